@@ -1,0 +1,27 @@
+package inflate
+
+import "hash/crc32"
+
+// combineCRC returns the CRC-32 of two stretches joined, from the CRC of each
+// and the length of the second, so that jobs can sum their own segments.
+//
+// A CRC is the remainder of a polynomial. Appending n bytes multiplies the
+// first polynomial by x^(8n), and that power is built by repeated squaring.
+func combineCRC(first, second uint32, n int) uint32 {
+	for power := uint32(1) << (31 - 8); n > 0; n >>= 1 {
+		if n&1 != 0 {
+			first = multiplyCRC(first, power)
+		}
+		power = multiplyCRC(power, power)
+	}
+	return first ^ second
+}
+
+// multiplyCRC multiplies modulo the CRC's polynomial. The top bit is x^0.
+func multiplyCRC(a, b uint32) (product uint32) {
+	for ; a != 0; a <<= 1 {
+		product ^= b & -(a >> 31)
+		b = b>>1 ^ crc32.IEEE&-(b&1)
+	}
+	return product
+}
