@@ -76,7 +76,7 @@ func (d *decoder) decode(ch *chunk, buf *piece.Buffer, pause int64) *segment {
 	copy(c.out[c.floor:], d.window.data)
 
 	s := &segment{chunk: ch, wide: c.wide}
-	s.Buffer, s.Origin.From = buf, d.bit
+	s.Buffer, s.Origin.Buffer, s.Origin.From = buf, ch.buffer, d.bit
 	sound := c.at // output up to here came from whole blocks
 	for s.err == nil && s.trailer == nil && c.bit>>3 < c.inStop && c.at < c.outStop {
 		if d.phase == atBlock {

@@ -73,6 +73,7 @@ type Reader struct {
 	offset  int64
 	member  trailer // of what has been read of the member
 	partial bool    // the member's start was not read, so it cannot be checked
+	members int     // those that have ended
 	err     error
 }
 
@@ -117,9 +118,13 @@ func (r *Reader) Next() (*piece.Piece, error) {
 			r.err = fmt.Errorf("%w: the checksum before byte %d does not match", ErrCorrupt, s.Origin.To/8)
 		}
 		r.member, r.partial = trailer{}, false
+		r.members++
 	}
 	return &s.Piece, nil
 }
+
+// Members returns how many gzip members have been read to their end.
+func (r *Reader) Members() int { return r.members }
 
 // receive returns the next segment, or nil if the Reader was cancelled.
 func (r *Reader) receive() *segment {

@@ -10,11 +10,18 @@ type Piece struct {
 	Origin Origin  // zero unless the stream is gzip
 }
 
+// End returns the offset after the piece.
+func (p *Piece) End() int64 { return p.Offset + int64(len(p.Data)) }
+
+// Made is the offset of bytes that are not from the decoded stream.
+const Made = -1
+
 // Origin tells which compressed bits a piece was decoded from. Positions count
 // bits from the start of the gzip file.
 type Origin struct {
 	From, To int64
 	Bytes    []byte  // the file from byte From/8 through the byte that holds bit To-1
+	Buffer   *Buffer // holds Bytes
 	Blocks   []Block // the deflate blocks that start in the piece
 }
 
@@ -34,3 +41,7 @@ type Source interface {
 	// Close stops all work. It waits for a Read of the input that is under way.
 	Close()
 }
+
+// A Tap sees each piece before any of its bytes is used. Whatever lies before
+// horizon has been used already, or never will be.
+type Tap func(p *Piece, horizon int64)

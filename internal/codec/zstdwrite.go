@@ -1,0 +1,61 @@
+package codec
+
+import (
+	"cmp"
+	"io"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	zstdDefaultLevel = 3
+
+	// A thread works on four windows at a time and holds that three times over,
+	// so these two bound the memory.
+	zstdWindow     = 1 << 20
+	zstdMaxThreads = 8
+)
+
+// A zstdEncoder writes one zstd frame.
+type zstdEncoder struct {
+	*zstd.Encoder
+	gate *gate
+}
+
+func newZstdEncoder(out io.Writer, level, threads int) (*zstdEncoder, error) {
+	window := zstdWindow
+	if level > zstdDefaultLevel {
+		window *= 8
+	}
+	g := &gate{out: out}
+	e, err := zstd.NewWriter(g,
+		zstd.WithEncoderLevel(zstd.EncoderLevelFromZstd(cmp.Or(level, zstdDefaultLevel))), zstd.WithWindowSize(window),
+		// With one thread the library would take another path, and write other bytes.
+		zstd.WithConcurrentBlocks(true), zstd.WithEncoderConcurrency(min(max(threads, 2), zstdMaxThreads)))
+	return &zstdEncoder{e, g}, err
+}
+
+func (e *zstdEncoder) Write(data []byte, _ int64) error {
+	_, err := e.Encoder.Write(data)
+	return err
+}
+
+// Stop has to close the frame, since nothing else ends the library's goroutines.
+func (e *zstdEncoder) Stop() {
+	e.gate.shut.Store(true)
+	_ = e.Close() // nothing reaches the output any more
+}
+
+// A gate is a writer that can be told to discard.
+type gate struct {
+	out  io.Writer
+	shut atomic.Bool
+}
+
+func (g *gate) Write(p []byte) (int, error) {
+	if g.shut.Load() {
+		return len(p), nil
+	}
+	return g.out.Write(p)
+}

@@ -1,0 +1,39 @@
+package fault
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// Writing reports a failure to write what the user knows as name. The path in
+// err is left out, since it is often that of a stage.
+func Writing(name string, err error) error {
+	if _, known := errors.AsType[*Error](err); known || err == nil {
+		return err
+	}
+	e := Failed("cannot write %s: %w", name, Bare(err))
+	switch {
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
+		return e.WithHint("free some space, or keep less, as with --profile runtime; -n shows the size")
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		return e.WithHint("choose a place that you may write to")
+	case errors.Is(err, syscall.EPIPE):
+		return e.WithHint("the next command in the pipe stopped early; see its message")
+	case errors.Is(err, syscall.ENAMETOOLONG):
+		return e.WithHint("this file system cannot hold the name; leave it out with --drop, or write an archive")
+	}
+	return e.WithHint("check the destination and run again")
+}
+
+// Bare returns the cause of a file error, without its operation and path.
+func Bare(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	if e, ok := errors.AsType[*os.LinkError](err); ok {
+		return e.Err
+	}
+	return err
+}

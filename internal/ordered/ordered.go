@@ -1,0 +1,75 @@
+// Package ordered makes the parts of a stream in parallel, and writes them in
+// order.
+package ordered
+
+import (
+	"bytes"
+	"io"
+	"sync/atomic"
+)
+
+// A Writer runs jobs and writes what they make. It holds no goroutine once
+// Wait has returned.
+type Writer struct {
+	out     io.Writer
+	buffers chan *bytes.Buffer // one for each job that may be under way
+	threads chan struct{}
+	last    chan struct{} // closed when the newest job has been written
+	failure atomic.Pointer[error]
+}
+
+// NewWriter returns a Writer that runs up to the given number of jobs at once.
+func NewWriter(out io.Writer, threads int) *Writer {
+	// Two spare buffers keep the threads busy while a part waits for its turn.
+	w := &Writer{
+		out: out, buffers: make(chan *bytes.Buffer, threads+2),
+		threads: make(chan struct{}, threads), last: make(chan struct{}),
+	}
+	for range cap(w.buffers) {
+		w.buffers <- new(bytes.Buffer)
+	}
+	close(w.last)
+	return w
+}
+
+// Go starts a job as soon as there is room. It returns the first failure so far.
+func (w *Writer) Go(job func(part *bytes.Buffer) error) error {
+	part := <-w.buffers
+	before, done := w.last, make(chan struct{})
+	w.last = done
+	go func() {
+		defer close(done)
+		w.threads <- struct{}{}
+		err := job(part)
+		<-w.threads
+		<-before
+		if err == nil && w.Err() == nil {
+			_, err = w.out.Write(part.Bytes())
+		}
+		w.Fail(err)
+		part.Reset()
+		w.buffers <- part
+	}()
+	return w.Err()
+}
+
+// Wait returns when all jobs have been written, or have failed.
+func (w *Writer) Wait() error {
+	<-w.last
+	return w.Err()
+}
+
+// Fail makes the Writer write nothing more, unless err is nil.
+func (w *Writer) Fail(err error) {
+	if err != nil {
+		w.failure.CompareAndSwap(nil, &err)
+	}
+}
+
+// Err returns the first failure. A long job can give up once there is one.
+func (w *Writer) Err() error {
+	if err := w.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
