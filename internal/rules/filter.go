@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -47,6 +48,7 @@ type Filter struct {
 func (r *Rules) NewFilter(p Policy) (*Filter, error) {
 	p.Kpack = cmp.Or(Kpack(fold(string(p.Kpack))), KpackDrop)
 	p.Profile = cmp.Or(fold(p.Profile), "sdk")
+	p.Keep, p.Drop = withoutBlanks(p.Keep), withoutBlanks(p.Drop)
 	if !slices.Contains([]Kpack{KpackDrop, KpackBLAS, KpackKeep}, p.Kpack) {
 		return nil, fault.Usage("unknown kpack policy %q", p.Kpack).WithHint("--kpack takes drop, blas or keep")
 	}
@@ -66,6 +68,10 @@ func (r *Rules) NewFilter(p Policy) (*Filter, error) {
 		}
 	}
 	return f, nil
+}
+
+func withoutBlanks(patterns []string) []string {
+	return slices.DeleteFunc(slices.Clone(patterns), func(p string) bool { return strings.TrimSpace(p) == "" })
 }
 
 // Judge returns the verdict on a path relative to ROCm's root. A path is
@@ -102,6 +108,15 @@ func (f *Filter) dropsPack(name string, class Class) bool {
 	default:
 		return false
 	}
+}
+
+// DropsVersionOf reports whether --drop names a longer version of a library, as
+// libz.so.1.3 is of libz.so.1. The shorter name is then all but surely a symlink
+// that goes too.
+func (f *Filter) DropsVersionOf(name string) bool {
+	return slices.ContainsFunc(f.drop.patterns, func(pattern string) bool {
+		return strings.Contains(name, ".so") && strings.HasPrefix(path.Base(pattern), path.Base(name)+".")
+	})
 }
 
 // Unused returns the --keep and --drop patterns that have matched nothing.

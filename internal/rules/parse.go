@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxFileSize is the limit on a rules file.
-	MaxFileSize = 1 << 20
+	// maxFileSize is the limit on a rules file.
+	maxFileSize = 1 << 20
 
 	// maxItems limits each kind of rule. Every path is tried against every
 	// pattern, and a file of a legal size could hold enough to stall a run.
@@ -55,7 +55,7 @@ func Parse(extra []byte) (*Rules, error) {
 }
 
 func decode(source []byte) (*file, error) {
-	if len(source) > MaxFileSize {
+	if len(source) > maxFileSize {
 		return nil, errors.New("it is larger than the limit of 1 MiB for a rules file")
 	}
 	source = text.Decode(source)
@@ -92,7 +92,7 @@ func (r *Rules) add(more *Rules) {
 	merge(r.Stores, more.Stores, func(a, b Store) Store {
 		return Store{
 			slices.Concat(a.Dirs, b.Dirs), slices.Concat(a.Owned, b.Owned),
-			slices.Concat(a.Libraries, folded(b.Libraries)), a.Required || b.Required,
+			slices.Concat(a.Libraries, folded(b.Libraries)), a.Required || b.Required, slices.Concat(a.Unbuilt, folded(b.Unbuilt)),
 		}
 	})
 	merge(r.Packs, more.Packs, func(a, b Pack) Pack {

@@ -1,11 +1,12 @@
 // Package rules knows ROCm's targets and where their files lie: a path goes in,
-// and a verdict comes out. It does no I/O.
+// and a verdict comes out.
 //
-// The knowledge is data, in rules.toml. Start with [Parse], choose targets with
+// The knowledge is data, in rules.toml. Start with [Load], choose targets with
 // [Rules.Select], and judge paths with a [Filter].
 package rules
 
 import (
+	"cmp"
 	_ "embed"
 	"maps"
 	"slices"
@@ -28,6 +29,7 @@ type Rules struct {
 	Channels  map[string]Channel
 	Libraries Libraries
 
+	digest   string
 	matchers []matcher
 	storeOf  map[string]string // by directory
 }
@@ -44,6 +46,7 @@ type Store struct {
 	Owned     []string
 	Libraries []string
 	Required  bool
+	Unbuilt   []string
 }
 
 // A Pack is a kind of file in .kpack.
@@ -91,11 +94,9 @@ func displayFamily(name string) string { return strings.Replace(name, "x-", "X-"
 
 // SortTargets sorts targets from old to new, drops repeats, and returns them.
 func SortTargets(targets []string) []string {
-	slices.SortFunc(targets, func(a, b string) int {
-		if len(a) != len(b) {
-			return len(a) - len(b)
-		}
-		return strings.Compare(a, b)
-	})
+	slices.SortFunc(targets, CompareTargets)
 	return slices.Compact(targets)
 }
+
+// CompareTargets puts gfx942 before gfx1010.
+func CompareTargets(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }

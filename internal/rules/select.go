@@ -28,6 +28,20 @@ type Request struct {
 // Has reports whether the target is selected.
 func (s *Selection) Has(target string) bool { return s.All || slices.Contains(s.Targets, target) }
 
+// String lists the targets, each family with its members.
+func (s *Selection) String() string {
+	if s.All {
+		return "all"
+	}
+	items := make([]string, len(s.Requests))
+	for i, request := range s.Requests {
+		if items[i] = request.Name; !slices.Equal(request.Members, []string{request.Name}) {
+			items[i] += " [" + strings.Join(request.Members, " ") + "]"
+		}
+	}
+	return strings.Join(items, ", ")
+}
+
 // SelectOptions says how to read target lists.
 type SelectOptions struct {
 	AllowUnknown bool                     // accept a well-formed target that no rule knows

@@ -1,0 +1,194 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ErrNoRanges is the cause when only ranges would do, and the server sends all.
+var ErrNoRanges = errors.New("the server does not serve byte ranges")
+
+var errCut = errors.New("the connection closed early")
+
+// A body reads the bytes from at up to end, over as many replies as it takes.
+type body struct {
+	file      *File
+	ctx       context.Context
+	at, end   int64
+	once      bool // give up at the first failure
+	needRange bool // do not skip to at in a reply with the whole file
+	budget    retryBudget
+
+	reply    io.ReadCloser
+	location *url.URL
+	skip     int64 // bytes of reply before at
+	unframed bool  // reply ends when its connection does, so a cut looks like the end
+	probing  bool  // such a reply has ended, and the next request asks if there is more
+	cancel   context.CancelCauseFunc
+	attempt  context.Context
+	watchdog *time.Timer
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	for {
+		n, err := b.try(p)
+		if err == nil || err == io.EOF {
+			if n == 0 && err == nil {
+				continue
+			}
+			return n, err
+		}
+		b.hangUp()
+		if b.once {
+			return 0, err
+		}
+		if err := b.budget.wait(b.ctx, b.file.url, err, b.at); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// try makes one step: it connects, skips or reads.
+func (b *body) try(p []byte) (int, error) {
+	if b.end == unknown {
+		b.end = b.file.Size()
+	}
+	switch {
+	case b.at == b.end:
+		return 0, io.EOF
+	case b.reply == nil:
+		return 0, b.connect()
+	case b.skip > 0:
+		p = p[:min(int64(len(p)), b.skip)]
+	case b.end != unknown:
+		p = p[:min(int64(len(p)), b.end-b.at)]
+	}
+
+	b.watchdog.Reset(b.file.client.Stall)
+	n, err := b.reply.Read(p)
+	b.watchdog.Stop()
+	switch {
+	case n > 0 && b.skip > 0:
+		b.skip -= int64(n)
+		return 0, nil
+	case n > 0: // any error will come again
+		b.at += int64(n)
+		return n, nil
+	case err == io.EOF && b.end == unknown && b.skip == 0:
+		b.hangUp()
+		if b.probing = b.unframed && !b.once && b.at > 0; b.probing {
+			return 0, nil
+		}
+		b.end = b.at
+		return 0, io.EOF
+	case err == io.EOF, errors.Is(err, io.ErrUnexpectedEOF):
+		return 0, errCut
+	}
+	return 0, b.blame(err)
+}
+
+// connect always asks for the first URL, since a signed one that it redirects
+// to may have expired.
+func (b *body) connect() error {
+	client := b.file.client
+	attempt, cancel := context.WithCancelCause(b.ctx)
+	b.attempt, b.cancel = attempt, cancel
+	b.watchdog = time.AfterFunc(client.Stall, func() { cancel(fmt.Errorf("the server was silent for %s", client.Stall)) })
+	defer b.watchdog.Stop()
+
+	request := client.newRequest(attempt, b.file.url)
+	known := b.file.known()
+	ranged := b.at > 0 || b.needRange
+	if ranged {
+		last := ""
+		if b.end != unknown {
+			last = strconv.FormatInt(b.end-1, 10)
+		}
+		request.Header.Set("Range", fmt.Sprintf("bytes=%d-%s", b.at, last))
+		if known.isStrong() {
+			request.Header.Set("If-Range", known.etag)
+		}
+	}
+	reply, err := client.http.Do(request) //nolint:bodyclose // hangUp closes it
+	if err != nil {
+		return b.blame(err)
+	}
+	b.reply, b.location = reply.Body, reply.Request.URL
+	b.unframed = reply.ContentLength == unknown && len(reply.TransferEncoding) == 0
+	return b.accept(reply, ranged)
+}
+
+func (b *body) accept(reply *http.Response, ranged bool) error {
+	first, size := int64(0), reply.ContentLength
+	switch code := reply.StatusCode; {
+	case b.probing && (code == http.StatusRequestedRangeNotSatisfiable || code == http.StatusOK && size == unknown):
+		b.end = b.at // or else the archive's own checks will find the cut
+		return io.EOF
+	case code == http.StatusRequestedRangeNotSatisfiable && ranged:
+		if _, size = parseContentRange(reply.Header.Get("Content-Range")); size != b.at || b.end != unknown {
+			return errChanged
+		}
+		b.end = b.at
+		return io.EOF
+	case code == http.StatusPartialContent:
+		if first, size = parseContentRange(reply.Header.Get("Content-Range")); first == unknown || first > b.at {
+			return errors.New("the server sent another range than was asked for")
+		}
+	case code != http.StatusOK:
+		return newStatusError(reply)
+	}
+	if err := b.file.admit(reply.Header, size); err != nil {
+		return err
+	}
+	if size != unknown && size < max(b.at, b.end) {
+		return errChanged
+	}
+	if b.needRange && reply.StatusCode == http.StatusOK {
+		return ErrNoRanges
+	}
+	b.skip = b.at - first
+	return nil
+}
+
+// parseContentRange reads "bytes FIRST-LAST/SIZE". What it cannot read is unknown.
+func parseContentRange(value string) (first, size int64) {
+	number := func(s string) int64 {
+		n, err := strconv.ParseUint(strings.TrimSpace(s), 10, 62)
+		if err != nil {
+			return unknown
+		}
+		return int64(n)
+	}
+	span, total, _ := strings.Cut(strings.TrimPrefix(strings.ToLower(value), "bytes"), "/")
+	start, _, _ := strings.Cut(span, "-")
+	return number(start), number(total)
+}
+
+// blame returns the stall if that is what ended the attempt.
+func (b *body) blame(err error) error {
+	if err != nil && b.attempt.Err() != nil {
+		return context.Cause(b.attempt)
+	}
+	if err = bare(err); err == io.EOF {
+		return errCut
+	}
+	return err
+}
+
+// hangUp ends the current reply. One that was read to its end keeps its connection.
+func (b *body) hangUp() {
+	if b.reply != nil {
+		_ = b.reply.Close() // all that counts has been read
+		b.reply = nil
+	}
+	if b.cancel != nil {
+		b.cancel(nil)
+	}
+}

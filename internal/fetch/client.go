@@ -1,0 +1,120 @@
+// Package fetch reads a file over HTTP as one unbroken stream.
+//
+// A broken transfer resumes where it stopped (body.go), within a budget of
+// retries (retry.go). A slow one is split over several connections (parts.go).
+// All bytes must come from one version of the file (file.go).
+package fetch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+// The defaults and limits of [Options].
+const (
+	DefaultRetries     = 6
+	DefaultStall       = 30 * time.Second
+	DefaultConnections = 12
+	MaxConnections     = 64
+
+	maxRedirects = 10
+)
+
+// Options tunes a Client.
+type Options struct {
+	Header      http.Header   // sent only to the origins given to Trust
+	Retries     int           // failures in a row that are survived; zero means the default, negative none
+	Stall       time.Duration // silence that counts as a failure; zero means the default
+	Connections int           // zero means one, and the default if that proves slow
+	Note        func(string)  // is told of each retry, from any goroutine
+}
+
+// A Client fetches files. It must be closed.
+type Client struct {
+	Options
+	http    http.Client
+	trusted []string
+}
+
+// NewClient returns a Client that honours the proxy variables.
+func NewClient(opts Options) *Client {
+	opts.Retries = max(0, cmp.Or(opts.Retries, DefaultRetries))
+	opts.Stall = cmp.Or(opts.Stall, DefaultStall)
+	c := &Client{Options: opts}
+	// HTTP/2 would put all ranges on one connection.
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	c.http.Transport = &http.Transport{
+		Proxy: http.ProxyFromEnvironment, Protocols: protocols, DialContext: new(net.Dialer).DialContext,
+		DisableCompression: true, MaxIdleConnsPerHost: MaxConnections,
+	}
+	c.http.CheckRedirect = c.checkRedirect
+	return c
+}
+
+// Trust lets the user's headers go to u's origin. It must not run beside a fetch.
+func (c *Client) Trust(u *url.URL) { c.trusted = append(c.trusted, origin(u)) }
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Page returns a small file and the URL that it came from after redirects.
+// It is cut off after limit+1 bytes, which is how a caller knows.
+func (c *Client) Page(ctx context.Context, u *url.URL, limit int64) ([]byte, *url.URL, error) {
+	// A page may be made anew for each request, so a retry starts it over.
+	for budget := (retryBudget{client: c}); ; {
+		b := &body{file: c.File(u), ctx: ctx, end: unknown, once: true}
+		page, err := io.ReadAll(io.LimitReader(b, limit+1))
+		b.hangUp()
+		if err == nil {
+			return page, b.location, nil
+		}
+		if err := budget.wait(ctx, u, err, 0); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+func (c *Client) newRequest(ctx context.Context, u *url.URL) *http.Request {
+	// A body that is labelled gzip must stay the file's own bytes.
+	header := http.Header{"Accept-Encoding": {"identity"}, "User-Agent": {"rocm-prune"}}
+	request := &http.Request{Method: http.MethodGet, URL: u, Header: header}
+	if slices.Contains(c.trusted, origin(u)) {
+		for name, values := range c.Header {
+			header[http.CanonicalHeaderKey(name)] = values
+		}
+		request.Host = header.Get("Host")
+	}
+	return request.WithContext(ctx)
+}
+
+var errRedirects = errors.New("too many redirects")
+
+func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
+	if len(via) >= maxRedirects {
+		return errRedirects
+	}
+	next.Header.Del("Referer") // it would carry the first URL's query
+	if origin(next.URL) != origin(via[0].URL) {
+		next.Header.Del("Authorization")
+		for name := range c.Header {
+			next.Header.Del(name)
+		}
+	} else if next.URL.User == nil {
+		next.URL.User = via[0].URL.User
+	}
+	return nil
+}
+
+func origin(u *url.URL) string {
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), port)
+}

@@ -1,0 +1,108 @@
+package fetch
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+)
+
+// unknown is a size or an end that the server has not told.
+const unknown = -1
+
+var errChanged = errors.New("the file changed on the server during the download")
+
+// A File is one version of what a URL names: the one of the first reply.
+//
+// Only a strong ETag proves that two replies are of one version. A differing
+// size, date or weak ETag proves that they are not. Where neither can be told,
+// the File is in doubt until it has been read twice with the same checksum.
+type File struct {
+	client *Client
+	url    *url.URL
+
+	mu      sync.Mutex
+	version *version
+	doubt   bool
+	sum     *uint32 // of the first whole reading
+}
+
+// A version is what a reply tells about the file.
+type version struct {
+	size           int64
+	etag, modified string
+}
+
+func (v *version) isStrong() bool { return strings.HasPrefix(v.etag, `"`) }
+
+// File returns the file at u. Nothing is requested yet.
+func (c *Client) File(u *url.URL) *File { return &File{client: c, url: u} }
+
+// Size returns the size, or -1 while no reply has told it.
+func (f *File) Size() int64 { return f.known().size }
+
+func (f *File) known() version {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.version == nil {
+		return version{size: unknown}
+	}
+	return *f.version
+}
+
+// admit checks a reply against the first one.
+func (f *File) admit(header http.Header, size int64) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	got, want := version{size, header.Get("ETag"), header.Get("Last-Modified")}, f.version
+	differ := func(a, b string) bool {
+		return a != "" && b != "" && strings.TrimPrefix(a, "W/") != strings.TrimPrefix(b, "W/")
+	}
+	switch {
+	case want == nil:
+		f.version = &got
+		return nil
+	case got.size != unknown && want.size != unknown && got.size != want.size, differ(got.etag, want.etag):
+		return errChanged
+	case got.isStrong() && want.isStrong():
+	case differ(got.modified, want.modified):
+		return errChanged
+	default:
+		f.doubt = true
+	}
+	want.size = max(want.size, got.size)
+	return nil
+}
+
+// compare takes the checksum of a whole reading.
+func (f *File) compare(sum uint32) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case f.sum == nil:
+		f.sum = &sum
+	case *f.sum != sum:
+		return errChanged
+	default:
+		f.doubt = false
+	}
+	return nil
+}
+
+// Confirm makes sure that the whole reading before it was of one version. If
+// the server has left that in doubt, it reads the file once more.
+func (f *File) Confirm(ctx context.Context) error {
+	f.mu.Lock()
+	doubt := f.doubt
+	f.mu.Unlock()
+	if !doubt {
+		return nil
+	}
+	f.client.Note("reading the file again: it came in several replies, and neither an ETag nor one checksum shows that they agree")
+	again := f.Open(ctx)
+	_, err := io.Copy(io.Discard, again)
+	return errors.Join(err, again.Close())
+}

@@ -1,0 +1,55 @@
+package fetch
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// IsURL reports whether s is meant as a URL rather than a path.
+func IsURL(s string) bool {
+	scheme, _, ok := strings.Cut(strings.TrimSpace(s), "://")
+	return ok && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\.`)
+}
+
+// ParseURL checks a URL that a user gave. Its errors do not repeat the URL,
+// which may hold a secret.
+func ParseURL(s string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimSpace(s))
+	switch {
+	case err != nil:
+		return nil, fault.Usage("the URL is not well formed").WithHint("write special characters as %%XX, also in a password")
+	case u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
+		return nil, fault.Usage("a URL must start with http:// or https:// and a host").
+			WithHint("for another protocol, pipe the file in")
+	}
+	return u, nil
+}
+
+// Redact returns u without credentials and query, as it may be shown or stored.
+func Redact(u *url.URL) string {
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+}
+
+var (
+	headerName  = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
+	headerValue = regexp.MustCompile(`^[^\x00-\x08\x0a-\x1f\x7f]*$`)
+)
+
+// CheckHeader refuses a user's headers that cannot be sent, or that would change
+// which bytes come back. Its errors do not repeat a value.
+func CheckHeader(header http.Header) error {
+	for name, values := range header {
+		switch {
+		case !headerName.MatchString(name), slices.ContainsFunc(values, func(v string) bool { return !headerValue.MatchString(v) }):
+			return fault.Usage("a header has a character that HTTP does not allow").WithHint("write each on one line, as in -H 'Name: value'")
+		case slices.Contains([]string{"Range", "If-Range", "Accept-Encoding"}, http.CanonicalHeaderKey(name)):
+			return fault.Usage("the header %s is one that rocm-prune sets itself", name).WithHint("leave it out")
+		}
+	}
+	return nil
+}

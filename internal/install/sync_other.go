@@ -1,0 +1,27 @@
+//go:build !linux
+
+package install
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// syncTree puts a tree's files safely on disk.
+func syncTree(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || entry.Name() == "lock" {
+			return err
+		}
+		f, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if errors.Is(err, fs.ErrPermission) {
+			return nil // Windows flushes only what it may write
+		} else if err != nil {
+			return err
+		}
+		return cmp.Or(f.Sync(), f.Close())
+	})
+}

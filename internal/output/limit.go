@@ -1,0 +1,48 @@
+package output
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+var errTooLarge = errors.New("the output would be larger than --max-size")
+
+func checkSize(size, limit int64) error {
+	if limit > 0 && size > limit {
+		return fault.Unfit("%w %s", errTooLarge, humanize.IBytes(uint64(limit)))
+	}
+	return nil
+}
+
+// Sizes adds up files by their first two path components, to show a user what
+// makes an output large.
+type Sizes map[string]int64
+
+// Add counts a file.
+func (s Sizes) Add(name string, size int64) {
+	parts := strings.SplitN(name, "/", 3)
+	if size > 0 {
+		s[strings.Join(parts[:min(2, len(parts))], "/")] += size
+	}
+}
+
+// Explain adds the largest parts to the error of an output that is too large.
+func (s Sizes) Explain(err error) error {
+	if !errors.Is(err, errTooLarge) {
+		return err
+	}
+	parts := slices.SortedFunc(maps.Keys(s), func(a, b string) int { return cmp.Or(cmp.Compare(s[b], s[a]), cmp.Compare(a, b)) })
+	parts = parts[:min(len(parts), 6)]
+	for i, name := range parts {
+		parts[i] += " (" + humanize.Bytes(uint64(s[name])) + ")"
+	}
+	return fault.Unfit("%w; its largest parts before compression: %s", err, strings.Join(parts, ", ")).
+		WithHint("keep fewer targets or packs, or choose a stronger compression")
+}

@@ -1,0 +1,81 @@
+package source
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/pipe"
+)
+
+// A stream can be read once.
+type stream struct {
+	reader io.Reader
+	name   string
+	owned  *os.File
+}
+
+// Stream returns the source that reads r.
+func Stream(r io.Reader) Source { return &stream{reader: r, name: "stdin"} }
+
+func (s *stream) Name() string                  { return s.name }
+func (s *stream) Confirm(context.Context) error { return nil }
+
+func (s *stream) Info() fs.FileInfo {
+	if f, ok := s.reader.(*os.File); ok {
+		if info, err := f.Stat(); err == nil {
+			return info
+		}
+	}
+	return nil
+}
+
+func (s *stream) Size() int64 {
+	if info := s.Info(); info != nil && info.Mode().IsRegular() {
+		return info.Size()
+	}
+	return -1
+}
+
+func (s *stream) Close() {
+	if s.owned != nil {
+		_ = s.owned.Close() // it was only read
+	}
+}
+
+func (s *stream) Open(ctx context.Context) io.ReadCloser {
+	if f, ok := s.reader.(*os.File); ok {
+		pipe.Enlarge(f)
+		return io.NopCloser(explained{pipe.Reader(ctx, f), s.name})
+	}
+	return io.NopCloser(explained{interruptible{ctx, s.reader}, s.name})
+}
+
+// An interruptible ends a Read that is waiting when its context is cancelled,
+// by whatever means the reader offers.
+type interruptible struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	done := make(chan struct{})
+	stop := context.AfterFunc(r.ctx, func() {
+		defer close(done)
+		// The Read's own error tells the outcome.
+		switch waiting := r.reader.(type) {
+		case interface{ SetReadDeadline(t time.Time) error }:
+			_ = waiting.SetReadDeadline(time.Now())
+		case io.Closer:
+			_ = waiting.Close()
+		}
+	})
+	n, err := r.reader.Read(p)
+	if !stop() {
+		<-done
+		return n, context.Cause(r.ctx)
+	}
+	return n, err
+}

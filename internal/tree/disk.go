@@ -1,0 +1,60 @@
+package tree
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/tarstream"
+)
+
+// Read lists a directory. Devices, FIFOs and sockets are left out.
+func Read(dir string) (*Tree, error) {
+	root, err := filepath.EvalSymlinks(dir)
+	if info, _ := os.Stat(root); err == nil && (info == nil || !info.IsDir()) {
+		err = errors.New("not a directory")
+	}
+	if err != nil {
+		return nil, fault.Usage("cannot open the directory %s: %w", dir, fault.Bare(err)).WithHint("check the path")
+	}
+	t := New()
+	err = filepath.WalkDir(root, func(disk string, entry fs.DirEntry, err error) error {
+		var node *Node
+		if err == nil {
+			node, err = Stat(disk, entry.Info)
+		}
+		if err != nil {
+			return fault.Failed("cannot read %s: %w", disk, fault.Bare(err)).WithHint("check its permissions")
+		}
+		if len(t.nodes) > tarstream.MaxEntries {
+			return tarstream.PastLimit("2 million entries")
+		}
+		name, err := filepath.Rel(root, disk)
+		if node != nil && name != "." {
+			t.Add(filepath.ToSlash(name), node)
+		}
+		return err
+	})
+	return t, err
+}
+
+// Stat returns the node of a path on disk, or nil for a special file.
+func Stat(disk string, stat func() (fs.FileInfo, error)) (*Node, error) {
+	info, err := stat()
+	if err != nil {
+		return nil, err
+	}
+	node := &Node{IsDir: info.IsDir(), Mode: info.Mode().Perm(), ModTime: info.ModTime(), Disk: disk}
+	switch {
+	case info.Mode().IsRegular():
+		node.Size = info.Size()
+	case info.Mode()&fs.ModeSymlink != 0:
+		node.Link, err = os.Readlink(disk)
+		node.Link = filepath.ToSlash(node.Link)
+	case !info.IsDir():
+		return nil, nil
+	}
+	return node, err
+}

@@ -1,0 +1,33 @@
+package unpack
+
+import (
+	"regexp"
+	"runtime"
+	"strings"
+)
+
+// nameProblem says why this system cannot hold a name, or returns "".
+func nameProblem(name string) string {
+	if runtime.GOOS != "windows" {
+		return ""
+	}
+	return windowsNameProblem(name)
+}
+
+var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\.|$)`)
+
+// windowsNameProblem also finds the names that Windows would take for others: a
+// colon opens a hidden stream, and a dot at the end is dropped.
+func windowsNameProblem(name string) string {
+	for part := range strings.SplitSeq(name, "/") {
+		switch {
+		case strings.ContainsFunc(part, func(c rune) bool { return c < ' ' || strings.ContainsRune("<>:\"|?*\\\ufffd", c) }):
+			return `Windows allows no control character and none of <>:"|?*\ in a name`
+		case strings.HasSuffix(part, "."), strings.HasSuffix(part, " "):
+			return "Windows allows no dot or space at the end of a name"
+		case windowsDevice.MatchString(part):
+			return "Windows keeps that name for a device"
+		}
+	}
+	return ""
+}

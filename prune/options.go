@@ -1,0 +1,108 @@
+package prune
+
+import (
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// Options says what to read, what to keep and where to put it. Only a source and
+// a destination are required. Error messages name each field by its flag in the
+// rocm-prune command.
+type Options struct {
+	// Source is a path, an http(s) URL, or a release such as "stable",
+	// "nightly@7.15" or "7.14.1". Empty or "-" means Input.
+	Source string
+
+	// Input is a tar, plain or compressed with gzip, zstd or xz. When a run ends
+	// early, a Read that is waiting is interrupted if Input is an *os.File, or by
+	// its SetReadDeadline or Close method. With none of those, Run waits for it.
+	Input io.Reader
+
+	// Targets lists the GPUs to keep, as in "gfx1100;gfx1151", "gfx110X", "all" or
+	// "native". Empty means this machine's GPUs, or in a dry run, all.
+	Targets []string
+
+	Kpack        Kpack    // empty means KpackDrop
+	Profile      string   // "sdk", "runtime" or one from RulesFile; empty means "sdk"
+	Keep, Drop   []string // globs relative to ROCm's root; Keep beats all else
+	RulesFile    string   // adds to the built-in rules; empty means none
+	AllowUnknown bool     // accept a well-formed target that the rules lack
+	AllowMissing bool     // accept a target that the input lacks
+
+	Output     io.Writer // gets the archive if OutputFile and Directory are empty
+	OutputFile string    // an archive, whose extension tells its format
+	Directory  string    // unpack there; it must be missing, empty or an earlier install
+	Merge      bool      // Directory may hold other things
+	DryRun     bool      // write no result, only the Report and the Index
+
+	Format          Format // empty means by OutputFile's extension, or else FormatTar
+	Level           int    // of compression; zero means the default, and lets gzip be spliced
+	StripComponents int    // as in tar
+	Prefix          string // a directory to put all entries under
+	MaxSize         int64  // of the result in bytes; zero means any
+
+	SHA256  string // in hex, that the input must have; empty skips the check
+	Digests bool   // put the SHA-256 of input and output in the Report, which takes time
+
+	// Index is the path or URL of an index of the source. With one that fits, only
+	// the kept byte ranges are read. Otherwise a path is written as a by-product.
+	Index string
+
+	Threads      int           // zero means the CPUs that the process may use
+	Connections  int           // zero means one, and up to 12 if that proves slow
+	Retries      int           // network failures in a row to survive; zero means 6, negative none
+	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
+	Header       http.Header   // sent to the source's host, and to no other
+
+	// These apply when Source is a release, and are refused otherwise.
+	Mirror   string        // a listing to use instead of AMD's
+	Platform string        // "linux" or "windows"; empty means this machine's
+	Tarball  string        // "multiarch" or a family; empty means the smallest that suits
+	MaxAge   time.Duration // zero means any
+
+	// These may be nil. No two are called at once, and none after Run has returned.
+	// Their strings can hold any bytes that the input does.
+	OnMessage  func(Message)
+	OnEntry    func(Entry)
+	OnProgress func(Progress) // ten times a second, and when the input has been read
+}
+
+// Kpack says which of the selected targets' .kpack files stay. They hold the GPU
+// code of ROCm's libraries, other than Tensile's GEMM kernels.
+type Kpack string
+
+// The kpack policies.
+const (
+	KpackDrop Kpack = "drop" // none
+	KpackBLAS Kpack = "blas" // those of BLAS, the solver and the sparse library
+	KpackKeep Kpack = "keep" // all
+)
+
+// Format is a kind of archive.
+type Format string
+
+// The formats.
+const (
+	FormatTar  Format = "tar"
+	FormatGzip Format = "gz"
+	FormatZstd Format = "zst"
+	FormatXZ   Format = "xz"
+	FormatZip  Format = "zip"
+)
+
+// The kinds of error, for errors.Is. Any other error is a run that failed: the
+// network, a damaged input, the disk, a limit, or the context's cause.
+var (
+	// ErrUsage is a wrong call, found before any data is read.
+	ErrUsage = fault.ErrUsage
+
+	// ErrUnfit is a result that would not serve: a target absent, a needed file or
+	// link lost, too large or too old.
+	ErrUnfit = fault.ErrUnfit
+)
+
+// Hint returns the remedy for an error from [Run], or "" if none is known.
+func Hint(err error) string { return fault.Hint(err) }
