@@ -46,9 +46,10 @@ type run struct {
 	held    held
 	output  output.Output
 
-	report Report
-	parts  parts
-	sizes  output.Sizes
+	report  Report
+	parts   parts
+	sizes   output.Sizes
+	dropped []receipt.Name
 }
 
 func (r *run) do(ctx context.Context) (err error) {
@@ -56,9 +57,6 @@ func (r *run) do(ctx context.Context) (err error) {
 	if spec.Streams() {
 		// First of all, so that any failure reaches the reader.
 		if r.output, err = output.Open(spec); err != nil {
-			if spec.File == "" && spec.Writer != nil {
-				output.Break(spec.Writer)
-			}
 			return err
 		}
 	}
@@ -120,6 +118,9 @@ func (r *run) newPlanner() *plan.Planner {
 			if d.Keep && r.opts.MaxSize > 0 {
 				r.sizes.Add(d.Path, d.Size)
 			}
+			if !d.Keep && d.Forced && r.opts.Directory != "" {
+				r.dropped = append(r.dropped, receipt.Name(d.Path))
+			}
 			r.entry(Entry{Path: d.Path, Size: d.Size, Kept: d.Keep, Rule: d.Rule})
 		},
 	})
@@ -156,7 +157,7 @@ func (r *run) origin() receipt.Origin {
 		targets = []string{"all"}
 	}
 	return receipt.Origin{
-		Source: r.report.Source, Version: r.report.Version, SHA256: r.report.InputSHA256,
+		Source: r.report.Source, Version: r.report.Version, SHA256: r.report.InputSHA256, Dropped: r.dropped,
 		Options: receipt.Options{
 			Targets: targets, Kpack: string(r.filter.Kpack), Profile: r.filter.Profile, Keep: r.filter.Keep, Drop: r.filter.Drop,
 			AllowMissing: r.opts.AllowMissing, StripComponents: r.opts.StripComponents, Prefix: r.opts.Prefix, Rules: r.rules.Digest(),

@@ -3,7 +3,6 @@ package prune
 import (
 	"context"
 	"encoding/hex"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -11,13 +10,12 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/gpu"
+	"github.com/rocm-prune/rocm-prune/internal/ordered"
 	"github.com/rocm-prune/rocm-prune/internal/output"
 	"github.com/rocm-prune/rocm-prune/internal/release"
 	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/internal/tarstream"
 )
-
-const maxThreads = 1024
 
 // settings is the Options, checked and parsed.
 type settings struct {
@@ -29,19 +27,14 @@ type settings struct {
 	query  *release.Query // nil unless the source is a release
 }
 
-func (r *run) threads() int {
-	if r.opts.Threads < 1 {
-		return runtime.GOMAXPROCS(0)
-	}
-	return min(r.opts.Threads, maxThreads)
-}
+func (r *run) threads() int { return ordered.Threads(r.opts.Threads) }
 
 func (r *run) outputSpec() output.Spec {
 	o := &r.opts
 	return output.Spec{
 		Writer: o.Output, File: o.OutputFile, Directory: o.Directory, DryRun: o.DryRun,
 		Format: string(o.Format), Level: o.Level, Digest: o.Digests, MaxSize: o.MaxSize,
-		Merge: o.Merge, StripWrapper: o.StripComponents == 0 && o.Prefix == "", Threads: r.threads(), Warn: r.warn,
+		Merge: o.Merge, StripWrapper: o.StripComponents == 0 && o.Prefix == "", Threads: o.Threads, Warn: r.warn,
 	}
 }
 
@@ -113,10 +106,8 @@ func (r *run) settleQuery() error {
 		return err
 	}
 	r.query = &release.Query{
-		Spec: spec, Rules: r.rules, Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge, Warn: r.warn,
-	}
-	if !r.filter.Selection.All {
-		r.query.Targets = r.filter.Selection.Targets
+		Spec: spec, Rules: r.rules, Selection: r.filter.Selection,
+		Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge, Warn: r.warn,
 	}
 	return r.query.Check()
 }

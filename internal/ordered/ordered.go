@@ -5,8 +5,19 @@ package ordered
 import (
 	"bytes"
 	"io"
+	"runtime"
 	"sync/atomic"
 )
+
+// Threads returns how many threads a user's number stands for. Zero means the
+// CPUs that the process may use.
+func Threads(asked int) int {
+	const most = 256
+	if asked < 1 {
+		asked = runtime.GOMAXPROCS(0)
+	}
+	return min(asked, most)
+}
 
 // A Writer runs jobs and writes what they make. It holds no goroutine once
 // Wait has returned.

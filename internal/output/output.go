@@ -7,6 +7,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/codec"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/ordered"
 	"github.com/rocm-prune/rocm-prune/internal/piece"
 	"github.com/rocm-prune/rocm-prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/internal/stage"
@@ -50,7 +51,7 @@ type Spec struct {
 	Merge, StripWrapper bool
 
 	MaxSize int64 // zero means any
-	Threads int
+	Threads int   // zero means all CPUs
 	Warn    func(string)
 }
 
@@ -90,9 +91,13 @@ func (s *Spec) Streams() bool {
 
 // Open starts an Output, which must be closed.
 func Open(s Spec) (Output, error) {
+	s.Threads = ordered.Threads(s.Threads)
 	format, err := s.Check()
 	switch {
 	case err != nil:
+		if s.Streams() && s.File == "" && s.Writer != nil {
+			Break(s.Writer)
+		}
 		return nil, err
 	case s.DryRun:
 		return &discard{limit: s.MaxSize, counts: format == codec.Tar}, nil

@@ -3,7 +3,6 @@ package plan
 import (
 	"fmt"
 	"path"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/rules"
@@ -39,7 +38,7 @@ func (p *Planner) settleSymlinks() (late []int64, retract []string, err error) {
 		dest, found, kept, _ := p.ledger.resolve(ln.name)
 		lost := found && !kept
 		switch {
-		case lost && (ln.Target != "" || strings.HasPrefix(ln.Rule, "--keep")):
+		case lost && (ln.Target != "" || ln.Forced):
 			return nil, nil, p.lostDestination(ln, dest)
 		case lost && !ln.held && !p.CanRetract:
 			return nil, nil, p.lostDestination(ln, dest)
@@ -48,7 +47,7 @@ func (p *Planner) settleSymlinks() (late []int64, retract []string, err error) {
 			retract = append(retract, moved)
 			p.Note(fmt.Sprintf("the symlink %s goes after all: it leads to %s, which is dropped", ln.Path, p.root.Relative(dest)))
 		case lost:
-			ln.Keep, ln.Rule = false, "symlink to the dropped "+p.root.Relative(dest)
+			ln.Keep, ln.Rule, ln.Forced = false, "symlink to the dropped "+p.root.Relative(dest), true
 		case !found && !path.IsAbs(ln.symlink):
 			dangling = append(dangling, ln.Path)
 		}

@@ -48,6 +48,10 @@ type Origin struct {
 	Version string  `json:"version,omitempty"`
 	SHA256  string  `json:"input_sha256,omitempty"`
 	Options Options `json:"options"`
+
+	// Dropped is what --drop took, and the symlinks that went with it. The input
+	// had these, so a library that needs one is not AMD's to answer for.
+	Dropped []Name `json:"dropped,omitempty"`
 }
 
 // Options is all that decides which files a tree gets.

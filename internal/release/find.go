@@ -17,14 +17,14 @@ import (
 
 // A Query says which release is wanted, and where to look.
 type Query struct {
-	Spec     *Spec
-	Rules    *rules.Rules
-	Mirror   string        // replaces the channel's hosts; {channel} in it stands for the channel
-	Platform string        // empty means this machine's
-	Tarball  string        // empty means the smallest that has all Targets
-	Targets  []string      // empty means all
-	MaxAge   time.Duration // zero means any
-	Warn     func(string)
+	Spec      *Spec
+	Rules     *rules.Rules
+	Mirror    string           // replaces the channel's hosts; {channel} in it stands for the channel
+	Platform  string           // empty means this machine's
+	Tarball   string           // empty means the smallest that has the Selection
+	Selection *rules.Selection // nil means all targets
+	MaxAge    time.Duration    // zero means any
+	Warn      func(string)
 }
 
 // A Release is a version, with the tarball that suits the query.
@@ -158,7 +158,7 @@ func (q *Query) cost(family string) (int, bool) {
 	case family == Multiarch:
 		return len(q.Rules.Targets) + 1, true
 	}
-	return len(members), len(q.Targets) > 0 && !slices.ContainsFunc(q.Targets, func(target string) bool {
+	return len(members), q.Selection != nil && !q.Selection.All && !slices.ContainsFunc(q.Selection.Targets, func(target string) bool {
 		return !slices.Contains(members, target) && !strings.EqualFold(q.Rules.Targets[target].Tarball, family)
 	})
 }

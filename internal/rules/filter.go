@@ -31,8 +31,9 @@ type Policy struct {
 // A Verdict says whether a path stays, and why.
 type Verdict struct {
 	Class
-	Keep bool
-	Rule string
+	Keep   bool
+	Rule   string
+	Forced bool // by --keep or --drop
 }
 
 // A Filter applies a policy to paths.
@@ -81,9 +82,9 @@ func (f *Filter) Judge(name string) Verdict {
 	kept, dropped := f.keep.Match(name), f.drop.Match(name)
 	switch {
 	case kept != "":
-		v.Keep, v.Rule = true, "--keep "+kept
+		v.Keep, v.Rule, v.Forced = true, "--keep "+kept, true
 	case dropped != "":
-		v.Rule = "--drop " + dropped
+		v.Rule, v.Forced = "--drop "+dropped, true
 	case f.dropsPack(name, v.Class):
 		v.Rule = "--kpack " + string(f.Kpack)
 	case v.Target != "" && !f.Selection.Has(v.Target):

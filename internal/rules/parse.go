@@ -25,10 +25,19 @@ const (
 	formatVersion = 1
 )
 
-// file is the format of rules.toml.
-type file struct {
-	Version int
+// A File is the format of rules.toml.
+type File struct {
+	Version int `toml:"version" json:"version"`
 	Rules
+}
+
+// File returns the rules in the form in which they are stored.
+func (r *Rules) File() File { return File{formatVersion, *r} }
+
+// TOML returns the rules as a file, without comments.
+func (r *Rules) TOML() (string, error) {
+	encoded, err := toml.Marshal(r.File())
+	return string(encoded), err
 }
 
 // Parse returns the built-in rules with those of a user's file, which may be nil.
@@ -54,7 +63,7 @@ func Parse(extra []byte) (*Rules, error) {
 	return r, r.compileStores()
 }
 
-func decode(source []byte) (*file, error) {
+func decode(source []byte) (*File, error) {
 	if len(source) > maxFileSize {
 		return nil, errors.New("it is larger than the limit of 1 MiB for a rules file")
 	}
@@ -63,7 +72,7 @@ func decode(source []byte) (*file, error) {
 	if bytes.Count(source, []byte("="))+bytes.Count(source, []byte("[")) > 10*maxItems {
 		return nil, fmt.Errorf("it has more than the limit of %d keys and tables", 10*maxItems)
 	}
-	var f file
+	var f File
 	err := toml.NewDecoder(bytes.NewReader(source)).DisallowUnknownFields().Decode(&f)
 	if f.Version > formatVersion {
 		return nil, fmt.Errorf("it has format version %d, which needs a newer rocm-prune", f.Version)

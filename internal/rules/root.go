@@ -47,6 +47,9 @@ func (r *Root) See(name string) {
 	}
 }
 
+// Prefix returns what comes before the root in a name, with its slash.
+func (r *Root) Prefix() string { return r.prefix }
+
 // Relative returns a clean name relative to the root. The root itself is "".
 func (r *Root) Relative(name string) string {
 	if name == strings.TrimSuffix(r.prefix, "/") {

@@ -20,14 +20,14 @@ var Builtin string
 
 // Rules is the built-in rules together with a user's.
 type Rules struct {
-	Top       []string
-	Targets   map[string]Target
-	Families  map[string][]string
-	Stores    map[string]Store
-	Packs     map[string]Pack
-	Profiles  map[string]Profile
-	Channels  map[string]Channel
-	Libraries Libraries
+	Top       []string            `toml:"top,omitempty" json:"top,omitempty"`
+	Targets   map[string]Target   `toml:"targets,omitempty" json:"targets,omitempty"`
+	Families  map[string][]string `toml:"families,omitempty" json:"families,omitempty"`
+	Stores    map[string]Store    `toml:"stores,omitempty" json:"stores,omitempty"`
+	Packs     map[string]Pack     `toml:"packs,omitempty" json:"packs,omitempty"`
+	Profiles  map[string]Profile  `toml:"profiles,omitempty" json:"profiles,omitempty"`
+	Channels  map[string]Channel  `toml:"channels,omitempty" json:"channels,omitempty"`
+	Libraries Libraries           `toml:"libraries" json:"libraries"`
 
 	digest   string
 	matchers []matcher
@@ -36,42 +36,43 @@ type Rules struct {
 
 // A Target is a GPU architecture.
 type Target struct {
-	Tarball  string
-	Products []string
+	Tarball  string   `toml:"tarball,omitempty" json:"tarball,omitempty"`
+	Products []string `toml:"products,omitempty" json:"products,omitempty"`
 }
 
 // A Store is a place where ROCm keeps files for single targets.
 type Store struct {
-	Dirs      []string
-	Owned     []string
-	Libraries []string
-	Required  bool
-	Unbuilt   []string
+	Dirs      []string `toml:"dirs,omitempty" json:"dirs,omitempty"`
+	Owned     []string `toml:"owned,omitempty" json:"owned,omitempty"`
+	Libraries []string `toml:"libraries,omitempty" json:"libraries,omitempty"`
+	Required  bool     `toml:"required,omitempty" json:"required,omitempty"`
+	Unbuilt   []string `toml:"unbuilt,omitempty" json:"unbuilt,omitempty"`
 }
 
 // A Pack is a kind of file in .kpack.
 type Pack struct {
-	BLAS      bool
-	Libraries []string
+	BLAS      bool     `toml:"blas,omitempty" json:"blas,omitempty"`
+	Libraries []string `toml:"libraries,omitempty" json:"libraries,omitempty"`
 }
 
 // A Profile drops files that are common to all targets.
 type Profile struct {
-	Drop, Keep []string
+	Drop []string `toml:"drop,omitempty" json:"drop,omitempty"`
+	Keep []string `toml:"keep,omitempty" json:"keep,omitempty"`
 }
 
 // A Channel is where one kind of release is published.
 type Channel struct {
-	URL         string
-	LegacyURL   string `toml:"legacy_url"`
-	LegacyBelow string `toml:"legacy_below"`
+	URL         string `toml:"url,omitempty" json:"url,omitempty"`
+	LegacyURL   string `toml:"legacy_url,omitempty" json:"legacy_url,omitempty"`
+	LegacyBelow string `toml:"legacy_below,omitempty" json:"legacy_below,omitempty"`
 }
 
 // Libraries is what a bundle must know beyond import tables.
 type Libraries struct {
-	SystemLinux   []string `toml:"system_linux"`
-	SystemWindows []string `toml:"system_windows"`
-	Opens         map[string][]string
+	SystemLinux   []string            `toml:"system_linux,omitempty" json:"system_linux,omitempty"`
+	SystemWindows []string            `toml:"system_windows,omitempty" json:"system_windows,omitempty"`
+	Opens         map[string][]string `toml:"opens,omitempty" json:"opens,omitempty"`
 }
 
 // TargetNames returns the known targets in order.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
+
+// ErrUnknownTarget is the cause when a list names a target that no rule knows.
+var ErrUnknownTarget = errors.New("unknown target")
 
 // A Selection is the targets that a user asked for.
 type Selection struct {
@@ -103,7 +107,7 @@ func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
 		return []Request{{base, []string{base}}}, nil
 	}
 
-	err := fault.Usage("unknown target %q", item)
+	err := fault.Usage("%w %.80q", ErrUnknownTarget, item)
 	switch nearest := r.nearest(name); {
 	case nearest != "" && wellFormed:
 		return nil, err.WithHint("did you mean %s? For a GPU newer than this release, add --allow-unknown", nearest)

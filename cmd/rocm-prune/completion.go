@@ -1,0 +1,63 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rocm-prune/rocm-prune/internal/release"
+	"github.com/rocm-prune/rocm-prune/internal/rules"
+)
+
+// addCompletions teaches the shell a command's values.
+func addCompletions(command *cobra.Command) {
+	words := func(words ...string) cobra.CompletionFunc {
+		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+	}
+	directories := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	for flag, complete := range map[string]cobra.CompletionFunc{
+		"targets": completeTargets, "directory": directories, "rocm": directories,
+		"kpack": words("drop", "blas", "keep"), "profile": words("sdk", "runtime"), "platform": words("linux", "windows"),
+		"format": words("tar", "gz", "zst", "xz", "zip"), "progress": words("auto", "bar", "plain", "json", "none"),
+		"shell": words("sh", "fish", "powershell", "github"),
+	} {
+		_ = command.RegisterFlagCompletionFunc(flag, complete) // fails for a flag that this command lacks
+	}
+	switch command.Name() {
+	case "rocm-prune", "releases":
+		command.ValidArgsFunction = completeChannels
+	case "env", "check":
+		command.ValidArgsFunction = directories
+	}
+}
+
+func completeChannels(_ *cobra.Command, args []string, typed string) (channels []string, _ cobra.ShellCompDirective) {
+	for _, channel := range []string{release.Stable, release.RC, release.Nightly, release.Dev, "latest"} {
+		if len(args) == 0 && strings.HasPrefix(channel, typed) {
+			channels = append(channels, channel)
+		}
+	}
+	return channels, cobra.ShellCompDirectiveDefault
+}
+
+// completeTargets completes the last item of a list.
+func completeTargets(_ *cobra.Command, _ []string, typed string) (lists []string, _ cobra.ShellCompDirective) {
+	rs, err := rules.Load("")
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	names := []string{"all", "native"}
+	for _, target := range rs.TargetNames() {
+		names = append(names, target+"\t"+strings.Join(rs.Targets[target].Products, ", "))
+		if family, _, ok := strings.Cut(rs.Targets[target].Tarball, "X-"); ok && !strings.Contains(strings.Join(names, " "), family+"X") {
+			names = append(names, family+"X")
+		}
+	}
+	earlier := typed[:strings.LastIndexAny(typed, ",;")+1]
+	for _, name := range names {
+		if strings.HasPrefix(earlier+name, typed) {
+			lists = append(lists, earlier+name)
+		}
+	}
+	return lists, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"text/tabwriter"
+
+	"golang.org/x/term"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+)
+
+// A console is the one voice in which the command speaks on stderr. All that it
+// says is escaped, since names come from archives and servers.
+type console struct {
+	mu       sync.Mutex
+	began    bool // the call was accepted
+	quiet    bool
+	progress progress
+}
+
+func newConsole() *console { return &console{progress: progress{mode: progressNone}} }
+
+// say prints a line, or with --progress json, an event.
+func (c *console) say(event, prefix, message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.progress.clear()
+	line := prefix + text.Printable(message)
+	if c.progress.mode == progressJSON {
+		encoded, _ := json.Marshal(map[string]string{"event": event, "text": text.Printable(message)}) // cannot fail
+		line = string(encoded)
+	}
+	fmt.Fprintln(os.Stderr, line)
+}
+
+func (c *console) note(message string) {
+	if !c.quiet {
+		c.say("note", "rocm-prune: ", message)
+	}
+}
+
+func (c *console) notef(format string, args ...any) { c.note(fmt.Sprintf(format, args...)) }
+
+func (c *console) warn(message string) { c.say("warning", "rocm-prune: warning: ", message) }
+
+func (c *console) fail(err error) {
+	c.say("error", "rocm-prune: error: ", err.Error())
+	if hint := fault.Hint(err); hint != "" {
+		c.say("hint", "rocm-prune: hint: ", hint)
+	}
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// printText writes a command's result to stdout.
+func printText(s string) error {
+	_, err := os.Stdout.WriteString(s)
+	return fault.Writing("the output", err)
+}
+
+func printJSON(value any) error {
+	encoded, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return printText(string(encoded) + "\n")
+}
+
+func printTable(rows [][]string) error {
+	var table strings.Builder
+	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = text.Printable(row[i])
+		}
+		fmt.Fprintln(w, strings.Join(row, "\t"))
+	}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	return printText(table.String())
+}

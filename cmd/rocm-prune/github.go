@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/shellenv"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune"
+)
+
+// tellGitHub hands an install to the later steps of a job, through the files that
+// the runner names in its variables.
+func tellGitHub(r *prune.Report, dir string) error {
+	variables, err := shellenv.For(dir)
+	if err != nil {
+		return err
+	}
+	root, _ := filepath.Abs(dir) // For has done that already
+	if strings.ContainsAny(root, "\r\n") {
+		return fault.Usage("the path %q has a line break, which a runner's PATH cannot hold", root).WithHint("choose another path")
+	}
+	var environment, path, outputs []string
+	for _, v := range variables {
+		if v.Name == "PATH" {
+			path = slices.Clone(v.Values)
+			slices.Reverse(path) // the runner puts each line first
+		} else {
+			environment = append(environment, shellenv.GitHub(v))
+		}
+	}
+	for _, output := range [][2]string{{"version", r.Version}, {"url", r.Source}, {"path", root}} {
+		outputs = append(outputs, shellenv.GitHub(shellenv.Variable{Name: output[0], Values: output[1:]}))
+	}
+	return cmp.Or(appendLines("GITHUB_ENV", environment), appendLines("GITHUB_PATH", path),
+		appendLines("GITHUB_OUTPUT", outputs), appendLines("GITHUB_STEP_SUMMARY", jobSummary(r)))
+}
+
+func appendLines(variable string, lines []string) error {
+	f, err := os.OpenFile(os.Getenv(variable), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	if err != nil {
+		return fault.Writing("$"+variable, err)
+	}
+	for _, line := range lines {
+		if err == nil {
+			_, err = fmt.Fprintln(f, line)
+		}
+	}
+	return fault.Writing("$"+variable, cmp.Or(err, f.Close()))
+}
+
+func jobSummary(r *prune.Report) []string {
+	lines := []string{
+		"### ROCm " + markdown(r.Version), "",
+		"- Source: " + markdown(r.Source),
+		"- Targets: " + markdown(strings.Join(r.Targets, ", ")),
+		"- Kpack: " + markdown(string(r.Kpack)) + "; profile: " + markdown(r.Profile),
+	}
+	for _, warning := range r.Warnings {
+		lines = append(lines, "- **Warning:** "+markdown(warning))
+	}
+	return append(lines, "", "| | Size | Entries |", "|---|--:|--:|",
+		fmt.Sprintf("| Downloaded | %s | |", size(r.InputBytes)),
+		fmt.Sprintf("| Kept | %s | %d |", size(r.Kept.Bytes), r.Kept.Entries),
+		fmt.Sprintf("| Dropped | %s | %d |", size(r.Dropped.Bytes), r.Dropped.Entries), "")
+}
+
+// markdown keeps outside text from acting as Markdown or HTML within a line.
+func markdown(s string) string {
+	var escaped strings.Builder
+	for _, c := range text.Printable(s) {
+		if unicode.IsLetter(c) || unicode.IsDigit(c) || strings.ContainsRune(" .,:;/-+=%", c) {
+			escaped.WriteRune(c)
+		} else {
+			fmt.Fprintf(&escaped, "&#%d;", c)
+		}
+	}
+	return escaped.String()
+}

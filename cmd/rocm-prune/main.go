@@ -1,0 +1,53 @@
+// Rocm-prune reads AMD's multi-arch ROCm tarball as a stream, and keeps only what
+// the chosen GPUs need. Run it with --help, or see docs/commands.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"runtime/debug"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// The exit codes. A signal gives 128 and its number.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+	exitUnfit  = 3
+)
+
+func main() {
+	// The heap is mostly pooled buffers without pointers, which are cheap to
+	// collect around and costly to double.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(25)
+	}
+	c := newConsole()
+	ctx, signals := watchSignals(context.Background(), c)
+	command, err := newRootCommand(c, signals).ExecuteContextC(ctx)
+	if err == nil {
+		return
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	} else if !c.began { // cobra refused the call
+		err = refuseCall(command, err)
+	}
+	c.fail(err)
+	os.Exit(exitCode(err))
+}
+
+func exitCode(err error) int {
+	interrupt, interrupted := errors.AsType[interruption](err)
+	switch {
+	case interrupted:
+		return 128 + int(interrupt.signal)
+	case errors.Is(err, fault.ErrUsage):
+		return exitUsage
+	case errors.Is(err, fault.ErrUnfit):
+		return exitUnfit
+	}
+	return exitFailed
+}

@@ -1,0 +1,180 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/release"
+	"github.com/rocm-prune/rocm-prune/internal/rules"
+	"github.com/rocm-prune/rocm-prune/prune"
+)
+
+// A pruneCall is the main job, as the command line describes it.
+type pruneCall struct {
+	console *console
+	opts    prune.Options
+
+	headers                []string
+	report, progress       string
+	verbose, quiet, github bool
+
+	targetsFrom string // a flag or a variable; empty if neither named any
+}
+
+func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
+	call := &pruneCall{console: c}
+	command := &cobra.Command{
+		Use:   "rocm-prune [flags] [SOURCE]",
+		Short: "Stream AMD's multi-arch ROCm tarball, and keep only what your GPUs need",
+		Example: `  # In a pipe
+  curl -fsSL "$URL" | rocm-prune -t gfx1151 | tar -x -C /opt/rocm
+  # A slim install for this machine's GPU
+  rocm-prune stable --kpack keep -C ~/rocm
+  # A release job: one archive for several GPUs, or your programs with their runtime
+  rocm-prune nightly -t "$GPU_TARGETS" -o rocm-multiarch.tar.gz
+  rocm-prune bundle build/bin --rocm /opt/rocm -o app-multiarch.tar.gz`,
+		Long: `SOURCE is stdin (the default, or -), a path, a URL, or a release: stable, rc, nightly,
+dev, latest, a line such as stable@7.14, or a version. It may be tar, gzip, zstd or xz.`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(nonBlank(args)) > 1 {
+				return fmt.Errorf("there can be one SOURCE, not %d; quote a list of targets", len(nonBlank(args)))
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			call.opts.Source = strings.Join(nonBlank(args), "")
+			if err := call.prepare(command); err != nil {
+				breakStdout(&call.opts)
+				return err
+			}
+			signals.streams.Store(call.opts.Directory == "")
+			return call.run(command.Context())
+		},
+	}
+	call.addFlags(command)
+	return command
+}
+
+func (call *pruneCall) addFlags(command *cobra.Command) {
+	flags, o := command.Flags(), &call.opts
+	group(flags, "What to keep", func() {
+		flags.VarP(list(&o.Targets, "LIST"), "targets", "t",
+			"GPUs, as in gfx1100,gfx1151 or gfx110X or all (default: $ROCM_PRUNE_TARGETS, $GPU_TARGETS, $AMDGPU_TARGETS, else this machine's)")
+		flags.StringVar((*string)(&o.Kpack), "kpack", "", "the targets' .kpack files, by `POLICY`: drop (default; only Tensile GEMM works then), blas or keep")
+		flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
+		flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
+		flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
+		addRulesFlag(flags, &o.RulesFile)
+		flags.BoolVar(&o.AllowUnknown, "allow-unknown", false, "accept a target that the rules do not know")
+		flags.BoolVar(&o.AllowMissing, "allow-missing", false, "accept a target that the input lacks")
+	})
+	group(flags, "Where to put it", func() {
+		addOutputFlags(flags, o)
+		flags.Var(number(&o.StripComponents, 0), "strip-components", "remove leading path components, as tar does")
+		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the sizes of each target and store")
+	})
+	group(flags, "Where to get it", func() {
+		flags.StringVar(&o.SHA256, "sha256", "", "require this digest of the input, in `HEX`")
+		flags.StringVar(&o.Index, "index", "", "fetch only the kept ranges by this `FILE` or URL; a missing file is written")
+		addLookupFlags(flags, o)
+		addNetworkFlags(flags, o, &call.headers)
+		flags.Var(number(&o.Connections, 1), "connections", "parallel downloads (default: one, and 12 if that is slow)")
+		flags.Var(number(&o.Threads, 0), "threads", "threads (default: all CPUs)")
+	})
+	group(flags, "What to say", func() {
+		flags.StringVar(&call.report, "report", "", "write a JSON report to `FILE`")
+		flags.StringVar(&call.progress, "progress", string(progressAuto), "`MODE`: auto, bar, plain, json or none")
+		flags.BoolVarP(&call.verbose, "verbose", "v", false, "list each entry, kept or dropped, with its rule")
+		flags.BoolVarP(&call.quiet, "quiet", "q", false, "print only warnings and errors")
+		flags.BoolVar(&call.github, "github-action", false, "act as the step in action.yml")
+		flags.Lookup("github-action").Hidden = true
+	})
+}
+
+// prepare adds to the options what only a command has: streams and variables.
+func (call *pruneCall) prepare(command *cobra.Command) (err error) {
+	o, c := &call.opts, call.console
+	if err := c.setMode(call.progress, call.quiet); err != nil {
+		return err
+	}
+	if call.quiet && call.verbose {
+		return fault.Usage("--quiet does not go with --verbose").WithHint("leave one out")
+	}
+	if o.Header, err = parseHeaders(call.headers); err != nil {
+		return err
+	}
+	if spec, _ := release.ParseSpec(o.Source); spec != nil {
+		o.Mirror = mirror(o.Mirror)
+	} else if _, err := os.Lstat(o.Source); err != nil && len(o.Source) > 3 && len(o.Source) < 16 {
+		if command.SuggestionsMinimumDistance = 2; len(command.SuggestionsFor(o.Source)) > 0 {
+			return fault.Usage("%s is neither a command nor a file", o.Source).WithHint("did you mean %s?", command.SuggestionsFor(o.Source)[0])
+		}
+	}
+	if o.Input = os.Stdin; (o.Source == "" || o.Source == "-") && isTerminal(os.Stdin) {
+		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune stable --kpack keep -C ~/rocm", or --help`)
+	}
+	o.Targets, call.targetsFrom = targetLists(o.Targets)
+	o.Digests = call.report != ""
+	o.OnMessage, o.OnProgress = call.showMessage, c.showProgress
+	if call.verbose {
+		o.OnEntry = call.showEntry
+	}
+	if err := checkStdout(o); err != nil {
+		return err
+	}
+	return checkSideFiles(o, call.report)
+}
+
+// targetLists returns the targets that a user gave, and where.
+func targetLists(flag []string) (lists []string, origin string) {
+	if len(rules.SplitList(flag)) > 0 {
+		return flag, "--targets"
+	}
+	for _, name := range []string{"ROCM_PRUNE_TARGETS", "GPU_TARGETS", "AMDGPU_TARGETS"} {
+		if lists = []string{os.Getenv(name)}; len(rules.SplitList(lists)) > 0 {
+			return lists, name
+		}
+	}
+	return nil, ""
+}
+
+func (call *pruneCall) run(ctx context.Context) error {
+	start := time.Now()
+	report, err := prune.Run(ctx, call.opts)
+	call.console.endProgress()
+	if errors.Is(err, rules.ErrUnknownTarget) && call.targetsFrom != "--targets" {
+		return fmt.Errorf("%w in %s", err, call.targetsFrom)
+	} else if err != nil {
+		return err
+	}
+	err = writeReport(call.report, struct {
+		prune.Report
+		TargetsFrom string `json:"targets_from"`
+	}{report, call.origin()})
+	if err == nil && call.opts.DryRun && !isStdout(call.report) {
+		err = printParts(&report)
+	}
+	if err == nil && call.github {
+		err = tellGitHub(&report, call.opts.Directory)
+	}
+	if err == nil {
+		call.summarize(&report, time.Since(start))
+	}
+	return err
+}
+
+func nonBlank(args []string) (kept []string) {
+	for _, arg := range args {
+		if strings.TrimSpace(arg) != "" {
+			kept = append(kept, arg)
+		}
+	}
+	return kept
+}

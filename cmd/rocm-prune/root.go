@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/output"
+)
+
+// version is set by the linker for a release.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "" {
+		return strings.Trim(info.Main.Version, "()")
+	}
+	return version
+}
+
+func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
+	root := newPruneCommand(c, signals)
+	root.Version = buildVersion()
+	root.SetVersionTemplate("rocm-prune {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version")
+	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
+	root.PersistentPreRun = func(*cobra.Command, []string) { c.began = true }
+	root.AddCommand(newTargetsCommand(c), newReleasesCommand(c), newEnvCommand(), newCheckCommand(c),
+		newBundleCommand(c, signals), newRulesCommand(), newManualCommand())
+	root.SetHelpFunc(printHelp)
+	for _, command := range append(root.Commands(), root) {
+		command.Flags().SortFlags = false
+		command.Flags().VisitAll(func(f *pflag.Flag) {
+			if f.Value.Type() != "bool" {
+				f.Value = blankIsAbsent{f.Value}
+			}
+		})
+		addCompletions(command)
+	}
+	return root
+}
+
+// refuseCall explains what cobra would not accept.
+func refuseCall(command *cobra.Command, cause error) error {
+	// The flags may not have been read, so the arguments must tell where the
+	// archive would have gone.
+	namesDestination := slices.ContainsFunc(os.Args[1:], func(arg string) bool {
+		return slices.ContainsFunc([]string{"-o", "-C", "-n", "--output", "--directory", "--dry-run"},
+			func(flag string) bool { return strings.HasPrefix(arg, flag) })
+	})
+	if (!command.HasParent() || command.Name() == "bundle") && !namesDestination && !isTerminal(os.Stdout) {
+		output.Break(os.Stdout)
+	}
+
+	err := fault.Usage("%w", cause).WithHint(`see "%s --help"`, command.CommandPath())
+	if typed, ok := strings.CutPrefix(cause.Error(), "unknown flag: --"); ok && len(typed) < 40 {
+		command.Flags().VisitAll(func(f *pflag.Flag) {
+			if !f.Hidden && levenshtein.ComputeDistance(strings.ToLower(typed), f.Name) <= 2 {
+				err = err.WithHint("did you mean --%s?", f.Name)
+			}
+		})
+	}
+	return err
+}
+
+// groupKey is the annotation that puts a flag under a heading of the help.
+const groupKey = "group"
+
+// group puts the flags that define adds under a heading.
+func group(flags *pflag.FlagSet, heading string, define func()) {
+	define()
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Annotations == nil {
+			f.Annotations = map[string][]string{groupKey: {heading}}
+		}
+	})
+}
+
+func printHelp(command *cobra.Command, _ []string) {
+	var help strings.Builder
+	fmt.Fprintf(&help, "%s\n\nUsage: %s\n", command.Short, command.UseLine())
+	if command.Example != "" {
+		fmt.Fprintf(&help, "\n%s\n", command.Example)
+	}
+	if command.Long != "" {
+		fmt.Fprintf(&help, "\n%s\n", strings.TrimSpace(command.Long))
+	}
+	if command.HasAvailableSubCommands() {
+		help.WriteString("\nCommands:\n")
+	}
+	for _, sub := range command.Commands() {
+		if sub.IsAvailableCommand() {
+			fmt.Fprintf(&help, "  %-11s %s\n", sub.Name(), sub.Short)
+		}
+	}
+
+	groups, order := map[string]*pflag.FlagSet{}, map[string]int{}
+	command.Flags().VisitAll(func(f *pflag.Flag) {
+		heading := append(f.Annotations[groupKey], "Flags")[0]
+		if groups[heading] == nil {
+			groups[heading], order[heading] = pflag.NewFlagSet("", 0), len(order)
+			groups[heading].SortFlags = false
+		}
+		groups[heading].AddFlag(f)
+	})
+	for _, heading := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return order[a] - order[b] }) {
+		fmt.Fprintf(&help, "\n%s:\n%s", heading, groups[heading].FlagUsagesWrapped(100))
+	}
+	if !command.HasParent() {
+		help.WriteString("\nExit status: 0 complete and verified, 1 failed, 2 wrong call, 3 unfit result, 128+N signal N.\n")
+	}
+	fmt.Print(help.String())
+}

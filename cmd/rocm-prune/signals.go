@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// After a signal, a run gets this long to end by itself. Removing a stage takes
+// time; a stream has nothing to remove, and may be stuck behind its reader.
+const (
+	stageGrace  = 30 * time.Second
+	streamGrace = 2 * time.Second
+)
+
+type interruption struct{ signal syscall.Signal }
+
+func (i interruption) Error() string { return "stopped by a signal: " + i.signal.String() }
+
+// A signalWatch turns a signal into the end of a context.
+type signalWatch struct{ streams atomic.Bool }
+
+func watchSignals(parent context.Context, c *console) (context.Context, *signalWatch) {
+	// Unhandled, a closed stdout would kill the process before it has cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancelCause(parent)
+	w := new(signalWatch)
+	go func() {
+		cause := interruption{(<-signals).(syscall.Signal)}
+		cancel(cause)
+		grace := stageGrace
+		if w.streams.Load() {
+			grace = streamGrace
+		}
+		// timeout(1) sends its signal twice, so only a later one is impatience.
+		time.Sleep(time.Second)
+		for len(signals) > 0 {
+			<-signals
+		}
+		select {
+		case <-signals:
+		case <-time.After(grace - time.Second):
+		}
+		time.AfterFunc(time.Second, func() { os.Exit(exitCode(cause)) }) // stderr may be stuck too
+		c.fail(cause)
+		os.Exit(exitCode(cause))
+	}()
+	return ctx, w
+}

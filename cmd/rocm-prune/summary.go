@@ -1,0 +1,100 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/shellenv"
+	"github.com/rocm-prune/rocm-prune/internal/tarstream"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune"
+)
+
+// origin says where the targets came from.
+func (call *pruneCall) origin() string {
+	if call.opts.DryRun {
+		return cmp.Or(call.targetsFrom, "the input")
+	}
+	return cmp.Or(call.targetsFrom, "this machine")
+}
+
+func (call *pruneCall) showMessage(m prune.Message) {
+	switch m.Kind {
+	case prune.MessageTargets:
+		call.console.notef("targets from %s: %s", call.origin(), m.Text)
+	case prune.MessageWarning:
+		call.console.warn(m.Text)
+	default:
+		call.console.note(m.Text)
+	}
+}
+
+func (call *pruneCall) showEntry(e prune.Entry) {
+	verdict := "drop"
+	if e.Kept {
+		verdict = "keep"
+	}
+	call.console.say(verdict, verdict+" ", fmt.Sprintf("%s (%s)", cmp.Or(e.Path, "."), e.Rule))
+}
+
+func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
+	c, o := call.console, &call.opts
+	if !r.UpToDate {
+		verbs, read := [2]string{"kept", "dropped"}, "read "+size(r.InputBytes)
+		if o.DryRun {
+			verbs = [2]string{"would keep", "drop"}
+		}
+		if r.Indexed {
+			read += " by the index"
+		}
+		c.notef("%s %s (%s), %s %s (%s); %s in %.1f s", verbs[0], size(r.Kept.Bytes), text.Count(r.Kept.Entries, "entry"),
+			verbs[1], size(r.Dropped.Bytes), text.Count(r.Dropped.Entries, "entry"), read, elapsed.Seconds())
+	}
+	if o.OutputFile != "" && !o.DryRun {
+		c.notef("wrote %s (%s)", o.OutputFile, size(r.OutputBytes))
+	}
+	if r.Kpack == prune.KpackDrop {
+		c.note("without .kpack files only Tensile GEMM works; --kpack blas or --kpack keep keeps the rest")
+	}
+	if root := call.installRoot(); root != "" && !call.github {
+		if runtime.GOOS == "windows" {
+			c.notef("to use it: rocm-prune env %s --shell powershell | Out-String | Invoke-Expression", shellenv.PowerShellWord(root))
+		} else {
+			c.notef(`to use it: eval "$(rocm-prune env %s)"`, text.ShellWord(root))
+		}
+	}
+}
+
+// installRoot returns ROCm's root in the directory, or "" if there is none.
+func (call *pruneCall) installRoot() string {
+	o := &call.opts
+	if o.Directory == "" || o.DryRun {
+		return ""
+	}
+	root := filepath.Join(o.Directory, tarstream.Clean(o.Prefix))
+	if root[0] == '-' {
+		root = "./" + root
+	}
+	return root
+}
+
+// printParts prints the table of a dry run.
+func printParts(r *prune.Report) error {
+	row := func(target, store string, kept, dropped prune.Tally) []string {
+		amount := func(t prune.Tally) string {
+			if t.Entries == 0 {
+				return fmt.Sprintf("%7s", "-")
+			}
+			return fmt.Sprintf("%7s", size(t.Bytes))
+		}
+		return []string{target, store, fmt.Sprintf("%7d", kept.Entries+dropped.Entries), amount(kept), amount(dropped)}
+	}
+	rows := [][]string{{"TARGET", "STORE", "ENTRIES", "   KEPT", "DROPPED"}}
+	for _, p := range r.Parts {
+		rows = append(rows, row(cmp.Or(p.Target, "shared"), cmp.Or(p.Store, "-"), p.Kept, p.Dropped))
+	}
+	return printTable(append(rows, row("total", "", r.Kept, r.Dropped)))
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/gpu"
+	"github.com/rocm-prune/rocm-prune/internal/rules"
+)
+
+type targetRow struct {
+	Target   string   `json:"target"`
+	Tarball  string   `json:"tarball"`
+	Families []string `json:"families"`
+	Products []string `json:"products"`
+	Local    bool     `json:"this_machine"`
+}
+
+func newTargetsCommand(c *console) *cobra.Command {
+	var rulesFile string
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "targets [WORDS]",
+		Short:   "List GPU targets, or find one by product name",
+		Example: `  rocm-prune targets "7900 XTX"`,
+		RunE: func(command *cobra.Command, words []string) error {
+			rs, err := rules.Load(rulesFile)
+			if err != nil {
+				return err
+			}
+			query := strings.Join(words, " ")
+			found := findTargets(rs, gpu.Detect(command.Context(), c.warn), query)
+			if len(found) == 0 {
+				return fault.Failed("no target matches %q", query).WithHint(`try the model number alone; "rocm-prune targets" lists all`)
+			} else if asJSON {
+				return printJSON(found)
+			}
+			rows := [][]string{{"TARGET", "FAMILY", "PRODUCTS"}}
+			for _, t := range found {
+				products := strings.Join(t.Products, ", ")
+				if t.Local {
+					products += "  * this machine"
+				}
+				rows = append(rows, []string{t.Target, t.Tarball, products})
+			}
+			return printTable(rows)
+		},
+	}
+	addRulesFlag(command.Flags(), &rulesFile)
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with all families of each target")
+	return command
+}
+
+func findTargets(rs *rules.Rules, local []string, query string) (found []targetRow) {
+	words := searchWords(query)
+	for _, name := range rules.SortTargets(append(rs.TargetNames(), local...)) {
+		t := rs.Targets[name]
+		row := targetRow{name, t.Tarball, rs.FamiliesOf(name), append([]string{}, t.Products...), slices.Contains(local, name)}
+		if slices.ContainsFunc(slices.Concat([]string{name}, row.Families, row.Products), func(candidate string) bool {
+			return strings.Contains(strings.Join(searchWords(candidate), ""), strings.Join(words, ""))
+		}) && (len(words) > 0 || strings.TrimSpace(query) == "") {
+			found = append(found, row)
+		}
+	}
+	return found
+}
+
+// searchWords drops case, punctuation, and the words that every product has.
+func searchWords(s string) []string {
+	words := strings.FieldsFunc(strings.ToLower(s), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	return slices.DeleteFunc(words, func(word string) bool {
+		return slices.Contains([]string{"amd", "radeon", "instinct", "graphics", "pro", "tm", "r"}, word)
+	})
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// blankIsAbsent makes an empty value count as not given, since that is how the
+// unset inputs of a CI job arrive.
+type blankIsAbsent struct{ pflag.Value }
+
+func (v blankIsAbsent) Set(s string) error {
+	if strings.TrimSpace(s) == "" {
+		return nil
+	}
+	return v.Value.Set(s)
+}
+
+// A parsed is a flag with a parser of its own.
+type parsed struct {
+	kind string
+	set  func(string) error
+}
+
+func (p parsed) Type() string       { return p.kind }
+func (p parsed) String() string     { return "" }
+func (p parsed) Set(s string) error { return p.set(strings.TrimSpace(s)) }
+
+// number takes a decimal number of at least the given one.
+func number(into *int, least int) pflag.Value {
+	return parsed{"N", func(s string) (err error) {
+		if *into, err = strconv.Atoi(s); err != nil || *into < least {
+			return errors.New("it must be a whole number from " + strconv.Itoa(least) + " on")
+		}
+		return nil
+	}}
+}
+
+// retries turns the flag's zero into the library's "none".
+func retries(into *int) pflag.Value {
+	return parsed{"N", func(s string) error {
+		err := number(into, 0).Set(s)
+		if *into == 0 {
+			*into = -1
+		}
+		return err
+	}}
+}
+
+func byteSize(into *int64) pflag.Value {
+	return parsed{"SIZE", func(s string) error {
+		n, err := humanize.ParseBytes(s)
+		if err != nil || n == 0 || n > math.MaxInt64 || strings.Contains(s, ",") { // 1,5 GB would be read as 15
+			return errors.New("write a size as in 2GiB, 1.5GB or 500000")
+		}
+		*into = int64(n)
+		return nil
+	}}
+}
+
+// duration takes Go's durations, and days.
+func duration(into *time.Duration) pflag.Value {
+	return parsed{"D", func(s string) (err error) {
+		s, unit := strings.ToLower(strings.ReplaceAll(s, " ", "")), time.Duration(1)
+		if days, ok := strings.CutSuffix(s, "d"); ok {
+			s, unit = days+"h", 24
+		}
+		if *into, err = time.ParseDuration(s); err != nil || *into <= 0 || *into > math.MaxInt64/unit {
+			return errors.New("write a duration as in 30s, 36h or 7d")
+		}
+		*into *= unit
+		return nil
+	}}
+}
+
+// parseHeaders is not a flag's parser, since pflag would repeat a secret value in
+// its error.
+func parseHeaders(lines []string) (http.Header, error) {
+	header := http.Header{}
+	for _, line := range lines {
+		name, value, ok := strings.Cut(line, ":")
+		if !ok {
+			return nil, fault.Usage("a value of --header has no colon").WithHint("write it as in -H 'Name: value'")
+		}
+		header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+	}
+	return header, nil
+}
+
+// needs requires at least one argument, and no more than most, if that is not zero.
+func needs(name string, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(nonBlank(args)) == 0:
+			return fmt.Errorf("%s needs %s", command.Name(), name)
+		case most > 0 && len(args) > most:
+			return fmt.Errorf("%s takes one %s, not %d", command.Name(), name, len(args))
+		}
+		return nil
+	}
+}

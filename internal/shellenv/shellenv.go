@@ -1,0 +1,71 @@
+// Package shellenv works out the environment in which builds and programs find a
+// ROCm tree, and spells it for a shell.
+package shellenv
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// A Variable is set to its one value, or has its values put before its present list.
+type Variable struct {
+	Name   string
+	Values []string
+	IsList bool
+}
+
+// For returns the variables for the tree in dir. It names only what the tree has.
+func For(dir string) ([]Variable, error) {
+	root, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	existing := func(names ...string) (paths []string) {
+		for _, name := range names {
+			if info, err := os.Stat(filepath.Join(root, name)); err == nil && info.IsDir() {
+				paths = append(paths, filepath.Join(root, name))
+			}
+		}
+		return paths
+	}
+	switch {
+	case existing("lib", "bin") == nil:
+		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("name the directory that was given to -C")
+	case strings.ContainsRune(root, os.PathListSeparator):
+		return nil, fault.Usage("%s has a %q in its path, which PATH cannot hold", root, os.PathListSeparator).
+			WithHint("move it, or name it by a symlink")
+	}
+
+	var variables []Variable
+	set := func(name string, values ...string) {
+		if len(values) > 0 {
+			variables = append(variables, Variable{name, values[:1], false})
+		}
+	}
+	prepend := func(name string, values ...string) {
+		if len(values) > 0 {
+			variables = append(variables, Variable{name, values, true})
+		}
+	}
+	set("ROCM_PATH", root)
+	set("ROCM_HOME", root)
+	set("HIP_PATH", root)
+	set("HIP_PLATFORM", "amd")
+	set("HIP_CLANG_PATH", existing("llvm/bin", "lib/llvm/bin")...)
+	set("HIP_INCLUDE_PATH", existing("include")...)
+	set("HIP_LIB_PATH", existing("lib")...)
+	set("HIP_DEVICE_LIB_PATH", existing("lib/llvm/amdgcn/bitcode")...)
+	prepend("PATH", existing("bin", "lib/llvm/bin")...)
+	prepend("CMAKE_PREFIX_PATH", root)
+	if runtime.GOOS != "windows" {
+		prepend("LD_LIBRARY_PATH", existing("lib", "lib/llvm/lib", "lib/rocm_sysdeps/lib")...)
+	}
+	prepend("LIBRARY_PATH", existing("lib")...)
+	prepend("CPATH", existing("include")...)
+	prepend("PKG_CONFIG_PATH", existing("lib/pkgconfig", "share/pkgconfig")...)
+	return variables, nil
+}
