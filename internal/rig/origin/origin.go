@@ -1,0 +1,179 @@
+// Package origin is a real HTTP server on loopback that can be as slow, odd and
+// broken as those on the internet. Tests and benchmarks use it.
+package origin
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"sync/atomic"
+	"time"
+)
+
+// maxRequests turns a client's endless loop into a failure.
+const maxRequests = 20_000
+
+// A Config says what to serve, at any path, and how.
+type Config struct {
+	Content []byte
+	Path    string // a file to serve instead
+
+	ETag        string // empty means a strong one, and NoETag none
+	IgnoreRange bool
+	Unframed    bool // send no length, and end a reply by closing
+	Header      http.Header
+
+	Delay               time.Duration // before each reply
+	ConnRate, TotalRate float64       // bytes a second; zero means any
+	ResetEvery          int64         // bytes, over all connections
+
+	// Fault chooses what goes wrong with a request. They count from 1.
+	Fault func(request int, r *http.Request) Fault
+}
+
+// NoETag is the Config.ETag of a server that sends none.
+const NoETag = "none"
+
+// A Fault is a status instead of the file, a mishap after some bytes, or another file.
+type Fault struct {
+	Status     int
+	RetryAfter string
+
+	Mishap Mishap
+	After  int64
+
+	Content []byte
+	ETag    string
+}
+
+// A Mishap is a way in which a reply ends early.
+type Mishap int
+
+// The mishaps.
+const (
+	None Mishap = iota
+	Reset
+	Short
+	Stall
+)
+
+// A Server counts what it sends.
+type Server struct {
+	*httptest.Server
+	Requests, Sent atomic.Int64
+	config         Config
+	total          pacer
+}
+
+// Start returns a running Server, which must be closed.
+func Start(config Config) *Server {
+	s := &Server{config: config, total: pacer{rate: config.TotalRate}}
+	s.Server = httptest.NewServer(http.HandlerFunc(s.serve))
+	return s
+}
+
+// Close also ends the replies that are stalled.
+func (s *Server) Close() {
+	s.CloseClientConnections()
+	s.Server.Close()
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	c, fault := &s.config, Fault{}
+	if n := s.Requests.Add(1); n > maxRequests {
+		fault.Status = http.StatusGone
+	} else if c.Fault != nil {
+		fault = c.Fault(int(n), r)
+	}
+	time.Sleep(c.Delay)
+	if fault.Status != 0 {
+		w.Header().Set("Retry-After", fault.RetryAfter)
+		http.Error(w, "<Error><Code>AccessDenied</Code></Error>", fault.Status)
+		return
+	}
+
+	var content io.ReadSeeker = bytes.NewReader(c.Content)
+	if fault.Content != nil {
+		content = bytes.NewReader(fault.Content)
+	} else if c.Path != "" {
+		f, err := os.Open(c.Path)
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		defer f.Close()
+		content = f
+	}
+	for name, values := range c.Header {
+		w.Header()[name] = values
+	}
+	if etag := cmp.Or(fault.ETag, c.ETag, `"v1"`); etag != NoETag {
+		w.Header().Set("ETag", etag)
+	}
+	if c.IgnoreRange {
+		r.Header.Del("Range")
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	http.ServeContent(&reply{ResponseWriter: w, server: s, request: r, fault: fault, own: pacer{rate: c.ConnRate}}, r, "", time.Time{}, content)
+}
+
+// A reply sends a body in steps, between which it can be slow or break.
+type reply struct {
+	http.ResponseWriter
+	server  *Server
+	request *http.Request
+	fault   Fault
+	own     pacer
+}
+
+func (r *reply) WriteHeader(status int) {
+	if r.server.config.Unframed {
+		r.Header().Del("Content-Length")
+		r.Header().Set("Transfer-Encoding", "identity")
+	}
+	r.ResponseWriter.WriteHeader(status)
+}
+
+// ReadFrom keeps the file in reach of sendfile, so that the server takes little
+// of the CPUs that a benchmark measures.
+func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
+	body, c := src.(*io.LimitedReader), &r.server.config
+	step := int64(4 << 20)
+	if c.ConnRate+c.TotalRate > 0 || c.ResetEvery > 0 {
+		step = 128 << 10
+	}
+	for sent < body.N && err == nil {
+		n := min(step, body.N-sent)
+		if r.fault.Mishap != None {
+			if n = min(n, r.fault.After-sent); n == 0 {
+				r.suffer(r.fault.Mishap)
+			}
+		}
+		r.own.wait(n)
+		r.server.total.wait(n)
+		n, err = io.Copy(r.ResponseWriter, io.LimitReader(body.R, n))
+		sent += n
+		if all := r.server.Sent.Add(n); c.ResetEvery > 0 && all/c.ResetEvery > (all-n)/c.ResetEvery {
+			r.suffer(Reset)
+		}
+	}
+	return sent, err
+}
+
+func (r *reply) suffer(mishap Mishap) {
+	control := http.NewResponseController(r.ResponseWriter)
+	_ = control.Flush() // the client may be gone
+	if mishap == Stall {
+		<-r.request.Context().Done()
+	} else if conn, _, err := control.Hijack(); err == nil {
+		if mishap == Reset {
+			_ = conn.(*net.TCPConn).SetLinger(0)
+		}
+		_ = conn.Close()
+	}
+	panic(http.ErrAbortHandler)
+}
