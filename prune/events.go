@@ -101,6 +101,7 @@ func (e *events) watch(r io.Reader, total func() int64) (counted io.Reader, stop
 			e.opts.OnProgress(Progress{e.read.Load() - before, total()})
 		}
 	}
+	report()
 	done := make(chan struct{})
 	var running sync.WaitGroup
 	running.Go(func() {

@@ -67,7 +67,7 @@ type Options struct {
 	// Their strings can hold any bytes that the input does.
 	OnMessage  func(Message)
 	OnEntry    func(Entry)
-	OnProgress func(Progress) // ten times a second, and when the input has been read
+	OnProgress func(Progress) // at the start and the end of a reading, and ten times a second
 }
 
 // Kpack says which of the selected targets' .kpack files stay. They hold the GPU

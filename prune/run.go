@@ -53,6 +53,9 @@ type run struct {
 }
 
 func (r *run) do(ctx context.Context) (err error) {
+	if err := r.checkNotInput(); err != nil {
+		return err
+	}
 	spec := r.outputSpec()
 	if spec.Streams() {
 		// First of all, so that any failure reaches the reader.

@@ -44,7 +44,7 @@ func (r *run) openSource() (err error) {
 		r.source = source.Stream(o.Input)
 		r.name("")
 	}
-	return r.checkNotInput()
+	return nil
 }
 
 func (r *run) useURL(u *url.URL) {
@@ -60,15 +60,20 @@ func (r *run) name(fileName string) {
 	}
 }
 
+// checkNotInput must come before anything is written, even the sign of a failure.
 func (r *run) checkNotInput() error {
-	var out fs.FileInfo // stays nil if there is no such file yet
-	if f, ok := r.opts.Output.(*os.File); r.opts.OutputFile != "" {
-		out, _ = os.Stat(r.opts.OutputFile)
-	} else if ok && r.opts.Directory == "" {
-		out, _ = f.Stat()
+	stat := func(path string, stream any) (info fs.FileInfo) {
+		if f, ok := stream.(*os.File); path != "" && path != "-" {
+			info, _ = os.Stat(path) // nil if there is no such file
+		} else if ok {
+			info, _ = f.Stat()
+		}
+		return info
 	}
-	if in := r.source.Info(); in != nil && out != nil && in.Mode().IsRegular() && os.SameFile(in, out) && !r.opts.DryRun {
-		return fault.Usage("the output is the input, %s", r.source.Name()).WithHint("write to another name")
+	o := &r.opts
+	in, out := stat(o.Source, o.Input), stat(o.OutputFile, o.Output)
+	if in != nil && out != nil && in.Mode().IsRegular() && os.SameFile(in, out) && !o.DryRun && o.Directory == "" {
+		return fault.Usage("the output is the input").WithHint("write to another name")
 	}
 	return nil
 }

@@ -60,8 +60,7 @@ func (c *console) showProgress(now prune.Progress) {
 	defer c.mu.Unlock()
 	p := &c.progress
 	if p.start.IsZero() || now.Done < p.last.Done { // a new reading
-		const firstReport = 100 * time.Millisecond
-		p.start, p.shown = time.Now().Add(-firstReport), time.Now()
+		p.start, p.shown = time.Now(), time.Now()
 	}
 	if now.Total != p.last.Total || now.Done < p.last.Done {
 		p.clear()
@@ -72,7 +71,7 @@ func (c *console) showProgress(now prune.Progress) {
 	case p.mode == progressBar:
 		p.draw()
 	case p.mode == progressPlain && since >= plainInterval:
-		p.printLine()
+		fmt.Fprintln(os.Stderr, "rocm-prune: read", p.words())
 	case p.mode == progressJSON && since >= jsonInterval:
 		p.printJSON()
 	}
@@ -95,11 +94,11 @@ func (p *progress) draw() {
 			total = -1
 		}
 		p.bar = progressbar.NewOptions64(total,
-			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionFullWidth(), progressbar.OptionShowBytes(true),
-			progressbar.OptionShowCount(), progressbar.OptionShowTotalBytes(total > 0), progressbar.OptionSetPredictTime(true),
-			progressbar.OptionSetSpinnerChangeInterval(0), // any other value starts a goroutine
-			progressbar.OptionSpinnerType(9), progressbar.OptionSetTheme(progressbar.ThemeASCII))
+			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(20), progressbar.OptionSetTheme(progressbar.ThemeASCII),
+			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionSetSpinnerChangeInterval(0)) // any other value starts a goroutine
 	}
+	p.bar.Describe(p.words())
 	done := p.last.Done
 	if p.last.Total > 0 {
 		done = min(done, p.last.Total-1) // a full bar would stay on the screen
@@ -117,23 +116,23 @@ func (p *progress) clear() {
 
 // pace returns the bytes a second so far, and the time left, or -1.
 func (p *progress) pace() (rate float64, left time.Duration) {
-	p.shown, rate = time.Now(), float64(p.last.Done)/time.Since(p.start).Seconds()
+	p.shown, rate = time.Now(), float64(p.last.Done)/max(time.Since(p.start), time.Millisecond).Seconds()
 	if p.last.Total < p.last.Done || rate < 1 {
 		return rate, -time.Second
 	}
 	return rate, time.Duration(float64(p.last.Total-p.last.Done)/rate) * time.Second
 }
 
-func (p *progress) printLine() {
+func (p *progress) words() string {
 	rate, left := p.pace()
-	line := "rocm-prune: read " + size(p.last.Done)
+	words := size(p.last.Done)
 	if p.last.Total > 0 {
-		line += fmt.Sprintf(" of %s (%d%%)", size(p.last.Total), 100*p.last.Done/p.last.Total)
+		words += " of " + size(p.last.Total)
 	}
-	if line += ", " + size(int64(rate)) + "/s"; left >= 0 {
-		line += ", " + left.String() + " left"
+	if words += ", " + size(int64(rate)) + "/s"; left >= 0 {
+		words += ", ETA " + left.String()
 	}
-	fmt.Fprintln(os.Stderr, line)
+	return words
 }
 
 func (p *progress) printJSON() {

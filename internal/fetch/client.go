@@ -42,13 +42,14 @@ type Client struct {
 	Options
 	http    http.Client
 	trusted []string
+	backoff time.Duration // the first pause, which then doubles
 }
 
 // NewClient returns a Client that honours the proxy variables.
 func NewClient(opts Options) *Client {
 	opts.Retries = max(0, cmp.Or(opts.Retries, DefaultRetries))
 	opts.Stall = cmp.Or(opts.Stall, DefaultStall)
-	c := &Client{Options: opts}
+	c := &Client{Options: opts, backoff: firstBackoff}
 	// HTTP/2 would put all ranges on one connection.
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
@@ -61,7 +62,7 @@ func NewClient(opts Options) *Client {
 }
 
 // Trust lets the user's headers go to u's origin. It must not run beside a fetch.
-func (c *Client) Trust(u *url.URL) { c.trusted = append(c.trusted, origin(u)) }
+func (c *Client) Trust(u *url.URL) { c.trusted = append(c.trusted, originOf(u)) }
 
 // Close drops the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
@@ -87,7 +88,7 @@ func (c *Client) newRequest(ctx context.Context, u *url.URL) *http.Request {
 	// A body that is labelled gzip must stay the file's own bytes.
 	header := http.Header{"Accept-Encoding": {"identity"}, "User-Agent": {"rocm-prune"}}
 	request := &http.Request{Method: http.MethodGet, URL: u, Header: header}
-	if slices.Contains(c.trusted, origin(u)) {
+	if slices.Contains(c.trusted, originOf(u)) {
 		for name, values := range c.Header {
 			header[http.CanonicalHeaderKey(name)] = values
 		}
@@ -103,7 +104,7 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 		return errRedirects
 	}
 	next.Header.Del("Referer") // it would carry the first URL's query
-	if origin(next.URL) != origin(via[0].URL) {
+	if originOf(next.URL) != originOf(via[0].URL) {
 		next.Header.Del("Authorization")
 		for name := range c.Header {
 			next.Header.Del(name)
@@ -114,7 +115,7 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-func origin(u *url.URL) string {
+func originOf(u *url.URL) string {
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), port)
 }

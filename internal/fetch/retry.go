@@ -65,7 +65,7 @@ func (b *retryBudget) wait(ctx context.Context, u *url.URL, cause error, at int6
 	if remedy := finalRemedy(cause, at); remedy != "" {
 		return fault.Failed("cannot download %s: %w", Redact(u), cause).WithHint("%s", remedy)
 	}
-	pause := firstBackoff << min(b.failures, 10)
+	pause := b.client.backoff << min(b.failures, 10)
 	if at > b.furthest {
 		b.failures, b.furthest, pause = 0, at, 0 // the server has just been working
 	}

@@ -4,6 +4,7 @@ package output
 
 import (
 	"io"
+	"os"
 
 	"github.com/rocm-prune/rocm-prune/internal/codec"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -110,6 +111,11 @@ func Open(s Spec) (Output, error) {
 
 // Break makes the reader of a stream fail when no Output could be opened.
 func Break(w io.Writer) {
+	if f, ok := w.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			return // it is being appended to, and has no reader
+		}
+	}
 	// The reader may be gone, and the first failure is the one to report.
 	_ = tarstream.NewWriter(func(data []byte, _ int64) error {
 		_, err := w.Write(data)

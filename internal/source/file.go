@@ -38,9 +38,8 @@ func Local(path string) (Source, error) {
 	return &stream{reader: f, name: path, owned: f}, nil
 }
 
-func (f *file) Size() int64       { return f.info.Size() }
-func (f *file) Info() fs.FileInfo { return f.info }
-func (f *file) Close()            { _ = f.File.Close() } // it was only read
+func (f *file) Size() int64 { return f.info.Size() }
+func (f *file) Close()      { _ = f.File.Close() } // it was only read
 
 func (f *file) Open(ctx context.Context) io.ReadCloser {
 	return f.Ranges(ctx, []fetch.Range{{End: f.Size()}})

@@ -4,7 +4,6 @@ package source
 import (
 	"context"
 	"io"
-	"io/fs"
 	"net/url"
 
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
@@ -25,9 +24,6 @@ type Source interface {
 	// Confirm makes sure that what was read is one version of the archive. A
 	// caller whose checksum shows as much can skip it.
 	Confirm(ctx context.Context) error
-
-	// Info describes the file that is read, or is nil.
-	Info() fs.FileInfo
 
 	Close()
 }
@@ -53,6 +49,5 @@ func Remote(client *fetch.Client, u *url.URL) Seekable {
 	return remote{client.File(u), fetch.Redact(u)}
 }
 
-func (r remote) Name() string      { return r.name }
-func (r remote) Info() fs.FileInfo { return nil }
-func (r remote) Close()            {}
+func (r remote) Name() string { return r.name }
+func (r remote) Close()       {}

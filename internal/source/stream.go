@@ -3,7 +3,6 @@ package source
 import (
 	"context"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
@@ -23,18 +22,11 @@ func Stream(r io.Reader) Source { return &stream{reader: r, name: "stdin"} }
 func (s *stream) Name() string                  { return s.name }
 func (s *stream) Confirm(context.Context) error { return nil }
 
-func (s *stream) Info() fs.FileInfo {
-	if f, ok := s.reader.(*os.File); ok {
-		if info, err := f.Stat(); err == nil {
-			return info
-		}
-	}
-	return nil
-}
-
 func (s *stream) Size() int64 {
-	if info := s.Info(); info != nil && info.Mode().IsRegular() {
-		return info.Size()
+	if f, ok := s.reader.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
 	}
 	return -1
 }

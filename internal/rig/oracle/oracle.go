@@ -1,0 +1,75 @@
+// Package oracle runs the outside programs that tests take as the truth.
+package oracle
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"testing"
+
+	_ "pgregory.net/rapid" // for its flags
+)
+
+// Seed makes property tests repeatable. A TestMain calls it before m.Run, and
+// -rapid.seed still overrides it.
+func Seed(checks int) {
+	for name, value := range map[string]any{"rapid.seed": 1151, "rapid.checks": checks, "rapid.nofailfile": true} {
+		if err := flag.Set(name, fmt.Sprint(value)); err != nil {
+			panic(err)
+		}
+	}
+}
+
+// Need skips the test if a program is missing. In CI on Linux it fails instead.
+func Need(t testing.TB, programs ...string) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skipf("needs Linux's %s", programs[0])
+	}
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
+			t.Fatalf("CI lacks %s", program)
+		} else if err != nil {
+			t.Skipf("needs %s", program)
+		}
+	}
+}
+
+// Try returns what a program prints for an input.
+func Try(input []byte, program string, args ...string) ([]byte, error) {
+	command := exec.Command(program, args...)
+	var stderr bytes.Buffer
+	command.Stdin, command.Stderr = bytes.NewReader(input), &stderr
+	output, err := command.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w: %s", program, err, &stderr)
+	}
+	return output, err
+}
+
+// Run is Try for a program that must be there and succeed.
+func Run(t testing.TB, input []byte, program string, args ...string) []byte {
+	t.Helper()
+	Need(t, program)
+	output, err := Try(input, program, args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return output
+}
+
+// TarReaders returns the commands of the three common readers, each of which
+// reads an archive from stdin to its end. GNU tar must be told a compression.
+func TarReaders(t testing.TB, gnuFlags ...string) [][]string {
+	t.Helper()
+	Need(t, "tar", "bsdtar", "python3")
+	return [][]string{
+		append([]string{"tar", "-xOf", "-"}, gnuFlags...),
+		{"bsdtar", "-xOf", "-"},
+		{"python3", "-S", "-c", "import sys, tarfile\nt = tarfile.open(fileobj=sys.stdin.buffer, mode='r|*')\n" +
+			"for m in t:\n    if m.isfile(): sys.stdout.buffer.write(t.extractfile(m).read())"},
+	}
+}

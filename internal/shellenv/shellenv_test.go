@@ -1,0 +1,48 @@
+package shellenv
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
+)
+
+func TestAnyNameSurvivesItsShell(t *testing.T) {
+	oracle.Need(t, "sh", "bash", "zsh", "fish")
+	dir := filepath.Join(t.TempDir(), "it's $(a) `b` \"c\" \\' *;\n#ü!")
+	if err := os.MkdirAll(filepath.Join(dir, "lib"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	variables, err := For(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("LD_LIBRARY_PATH", "")
+	t.Setenv("LIBRARY_PATH", "/a:/b")
+	for _, name := range []string{"sh", "bash", "zsh", "fish"} {
+		spell, _ := ParseShell(name)
+		var script strings.Builder
+		for _, v := range variables {
+			script.WriteString(spell(v) + "\n")
+		}
+		got := oracle.Run(t, nil, name, "-c", script.String()+"printenv ROCM_PATH LD_LIBRARY_PATH LIBRARY_PATH")
+		if want := dir + "\n" + dir + "/lib\n" + dir + "/lib:/a:/b\n"; string(got) != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestPowerShellAndGitHub(t *testing.T) {
+	t.Setenv("LIST", "old")
+	for got, want := range map[string]string{
+		powerShell(Variable{"A", []string{"it's $x ’"}, false}): `$env:A = 'it''s $x ’’'`,
+		GitHub(Variable{"LIST", []string{"new"}, true}):         "LIST=new" + separator + "old",
+		GitHub(Variable{"A", []string{"x\nEOF\nB=y"}, false}):   "A<<EOF_\nx\nEOF\nB=y\nEOF_",
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
