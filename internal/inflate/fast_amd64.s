@@ -49,12 +49,19 @@
 
 // A literal is always stored as two bytes. In narrow output the next symbol
 // overwrites the second.
+//
+// A run of literals waits on nothing but this chain of look-ups. So it shifts a
+// copy of BITS that is scaled already: on AMD's cores, a scaled index would add a
+// cycle to each load.
 #define LITERAL \
-	CONSUME;            \
-	SHRL $16, ENTRY;    \
-	MOVW ENTRY, (OUT);  \
-	ADDQ STEP, OUT;     \
-	LOOKUP
+	LEAQ  0(BITS*4), DX;                     \
+	SHRXQ ENTRY, DX, DX;                     \
+	ANDL  $(((1<<const_litlenBits)-1)*4), DX; \
+	CONSUME;                                 \
+	SHRL  $16, ENTRY;                        \
+	MOVW  ENTRY, (OUT);                      \
+	ADDQ  STEP, OUT;                         \
+	MOVL  codes_litlen(CODES)(DX*1), ENTRY
 
 // VALUE consumes a code and its extra bits, and leaves their value in reg.
 #define VALUE(reg) \
