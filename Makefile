@@ -1,5 +1,6 @@
 PREFIX ?= /usr/local
 FUZZTIME ?= 10m
+PACKAGES ?= ./...
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 TOOLS := $(CURDIR)/.cache/tools
@@ -17,7 +18,7 @@ demo: build
 	bin/rocm-prune check .cache/demo
 
 test:
-	go test $(TESTFLAGS) ./...
+	go test $(TESTFLAGS) $(PACKAGES)
 
 lint: $(GOLANGCI)
 	@unformatted=$$(gofmt -l bench cmd internal prune); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -56,6 +56,11 @@ func (b *bench) measureInput(input string, withScale bool) (in inputResults, err
 			in.Jobs = append(in.Jobs, jobResults{j.name, measured})
 		}
 	}
+	if b.only.MatchString(serialJob) {
+		if in.Shares, err = b.measureShares(input); err != nil {
+			return in, err
+		}
+	}
 	if withScale && b.only.MatchString(scaleJob) {
 		measured, err := b.measureScale(input)
 		if err != nil {
@@ -106,6 +111,9 @@ func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement,
 	if err = os.RemoveAll(b.path("out")); err == nil && j.result == directory {
 		err = os.Mkdir(b.path("out"), 0o700)
 	}
+	if err == nil && j.result != nothing {
+		err = b.warm()
+	}
 	if err != nil {
 		return m, err
 	}
@@ -115,6 +123,13 @@ func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement,
 	m, err = b.time(p.script, "FILE="+input, "URL="+server.URL+"/rocm.tar.gz")
 	m.Name, m.Sent, m.Requests, m.Output = p.name, server.Sent.Load(), server.Requests.Load(), diskSize(b.path("out"))
 	return m, err
+}
+
+// warm touches the memory that a result will take. A virtual machine may hand idle
+// memory back to its host, and whoever touches it next pays seconds for that.
+func (b *bench) warm() error {
+	_, err := b.time(`fallocate -l 2G "$WARM"; rm "$WARM"`, "WARM="+b.path("warm"))
+	return err
 }
 
 // time runs a script under GNU time. Go's own figure for a child's memory would

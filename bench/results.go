@@ -21,6 +21,7 @@ type inputResults struct {
 	Size      int64        `json:"bytes"`
 	IndexSize int64        `json:"index_bytes"`
 	Jobs      []jobResults `json:"jobs"`
+	Shares    []share      `json:"serial_shares"`
 }
 
 type jobResults struct {
@@ -60,6 +61,10 @@ func (r *results) markdown() string {
 					cell("%.0f", float64(m.Memory)/(1<<20), float64(first.Memory)/(1<<20)),
 					cell("%.0f", float64(m.Output)/1e6, float64(first.Output)/1e6), fetched)
 			}
+		}
+		b.WriteString("\n| Serial share | CPU seconds | Reading | Scanning and judging | Cores that it could use |\n|---|--:|--:|--:|--:|\n")
+		for _, s := range in.Shares {
+			fmt.Fprintf(&b, "| %s | %.1f | %.1f%% | %.1f%% | %.0f |\n", s.Name, s.Total, 100*s.Reading/s.Total, 100*s.Judging/s.Total, s.ceiling())
 		}
 	}
 	return b.String()

@@ -50,6 +50,9 @@ dev, latest, a line such as stable@7.14, or a version. It may be tar, gzip, zstd
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			call.opts.Source = strings.Join(nonBlank(args), "")
+			if call.github {
+				applyActionDefaults(&call.opts)
+			}
 			if err := call.prepare(command); err != nil {
 				breakStdout(&call.opts)
 				return err

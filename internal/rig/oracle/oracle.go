@@ -14,7 +14,7 @@ import (
 )
 
 // Seed makes property tests repeatable. A TestMain calls it before m.Run, and
-// -rapid.seed still overrides it.
+// -rapid.seed still overrides it. With -short, rapid does a fifth of the checks.
 func Seed(checks int) {
 	for name, value := range map[string]any{"rapid.seed": 1151, "rapid.checks": checks, "rapid.nofailfile": true} {
 		if err := flag.Set(name, fmt.Sprint(value)); err != nil {

@@ -1,0 +1,12 @@
+version: "2"
+linters:
+  default: standard
+  enable: [asasalint, bodyclose, copyloopvar, durationcheck, errorlint, gocheckcompilerdirectives, makezero, misspell, nolintlint, predeclared, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    misspell:
+      ignore-rules: [licence, licences]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

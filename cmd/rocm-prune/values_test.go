@@ -1,0 +1,36 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/prune"
+)
+
+func TestDurations(t *testing.T) {
+	for typed, want := range map[string]time.Duration{"7d": 168 * time.Hour, " 1.5 D ": 36 * time.Hour, "1h30m": 90 * time.Minute, "7": 0, "-1d": 0, "999999d": 0} {
+		var got time.Duration
+		if err := duration(&got).Set(typed); (err != nil) != (want == 0) || err == nil && got != want {
+			t.Errorf("%q: got %v, %v", typed, got, err)
+		}
+	}
+}
+
+func FuzzValues(f *testing.F) {
+	for _, seed := range []string{"7d", "2GiB", "Name: value", "sha256:" + strings.Repeat("aB", 32) + "  file"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, typed string) {
+		o := prune.Options{Input: strings.NewReader(""), DryRun: true, SHA256: typed}
+		if duration(&o.StallTimeout).Set(typed) == nil && o.StallTimeout <= 0 || byteSize(&o.MaxSize).Set(typed) == nil && o.MaxSize <= 0 {
+			t.Errorf("%q is accepted as %v and %d", typed, o.StallTimeout, o.MaxSize)
+		}
+		o.Header, _ = parseHeaders([]string{typed})
+		if _, err := prune.Run(context.Background(), o); !errors.Is(err, prune.ErrUsage) && !strings.Contains(err.Error(), "is empty") {
+			t.Errorf("%q: %v", typed, err)
+		}
+	})
+}
