@@ -5,6 +5,8 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    errorlint:
+      comparison: false # only a bare io.EOF is a clean end; one that is wrapped is a failure
     misspell:
       ignore-rules: [licence, licences]
 issues:

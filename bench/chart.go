@@ -29,8 +29,9 @@ func chart(in inputResults) string {
 		if strings.Contains(m.Name, "rocm-prune") {
 			colour = "#c4302b"
 		}
-		fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text><rect x="%d" y="%d" width="%.0f" height="20" fill="%s"/><text x="%.0f" y="%[2]d">%[9].1f</text>`+"\n",
-			left-10, y+15, html.EscapeString(m.Name), left, y, length, colour, left+length+8, m.Seconds)
+		fmt.Fprintf(&svg, `<text x="%d" y="%d" text-anchor="end">%s</text>`, left-10, y+15, html.EscapeString(m.Name))
+		fmt.Fprintf(&svg, `<rect x="%d" y="%d" width="%.0f" height="20" fill="%s"/>`, left, y, length, colour)
+		fmt.Fprintf(&svg, `<text x="%.0f" y="%d">%.1f</text>`+"\n", left+length+8, y+15, m.Seconds)
 	}
 	return svg.String() + "</svg>\n"
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,6 +21,7 @@ type job struct {
 	name      string
 	server    origin.Config
 	result    resultKind
+	input     func() []byte // instead of the tarball
 	pipelines []pipeline
 }
 
@@ -59,6 +61,11 @@ func jobs() []job {
 			{name: "curl | rapidgzip -d | tar -x", script: curl + "rapidgzip -dc | tar " + untar},
 			{name: "curl | tar -xz", script: curl + "tar -z " + untar},
 		}},
+		{name: "Unpack 27,000 small files", result: directory, input: smallFiles, pipelines: []pipeline{
+			{name: "rocm-prune", script: `rocm-prune -q -t gfx1151 -C "$OUT" "$FILE"`},
+			{name: "bsdtar -x", script: `bsdtar -xf "$FILE" -C "$OUT"`},
+			{name: "igzip -d | tar -x", script: `igzip -dc "$FILE" | tar -x -C "$OUT"`},
+		}},
 		{name: "Repack as gzip", result: archive, pipelines: []pipeline{
 			{name: "rocm-prune", script: `$RP --format gz -o "$OUT" "$URL"`},
 			{name: "curl | bsdtar -c | igzip -3", script: repack + `igzip -3 -T "$(nproc)" -c >"$OUT"`},
@@ -96,6 +103,15 @@ func jobs() []job {
 			{name: "rocm-prune --profile runtime", script: ours.script + " --profile runtime", once: true, unchecked: true},
 		}},
 	}
+}
+
+// smallFiles has as many entries as a real tree, of 4 KB on average.
+func smallFiles() []byte {
+	entries, words := []sample.Entry{sample.Kernel("gfx1151")}, sample.Words(1, 8<<20)
+	for i := range 27_000 {
+		entries = append(entries, sample.Entry{Name: fmt.Sprintf("include/d%d/d%d/f%d.h", i/900, i/30, i), Data: words[i*7919%(7<<20):][:i*37%8000]})
+	}
+	return sample.Gzip(sample.Tar(sample.WithDirectories("./", entries)...))
 }
 
 func threeStalls(request int, _ *http.Request) origin.Fault {

@@ -74,6 +74,12 @@ func (b *bench) measureInput(input string, withScale bool) (in inputResults, err
 // measureJob runs the pipelines in turns, so that a slow spell of the machine
 // falls on all of them, and returns the median of each.
 func (b *bench) measureJob(j job, input string, agreed *string) (medians []measurement, err error) {
+	if j.input != nil {
+		input, agreed = b.path("input.tar.gz"), new(string)
+		if err := os.WriteFile(input, j.input(), 0o600); err != nil {
+			return nil, err
+		}
+	}
 	runs := make([][]measurement, len(j.pipelines))
 	for round := range b.runs {
 		for i, p := range j.pipelines {

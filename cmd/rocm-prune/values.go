@@ -72,14 +72,14 @@ func byteSize(into *int64) pflag.Value {
 // duration takes Go's durations, and days.
 func duration(into *time.Duration) pflag.Value {
 	return parsed{"D", func(s string) (err error) {
-		s, unit := strings.ToLower(strings.ReplaceAll(s, " ", "")), time.Duration(1)
+		s, unit := strings.ToLower(strings.ReplaceAll(s, " ", "")), int64(1)
 		if days, ok := strings.CutSuffix(s, "d"); ok {
 			s, unit = days+"h", 24
 		}
-		if *into, err = time.ParseDuration(s); err != nil || *into <= 0 || *into > math.MaxInt64/unit {
+		if *into, err = time.ParseDuration(s); err != nil || *into <= 0 || int64(*into) > math.MaxInt64/unit {
 			return errors.New("write a duration as in 30s, 36h or 7d")
 		}
-		*into *= unit
+		*into = time.Duration(int64(*into) * unit)
 		return nil
 	}}
 }

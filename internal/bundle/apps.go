@@ -67,7 +67,7 @@ func (b *bundler) addAppDirectory(dir string) error {
 }
 
 func (b *bundler) addApp(name string, node *tree.Node) error {
-	if other := b.tree.At(name); other != nil && other.Disk != node.Disk && !(other.IsDir && node.IsDir) {
+	if other := b.tree.At(name); other != nil && other.Disk != node.Disk && (!other.IsDir || !node.IsDir) {
 		return fault.Usage("%s and %s would both be %s", other.Disk, node.Disk, name).WithHint("leave one out")
 	}
 	b.tree.Add(name, node)

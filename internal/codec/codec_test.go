@@ -25,13 +25,13 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
-func decode(packed []byte, limit int) (data []byte, err error) {
+func decode(packed []byte) (data []byte, err error) {
 	d, err := Decode(context.Background(), bytes.NewReader(packed), 2)
 	if err != nil {
 		return nil, err
 	}
 	defer d.Close()
-	for len(data) < limit {
+	for {
 		p, err := d.Next()
 		if err == io.EOF {
 			return data, nil
@@ -40,12 +40,11 @@ func decode(packed []byte, limit int) (data []byte, err error) {
 		}
 		data = append(data, p.Data...)
 	}
-	return data, errors.New("too long")
 }
 
-func encode(data []byte, format Format, level, threads int) []byte {
+func encode(data []byte, format Format, threads int) []byte {
 	var packed bytes.Buffer
-	e, _, err := NewEncoder(&packed, format, level, threads)
+	e, _, err := NewEncoder(&packed, format, 1, threads)
 	if err == nil {
 		defer e.Stop()
 		err = errors.Join(e.Write(data, 0), e.Close())
@@ -162,8 +161,8 @@ func TestEncodersDoNotDependOnThreads(t *testing.T) {
 	for format, program := range map[Format]string{Gzip: "gzip", Zstd: "zstd", XZ: "xz"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
-			packed := encode(data, format, 1, 1)
-			if !bytes.Equal(packed, encode(data, format, 1, 16)) {
+			packed := encode(data, format, 1)
+			if !bytes.Equal(packed, encode(data, format, 16)) {
 				t.Error("16 threads write other bytes than one")
 			}
 			if !bytes.Equal(oracle.Run(t, packed, program, "-d"), data) {
@@ -176,15 +175,15 @@ func TestEncodersDoNotDependOnThreads(t *testing.T) {
 func TestNoDamageGoesUnseen(t *testing.T) {
 	want := sample.Words(1, 1500)
 	for _, format := range []Format{Gzip, Zstd, XZ} {
-		packed := encode(want, format, 1, 1)
+		packed := encode(want, format, 1)
 		const magicSize = 6 // without its magic, an input is passed on for the tar scanner to refuse
 		for at := magicSize; at < len(packed); at++ {
-			if _, err := decode(packed[:at], 1<<20); err == nil {
+			if _, err := decode(packed[:at]); err == nil {
 				t.Fatalf("%s: a cut at %d of %d passes", format, at, len(packed))
 			}
 			flipped := slices.Clone(packed)
 			flipped[at] ^= 1 << (at % 8)
-			if got, err := decode(flipped, 1<<20); err == nil && !bytes.Equal(got, want) {
+			if got, err := decode(flipped); err == nil && !bytes.Equal(got, want) {
 				t.Fatalf("%s: a flip at %d gives other bytes", format, at)
 			}
 		}
@@ -195,18 +194,18 @@ func TestDecodesOutsideEncoders(t *testing.T) {
 	want := sample.Words(1, 300_000)
 	for _, command := range [][]string{{"xz", "-T2", "--block-size=100000"}, {"xz", "--check=sha256"}, {"zstd", "--long=30"}, {"pzstd", "-c"}} {
 		packed := oracle.Run(t, want, command[0], command[1:]...)
-		if got, err := decode(slices.Concat(packed, packed), 1<<20); err != nil || !bytes.Equal(got, slices.Concat(want, want)) {
+		if got, err := decode(slices.Concat(packed, packed)); err != nil || !bytes.Equal(got, slices.Concat(want, want)) {
 			t.Errorf("%v: got %d bytes and %v", command, len(got), err)
 		}
 	}
 }
 
 func TestWindowLimit(t *testing.T) {
-	xz := encode(sample.Words(1, 100), XZ, 1, 1)
+	xz := encode(sample.Words(1, 100), XZ, 1)
 	xz[xzFrameSize+4] = 40 // 4 GiB
 	binary.LittleEndian.PutUint32(xz[xzFrameSize+8:], crc32.ChecksumIEEE(xz[xzFrameSize:xzFrameSize+8]))
 	for name, packed := range map[string][]byte{"xz": xz, "zstd": []byte("\x28\xb5\x2f\xfd\x00\xb0\x01\x00\x00")} {
-		if _, err := decode(packed, 1<<20); err == nil || !strings.Contains(err.Error(), "limit of 2 GiB") {
+		if _, err := decode(packed); err == nil || !strings.Contains(err.Error(), "limit of 2 GiB") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
@@ -214,7 +213,7 @@ func TestWindowLimit(t *testing.T) {
 
 // FuzzXZFraming covers what we read of xz ourselves.
 func FuzzXZFraming(f *testing.F) {
-	f.Add(encode([]byte("content"), XZ, 1, 1), uint8(5))
+	f.Add(encode([]byte("content"), XZ, 1), uint8(5))
 	f.Fuzz(func(t *testing.T, file []byte, step uint8) {
 		if window := xzWindow(file[:min(len(file), xzStartSize)]); window < 0 || window > 4<<30 {
 			t.Fatalf("a window of %d", window)

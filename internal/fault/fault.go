@@ -41,8 +41,10 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return e
 }
 
-func (e *Error) Error() string      { return e.cause.Error() }
-func (e *Error) Unwrap() error      { return e.cause }
+func (e *Error) Error() string { return e.cause.Error() }
+func (e *Error) Unwrap() error { return e.cause }
+
+// Is makes an Error match its kind.
 func (e *Error) Is(kind error) bool { return kind == e.kind }
 
 // Hint returns the outermost remedy in err's chain, or "".

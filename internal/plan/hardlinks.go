@@ -37,7 +37,7 @@ func (p *Planner) judgeHardLink(ln *link) (Action, error) {
 	if other := p.ledger.links[k]; other != nil {
 		ln.symlink, inOutput = other.symlink, inOutput && !other.held
 	}
-	ln.content, ln.held = file.offset(), ln.Keep && !(inOutput && p.CanLink)
+	ln.content, ln.held = file.offset(), ln.Keep && (!inOutput || !p.CanLink)
 	if err := p.ledger.add(ln.name, newRecord(ln.content, ln.Keep, false), ln); err != nil || !ln.held {
 		return p.decide(ln.Decision), err
 	}

@@ -20,6 +20,13 @@ type Globs struct {
 	typed    []string
 	patterns []string
 	used     []bool
+	above    []matched
+}
+
+// matched is a directory, with its slash, and the first pattern that takes it.
+type matched struct {
+	prefix string
+	first  int
 }
 
 // NewGlobs compiles patterns with *, ?, [], {} and **. Empty ones are left out.
@@ -68,26 +75,44 @@ func alternatives(pattern string) int {
 // Match returns the first pattern that matches name or a directory above it, or
 // "". All that match count as used.
 func (g *Globs) Match(name string) string {
-	first := ""
-	for i, pattern := range g.patterns {
-		if first != "" && g.used[i] || !matchesOrIsBelow(pattern, name) {
-			continue
+	if first := g.first(name); first < len(g.typed) {
+		return g.typed[first]
+	}
+	return ""
+}
+
+// first is Match by index. An archive lists a directory's files together, so the
+// answers for the directories above the last name are remembered.
+func (g *Globs) first(name string) int {
+	if name == "" || len(g.patterns) == 0 {
+		return len(g.patterns)
+	}
+	for len(g.above) > 0 && !strings.HasPrefix(name, g.above[len(g.above)-1].prefix) {
+		g.above = g.above[:len(g.above)-1]
+	}
+	last := matched{first: len(g.patterns)}
+	if len(g.above) > 0 {
+		last = g.above[len(g.above)-1]
+	}
+	for {
+		slash := strings.IndexByte(name[len(last.prefix):], '/')
+		if slash < 0 {
+			return g.try(name, last.first)
 		}
-		g.used[i] = true
-		if first == "" {
-			first = g.typed[i]
+		end := len(last.prefix) + slash
+		last = matched{name[:end+1], g.try(name[:end], last.first)}
+		g.above = append(g.above, last)
+	}
+}
+
+// try returns the first pattern that matches name itself, if that is before first.
+func (g *Globs) try(name string, first int) int {
+	for i, pattern := range g.patterns {
+		if (i < first || !g.used[i]) && doublestar.MatchUnvalidated(pattern, name) {
+			g.used[i], first = true, min(first, i)
 		}
 	}
 	return first
-}
-
-func matchesOrIsBelow(pattern, name string) bool {
-	for ; name != ""; name = name[:max(0, strings.LastIndexByte(name, '/'))] {
-		if doublestar.MatchUnvalidated(pattern, name) {
-			return true
-		}
-	}
-	return false
 }
 
 // Unused returns the patterns that have matched nothing.

@@ -13,7 +13,7 @@ import (
 // explain turns archive/tar's refusal of a header into words for a user.
 func explain(err error, in *recorder, offset int64) error {
 	isFirstBlock := offset == 0 && len(in.recorded) <= blockSize
-	sourceEnded := in.stream.err == io.EOF
+	sourceEnded := in.err == io.EOF
 	switch {
 	case in.failure != nil && !sourceEnded:
 		return in.failure

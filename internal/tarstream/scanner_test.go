@@ -41,7 +41,8 @@ func copyArchive(archive []byte, move Move) (copied []byte, entries []Info, err 
 		if err == io.EOF {
 			err = w.End(scanner.Trailer())
 			return copied, entries, err
-		} else if err == nil {
+		}
+		if err == nil {
 			entries, err = append(entries, e.Info), w.Put(move.Apply(e), body)
 		}
 		if err != nil {

@@ -3,6 +3,7 @@ package tarstream
 import (
 	"archive/tar"
 	"io"
+	"slices"
 
 	"github.com/rocm-prune/rocm-prune/internal/piece"
 )
@@ -70,5 +71,5 @@ func (w *Writer) Break() error {
 		return nil
 	}
 	padding := make([]byte, w.entryEnd-w.size)
-	return w.write(append(padding, recordBlock(tar.TypeXHeader, 2*blockSize)...), piece.Made)
+	return w.write(slices.Concat(padding, recordBlock(tar.TypeXHeader, 2*blockSize)), piece.Made)
 }

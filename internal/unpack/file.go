@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"syscall"
 )
 
 // A file is a regular file on its way to disk. It opens with its first write and
@@ -19,7 +20,9 @@ type file struct {
 
 func (f *file) open() (err error) {
 	if f.out == nil {
-		f.out, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.Mode|0o200)
+		// O_NONBLOCK means nothing for a file, but spares the four system calls in
+		// which package os would set it and take it back.
+		f.out, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, f.Mode|0o200)
 	}
 	return err
 }
