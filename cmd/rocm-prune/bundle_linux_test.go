@@ -102,6 +102,17 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 	expect(t, dir, "rm rocm/lib/liborigami.so.1.0"+bundle+"-t gfx1151", 3, "libhipblaslt.so.1.0 needs liborigami.so.1")
 }
 
+func TestALibraryWithoutARunPathNeedsTheOldTag(t *testing.T) {
+	const build = `gcc -shared -xc /dev/null -Wl,--no-as-needed -o rocm/lib/libbare.so -Lrocm/lib -lorigami
+		echo 'int main(){}' | gcc -xc - -o app -Lrocm/lib -Wl,--no-as-needed,-rpath-link,rocm/lib -lbare %s
+		rocm-prune bundle app --rocm rocm -C b; env -i b/bin/app`
+	const remedy = `-Wl,--disable-new-dtags,-rpath,'$ORIGIN'`
+	dir := buildAgainstROCm(t)
+	expect(t, dir, fmt.Sprintf(build, ""), 3, "link app with "+remedy)
+	expect(t, dir, fmt.Sprintf(build, `-Wl,--enable-new-dtags,-rpath,'$ORIGIN'`), 3, "link app with "+remedy)
+	expect(t, dir, fmt.Sprintf(build, remedy), 0)
+}
+
 func TestBundlesAreReproducible(t *testing.T) {
 	dir := buildAgainstROCm(t)
 	expect(t, dir, `export SOURCE_DATE_EPOCH=1700000000

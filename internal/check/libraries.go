@@ -105,7 +105,7 @@ func (l *libraries) unresolved(o *binfile.Object, name, root, needed string) {
 			continue
 		}
 		f.Problem = fmt.Sprintf("cannot reach %s by its run path", elsewhere)
-		if f.Remedy = runPathRemedy(o, name, root, elsewhere); o.Windows {
+		if f.Remedy = l.runPathRemedy(o, name, root, elsewhere); o.Windows {
 			f.Problem, f.Remedy = fmt.Sprintf("cannot reach %s, which is not beside the program", elsewhere), "put the two in one directory"
 		}
 		break
@@ -114,11 +114,14 @@ func (l *libraries) unresolved(o *binfile.Object, name, root, needed string) {
 }
 
 // runPathRemedy gives the flags that let an object find a library.
-func runPathRemedy(o *binfile.Object, name, root, library string) string {
+func (l *libraries) runPathRemedy(o *binfile.Object, name, root, library string) string {
 	// Only DT_RPATH, the old tag, also serves the libraries that a program loads.
 	subject, flags := name, "-Wl,"
-	if o.RunPath == nil && name != root {
-		subject, flags = root, "-Wl,--disable-new-dtags,"
+	if o.RunPath == nil {
+		subject = root
+	}
+	if subject != name || l.leansOnItsLoader(library) {
+		flags += "--disable-new-dtags,"
 	}
 	runPath := "$ORIGIN"
 	if way, _ := filepath.Rel("/"+tree.Dir(subject), "/"+tree.Dir(library)); way != "." {
@@ -126,8 +129,17 @@ func runPathRemedy(o *binfile.Object, name, root, library string) string {
 	}
 	remedy := fmt.Sprintf("link %s with %s-rpath,%s; in CMake: -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DCMAKE_INSTALL_RPATH=%s",
 		path.Base(subject), flags, text.ShellWord(runPath), text.ShellWord(strings.ReplaceAll(runPath, ":", ";")))
-	if subject != name {
+	if flags != "-Wl," {
 		remedy += " -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags"
 	}
 	return remedy
+}
+
+// leansOnItsLoader reports whether a library needs others of the tree, and has no
+// run path to find them by.
+func (l *libraries) leansOnItsLoader(library string) bool {
+	library, _ = l.Tree.Resolve(library)
+	o, _ := l.loader.Object(library)
+	return o.RunPath == nil && o.RPath == nil &&
+		slices.ContainsFunc(o.Needed, func(needed string) bool { return l.byName[strings.ToLower(needed)] != nil })
 }
