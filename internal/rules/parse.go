@@ -67,7 +67,11 @@ func decode(source []byte) (*File, error) {
 	if len(source) > maxFileSize {
 		return nil, errors.New("it is larger than the limit of 1 MiB for a rules file")
 	}
-	source = text.Decode(source)
+	// Text copied from a web page has no-break spaces, or its code fence.
+	source = bytes.ReplaceAll(text.Decode(source), []byte("\u00a0"), []byte(" "))
+	if bytes.HasPrefix(bytes.TrimSpace(source), []byte("```")) {
+		return nil, errors.New("it starts with a Markdown code fence; remove the lines with ```")
+	}
 	// The parser takes time in the square of a table's keys.
 	if bytes.Count(source, []byte("="))+bytes.Count(source, []byte("[")) > 10*maxItems {
 		return nil, fmt.Errorf("it has more than the limit of %d keys and tables", 10*maxItems)
@@ -83,6 +87,9 @@ func decode(source []byte) (*File, error) {
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := syntax.Position()
+		if strings.Contains(syntax.Error(), "File.Version") {
+			return nil, fmt.Errorf("line %d: the version must be a number, without quotes", line)
+		}
 		return nil, fmt.Errorf("line %d, column %d: %s", line, column, strings.TrimPrefix(syntax.Error(), "toml: "))
 	}
 	if err == nil && f.Version != formatVersion {

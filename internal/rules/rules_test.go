@@ -179,12 +179,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 	want := parse(t, clean).File()
 	for name, file := range map[string][]byte{
-		"CRLF":        bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n")),
-		"BOM":         append([]byte("\ufeff"), clean...),
-		"UTF-16 LE":   wide(binary.LittleEndian, "\ufeff"),
-		"UTF-16 BE":   wide(binary.BigEndian, ""),
-		"blank lines": bytes.ReplaceAll(clean, []byte("\n"), []byte("\n \n\n")),
-		"letter case": []byte(strings.NewReplacer("version", "Version", "[targets]", "[TARGETS]", `"gfx1170", "gfx1171"`, `"GFX1170", "Gfx1171"`, "gfx1171 =", "GFX1171 =", "tiny", "Tiny").Replace(string(clean))),
+		"CRLF":            bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n")),
+		"BOM":             append([]byte("\ufeff"), clean...),
+		"UTF-16 LE":       wide(binary.LittleEndian, "\ufeff"),
+		"UTF-16 BE":       wide(binary.BigEndian, ""),
+		"no-break spaces": bytes.ReplaceAll(clean, []byte(" = "), []byte(" =\u00a0")),
+		"blank lines":     bytes.ReplaceAll(clean, []byte("\n"), []byte("\n \n\n")),
+		"letter case":     []byte(strings.NewReplacer("version", "Version", "[targets]", "[TARGETS]", `"gfx1170", "gfx1171"`, `"GFX1170", "Gfx1171"`, "gfx1171 =", "GFX1171 =", "tiny", "Tiny").Replace(string(clean))),
 	} {
 		got := parse(t, file).File()
 		got.matchers, want.matchers = nil, nil
@@ -197,6 +198,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestBadFilesNameTheCause(t *testing.T) {
 	for file, cause := range map[string]string{
 		"":                               "version = 1",
+		"```toml\nversion = 1\n```":      "code fence",
+		`version = "1"`:                  "without quotes",
 		"version = 2\nnew = 1":           "newer rocm-prune",
 		"version = 1\n[store.x]":         `line 2: unknown key "store.x"`,
 		"version = 1\n[targets\n":        "line 2",

@@ -14,11 +14,11 @@ import (
 // Windows-1252.
 func Decode(file []byte) []byte {
 	var from encoding.Encoding
-	switch {
-	case len(file) < 2:
-	case file[0] == 0xfe && file[1] == 0xff, file[0] == 0 && file[1] != 0:
+	var start [2]byte
+	switch whole := copy(start[:], file) == len(start); {
+	case string(start[:]) == "\xfe\xff", whole && start[0] == 0 && start[1] != 0:
 		from = unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
-	case file[0] == 0xff && file[1] == 0xfe, file[0] != 0 && file[1] == 0:
+	case string(start[:]) == "\xff\xfe", whole && start[0] != 0 && start[1] == 0:
 		from = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
 	case !utf8.Valid(file):
 		from = charmap.Windows1252
