@@ -32,8 +32,9 @@ func ExampleRun() {
 // See what an archive holds.
 func ExampleRun_dryRun() {
 	report, err := prune.Run(context.Background(), prune.Options{
-		Source: "../testdata/therock-dist-linux-multiarch-10.1.0.tar.gz",
-		DryRun: true,
+		Source:  "../testdata/therock-dist-linux-multiarch-10.1.0.tar.gz",
+		Targets: []string{"all"},
+		DryRun:  true,
 	})
 	fmt.Println(report.InputTargets, err)
 	// Output: [gfx90a gfx1030 gfx1100 gfx1151 gfx1201] <nil>

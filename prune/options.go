@@ -11,6 +11,10 @@ import (
 // Options says what to read, what to keep and where to put it. Only a source and
 // a destination are required. Error messages name each field by its flag in the
 // rocm-prune command.
+//
+// GPU_TARGETS, ROCM_PRUNE_MIRROR and their like are the command's to read. Run
+// reads only the proxy variables, and to find GPUs, HSA_OVERRIDE_GFX_VERSION and
+// ROCM_PRUNE_SYSFS.
 type Options struct {
 	// Source is a path, an http(s) URL, or a release such as "stable",
 	// "nightly@7.15" or "7.14.1". Empty or "-" means Input.
@@ -22,10 +26,10 @@ type Options struct {
 	Input io.Reader
 
 	// Targets lists the GPUs to keep, as in "gfx1100;gfx1151", "gfx110X", "all" or
-	// "native". Empty means this machine's GPUs, or in a dry run, all.
+	// "native". Empty means this machine's GPUs; in a dry run without any, all.
 	Targets []string
 
-	Kpack        Kpack    // empty means KpackDrop
+	Kpack        Kpack    // empty means KpackDrop, with which only Tensile GEMM works
 	Profile      string   // "sdk", "runtime" or one from RulesFile; empty means "sdk"
 	Keep, Drop   []string // globs relative to ROCm's root; Keep beats all else
 	RulesFile    string   // adds to the built-in rules; empty means none

@@ -20,7 +20,7 @@ type Report struct {
 	InputSHA256 string `json:"input_sha256,omitempty"`
 	InputBytes  int64  `json:"input_bytes"` // that were read
 	Indexed     bool   `json:"indexed"`     // an index spared reading all
-	UpToDate    bool   `json:"up_to_date"`  // Directory was right already, and nothing was read
+	UpToDate    bool   `json:"up_to_date"`  // Directory was right already; then only its receipt tells sizes and digest
 
 	Targets      []string `json:"targets"`       // those that were selected
 	InputTargets []string `json:"input_targets"` // those for which the input has kernels

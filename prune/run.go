@@ -2,7 +2,6 @@ package prune
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/rocm-prune/rocm-prune/internal/codec"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
@@ -77,6 +76,7 @@ func (r *run) do(ctx context.Context) (err error) {
 	if err := r.findRelease(ctx); err != nil || r.isUpToDate(ctx) {
 		return err
 	}
+	r.announce()
 	if err := r.openIndex(ctx); err != nil {
 		return err
 	}
@@ -127,45 +127,6 @@ func (r *run) newPlanner() *plan.Planner {
 			r.entry(Entry{Path: d.Path, Size: d.Size, Kept: d.Keep, Rule: d.Rule})
 		},
 	})
-}
-
-// isUpToDate reports whether the directory holds this very release already. A
-// path or a URL may name other bytes tomorrow, and so never counts.
-func (r *run) isUpToDate(ctx context.Context) bool {
-	directory, ok := r.output.(*output.Directory)
-	if !ok || r.release == nil {
-		return false
-	}
-	want := r.origin()
-	want.SHA256 = r.sha256
-	current := directory.Current(ctx, want)
-	if current == nil {
-		return false
-	}
-	var installed Tally
-	for _, f := range current.Files {
-		installed.add(f.Size)
-	}
-	if r.opts.MaxSize > 0 && installed.Bytes > r.opts.MaxSize {
-		return false
-	}
-	r.report.UpToDate, r.report.InputSHA256, r.report.Kept, r.report.OutputBytes = true, current.SHA256, installed, installed.Bytes
-	r.note(fmt.Sprintf("%s is up to date", r.opts.Directory))
-	return true
-}
-
-func (r *run) origin() receipt.Origin {
-	targets := r.filter.Selection.Targets
-	if r.filter.Selection.All {
-		targets = []string{"all"}
-	}
-	return receipt.Origin{
-		Source: r.report.Source, Version: r.report.Version, SHA256: r.report.InputSHA256, Dropped: r.dropped,
-		Options: receipt.Options{
-			Targets: targets, Kpack: string(r.filter.Kpack), Profile: r.filter.Profile, Keep: r.filter.Keep, Drop: r.filter.Drop,
-			AllowMissing: r.opts.AllowMissing, StripComponents: r.opts.StripComponents, Prefix: r.opts.Prefix, Rules: r.rules.Digest(),
-		},
-	}
 }
 
 func (r *run) close() {

@@ -81,12 +81,11 @@ func (r *run) settle(ctx context.Context, spec output.Spec) (err error) {
 
 func (r *run) selectTargets(ctx context.Context) (*rules.Selection, error) {
 	lists := r.opts.Targets
-	switch {
-	case len(rules.SplitList(lists)) > 0:
-	case r.opts.DryRun:
-		lists = []string{"all"}
-	default:
+	if len(rules.SplitList(lists)) == 0 {
 		lists = []string{"native"}
+		if r.opts.DryRun && len(gpu.Detect(ctx, func(string) {})) == 0 {
+			lists = []string{"all"}
+		}
 	}
 	return r.rules.Select(lists, rules.SelectOptions{
 		AllowUnknown: r.opts.AllowUnknown,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -105,9 +106,23 @@ func (call *bundleCall) run(ctx context.Context, opts bundle.Options) error {
 	}
 	c.notef("bundled %s (%s) with %s from %s, for %s", size(r.Bytes), text.Count(r.Entries, "entry"),
 		text.Count(len(r.Libraries), "library"), call.rocm, cmp.Or(strings.Join(r.Targets, ", "), "no target"))
+	warnOfVariable(c, opts, r.Targets)
 	showSystem(c, r.System)
 	if opts.Output.File != "" {
 		c.notef("wrote %s (%s)", opts.Output.File, size(r.OutputBytes))
 	}
 	return nil
+}
+
+// warnOfVariable compares the bundle's targets with a variable such as GPU_TARGETS.
+// That does not narrow a bundle, but it is what the programs were built for.
+func warnOfVariable(c *console, opts bundle.Options, bundled []string) {
+	lists, variable := targetLists(nil)
+	built, err := opts.Rules.Select(lists, rules.SelectOptions{Native: func() ([]string, error) { return nil, nil }})
+	if err != nil || opts.Selection != nil || len(bundled) == 0 {
+		return
+	}
+	if lacking := slices.DeleteFunc(built.Targets, func(t string) bool { return slices.Contains(bundled, t) }); len(lacking) > 0 {
+		c.warn(variable + " also names " + strings.Join(lacking, ", ") + ", which the bundle lacks; with -t that is an error")
+	}
 }

@@ -83,6 +83,7 @@ func TestTakingAnyFileOutOfABundleIsAFault(t *testing.T) {
 		expect(t, dir, "rm -f b/share/rocm-prune/bundle.json; rocm-prune check b", 0)
 	}
 	expect(t, dir, "rm -r b/.kpack; rocm-prune check b", 0, "librocblas.so.1.0 lacks its .kpack for gfx1030, gfx1151")
+	expect(t, dir, "rocm-prune check b/bin", 0, "2 targets")
 	expect(t, dir, "rocm-prune check b -t gfx942", 3, "gfx942")
 }
 
@@ -97,6 +98,11 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 	expect(t, dir, link+`-Wl,-rpath,'$ORIGIN/../lib'`+bundle+"; unzip -q a.zip -d z; env -i z/bin/app", 0, "6 calls")
 	expect(t, dir, "true"+bundle+"--max-size 20kB", 3, "largest parts", "bin/rocblas (")
 	expect(t, dir, "true"+bundle+"-t gfx942", 3, "gfx942")
+	expect(t, dir, link+`-Wl,-rpath,'/opt/rocm/lib:$ORIGIN'; export GPU_TARGETS=gfx1100`+bundle, 0, "looks in /opt/rocm/lib before", "GPU_TARGETS also names gfx1100")
+	expect(t, dir, "rocm-prune -t all -C bare rocm.tar.gz; rocm-prune bundle app --rocm bare --kpack blas -o b.zip", 3, "bare has none")
+	expect(t, dir, "rocm-prune bundle app --rocm rocm -C rocm", 2, "is an input")
+	expect(t, dir, "rocm-prune bundle app --rocm rocm -C bare", 2, "holds an install")
+	expect(t, dir, "rocm-prune bundle /bin/true --rocm rocm -C cpu; rocm-prune -t all -C cpu rocm.tar.gz", 2, "need no library of ROCm", "holds a bundle")
 	expect(t, dir, "truncate -s 300 app"+bundle, 3, "bin/app is damaged: it is cut short")
 	expect(t, dir, "cp build/app .; rm rocm/.kpack/blas_lib_gfx90a.kpack"+bundle, 3, "blas_lib_gfx90a.kpack is missing")
 	expect(t, dir, "rm rocm/lib/liborigami.so.1.0"+bundle+"-t gfx1151", 3, "libhipblaslt.so.1.0 needs liborigami.so.1")

@@ -59,7 +59,7 @@ What the receipt shows that the input lacked is a warning. Anything else is a fa
 			if len(result.Faults) > 1 {
 				showFindings(c, "fault", result.Faults, verbose)
 			} else if len(result.Faults) == 0 {
-				c.notef("%s has no fault, and %s; checked %s, %s, and %s of a receipt", args[0],
+				c.notef("%s passes with %s: checked %s, %s, and %s of a receipt", args[0],
 					text.Count(len(result.Warnings), "warning"), text.Count(len(result.Binaries), "binary"),
 					text.Count(len(result.Targets), "target"), text.Count(result.ReceiptFiles, "entry"))
 				showSystem(c, result.System)

@@ -8,7 +8,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/shellenv"
 )
 
-func newEnvCommand() *cobra.Command {
+func newEnvCommand(c *console) *cobra.Command {
 	var shellName string
 	command := &cobra.Command{
 		Use:   "env DIR",
@@ -23,7 +23,7 @@ func newEnvCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			variables, err := shellenv.For(args[0])
+			variables, err := shellenv.For(args[0], c.warn)
 			if err != nil {
 				return err
 			}

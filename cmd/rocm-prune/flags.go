@@ -31,7 +31,7 @@ func addOutputFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.StringVarP(&o.Directory, "directory", "C", "", "unpack into `DIR`: a new or empty one, or an earlier install")
 	flags.BoolVar(&o.Merge, "merge", false, "let DIR hold other things; only files of the same name are replaced")
 	flags.StringVar((*string)(&o.Format), "format", "", "the archive's `FORMAT`: tar, gz, zst, xz or zip; xz takes minutes a gigabyte and 50 MB a thread")
-	flags.Var(number(&o.Level, 1), "level", "compression level; without it, gzip input is spliced into gzip output")
+	flags.Var(number(&o.Level, 1), "level", "compression level (default: 6, or 3 for zst; a gzip SOURCE keeps its own)")
 	flags.StringVar(&o.Prefix, "prefix", "", "put all entries under `DIR`")
 	flags.Var(byteSize(&o.MaxSize), "max-size", "fail if the result is larger, as in 2GiB")
 }

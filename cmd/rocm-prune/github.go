@@ -36,8 +36,8 @@ func applyActionDefaults(o *prune.Options) {
 
 // tellGitHub hands an install to the later steps of a job, through the files that
 // the runner names in its variables.
-func tellGitHub(r *prune.Report, dir string) error {
-	variables, err := shellenv.For(dir)
+func tellGitHub(c *console, r *prune.Report, dir string) error {
+	variables, err := shellenv.For(dir, c.warn)
 	if err != nil {
 		return err
 	}

@@ -42,18 +42,13 @@ func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
   rocm-prune bundle build/bin --rocm /opt/rocm -o app-multiarch.tar.gz`,
 		Long: `SOURCE is stdin (the default, or -), a path, a URL, or a release: stable, rc, nightly,
 dev, latest, a line such as stable@7.14, or a version. It may be tar, gzip, zstd or xz.`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(nonBlank(args)) > 1 {
-				return fmt.Errorf("there can be one SOURCE, not %d; quote a list of targets", len(nonBlank(args)))
-			}
-			return nil
-		},
+		Args: oneSource,
 		RunE: func(command *cobra.Command, args []string) error {
 			call.opts.Source = strings.Join(nonBlank(args), "")
 			if call.github {
 				applyActionDefaults(&call.opts)
 			}
-			if err := call.prepare(command); err != nil {
+			if err := call.prepare(); err != nil {
 				breakStdout(&call.opts)
 				return err
 			}
@@ -102,7 +97,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 }
 
 // prepare adds to the options what only a command has: streams and variables.
-func (call *pruneCall) prepare(command *cobra.Command) (err error) {
+func (call *pruneCall) prepare() (err error) {
 	o, c := &call.opts, call.console
 	if err := c.setMode(call.progress, call.quiet); err != nil {
 		return err
@@ -115,10 +110,6 @@ func (call *pruneCall) prepare(command *cobra.Command) (err error) {
 	}
 	if spec, _ := release.ParseSpec(o.Source); spec != nil {
 		o.Mirror = mirror(o.Mirror)
-	} else if _, err := os.Lstat(o.Source); err != nil && len(o.Source) > 3 && len(o.Source) < 16 {
-		if command.SuggestionsMinimumDistance = 2; len(command.SuggestionsFor(o.Source)) > 0 {
-			return fault.Usage("%s is neither a command nor a file", o.Source).WithHint("did you mean %s?", command.SuggestionsFor(o.Source)[0])
-		}
 	}
 	if o.Input = os.Stdin; (o.Source == "" || o.Source == "-") && isTerminal(os.Stdin) {
 		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune stable --kpack keep -C ~/rocm", or --help`)
@@ -160,24 +151,15 @@ func (call *pruneCall) run(ctx context.Context) error {
 	err = writeReport(call.report, struct {
 		prune.Report
 		TargetsFrom string `json:"targets_from"`
-	}{report, call.origin()})
+	}{report, call.targetsFrom})
 	if err == nil && call.opts.DryRun && !isStdout(call.report) {
 		err = printParts(&report)
 	}
 	if err == nil && call.github {
-		err = tellGitHub(&report, call.opts.Directory)
+		err = tellGitHub(call.console, &report, call.opts.Directory)
 	}
 	if err == nil {
 		call.summarize(&report, time.Since(start))
 	}
 	return err
-}
-
-func nonBlank(args []string) (kept []string) {
-	for _, arg := range args {
-		if strings.TrimSpace(arg) != "" {
-			kept = append(kept, arg)
-		}
-	}
-	return kept
 }

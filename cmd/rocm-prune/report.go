@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/stage"
@@ -16,6 +17,13 @@ func isStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
 // and that no file of the run takes the place of another.
 func checkSideFiles(o *prune.Options, report string) error {
 	files := [][2]string{{"SOURCE", o.Source}, {"--rules", o.RulesFile}, {"--output", o.OutputFile}, {"--index", o.Index}, {"--report", report}}
+	for _, f := range append(files[2:], [2]string{"--directory", o.Directory}) {
+		// What an unset variable, or a shell that left ~ alone, makes of a call.
+		if len(f[1]) > 1 && f[1][0] == '-' || strings.HasPrefix(f[1]+"/", "~/") {
+			return fault.Usage("%s is %s, which does not look like a path", f[0], f[1]).
+				WithHint("check the variables and quotes, use $HOME for ~, or write ./%s if that is meant", f[1])
+		}
+	}
 	for i, a := range files[:len(files)-1] {
 		for _, b := range files[max(i+1, 2):] {
 			if isSameFile(a[1], b[1]) {

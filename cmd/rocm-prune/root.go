@@ -33,7 +33,7 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 	root.Flags().Bool("version", false, "print the version")
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.began = true }
-	root.AddCommand(newTargetsCommand(c), newReleasesCommand(c), newEnvCommand(), newCheckCommand(c),
+	root.AddCommand(newTargetsCommand(c), newReleasesCommand(c), newEnvCommand(c), newCheckCommand(c),
 		newBundleCommand(c, signals), newRulesCommand(), newManualCommand())
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
@@ -60,6 +60,9 @@ func refuseCall(command *cobra.Command, cause error) error {
 		output.Break(os.Stdout)
 	}
 
+	if fault.Hint(cause) != "" {
+		return cause
+	}
 	err := fault.Usage("%w", cause).WithHint(`see "%s --help"`, command.CommandPath())
 	if typed, ok := strings.CutPrefix(cause.Error(), "unknown flag: --"); ok && len(typed) < 40 {
 		command.Flags().VisitAll(func(f *pflag.Flag) {

@@ -5,26 +5,24 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
+	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/internal/shellenv"
 	"github.com/rocm-prune/rocm-prune/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-// origin says where the targets came from.
-func (call *pruneCall) origin() string {
-	if call.opts.DryRun {
-		return cmp.Or(call.targetsFrom, "the input")
-	}
-	return cmp.Or(call.targetsFrom, "this machine")
-}
-
 func (call *pruneCall) showMessage(m prune.Message) {
 	switch m.Kind {
 	case prune.MessageTargets:
-		call.console.notef("targets from %s: %s", call.origin(), m.Text)
+		if call.targetsFrom == "" && m.Text == "all" { // a dry run on a machine without a GPU
+			call.targetsFrom = "the input"
+		}
+		call.targetsFrom = cmp.Or(call.targetsFrom, "this machine")
+		call.console.notef("targets from %s: %s", call.targetsFrom, m.Text)
 	case prune.MessageWarning:
 		call.console.warn(m.Text)
 	default:
@@ -59,6 +57,10 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	if r.Kpack == prune.KpackDrop {
 		c.note("without .kpack files only Tensile GEMM works; --kpack blas or --kpack keep keeps the rest")
 	}
+	hasPacks := slices.ContainsFunc(r.Parts, func(p prune.Part) bool { return p.Store == rules.PackStore })
+	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate {
+		c.note("the input has no .kpack files to keep")
+	}
 	if root := call.installRoot(); root != "" && !call.github {
 		if runtime.GOOS == "windows" {
 			c.notef("to use it: rocm-prune env %s --shell powershell | Out-String | Invoke-Expression", shellenv.PowerShellWord(root))
@@ -75,7 +77,7 @@ func (call *pruneCall) installRoot() string {
 		return ""
 	}
 	root := filepath.Join(o.Directory, tarstream.Clean(o.Prefix))
-	if root[0] == '-' {
+	if root[0] == '-' { // Join has taken its ./ away
 		root = "./" + root
 	}
 	return root

@@ -3,7 +3,6 @@ package main
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -56,23 +55,13 @@ func newTargetsCommand(c *console) *cobra.Command {
 }
 
 func findTargets(rs *rules.Rules, local []string, query string) (found []targetRow) {
-	words := searchWords(query)
-	for _, name := range rules.SortTargets(append(rs.TargetNames(), local...)) {
+	names := rs.Search(query)
+	if strings.TrimSpace(query) == "" {
+		names = rules.SortTargets(append(rs.TargetNames(), local...))
+	}
+	for _, name := range names {
 		t := rs.Targets[name]
-		row := targetRow{name, t.Tarball, rs.FamiliesOf(name), append([]string{}, t.Products...), slices.Contains(local, name)}
-		if slices.ContainsFunc(slices.Concat([]string{name}, row.Families, row.Products), func(candidate string) bool {
-			return strings.Contains(strings.Join(searchWords(candidate), ""), strings.Join(words, ""))
-		}) && (len(words) > 0 || strings.TrimSpace(query) == "") {
-			found = append(found, row)
-		}
+		found = append(found, targetRow{name, t.Tarball, rs.FamiliesOf(name), append([]string{}, t.Products...), slices.Contains(local, name)})
 	}
 	return found
-}
-
-// searchWords drops case, punctuation, and the words that every product has.
-func searchWords(s string) []string {
-	words := strings.FieldsFunc(strings.ToLower(s), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
-	return slices.DeleteFunc(words, func(word string) bool {
-		return slices.Contains([]string{"amd", "radeon", "instinct", "graphics", "pro", "tm", "r"}, word)
-	})
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"net/http"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -96,17 +94,4 @@ func parseHeaders(lines []string) (http.Header, error) {
 		header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}
 	return header, nil
-}
-
-// needs requires at least one argument, and no more than most, if that is not zero.
-func needs(name string, most int) cobra.PositionalArgs {
-	return func(command *cobra.Command, args []string) error {
-		switch {
-		case len(nonBlank(args)) == 0:
-			return fmt.Errorf("%s needs %s", command.Name(), name)
-		case most > 0 && len(args) > most:
-			return fmt.Errorf("%s takes one %s, not %d", command.Name(), name, len(args))
-		}
-		return nil
-	}
 }

@@ -11,6 +11,18 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/tree"
 )
 
+// checkNotInput refuses an output that would take the place of what it is made from.
+func (b *bundler) checkNotInput() error {
+	name := b.Output.File + b.Output.Directory
+	out, _ := os.Stat(name) // nil if there is none yet
+	for _, input := range append([]string{b.ROCm}, b.Apps...) {
+		if in, err := os.Stat(input); err == nil && out != nil && os.SameFile(in, out) {
+			return fault.Usage("the output %s is an input", name).WithHint("write to another name")
+		}
+	}
+	return nil
+}
+
 // addApps puts the user's files into bin.
 func (b *bundler) addApps() error {
 	for _, app := range b.Apps {

@@ -72,6 +72,7 @@ type bundler struct {
 // Make checks the bundle, and writes it if it is complete.
 func Make(ctx context.Context, opts Options) (*Report, error) {
 	b := &bundler{Options: opts, tree: tree.New(), sources: map[string]string{}}
+	b.Output.IsBundle = true
 	b.report = Report{FormatVersion: formatVersion, Libraries: []string{}, Warnings: []string{}}
 	defer func() {
 		if b.out != nil {
@@ -88,7 +89,7 @@ func (b *bundler) make(ctx context.Context) (err error) {
 		}
 	}
 	move, err := tarstream.NewMove(0, b.Prefix)
-	for _, step := range []func() error{b.openROCm, b.addApps, b.addClosure} {
+	for _, step := range []func() error{b.checkNotInput, b.openROCm, b.addApps, b.addClosure} {
 		if err == nil {
 			err = step()
 		}
@@ -157,11 +158,18 @@ func (b *bundler) check(ctx context.Context) error {
 		return err
 	}
 	for _, finding := range result.Warnings {
-		b.warn(finding.String())
+		b.warn(strings.TrimSuffix(finding.String()+"; "+finding.Remedy, "; "))
+	}
+	if len(b.report.Libraries) == 0 && len(result.Faults) == 0 {
+		b.warn("the programs need no library of ROCm; were they built for the GPU?")
 	}
 	r := &b.report
 	r.Targets, r.System, r.Binaries, r.Faults = result.Targets, result.System, result.Binaries, result.Faults
 	slices.Sort(r.Libraries)
+	if b.Kpack != "" && b.filter.Kpack != rules.KpackDrop && len(result.WithoutPacks) > 0 && b.tree.At(".kpack") == nil {
+		return cmp.Or[error](result.Err(), fault.Unfit("--kpack %s asks for packs, and %s has none", b.filter.Kpack, b.ROCm).
+			WithHint("install it with --kpack %s", b.filter.Kpack))
+	}
 	return result.Err()
 }
 

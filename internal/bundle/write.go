@@ -55,7 +55,7 @@ func (b *bundler) write(ctx context.Context, move tarstream.Move) error {
 
 // manifest lists the bundle, so that a later check can tell what has been lost.
 func (b *bundler) manifest() (*receipt.Receipt, error) {
-	m := &receipt.Receipt{Origin: receipt.Origin{Source: "bundle", Version: b.report.Version, Options: receipt.Options{
+	m := &receipt.Receipt{Origin: receipt.Origin{Source: receipt.BundleSource, Version: b.report.Version, Options: receipt.Options{
 		Targets: b.report.Targets, Kpack: string(b.filter.Kpack), Keep: b.filter.Keep, System: b.System,
 	}}}
 	b.tree.Add(receipt.BundlePath, new(tree.Node))

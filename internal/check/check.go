@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/loader"
@@ -44,6 +45,7 @@ type Result struct {
 	Targets       []string  `json:"targets"`
 	System        []string  `json:"system"` // libraries that the user's system must provide
 	Binaries      []Binary  `json:"binaries"`
+	WithoutPacks  []string  `json:"without_packs"` // libraries that lack one
 	ReceiptFiles  int       `json:"receipt_files"`
 }
 
@@ -54,7 +56,7 @@ type Finding struct {
 	Remedy  string `json:"remedy,omitempty"`
 }
 
-func (f Finding) String() string { return f.Path + " " + f.Problem }
+func (f Finding) String() string { return strings.TrimPrefix(f.Path+" "+f.Problem, " ") }
 
 // A Binary is a program or a library, with where the loader finds its libraries.
 type Binary struct {
@@ -119,7 +121,7 @@ type checker struct {
 // Run checks a tree.
 func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 	c := &checker{Subject: s, Options: opts, names: s.Tree.Names(), told: map[Finding]bool{}, lost: map[string]string{}}
-	c.result = Result{formatVersion, []Finding{}, []Finding{}, []string{}, []string{}, []Binary{}, 0}
+	c.result = Result{formatVersion, []Finding{}, []Finding{}, []string{}, []string{}, []Binary{}, []string{}, 0}
 	if err := c.checkReceipt(ctx); err != nil {
 		return nil, err
 	}
@@ -130,7 +132,7 @@ func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 	c.checkKernels()
 	c.checkPacks()
 	if len(c.result.Binaries)+len(c.result.Targets)+c.result.ReceiptFiles == 0 {
-		c.fault(Finding{".", "holds no program, library or kernel", "check the path"})
+		c.fault(Finding{"", "there is no program, library or kernel in it", "check the path"})
 	}
 	return &c.result, nil
 }
@@ -149,7 +151,11 @@ func (c *checker) add(list *[]Finding, f Finding) {
 func (c *checker) missing(f Finding, absent string, canExcuse bool) {
 	switch fate := c.lost[path.Base(absent)]; {
 	case fate != "":
-		f.Problem += "; " + fate
+		if f.Problem += "; " + fate; strings.HasPrefix(fate, "--drop") {
+			f.Remedy = "install it again without that --drop"
+		} else {
+			f.Remedy = ""
+		}
 		c.fault(f)
 	case canExcuse && c.Receipt != nil:
 		f.Problem += "; the input was so already"

@@ -15,20 +15,52 @@ import (
 
 // checkKernels follows each target's rocBLAS and hipBLASLt indexes.
 func (c *checker) checkKernels() {
+	rocBLAS, hipBLASLt := c.findStore("rocblas"), c.findStore("hipblaslt")
 	has := map[string]bool{}
-	for _, name := range c.names {
-		class := c.Rules.Classify(strings.TrimPrefix(name, c.Prefix))
-		if class.Target != "" && (class.Store == "rocblas" || class.Store == "hipblaslt") {
-			has[class.Target] = true
+	for _, base := range slices.Concat(rocBLAS, hipBLASLt) {
+		for _, name := range c.Tree.Children(base) {
+			// What a user's own file has kept alive is no target of the install.
+			if target := c.Rules.Classify("lib/rocblas/library/" + name).Target; target != "" && (c.Receipt == nil || c.Receipt.Find(base+"/"+name) != nil) {
+				has[target] = true
+			}
 		}
 	}
 	c.result.Targets = append(c.result.Targets, c.chooseTargets(has)...)
-	stores := c.checkStore("rocblas", tensile.RocBLAS, has) + c.checkStore("hipblaslt", tensile.HipBLASLt, has)
+	switch {
+	case len(rocBLAS) > 0 && len(c.result.Targets) == 0:
+		c.missing(Finding{Path: rocBLAS[0], Problem: "has no kernels for any target"}, "rocblas", true)
+	case len(rocBLAS)+len(hipBLASLt) == 0 && c.IsBundle:
+		c.result.Targets = []string{} // its libraries need no kernels from a store
+	case len(rocBLAS)+len(hipBLASLt) == 0 && len(c.result.Targets) > 0:
+		c.fault(Finding{"", "there are no kernels for " + strings.Join(c.result.Targets, ", "), "check the path and the targets"})
+	}
 	for _, target := range c.result.Targets {
-		if stores == 0 && !c.IsBundle && c.Selection != nil {
-			c.fault(Finding{".", "has no kernels for " + target, "check the path and the targets"})
+		// A target that the tree never had is the user's to answer for.
+		for _, base := range rocBLAS {
+			c.reportGaps(tensile.RocBLAS(c.Tree, base, target), target, has[target])
+		}
+		for _, base := range hipBLASLt {
+			if !slices.Contains(c.Rules.Stores["hipblaslt"].Unbuilt, target) {
+				c.reportGaps(tensile.HipBLASLt(c.Tree, base, target), target, has[target])
+			}
 		}
 	}
+}
+
+// findStore returns where the tree has a store's files, or else where its library
+// would look for them.
+func (c *checker) findStore(name string) (bases []string) {
+	store := c.Rules.Stores[name]
+	for _, dir := range store.Dirs {
+		if node := c.Tree.At(c.Prefix + dir); node != nil {
+			base, _ := c.Tree.Resolve(c.Prefix + dir + "/library")
+			bases = append(bases, base)
+		}
+	}
+	if library := c.findLibrary(store.Libraries); library != "" && len(bases) == 0 {
+		return []string{path.Join(tree.Dir(library), name, "library")}
+	}
+	return bases
 }
 
 // chooseTargets returns those to check. Of a family, those that are there do.
@@ -44,32 +76,6 @@ func (c *checker) chooseTargets(has map[string]bool) (targets []string) {
 		targets = append(targets, present...)
 	}
 	return rules.SortTargets(targets)
-}
-
-// checkStore returns in how many places the tree has the store, or should have.
-func (c *checker) checkStore(name string, follow func(*tree.Tree, string, string) []tensile.Gap, has map[string]bool) int {
-	store := c.Rules.Stores[name]
-	var bases []string
-	for _, dir := range store.Dirs {
-		if c.Tree.At(c.Prefix+dir) != nil {
-			bases = append(bases, c.Prefix+dir+"/library")
-		}
-	}
-	if library := c.findLibrary(store.Libraries); library != "" && len(bases) == 0 {
-		bases = []string{path.Join(tree.Dir(library), name, "library")}
-		if len(c.result.Targets) == 0 && store.Required {
-			c.missing(Finding{Path: bases[0], Problem: "is missing, so " + path.Base(library) + " has no kernels"}, name, true)
-		}
-	}
-	for _, base := range bases {
-		for _, target := range c.result.Targets {
-			if !slices.Contains(store.Unbuilt, target) {
-				// A target that the tree never had is the user's to answer for.
-				c.reportGaps(follow(c.Tree, base, target), target, has[target])
-			}
-		}
-	}
-	return len(bases)
 }
 
 func (c *checker) reportGaps(gaps []tensile.Gap, target string, canExcuse bool) {
@@ -117,7 +123,8 @@ func (c *checker) checkPacks() {
 			return slices.ContainsFunc(kinds, func(kind string) bool { return packed[[2]string{kind, target}] })
 		})
 		if len(kinds) > 0 && len(lacking) > 0 {
-			c.warn(Finding{b.Path, "lacks its .kpack for " + strings.Join(lacking, ", "), "install with --kpack keep"})
+			c.result.WithoutPacks = append(c.result.WithoutPacks, b.Path)
+			c.warn(Finding{b.Path, "lacks its .kpack for " + strings.Join(lacking, ", "), "only Tensile GEMM works without, so install ROCm with --kpack blas or keep"})
 		}
 	}
 }

@@ -39,8 +39,10 @@ func (c *checker) checkLibraries(ctx context.Context) error {
 		case err != nil:
 			l.missing(Finding{Path: name, Problem: fmt.Sprintf("is damaged: %v", fault.Bare(err))}, name, l.cameSo(name))
 		case o != nil && o.IsProgram:
+			l.checkRunPath(o, name)
 			programs = append(programs, name)
 		case o != nil:
+			l.checkRunPath(o, name)
 			others = append(others, name)
 		}
 	}
@@ -63,6 +65,17 @@ func (c *checker) checkLibraries(ctx context.Context) error {
 	slices.Sort(c.result.System)
 	c.result.System = slices.Compact(c.result.System)
 	return nil
+}
+
+// checkRunPath warns of a place outside a bundle that the loader would try first.
+func (l *libraries) checkRunPath(o *binfile.Object, name string) {
+	dirs := o.RunPath
+	if dirs == nil {
+		dirs = o.RPath
+	}
+	if l.IsBundle && len(dirs) > 1 && path.IsAbs(dirs[0]) {
+		l.warn(Finding{name, "looks in " + dirs[0] + " before it looks in the bundle", "link it without that run path"})
+	}
 }
 
 // cameSo reports whether an object is one of AMD's, whose flaws we only pass on.
@@ -131,6 +144,9 @@ func (l *libraries) runPathRemedy(o *binfile.Object, name, root, library string)
 		path.Base(subject), flags, text.ShellWord(runPath), text.ShellWord(strings.ReplaceAll(runPath, ":", ";")))
 	if flags != "-Wl," {
 		remedy += " -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags"
+	}
+	if strings.Contains(runPath, "..") {
+		return "give the program's own directory as APP, or " + remedy
 	}
 	return remedy
 }

@@ -21,9 +21,9 @@ func IsURL(s string) bool {
 func ParseURL(s string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(s))
 	switch {
-	case err != nil:
+	case err != nil && IsURL(s):
 		return nil, fault.Usage("the URL is not well formed").WithHint("write special characters as %%XX, also in a password")
-	case u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
+	case err != nil, u.Scheme != "http" && u.Scheme != "https", u.Hostname() == "":
 		return nil, fault.Usage("a URL must start with http:// or https:// and a host").
 			WithHint("for another protocol, pipe the file in")
 	}

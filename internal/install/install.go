@@ -32,6 +32,7 @@ type Options struct {
 	Dir          string
 	Merge        bool // the directory may hold other things
 	StripWrapper bool
+	IsBundle     bool
 	Threads      int
 	Warn         func(string)
 }
@@ -143,8 +144,15 @@ func (in *Install) takeOver() (err error) {
 	if in.old == nil {
 		return in.checkVacant()
 	}
+	if wasBundle := in.old.Source == receipt.BundleSource; wasBundle != in.IsBundle && !in.Merge {
+		return fault.Usage("%s holds %s, which this would remove", in.Dir, map[bool]string{true: "a bundle", false: "an install of ROCm"}[wasBundle]).
+			WithHint("choose another directory")
+	}
 	return nil
 }
+
+// Old returns the receipt of the install that is there, or nil.
+func (in *Install) Old() *receipt.Receipt { return in.old }
 
 func (in *Install) checkVacant() error {
 	entries, err := os.ReadDir(in.path)

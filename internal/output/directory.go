@@ -14,7 +14,7 @@ type Directory struct {
 
 func openDirectory(s Spec) (Output, error) {
 	in, err := install.Open(install.Options{
-		Dir: s.Directory, Merge: s.Merge, StripWrapper: s.StripWrapper, Threads: s.Threads, Warn: s.Warn,
+		Dir: s.Directory, Merge: s.Merge, StripWrapper: s.StripWrapper, IsBundle: s.IsBundle, Threads: s.Threads, Warn: s.Warn,
 	})
 	if err != nil {
 		return nil, err

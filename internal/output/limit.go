@@ -16,7 +16,7 @@ var errTooLarge = errors.New("the output would be larger than --max-size")
 
 func checkSize(size, limit int64) error {
 	if limit > 0 && size > limit {
-		return fault.Unfit("%w %s", errTooLarge, humanize.IBytes(uint64(limit)))
+		return fault.Unfit("%w allows, %s bytes", errTooLarge, humanize.Comma(limit))
 	}
 	return nil
 }
@@ -43,6 +43,6 @@ func (s Sizes) Explain(err error) error {
 	for i, name := range parts {
 		parts[i] += " (" + humanize.Bytes(uint64(s[name])) + ")"
 	}
-	return fault.Unfit("%w; its largest parts before compression: %s", err, strings.Join(parts, ", ")).
-		WithHint("keep fewer targets or packs, or choose a stronger compression")
+	return fault.Unfit("%w; its largest parts so far, unpacked: %s", err, strings.Join(parts, ", ")).
+		WithHint("keep less, with fewer targets, --kpack or --drop; -n shows all sizes")
 }

@@ -49,7 +49,7 @@ type Spec struct {
 	Level  int
 	Digest bool
 
-	Merge, StripWrapper bool
+	Merge, StripWrapper, IsBundle bool
 
 	MaxSize int64 // zero means any
 	Threads int   // zero means all CPUs
@@ -101,6 +101,9 @@ func Open(s Spec) (Output, error) {
 		}
 		return nil, err
 	case s.DryRun:
+		if s.MaxSize > 0 && format != codec.Tar {
+			s.Warn("--max-size is not checked: a dry run cannot tell a compressed size")
+		}
 		return &discard{limit: s.MaxSize, counts: format == codec.Tar}, nil
 	case s.Directory != "":
 		return openDirectory(s)

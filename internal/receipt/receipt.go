@@ -54,6 +54,9 @@ type Origin struct {
 	Dropped []Name `json:"dropped,omitempty"`
 }
 
+// BundleSource is the Source of a bundle.
+const BundleSource = "bundle"
+
 // Options is all that decides which files a tree gets.
 type Options struct {
 	Targets         []string `json:"targets"`
@@ -62,6 +65,7 @@ type Options struct {
 	Keep            []string `json:"keep,omitempty"`
 	Drop            []string `json:"drop,omitempty"`
 	AllowMissing    bool     `json:"allow_missing,omitempty"`
+	Merge           bool     `json:"merge,omitempty"`
 	StripComponents int      `json:"strip_components,omitempty"`
 	Prefix          string   `json:"prefix,omitempty"`
 	Rules           string   `json:"rules_sha256,omitempty"`

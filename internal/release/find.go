@@ -182,5 +182,5 @@ func (q *Query) nearest(tarballs []Tarball) string {
 	for _, v := range versions[max(0, at-eachSide):min(len(versions), at+eachSide)] {
 		names = append(names, v.text)
 	}
-	return "the nearest are " + strings.Join(names, ", ")
+	return "the nearest: " + strings.Join(names, ", ")
 }

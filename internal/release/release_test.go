@@ -207,7 +207,7 @@ func TestFailuresSayWhatThereIs(t *testing.T) {
 		host            http.HandlerFunc
 		want            string
 	}{
-		{"7.14.0", "", some, "the nearest are 10.0.0, 7.14.1, 7.13.0"},
+		{"7.14.0", "", some, "the nearest: 10.0.0, 7.14.1, 7.13.0"},
 		{"10.0.0", "gfx90X-dcgpu", some, "not published --tarball can be one of: gfx1151"},
 		{"stable@banana", "", some, "not a version"},
 		{"stable@10.0.0rc1", "", some, "rc@10.0.0rc1"},

@@ -57,6 +57,11 @@ func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
 	s := &Selection{}
 	for _, item := range SplitList(lists) {
 		requests, err := r.request(item, opts)
+		if errors.Is(err, ErrUnknownTarget) && !strings.Contains(fold(item), "gfx") {
+			if found := r.Search(strings.Join(lists, " ")); len(found) == 1 {
+				err = fault.Usage("%w", err).WithHint("did you mean %s?", found[0])
+			}
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -19,7 +19,7 @@ type Variable struct {
 }
 
 // For returns the variables for the tree in dir. It names only what the tree has.
-func For(dir string) ([]Variable, error) {
+func For(dir string, warn func(string)) ([]Variable, error) {
 	root, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -32,12 +32,15 @@ func For(dir string) ([]Variable, error) {
 		}
 		return paths
 	}
+	// glibc also splits LD_LIBRARY_PATH at a semicolon.
+	splits := strings.ContainsRune(root, os.PathListSeparator)
 	switch {
+	case existing(".") == nil:
+		return nil, fault.Usage("there is no directory %s", dir).WithHint("name the one that was given to -C")
 	case existing("lib", "bin") == nil:
 		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("name the directory that was given to -C")
-	case strings.ContainsRune(root, os.PathListSeparator):
-		return nil, fault.Usage("%s has a %q in its path, which PATH cannot hold", root, os.PathListSeparator).
-			WithHint("move it, or name it by a symlink")
+	case splits, strings.Contains(root, ";"):
+		warn(root + " has a : or ; in it, which search paths cannot hold; move it, or name it by a symlink")
 	}
 
 	var variables []Variable
@@ -47,7 +50,7 @@ func For(dir string) ([]Variable, error) {
 		}
 	}
 	prepend := func(name string, values ...string) {
-		if len(values) > 0 {
+		if len(values) > 0 && !splits {
 			variables = append(variables, Variable{name, values, true})
 		}
 	}

@@ -15,9 +15,10 @@ func TestAnyNameSurvivesItsShell(t *testing.T) {
 	if err := os.MkdirAll(filepath.Join(dir, "lib"), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	variables, err := For(dir)
-	if err != nil {
-		t.Fatal(err)
+	warned := false
+	variables, err := For(dir, func(string) { warned = true })
+	if err != nil || !warned {
+		t.Fatalf("%v; the semicolon got a warning: %v", err, warned)
 	}
 	t.Setenv("LD_LIBRARY_PATH", "")
 	t.Setenv("LIBRARY_PATH", "/a:/b")

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
@@ -22,7 +23,9 @@ func Local(path string) (Source, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		remedy := "check its permissions"
-		if errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) && strings.Trim(path, "0123456789.") == "" {
+			remedy = "for the newest release of a line, write stable@" + path
+		} else if errors.Is(err, fs.ErrNotExist) {
 			remedy = "SOURCE is a path, a URL, or a release: stable, rc, nightly, dev, stable@7.14 or 7.14.1"
 		}
 		return nil, fault.Usage("cannot open %s: %w", path, fault.Bare(err)).WithHint("%s", remedy)

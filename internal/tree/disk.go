@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,7 +13,7 @@ import (
 func Read(dir string) (*Tree, error) {
 	root, err := filepath.EvalSymlinks(dir)
 	if info, _ := os.Stat(root); err == nil && (info == nil || !info.IsDir()) {
-		err = errors.New("not a directory")
+		return nil, fault.Usage("%s is not a directory", dir).WithHint("if it is an archive, unpack it first")
 	}
 	if err != nil {
 		return nil, fault.Usage("cannot open the directory %s: %w", dir, fault.Bare(err)).WithHint("check the path")

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/release"
+)
+
+// needs requires at least one argument, and no more than most, if that is not zero.
+func needs(name string, most int) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(nonBlank(args)) == 0:
+			return fmt.Errorf("%s needs %s", command.Name(), name)
+		case most > 0 && len(args) > most:
+			return fmt.Errorf("%s takes one %s, not %d", command.Name(), name, len(args))
+		}
+		return nil
+	}
+}
+
+// oneSource also catches the words that were meant as something else.
+func oneSource(command *cobra.Command, args []string) error {
+	if args = nonBlank(args); len(args) == 0 {
+		return nil
+	}
+	spec, _ := release.ParseSpec(args[0])
+	_, absent := os.Lstat(args[0])
+	command.SuggestionsMinimumDistance = 2
+	switch similar := command.SuggestionsFor(args[0]); {
+	case spec != nil, absent == nil, len(args[0]) < 4:
+	case args[0] == "version":
+		return fault.Usage("version is neither a command nor a file").WithHint("did you mean --version?")
+	case len(similar) > 0:
+		return fault.Usage("%s is neither a command nor a file", args[0]).WithHint("did you mean %s?", similar[0])
+	}
+	if len(args) > 1 {
+		return fault.Usage("there can be one SOURCE, but there are %s and %s", shown(args[0]), shown(args[1])).
+			WithHint("put -C before a directory, quote a list of targets, and give each flag its value")
+	}
+	return nil
+}
+
+// shown keeps a URL's secrets out of a message.
+func shown(arg string) string {
+	if u, err := fetch.ParseURL(arg); err == nil {
+		return fetch.Redact(u)
+	} else if fetch.IsURL(arg) {
+		return "a URL"
+	}
+	return arg
+}
+
+func nonBlank(args []string) (kept []string) {
+	for _, arg := range args {
+		if strings.TrimSpace(arg) != "" {
+			kept = append(kept, arg)
+		}
+	}
+	return kept
+}
