@@ -66,6 +66,10 @@ func jobs() []job {
 			{name: "bsdtar -x", script: `bsdtar -xf "$FILE" -C "$OUT"`},
 			{name: "igzip -d | tar -x", script: `igzip -dc "$FILE" | tar -x -C "$OUT"`},
 		}},
+		{name: "Repack those as xz", result: archive, input: smallFiles, pipelines: []pipeline{
+			{name: "rocm-prune", script: `rocm-prune -q -t gfx1151 --format xz -o "$OUT" "$FILE"`, once: true},
+			{name: "igzip -d | xz -1", script: `igzip -dc "$FILE" | xz -1 -T0 >"$OUT"`, once: true},
+		}},
 		{name: "Repack as gzip", result: archive, pipelines: []pipeline{
 			{name: "rocm-prune", script: `$RP --format gz -o "$OUT" "$URL"`},
 			{name: "curl | bsdtar -c | igzip -3", script: repack + `igzip -3 -T "$(nproc)" -c >"$OUT"`},

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for pair in curl:curl pigz:pigz igzip:isal bsdtar:libarchive-tools zstd:zstd time:time; do
+for pair in curl:curl pigz:pigz igzip:isal bsdtar:libarchive-tools zstd:zstd xz:xz-utils time:time; do
 	type -P "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
 done
 if ((${#missing[@]})); then

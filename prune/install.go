@@ -18,7 +18,7 @@ func (r *run) isUpToDate(ctx context.Context) bool {
 		return false
 	}
 	want := r.origin()
-	want.SHA256 = r.sha256
+	want.SHA256, want.Options.Merge = r.sha256, r.opts.Merge
 	current := directory.Current(ctx, want)
 	if current == nil {
 		return false
@@ -56,7 +56,7 @@ func (r *run) origin() receipt.Origin {
 		Source: r.report.Source, Version: r.report.Version, SHA256: r.report.InputSHA256, Dropped: r.dropped,
 		Options: receipt.Options{
 			Targets: targets, Kpack: string(r.filter.Kpack), Profile: r.filter.Profile, Keep: r.filter.Keep, Drop: r.filter.Drop,
-			AllowMissing: r.opts.AllowMissing, Merge: r.opts.Merge,
+			AllowMissing:    r.opts.AllowMissing,
 			StripComponents: r.opts.StripComponents, Prefix: r.opts.Prefix, Rules: r.rules.Digest(),
 		},
 	}

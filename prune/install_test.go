@@ -69,6 +69,13 @@ func TestInstallingOverWhatIsThere(t *testing.T) {
 	}
 }
 
+func TestZerosDoNotEmptyAnInstall(t *testing.T) {
+	opts := prune.Options{Directory: t.TempDir(), Targets: []string{"all"}}
+	mustRun(t, withKernel(), opts)
+	_, _, err := run(make([]byte, 1<<20), opts)
+	wantError(t, err, "the result is empty")
+}
+
 func TestNoEntryLeadsOutside(t *testing.T) {
 	for lines, refusal := range map[string]string{
 		"../x=1":                        "outside",

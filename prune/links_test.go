@@ -2,6 +2,7 @@ package prune_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -40,6 +41,7 @@ func TestLinks(t *testing.T) {
 		{why: "those of their time", drop: "f", input: "f=1 a=>f f=2 b=>f", want: "a=1 b=2"},
 		{why: "unless they are replaced", drop: "f", input: "f=1 a=>f a=3", want: "a=3"},
 		{why: "a symlink to such a link", drop: "f", input: "f=1 a=>f s->a", want: "s->a a=1"},
+		{why: "a hard link to a symlink is one too", drop: "z", input: "z=1 s->z h=>s"},
 		{why: "a dropped hard link", drop: "a", input: "f=1 a=>f b=>f", want: "f=1 b=>f"},
 	} {
 		t.Run(tt.why, func(t *testing.T) {
@@ -58,6 +60,15 @@ func TestLinks(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEndlessChainsAreRefused(t *testing.T) {
+	deep, lines := strings.Repeat("d/", 1000), ""
+	for i := range 40 {
+		lines += fmt.Sprintf("%sl%d->%sl%d ", deep, i, strings.Repeat("e/../", 800), i-1)
+	}
+	_, _, err := run(withKernel(entries(deep+"e/f=1 "+lines)...), prune.Options{})
+	wantError(t, err, "past the limit")
 }
 
 func TestADirectoryCanTakeASymlinkBack(t *testing.T) {

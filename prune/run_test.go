@@ -123,6 +123,13 @@ func TestStoresAreFoundUnderAnyRoot(t *testing.T) {
 	}
 }
 
+func TestARootThatProvesWrongIsReported(t *testing.T) {
+	_, report := mustRun(t, sample.Tar(sample.File("extras/include/a.h", ""), sample.Kernel("gfx1151")), prune.Options{Drop: []string{"include"}})
+	if !strings.Contains(fmt.Sprint(report.Warnings), `taken to be "./extras/"`) {
+		t.Errorf("the warnings are %q", report.Warnings)
+	}
+}
+
 func TestTargetsThatAreNotThere(t *testing.T) {
 	input := withKernel(sample.Kernel("gfx1299"), sample.Entry{Name: "lib/rocblas/library/gfx942/"}, sample.File(".kpack/blas_lib_gfx942.kpack", ""))
 	for _, tt := range []struct {

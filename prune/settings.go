@@ -118,7 +118,7 @@ func parseDigest(s string) (string, error) {
 		return "", nil
 	}
 	if digest, err := hex.DecodeString(words[0]); err != nil || len(digest) != 32 {
-		return "", fault.Usage("--sha256 %.70q is not a SHA-256", words[0]).WithHint("it takes 64 hex digits")
+		return "", fault.Usage("the value of --sha256 is not a SHA-256").WithHint("it takes 64 hex digits")
 	}
 	return words[0], nil
 }

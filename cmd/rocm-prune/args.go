@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/release"
 )
 
@@ -41,20 +40,10 @@ func oneSource(command *cobra.Command, args []string) error {
 		return fault.Usage("%s is neither a command nor a file", args[0]).WithHint("did you mean %s?", similar[0])
 	}
 	if len(args) > 1 {
-		return fault.Usage("there can be one SOURCE, but there are %s and %s", shown(args[0]), shown(args[1])).
+		return fault.Usage("there can be one SOURCE, but there are %s and %s", args[0], args[1]).
 			WithHint("put -C before a directory, quote a list of targets, and give each flag its value")
 	}
 	return nil
-}
-
-// shown keeps a URL's secrets out of a message.
-func shown(arg string) string {
-	if u, err := fetch.ParseURL(arg); err == nil {
-		return fetch.Redact(u)
-	} else if fetch.IsURL(arg) {
-		return "a URL"
-	}
-	return arg
 }
 
 func nonBlank(args []string) (kept []string) {

@@ -39,7 +39,7 @@ so link programs with -Wl,-rpath,'$ORIGIN'. The bundle is checked before it is w
 		RunE: func(command *cobra.Command, args []string) error {
 			opts, err := call.options(command.Context(), nonBlank(args))
 			if err != nil {
-				breakStdout(&call.opts)
+				breakStream(&call.opts)
 				return err
 			}
 			signals.streams.Store(opts.Output.Streams())

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
@@ -30,9 +31,10 @@ func (c *console) say(event, prefix, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress.clear()
-	line := prefix + text.Printable(message)
+	message = text.Printable(fetch.RedactText(message))
+	line := prefix + message
 	if c.progress.mode == progressJSON {
-		encoded, _ := json.Marshal(map[string]string{"event": event, "text": text.Printable(message)}) // cannot fail
+		encoded, _ := json.Marshal(map[string]string{"event": event, "text": message}) // cannot fail
 		line = string(encoded)
 	}
 	fmt.Fprintln(os.Stderr, line)

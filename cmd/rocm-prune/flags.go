@@ -30,7 +30,7 @@ func addOutputFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.StringVarP(&o.OutputFile, "output", "o", "", "write an archive to `FILE`, its format by extension (default: tar on stdout)")
 	flags.StringVarP(&o.Directory, "directory", "C", "", "unpack into `DIR`: a new or empty one, or an earlier install")
 	flags.BoolVar(&o.Merge, "merge", false, "let DIR hold other things; only files of the same name are replaced")
-	flags.StringVar((*string)(&o.Format), "format", "", "the archive's `FORMAT`: tar, gz, zst, xz or zip; xz takes minutes a gigabyte and 50 MB a thread")
+	flags.StringVar((*string)(&o.Format), "format", "", "the archive's `FORMAT`: tar, gz, zst, xz or zip; xz takes minutes a gigabyte and 100 MB a thread")
 	flags.Var(number(&o.Level, 1), "level", "compression level (default: 6, or 3 for zst; a gzip SOURCE keeps its own)")
 	flags.StringVar(&o.Prefix, "prefix", "", "put all entries under `DIR`")
 	flags.Var(byteSize(&o.MaxSize), "max-size", "fail if the result is larger, as in 2GiB")
@@ -51,11 +51,14 @@ func usesStdout(o *prune.Options) bool {
 	return !o.DryRun && o.Directory == "" && (o.OutputFile == "" || o.OutputFile == "-" || o.OutputFile == "/dev/stdout")
 }
 
-// breakStdout makes a reader of stdout fail, when a call is refused before it
-// reaches the library.
-func breakStdout(o *prune.Options) {
-	if usesStdout(o) && !isTerminal(os.Stdout) {
-		output.Break(os.Stdout)
+// breakStream makes a reader fail, when a call is refused before it reaches the library.
+func breakStream(o *prune.Options) {
+	spec := output.Spec{Writer: os.Stdout, File: o.OutputFile, Directory: o.Directory, DryRun: o.DryRun}
+	if spec.File == "-" {
+		spec.File = ""
+	}
+	if !usesStdout(o) || !isTerminal(os.Stdout) {
+		spec.Break()
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/release"
 	"github.com/rocm-prune/rocm-prune/internal/shellenv"
+	"github.com/rocm-prune/rocm-prune/internal/stage"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
@@ -41,7 +42,7 @@ func tellGitHub(c *console, r *prune.Report, dir string) error {
 	if err != nil {
 		return err
 	}
-	root, _ := filepath.Abs(dir) // For has done that already
+	root, _ := stage.Absolute(dir) // For has done that already
 	if strings.ContainsAny(root, "\r\n") {
 		return fault.Usage("the path %q has a line break, which a runner's PATH cannot hold", root).WithHint("choose another path")
 	}

@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -86,6 +88,7 @@ func TestTheNextRunCompletesAnInterruptedUpdate(t *testing.T) {
 		mkdir $work; cp -a new $work/stage; mv $work/stage/.rocm-prune/receipt.json $work/next.json; rmdir $work/stage/.rocm-prune
 		mv $work/stage/lib/large rocm/lib/`, 0)
 	expect(t, dir, "rocm-prune check rocm", 3, "was interrupted")
+	expect(t, dir, "echo mine >rocm/lib/d2/f289; trap 'grep mine rocm/lib/d2/f289 && rm rocm/lib/d2/f289' EXIT; rocm-prune -t gfx1151 -C rocm 1.tar.gz", 1, "in the way", "mine\n")
 	expect(t, dir, "rocm-prune -t gfx1151 -C rocm /dev/null", 1, "is empty")
 	if !maps.Equal(files(t, filepath.Join(dir, "rocm")), files(t, filepath.Join(dir, "new"))) {
 		t.Error("the update was not completed")
@@ -128,6 +131,36 @@ func TestSignals(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestASignalBehindASlowReaderStillBreaksTheStream(t *testing.T) {
+	entries := make([]sample.Entry, 6000) // no content, so that any cut would be between entries
+	for i := range entries {
+		entries[i].Name = fmt.Sprint(i)
+	}
+	r, w, err := os.Pipe()
+	must(t, err)
+	defer r.Close()
+	command := exec.Command("rocm-prune", "-t", "all")
+	command.Stdin, command.Stdout = bytes.NewReader(sample.Tar(entries...)), w
+	must(t, errors.Join(command.Start(), w.Close()))
+	stream := make([]byte, 4096)
+	_, err = io.ReadFull(r, stream)
+	time.Sleep(100 * time.Millisecond) // lets it fill the pipe
+	must(t, errors.Join(err, command.Process.Signal(syscall.SIGTERM)))
+	_ = command.Wait()
+	rest, err := io.ReadAll(r)
+	must(t, err)
+	for _, reader := range oracle.TarReaders(t) {
+		if _, err := oracle.Try(append(stream, rest...), reader[0], reader[1:]...); err == nil {
+			t.Errorf("%s accepts the stream", reader[0])
+		}
+	}
+}
+
+func TestDotDotGoesByTheRealDirectory(t *testing.T) {
+	expect(t, twoVersions(t), `mkdir -p real/build; ln -s real/build link; cd link
+		rocm-prune -t gfx1151 -C ../rocm -- ../../1.tar.gz; rocm-prune -t gfx1151 -o ../a.tar ../../1.tar.gz; rocm-prune env ../rocm; ls ../rocm/lib ../a.tar`, 0, "real/rocm/lib")
 }
 
 func TestPipesAndDevices(t *testing.T) {

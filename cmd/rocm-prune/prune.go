@@ -49,7 +49,7 @@ dev, latest, a line such as stable@7.14, or a version. It may be tar, gzip, zstd
 				applyActionDefaults(&call.opts)
 			}
 			if err := call.prepare(); err != nil {
-				breakStdout(&call.opts)
+				breakStream(&call.opts)
 				return err
 			}
 			signals.streams.Store(call.opts.Directory == "")

@@ -53,8 +53,8 @@ func isSameFile(a, b string) bool {
 	if errA == nil && errB == nil {
 		return os.SameFile(infoA, infoB)
 	}
-	a, errA = filepath.Abs(a)
-	b, errB = filepath.Abs(b)
+	a, errA = stage.Absolute(a)
+	b, errB = stage.Absolute(b)
 	return errA == nil && errB == nil && a == b
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/output"
+	"github.com/rocm-prune/rocm-prune/prune"
 )
 
 // version is set by the linker for a release.
@@ -50,16 +50,18 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 
 // refuseCall explains what cobra would not accept.
 func refuseCall(command *cobra.Command, cause error) error {
-	// The flags may not have been read, so the arguments must tell where the
-	// archive would have gone.
-	namesDestination := slices.ContainsFunc(os.Args[1:], func(arg string) bool {
-		return slices.ContainsFunc([]string{"-o", "-C", "-n", "--output", "--directory", "--dry-run"},
-			func(flag string) bool { return strings.HasPrefix(arg, flag) })
-	})
-	if (!command.HasParent() || command.Name() == "bundle") && !namesDestination && !isTerminal(os.Stdout) {
-		output.Break(os.Stdout)
+	if !command.HasParent() || command.Name() == "bundle" {
+		// cobra stops at the first mistake, and the destination may come after it.
+		var o prune.Options
+		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+		flags.ParseErrorsAllowlist.UnknownFlags, flags.Usage = true, func() {}
+		flags.StringVarP(&o.OutputFile, "output", "o", "", "")
+		flags.StringVarP(&o.Directory, "directory", "C", "", "")
+		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "")
+		if flags.Parse(os.Args[1:]) == nil {
+			breakStream(&o)
+		}
 	}
-
 	if fault.Hint(cause) != "" {
 		return cause
 	}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/pipe"
 )
 
 // After a signal, a run gets this long to end by itself. Removing a stage takes
@@ -37,6 +39,7 @@ func watchSignals(parent context.Context, c *console) (context.Context, *signalW
 	go func() {
 		cause := interruption{(<-signals).(syscall.Signal)}
 		cancel(cause)
+		pipe.Enlarge(os.Stdout)
 		grace := stageGrace
 		if w.streams.Load() {
 			grace = streamGrace

@@ -15,6 +15,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/internal/rules"
+	"github.com/rocm-prune/rocm-prune/internal/stage"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/internal/tree"
 )
@@ -82,6 +83,9 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	if err != nil {
 		return nil, err
 	}
+	if dir, err = stage.Absolute(dir); err != nil {
+		return nil, err
+	}
 	s := &Subject{Tree: t}
 	root := rs.NewRoot()
 	for _, name := range t.Names() {
@@ -103,8 +107,8 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 			break
 		}
 	}
-	if absolute, err := filepath.Abs(dir); err == nil && !s.IsBundle {
-		s.Root = filepath.ToSlash(absolute)
+	if !s.IsBundle {
+		s.Root = filepath.ToSlash(dir)
 	}
 	return s, nil
 }

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bufio"
 	"io"
 
 	"github.com/rocm-prune/rocm-prune/internal/piece"
@@ -40,20 +39,6 @@ func NewEncoder(out io.Writer, format Format, level, threads int) (Encoder, piec
 	case XZ:
 		return newXZEncoder(out, level, threads), blind, nil
 	default:
-		return plainEncoder{bufio.NewWriterSize(out, 2*directWrite)}, blind, nil
+		return &plainEncoder{out: out}, blind, nil
 	}
 }
-
-// directWrite is the size from which a system call costs less than a copy.
-const directWrite = 64 << 10
-
-// A plainEncoder gathers small writes, and passes large ones on as they are.
-type plainEncoder struct{ *bufio.Writer }
-
-func (e plainEncoder) Write(data []byte, _ int64) error {
-	_, err := e.Writer.Write(data)
-	return err
-}
-
-func (e plainEncoder) Close() error { return e.Flush() }
-func (e plainEncoder) Stop()        {}

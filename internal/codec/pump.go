@@ -18,6 +18,7 @@ const (
 
 // A pump is the [piece.Source] of an ordinary reader, which it reads ahead.
 type pump struct {
+	ctx     context.Context
 	cancel  context.CancelFunc
 	pieces  chan *piece.Piece
 	err     error // set before pieces is closed
@@ -27,7 +28,7 @@ type pump struct {
 // newPump starts to read r, and calls release when it has stopped.
 func newPump(ctx context.Context, r io.Reader, release func()) *pump {
 	ctx, cancel := context.WithCancel(ctx)
-	p := &pump{cancel: cancel, pieces: make(chan *piece.Piece, pumpBacklog)}
+	p := &pump{ctx: ctx, cancel: cancel, pieces: make(chan *piece.Piece, pumpBacklog)}
 	go func() {
 		defer close(p.pieces)
 		defer release()
@@ -52,6 +53,10 @@ func newPump(ctx context.Context, r io.Reader, release func()) *pump {
 func (p *pump) Next() (*piece.Piece, error) {
 	if p.current != nil {
 		p.current.Buffer.Release()
+		p.current = nil
+	}
+	if p.ctx.Err() != nil {
+		return nil, context.Cause(p.ctx)
 	}
 	if p.current = <-p.pieces; p.current == nil {
 		return nil, p.err

@@ -31,6 +31,7 @@ type body struct {
 	skip     int64 // bytes of reply before at
 	unframed bool  // reply ends when its connection does, so a cut looks like the end
 	probing  bool  // such a reply has ended, and the next request asks if there is more
+	probedAt int64
 	cancel   context.CancelCauseFunc
 	attempt  context.Context
 	watchdog *time.Timer
@@ -83,7 +84,8 @@ func (b *body) try(p []byte) (int, error) {
 		return n, nil
 	case err == io.EOF && b.end == unknown && b.skip == 0:
 		b.hangUp()
-		if b.probing = b.unframed && !b.once && b.at > 0; b.probing {
+		if b.probing = b.unframed && !b.once && b.at > b.probedAt; b.probing {
+			b.probedAt = b.at
 			return 0, nil
 		}
 		b.end = b.at

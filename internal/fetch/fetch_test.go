@@ -145,6 +145,27 @@ func TestBudget(t *testing.T) {
 	}
 }
 
+func TestAProbeThatFindsNothingIsTheLast(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Transfer-Encoding", "identity")
+		w.Header().Set("ETag", `"1"`)
+		switch n := requests.Add(1); {
+		case n == 1:
+			fmt.Fprint(w, "all")
+		case n < 10:
+			w.Header().Set("Content-Range", "bytes 3-9/*")
+			w.WriteHeader(http.StatusPartialContent)
+		default:
+			w.WriteHeader(http.StatusGone)
+		}
+	}))
+	defer server.Close()
+	if got, err := download(server.URL, Options{}); string(got) != "all" || err != nil || requests.Load() != 2 {
+		t.Errorf("got %q in %d requests: %v", got, requests.Load(), err)
+	}
+}
+
 func TestRetryAfterIsObeyed(t *testing.T) {
 	server := origin.Start(origin.Config{Content: []byte("x"), Fault: firstRequests(origin.Fault{Status: 503, RetryAfter: "1"})})
 	defer server.Close()

@@ -35,6 +35,12 @@ func Redact(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }
 
+var secretsInText = regexp.MustCompile(`(\w\w:/+)(?:[^\s/]*@)?([^\s?"]*)(?:\?[^\s"]*)?`)
+
+// RedactText is Redact for each URL in a message, where one that was given to the
+// wrong flag may end up.
+func RedactText(message string) string { return secretsInText.ReplaceAllString(message, "$1$2") }
+
 var (
 	headerName  = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
 	headerValue = regexp.MustCompile(`^[^\x00-\x08\x0a-\x1f\x7f]*$`)

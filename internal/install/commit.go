@@ -20,6 +20,11 @@ func (in *Install) Commit(origin receipt.Origin) error {
 	if err != nil {
 		return err
 	}
+	if len(files) == 0 && in.old != nil && len(in.old.Files) > 0 {
+		return fault.Unfit("the result is empty, and would replace the install in %s", in.Dir).
+			WithHint("check the input: an unfinished download can be all zeros")
+	}
+	origin.Options.Merge = in.Merge
 	next := &receipt.Receipt{Origin: origin, Files: files}
 	next.Sort()
 	if in.StripWrapper {

@@ -69,7 +69,7 @@ func Open(opts Options) (*Install, error) {
 }
 
 func (in *Install) claim() (err error) {
-	if in.path, err = filepath.Abs(in.Dir); err != nil {
+	if in.path, err = stage.Absolute(in.Dir); err != nil {
 		return err
 	}
 	info, err := os.Stat(in.path)
@@ -137,7 +137,7 @@ func (in *Install) takeOver() (err error) {
 		return fault.Failed("%w", err).WithHint("remove %s and run again with --merge", in.workspace.Path(""))
 	}
 	if next != nil {
-		if err := in.switchTo(next); err != nil {
+		if err := in.complete(next); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,17 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/tree"
 )
 
+// complete finishes the commit of a run that was killed. The user may have put
+// something in its way since.
+func (in *Install) complete(next *receipt.Receipt) error {
+	killed, trial := *in, *next
+	killed.Merge = in.Merge || next.Options.Merge
+	if _, err := killed.plan(&trial); err != nil {
+		return err
+	}
+	return in.switchTo(next)
+}
+
 // switchTo turns the old install into the staged one. It can be killed at any
 // point and run again: each step looks at the disk, and the old receipt stays
 // until the last.

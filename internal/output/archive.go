@@ -37,7 +37,7 @@ func openArchive(s Spec, format codec.Format) (Output, error) {
 		}
 		t.writer = t.file
 	} else if f, ok := s.Writer.(*os.File); ok {
-		pipe.Enlarge(f)
+		pipe.EnlargeOutput(f)
 	}
 	if format == codec.Zip {
 		return newZip(t, s), nil

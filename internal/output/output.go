@@ -5,6 +5,7 @@ package output
 import (
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/rocm-prune/rocm-prune/internal/codec"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -96,9 +97,7 @@ func Open(s Spec) (Output, error) {
 	format, err := s.Check()
 	switch {
 	case err != nil:
-		if s.Streams() && s.File == "" && s.Writer != nil {
-			Break(s.Writer)
-		}
+		s.Break()
 		return nil, err
 	case s.DryRun:
 		if s.MaxSize > 0 && format != codec.Tar {
@@ -113,7 +112,18 @@ func Open(s Spec) (Output, error) {
 }
 
 // Break makes the reader of a stream fail when no Output could be opened.
-func Break(w io.Writer) {
+func (s *Spec) Break() {
+	if !s.Streams() {
+		return
+	} else if s.File == "" && s.Writer != nil {
+		writeBreak(s.Writer)
+	} else if f, err := os.OpenFile(s.File, os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0); err == nil { // waits for no reader
+		defer f.Close()
+		writeBreak(f)
+	}
+}
+
+func writeBreak(w io.Writer) {
 	if f, ok := w.(*os.File); ok {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
 			return // it is being appended to, and has no reader

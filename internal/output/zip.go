@@ -98,7 +98,7 @@ func (o *zipOutput) Close() {
 		// bsdtar reads a zip from a pipe without its directory, and takes an empty
 		// input too. It does refuse a file that ends early.
 		if o.buffer.Flush() == nil && o.target.size.Load() == 0 {
-			Break(o.target.writer)
+			writeBreak(o.target.writer)
 		} else {
 			_, _ = io.WriteString(o.target, "PK\x03\x04")
 		}

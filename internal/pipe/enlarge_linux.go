@@ -6,10 +6,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Enlarge gives f the most room that a user's pipe may have by default. At
-// 64 KiB, the two ends spend more time waking each other than on the data.
-func Enlarge(f *os.File) {
-	const size = 1 << 20
+// mostRoom is the largest pipe that a user may have by default.
+const mostRoom = 1 << 20
+
+// Enlarge gives an input all the room that it may have. At 64 KiB, the two ends
+// of a pipe spend more time waking each other than on the data.
+func Enlarge(f *os.File) { resize(f, mostRoom) }
+
+// EnlargeOutput keeps half the room back. [Enlarge] can then let a write that is
+// stuck behind a slow reader finish, and the stream end as a failed one must.
+func EnlargeOutput(f *os.File) { resize(f, mostRoom/2) }
+
+func resize(f *os.File, size int) {
 	if conn, err := f.SyscallConn(); err == nil {
 		// It fails for what is no pipe, and then nothing is lost.
 		_ = conn.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) })

@@ -38,6 +38,9 @@ func (p *Planner) judgeHardLink(ln *link) (Action, error) {
 		ln.symlink, inOutput = other.symlink, inOutput && !other.held
 	}
 	ln.content, ln.held = file.offset(), ln.Keep && (!inOutput || !p.CanLink)
+	if ln.symlink != "" && ln.Keep {
+		p.symlinks = append(p.symlinks, ln) // it is one too
+	}
 	if err := p.ledger.add(ln.name, newRecord(ln.content, ln.Keep, false), ln); err != nil || !ln.held {
 		return p.decide(ln.Decision), err
 	}
@@ -45,7 +48,6 @@ func (p *Planner) judgeHardLink(ln *link) (Action, error) {
 		return Drop, p.cannotReread(ln, p.root.Relative(fileName))
 	}
 	p.hardLinks = append(p.hardLinks, ln)
-	p.decide(ln.Decision)
 	return Hold, nil
 }
 
@@ -61,7 +63,7 @@ func (p *Planner) cannotReread(ln *link, file string) error {
 func (p *Planner) settleHardLinks() (rereads [][]Rescue, err error) {
 	byFile := map[int64][]*link{}
 	for _, ln := range p.hardLinks {
-		if p.ledger.isCurrent(ln) {
+		if p.decide(ln.Decision) == Keep && p.ledger.isCurrent(ln) {
 			byFile[ln.content] = append(byFile[ln.content], ln)
 		}
 	}

@@ -14,7 +14,8 @@ import (
 type ledger struct {
 	seeds   [2]maphash.Seed
 	records map[key]record
-	links   map[key]*link // symlinks, and hard links that are held
+	links   map[key]*link
+	walked  int64 // bytes of the paths that resolve has looked up
 }
 
 type key [2]uint64
@@ -52,7 +53,7 @@ type link struct {
 }
 
 func newLedger() ledger {
-	return ledger{[2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[key]record{}, map[key]*link{}}
+	return ledger{[2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[key]record{}, map[key]*link{}, 0}
 }
 
 func (l *ledger) key(name string) key {
@@ -90,6 +91,17 @@ func (l *ledger) add(name string, r record, ln *link) error {
 // isCurrent reports whether no later entry has taken a link's name.
 func (l *ledger) isCurrent(ln *link) bool { return l.links[l.key(ln.name)] == ln }
 
+// Chains of long symlinks can make a few kilobytes take minutes. Real links take
+// a fraction of this allowance for each entry.
+const lookupCost, walkPerEntry, walkBase = 64, 4 << 10, 64 << 20
+
+func (l *ledger) checkWalked() error {
+	if l.walked > walkBase+walkPerEntry*int64(len(l.records)) {
+		return tarstream.PastLimit("4 KiB for each entry in the paths that its symlinks lead through")
+	}
+	return nil
+}
+
 // resolve follows a path in the input so far. It also reports whether the way
 // there is all kept, and whether a held link is on it.
 func (l *ledger) resolve(name string) (dest string, found, kept, held bool) {
@@ -97,9 +109,9 @@ func (l *ledger) resolve(name string) (dest string, found, kept, held bool) {
 	dest, node := tree.Follow(name, func(name string) *tree.Node {
 		k := l.key(name)
 		r, known := l.records[k]
-		if name == "" {
+		if l.walked += int64(len(name)) + lookupCost; name == "" {
 			return &tree.Node{IsDir: true}
-		} else if !known {
+		} else if !known || l.checkWalked() != nil {
 			return nil
 		}
 		kept = kept && r&isKept != 0

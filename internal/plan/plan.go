@@ -6,9 +6,13 @@
 package plan
 
 import (
+	"fmt"
+
 	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/internal/tarstream"
 )
+
+const stripRule = "--strip-components"
 
 // An Action is what to do with an entry as it goes by.
 type Action int
@@ -54,6 +58,7 @@ type Planner struct {
 	hardLinks []*link // those that are held
 	orphans   []string
 	class     rules.Class
+	dropped   bool // anything, so far
 }
 
 // New returns a Planner.
@@ -70,13 +75,16 @@ func (p *Planner) Judge(e tarstream.Info) (Action, error) {
 		return Keep, nil
 	}
 	name := tarstream.Clean(e.Name)
-	p.root.See(name)
+	root := p.root.Prefix()
+	if p.root.See(name); p.root.Prefix() != root && p.dropped {
+		p.Warn(fmt.Sprintf("ROCm's root was taken to be %q at first, and some of what lies there was dropped; -v lists it", "./"+root))
+	}
 	d := Decision{Path: p.root.Relative(name), Size: e.Size}
 	d.Verdict = p.Filter.Judge(d.Path)
 	p.class = d.Class
 	p.noteTarget(d.Class, e.Kind)
 	if _, named := p.Move.Name(e.Name); d.Keep && !named {
-		d.Keep, d.Rule = false, "--strip-components"
+		d.Keep, d.Rule = false, stripRule
 		if e.Kind != tarstream.Directory {
 			p.Warn(name + " is dropped: --strip-components leaves nothing of its name")
 		}
@@ -100,6 +108,7 @@ func (p *Planner) decide(d Decision) Action {
 	if d.Keep {
 		return Keep
 	}
+	p.dropped = p.dropped || d.Rule != stripRule
 	return Drop
 }
 

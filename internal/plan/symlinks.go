@@ -6,6 +6,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/rules"
+	"github.com/rocm-prune/rocm-prune/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
@@ -24,9 +25,9 @@ func (p *Planner) judgeSymlink(ln *link) (Action, error) {
 		kept = kept && p.Filter.Judge(dest).Keep && !p.Filter.DropsVersionOf(dest)
 	}
 	if ln.held = held || !kept; ln.held {
-		return Hold, nil
+		return Hold, p.ledger.checkWalked()
 	}
-	return p.decide(ln.Decision), nil
+	return p.decide(ln.Decision), p.ledger.checkWalked()
 }
 
 func (p *Planner) settleSymlinks() (late []int64, retract []string, err error) {
@@ -38,6 +39,8 @@ func (p *Planner) settleSymlinks() (late []int64, retract []string, err error) {
 		dest, found, kept, _ := p.ledger.resolve(ln.name)
 		lost := found && !kept
 		switch {
+		case p.ledger.checkWalked() != nil:
+			return nil, nil, p.ledger.checkWalked()
 		case lost && (ln.Target != "" || ln.Forced):
 			return nil, nil, p.lostDestination(ln, dest)
 		case lost && !ln.held && !p.CanRetract:
@@ -51,7 +54,7 @@ func (p *Planner) settleSymlinks() (late []int64, retract []string, err error) {
 		case !found && !path.IsAbs(ln.symlink):
 			dangling = append(dangling, ln.Path)
 		}
-		if ln.held && p.decide(ln.Decision) == Keep {
+		if ln.held && ln.info.Kind == tarstream.Symlink && p.decide(ln.Decision) == Keep {
 			late = append(late, ln.info.Offset)
 		}
 	}

@@ -54,6 +54,9 @@ type SelectOptions struct {
 
 // Select reads lists of targets as build systems, rocminfo and people spell them.
 func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
+	if strings.Contains(strings.Join(lists, " "), "://") { // not repeated, as it may hold a secret
+		return nil, fault.Usage("a list of targets holds a URL").WithHint("quote the variable after -t; it may be empty")
+	}
 	s := &Selection{}
 	for _, item := range SplitList(lists) {
 		requests, err := r.request(item, opts)

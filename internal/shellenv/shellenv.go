@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/stage"
 )
 
 // A Variable is set to its one value, or has its values put before its present list.
@@ -20,9 +21,9 @@ type Variable struct {
 
 // For returns the variables for the tree in dir. It names only what the tree has.
 func For(dir string, warn func(string)) ([]Variable, error) {
-	root, err := filepath.Abs(dir)
+	root, err := stage.Absolute(dir)
 	if err != nil {
-		return nil, err
+		root = dir // it does not exist, which is reported below
 	}
 	existing := func(names ...string) (paths []string) {
 		for _, name := range names {

@@ -43,7 +43,7 @@ func Create(name string) (*File, error) {
 		return nil, fault.Usage("%s is a directory", name).WithHint("name a file; to unpack there, use -C")
 	}
 	if parent, err := os.Stat(filepath.Dir(f.path)); errors.Is(err, fs.ErrNotExist) || err == nil && !parent.IsDir() {
-		return nil, fault.Usage("cannot write %s: there is no directory %s", name, filepath.Dir(f.path)).WithHint("create it first")
+		return nil, fault.Usage("cannot write %s: there is no directory %s", name, filepath.Dir(name)).WithHint("create it first")
 	}
 	if f.workspace, err = Claim(Beside(f.path), name); err != nil {
 		return nil, err
@@ -56,21 +56,6 @@ func Create(name string) (*File, error) {
 		return nil, fault.Writing(name, err)
 	}
 	return f, nil
-}
-
-// followLinks returns what a link names, even if that does not exist yet.
-func followLinks(path string) string {
-	for range 40 {
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
-			target = filepath.Join(dir, target)
-		}
-		path = target
-	}
-	return path
 }
 
 func (f *File) Write(p []byte) (int, error) {

@@ -87,7 +87,7 @@ func (e *Entry) Renamed(name, link string) *Entry {
 	block := header[len(header)-len(rest):]
 	nameField.set(block, name)
 	linkField.set(block, link)
-	if string(magicField.of(block)) == posixMagic {
+	if bytes.HasPrefix(magicField.of(block), []byte("ustar\x00")) {
 		prefixField.set(block, "")
 	}
 	seal(block)

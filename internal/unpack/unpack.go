@@ -162,7 +162,12 @@ func (u *Unpacker) Finish() ([]receipt.File, error) {
 }
 
 // Retract takes back a symlink.
-func (u *Unpacker) Retract(name string) { delete(u.items, tarstream.Clean(name)) }
+func (u *Unpacker) Retract(name string) {
+	name = tarstream.Clean(name)
+	if it := u.items[name]; it != nil && it.Type == receipt.Symlink { // a later entry may have its name
+		delete(u.items, name)
+	}
+}
 
 // Stop waits until nothing is being written.
 func (u *Unpacker) Stop() { u.writers.stop() }
