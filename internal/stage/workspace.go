@@ -7,6 +7,7 @@
 package stage
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -114,14 +115,14 @@ func (w *Workspace) Discard() {
 
 // removeTree is os.RemoveAll for a tree that may have read-only directories.
 func removeTree(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
+	err := os.Remove(path)
+	if info, _ := os.Lstat(path); err == nil || info == nil || !info.IsDir() {
+		return err
 	}
-	_ = filepath.WalkDir(path, func(dir string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(dir, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path) // tells whether the above was enough
+	_ = os.Chmod(path, 0o700) // if it was needed and fails, so does the rest
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		err = cmp.Or(err, removeTree(filepath.Join(path, entry.Name())))
+	}
+	return cmp.Or(err, os.Remove(path))
 }
