@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	scaleJob = "Scale, to a plain tar on stdout"
+	scaleJob = "Scale, to stdout"
 
 	// A larger input has the real size already.
 	maxScaledInput = 2 << 30
@@ -46,6 +46,9 @@ func (b *bench) measureScale(input string) (measured []measurement, err error) {
 		{"the input", input, `$RP "$FILE" >/dev/null`},
 		{"ten times the input, and 5 GB of zeros", large, `$RP "$FILE" >/dev/null`},
 		{"20 GB of zeros", zeros, `$RP --allow-missing "$FILE" 2>/dev/null >/dev/null`},
+		{"the input, on 16 threads", input, `$RP --threads 16 "$FILE" >/dev/null`},
+		{"the same as gzip", input, `$RP --threads 16 --format gz "$FILE" >/dev/null`},
+		{"the same as zstd", input, `$RP --threads 16 --format zst "$FILE" >/dev/null`},
 		{"the input, to a reader that stalls for 5 s", input, `$RP "$FILE" | { sleep 5; cat >/dev/null; }`},
 	} {
 		var runs []measurement

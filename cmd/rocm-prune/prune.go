@@ -126,19 +126,6 @@ func (call *pruneCall) prepare() (err error) {
 	return checkSideFiles(o, call.report)
 }
 
-// targetLists returns the targets that a user gave, and where.
-func targetLists(flag []string) (lists []string, origin string) {
-	if len(rules.SplitList(flag)) > 0 {
-		return flag, "--targets"
-	}
-	for _, name := range []string{"ROCM_PRUNE_TARGETS", "GPU_TARGETS", "AMDGPU_TARGETS"} {
-		if lists = []string{os.Getenv(name)}; len(rules.SplitList(lists)) > 0 {
-			return lists, name
-		}
-	}
-	return nil, ""
-}
-
 func (call *pruneCall) run(ctx context.Context) error {
 	start := time.Now()
 	report, err := prune.Run(ctx, call.opts)

@@ -10,9 +10,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
-	"github.com/rocm-prune/rocm-prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/internal/release"
-	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
@@ -86,19 +84,6 @@ func findReleases(ctx context.Context, c *console, o *prune.Options) ([]release.
 	client := fetch.NewClient(fetch.Options{Header: o.Header, Retries: o.Retries, Stall: o.StallTimeout, Note: c.note})
 	defer client.Close()
 	return query.Find(ctx, client)
-}
-
-// selectTargets reads --rules and --targets for a command that has no default
-// targets. The selection is nil if there are none.
-func selectTargets(ctx context.Context, c *console, o *prune.Options) (*rules.Rules, *rules.Selection, error) {
-	rs, err := rules.Load(o.RulesFile)
-	if err != nil || len(rules.SplitList(o.Targets)) == 0 {
-		return rs, nil, err
-	}
-	selection, err := rs.Select(o.Targets, rules.SelectOptions{
-		AllowUnknown: o.AllowUnknown, Native: func() ([]string, error) { return gpu.Require(ctx, c.warn) },
-	})
-	return rs, selection, err
 }
 
 func printReleases(found []release.Release, asJSON bool) error {

@@ -2,22 +2,15 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/internal/rules"
-	"github.com/rocm-prune/rocm-prune/internal/stage"
-	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/internal/tree"
 )
 
 const formatVersion = 1
@@ -27,90 +20,6 @@ type Options struct {
 	Rules     *rules.Rules
 	Selection *rules.Selection // nil means the receipt's targets, or else the tree's
 	System    []string         // more libraries that the system provides
-}
-
-// A Subject is a tree and what is known of its past.
-type Subject struct {
-	Tree     *tree.Tree
-	Root     string           // its absolute path; empty if it is meant to be moved
-	Prefix   string           // of ROCm's root in it, with its slash
-	Receipt  *receipt.Receipt // may be nil
-	IsBundle bool
-}
-
-// A Result is what a check found. Its JSON form is what --json prints.
-type Result struct {
-	FormatVersion int       `json:"format_version"`
-	Faults        []Finding `json:"faults"`
-	Warnings      []Finding `json:"warnings"`
-	Targets       []string  `json:"targets"`
-	System        []string  `json:"system"` // libraries that the user's system must provide
-	Binaries      []Binary  `json:"binaries"`
-	WithoutPacks  []string  `json:"without_packs"` // libraries that lack one
-	ReceiptFiles  int       `json:"receipt_files"`
-}
-
-// A Finding is something wrong with a path.
-type Finding struct {
-	Path    string `json:"path"`
-	Problem string `json:"problem"`
-	Remedy  string `json:"remedy,omitempty"`
-}
-
-func (f Finding) String() string { return strings.TrimPrefix(f.Path+" "+f.Problem, " ") }
-
-// A Binary is a program or a library, with where the loader finds its libraries.
-type Binary struct {
-	Path  string        `json:"path"`
-	Needs []loader.Need `json:"needs"`
-}
-
-// Err returns nil if there is no fault, and otherwise an error that names the first.
-func (r *Result) Err() error {
-	if len(r.Faults) == 0 {
-		return nil
-	}
-	more := ""
-	if len(r.Faults) > 1 {
-		more = " (" + text.Count(len(r.Faults), "fault") + " in all)"
-	}
-	return fault.Unfit("%s%s", r.Faults[0], more).WithHint("%s", cmp.Or(r.Faults[0].Remedy, "install or bundle it again"))
-}
-
-// Open reads a directory and its receipt.
-func Open(dir string, rs *rules.Rules) (*Subject, error) {
-	t, err := tree.Read(dir)
-	if err != nil {
-		return nil, err
-	}
-	if dir, err = stage.Absolute(dir); err != nil {
-		return nil, err
-	}
-	s := &Subject{Tree: t}
-	root := rs.NewRoot()
-	for _, name := range t.Names() {
-		root.See(name)
-	}
-	s.Prefix = root.Prefix()
-	if _, err := os.Stat(filepath.Join(dir, receipt.Dir, "work", "next.json")); err == nil {
-		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint("run the install again, which completes it")
-	}
-	for _, place := range [][2]string{{s.Prefix, receipt.BundlePath}, {"", receipt.Path}, {s.Prefix, receipt.Path}} {
-		if s.Receipt, err = receipt.Load(filepath.Join(dir, place[0]), place[1]); err != nil {
-			return nil, fault.Unfit("%w", err).WithHint("install or bundle it again")
-		}
-		if s.Receipt != nil {
-			for i := range s.Receipt.Files {
-				s.Receipt.Files[i].Path = receipt.Name(place[0]) + s.Receipt.Files[i].Path
-			}
-			s.IsBundle = place[1] == receipt.BundlePath
-			break
-		}
-	}
-	if !s.IsBundle {
-		s.Root = filepath.ToSlash(dir)
-	}
-	return s, nil
 }
 
 type checker struct {

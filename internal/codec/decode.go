@@ -3,12 +3,10 @@ package codec
 import (
 	"bytes"
 	"context"
-	"errors"
 	"io"
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/inflate"
 	"github.com/rocm-prune/rocm-prune/internal/piece"
 )
@@ -73,24 +71,6 @@ func sniff(start []byte) Format {
 		return XZ
 	}
 	return Tar
-}
-
-// Explain gives a decoder's bare error its cause and remedy.
-func Explain(err error) error {
-	switch {
-	case fault.Hint(err) != "":
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return fault.Failed("the input is cut short: it ends before the archive does").
-			WithHint("download it again; given the URL itself, rocm-prune resumes a broken transfer")
-	case errors.Is(err, inflate.ErrCorrupt):
-		return fault.Failed("the input has %w", err).WithHint("download it again")
-	}
-	return err
-}
-
-func windowTooLarge(format string) error {
-	return fault.Failed("the input is past the limit of 2 GiB for a %s window", format).
-		WithHint("decompress it with %s, and pipe the tar in", format)
 }
 
 // A watchedReader remembers whether its own reads failed. It is not read again

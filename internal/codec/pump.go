@@ -2,12 +2,8 @@ package codec
 
 import (
 	"context"
-	"errors"
 	"io"
 
-	"github.com/klauspost/compress/zstd"
-
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/piece"
 )
 
@@ -69,23 +65,4 @@ func (p *pump) Close() {
 	for dropped := range p.pieces {
 		dropped.Buffer.Release()
 	}
-}
-
-// A blamingReader says of a library's errors that the data is damaged, unless
-// they came from reading the input.
-type blamingReader struct {
-	decoder io.Reader
-	format  string
-}
-
-func (r *blamingReader) Read(p []byte) (int, error) {
-	n, err := r.decoder.Read(p)
-	switch {
-	case err == nil, err == io.EOF, errors.Is(err, io.ErrUnexpectedEOF), fault.Hint(err) != "", errors.Is(err, context.Canceled):
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		err = windowTooLarge(r.format)
-	default:
-		err = fault.Failed("the input has damaged %s data: %w", r.format, err).WithHint("download it again")
-	}
-	return n, err
 }

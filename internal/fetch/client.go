@@ -20,9 +20,9 @@ import (
 
 // The defaults and limits of [Options].
 const (
-	DefaultRetries     = 6
-	DefaultStall       = 30 * time.Second
-	DefaultConnections = 12
+	defaultRetries     = 6
+	defaultStall       = 30 * time.Second
+	defaultConnections = 12
 	MaxConnections     = 64
 
 	maxRedirects = 10
@@ -47,8 +47,8 @@ type Client struct {
 
 // NewClient returns a Client that honours the proxy variables.
 func NewClient(opts Options) *Client {
-	opts.Retries = max(0, cmp.Or(opts.Retries, DefaultRetries))
-	opts.Stall = cmp.Or(opts.Stall, DefaultStall)
+	opts.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
+	opts.Stall = cmp.Or(opts.Stall, defaultStall)
 	c := &Client{Options: opts, backoff: firstBackoff}
 	// HTTP/2 would put all ranges on one connection.
 	protocols := new(http.Protocols)

@@ -1,8 +1,8 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
 	"sync"
 )
@@ -50,7 +50,8 @@ type window struct {
 	unread             []byte
 }
 
-func (f *File) newWindow(ctx context.Context, ranges []Range, connections int) *window {
+func (f *File) newWindow(ctx context.Context, ranges []Range) *window {
+	connections := cmp.Or(f.client.Connections, defaultConnections)
 	w := &window{
 		file: f, todo: ranges, width: connections, most: connections,
 		partSize: int64(min(maxPartSize, windowSize/connections)),
@@ -137,26 +138,4 @@ func (w *window) Close() error {
 	w.cancel()
 	w.running.Wait()
 	return nil
-}
-
-// Ranges reads the given ranges one after the other. The caller must check the
-// bytes, since no reading of the whole file will.
-func (f *File) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
-	connections := f.client.Connections
-	if connections == 0 {
-		connections = DefaultConnections
-	}
-	return f.newWindow(ctx, append([]Range(nil), ranges...), connections)
-}
-
-// HasSize reports whether the file has the given size, and fails with
-// ErrNoRanges if it cannot be read in ranges.
-func (f *File) HasSize(ctx context.Context, size int64) (bool, error) {
-	b := &body{file: f, ctx: ctx, end: 1, needRange: true, budget: retryBudget{client: f.client}}
-	defer b.hangUp()
-	_, err := io.ReadFull(b, make([]byte, 1))
-	if errors.Is(err, ErrNoRanges) && f.Size() != unknown && f.Size() != size {
-		return false, nil
-	}
-	return f.Size() == size, err
 }

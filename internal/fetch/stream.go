@@ -2,7 +2,6 @@ package fetch
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -114,7 +113,7 @@ func (s *stream) widen(at int64) {
 	const lead = 2 << 20
 	s.mayWiden, s.handOver = false, at+lead
 	if size := s.file.Size(); size > s.handOver+lead {
-		s.parts = s.file.newWindow(s.ctx, []Range{{s.handOver, size}}, cmp.Or(s.file.client.Connections, DefaultConnections))
+		s.parts = s.file.newWindow(s.ctx, []Range{{s.handOver, size}})
 	}
 }
 

@@ -24,7 +24,7 @@ import (
 // The names in a workspace.
 const (
 	stageName   = "stage"
-	journalName = "next.json"
+	journalName = "next.json" // as in receipt.JournalPath
 )
 
 // Options says where and how to install.
@@ -120,7 +120,7 @@ func (in *Install) claimInside() error {
 		return err
 	}
 	in.made = []string{own}
-	in.workspace, err = stage.Claim(filepath.Join(own, "work"), in.Dir)
+	in.workspace, err = stage.Claim(filepath.Dir(in.disk(receipt.JournalPath)), in.Dir)
 	return err
 }
 

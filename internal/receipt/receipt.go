@@ -24,6 +24,9 @@ const (
 	Dir  = ".rocm-prune"
 	Path = Dir + "/receipt.json"
 
+	// JournalPath is the receipt of an update whose files are moving in.
+	JournalPath = Dir + "/work/next.json"
+
 	// BundlePath is not hidden, because tools that lose .kpack would lose it too.
 	BundlePath = "share/rocm-prune/bundle.json"
 )

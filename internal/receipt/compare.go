@@ -1,0 +1,72 @@
+package receipt
+
+import (
+	"context"
+	"errors"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// The ways in which a file can differ from its entry.
+var (
+	ErrMissing = errors.New("is missing")
+	ErrChanged = errors.New("has changed")
+	ErrMode    = errors.New("is no longer executable")
+)
+
+// Compare returns how the file at a path on disk differs from f, or nil.
+func (f *File) Compare(path string) error {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return ErrMissing
+	}
+	same := info.IsDir()
+	switch f.Type {
+	case Symlink:
+		link, _ := os.Readlink(path) // "" for what is no link
+		same = filepath.ToSlash(link) == string(f.Link)
+	case Regular:
+		if same = info.Mode().IsRegular() && info.Size() == f.Size; same {
+			sum, err := Checksum(path)
+			same = err == nil && sum == f.CRC32
+		}
+		if same && f.Mode&^info.Mode()&0o100 != 0 && runtime.GOOS != "windows" {
+			return ErrMode
+		}
+	case Directory:
+	}
+	if !same {
+		return ErrChanged
+	}
+	return nil
+}
+
+// CompareAll compares files in parallel, each with the path that locate gives it.
+func CompareAll(ctx context.Context, files []File, locate func(name string) string) ([]error, error) {
+	differences := make([]error, len(files))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+		group.Go(func() error {
+			differences[i] = files[i].Compare(locate(string(files[i].Path)))
+			return nil
+		})
+	}
+	return differences, errors.Join(group.Wait(), context.Cause(ctx))
+}
+
+// Checksum returns the CRC-32 of a file.
+func Checksum(path string) (uint32, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	sum := crc32.NewIEEE()
+	_, err = io.Copy(sum, f)
+	return sum.Sum32(), errors.Join(err, f.Close())
+}
