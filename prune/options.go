@@ -56,7 +56,7 @@ type Options struct {
 	Index string
 
 	Threads      int           // zero means the CPUs that the process may use
-	Connections  int           // zero means one, and up to 12 if that proves slow
+	Connections  int           // zero means one, and up to 16 if that proves slow
 	Retries      int           // network failures in a row to survive; zero means 6, negative none
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
 	Header       http.Header   // sent to the source's host, and to no other

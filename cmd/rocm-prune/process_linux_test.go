@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -152,7 +153,7 @@ func TestASignalBehindASlowReaderStillBreaksTheStream(t *testing.T) {
 	rest, err := io.ReadAll(r)
 	must(t, err)
 	for _, reader := range oracle.TarReaders(t) {
-		if _, err := oracle.Try(append(stream, rest...), reader[0], reader[1:]...); err == nil {
+		if _, err := oracle.Try(slices.Concat(stream, rest), reader[0], reader[1:]...); err == nil {
 			t.Errorf("%s accepts the stream", reader[0])
 		}
 	}
