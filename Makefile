@@ -4,7 +4,8 @@ PACKAGES ?= ./...
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 
 TOOLS := $(CURDIR)/.cache/tools
-GOLANGCI := $(TOOLS)/golangci-lint-v2.15.0/golangci-lint
+# One that is installed spares some minutes of compiling.
+GOLANGCI := $(or $(shell command -v golangci-lint),$(TOOLS)/golangci-lint-v2.15.0/golangci-lint)
 NFPM := $(TOOLS)/nfpm-v2.48.0/nfpm
 SAMPLE := testdata/therock-dist-linux-multiarch-10.1.0.tar.gz
 
@@ -47,7 +48,7 @@ dist: build $(NFPM)
 clean:
 	rm -rf bin dist .cache
 
-$(GOLANGCI):
+$(TOOLS)/golangci-lint-v2.15.0/golangci-lint:
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 $(NFPM):

@@ -133,7 +133,8 @@ func TestBundlesAreReproducible(t *testing.T) {
 func TestWhatTheInputLackedIsAWarning(t *testing.T) {
 	dir := buildAgainstROCm(t)
 	const flaws = "tree/lib/liborigami.so.1.0 tree/lib/rocblas/library/gfx1151/*.co tree/lib/hipblaslt/library/gfx90a"
-	expect(t, dir, "rocm-prune check rocm; rm -r "+flaws+"; rocm-prune check tree", 3, "liborigami", "Dijk_gfx1151.co")
+	expect(t, dir, "chmod -x rocm/bin/hipcc; rocm-prune check rocm", 0, "warning: bin/hipcc is no longer executable")
+	expect(t, dir, "rm -r "+flaws+"; rocm-prune check tree", 3, "liborigami", "Dijk_gfx1151.co")
 	expect(t, dir, "tar -c -C tree . | rocm-prune -t all -C flawed; rocm-prune check flawed", 0,
 		"warning: lib/libhipblaslt.so.1.0 needs liborigami.so.1", "Dijk_gfx1151.co is missing, and gfx1151 needs it; the input was so already")
 	expect(t, dir, "rocm-prune -t all -C mine --drop lib/liborigami.so.1.0 rocm.tar.gz; rocm-prune check mine", 3, "--drop took lib/liborigami.so.1")

@@ -3,6 +3,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -94,7 +95,9 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 		return ""
 	})
 	for i, difference := range differences {
-		if name := string(c.Receipt.Files[i].Path); difference != nil {
+		if name := string(c.Receipt.Files[i].Path); errors.Is(difference, receipt.ErrMode) {
+			c.warn(Finding{Path: name, Problem: difference.Error()}) // a library, or a file for Windows, does not mind
+		} else if difference != nil {
 			c.lost[path.Base(name)] = name + " " + difference.Error()
 			c.fault(Finding{Path: name, Problem: difference.Error()})
 		}
