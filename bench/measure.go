@@ -39,7 +39,6 @@ func (b *bench) measureInput(input string, withScale bool) (in inputResults, err
 	if err := os.WriteFile(b.path("exclude"), []byte(excludeList()), 0o600); err != nil {
 		return in, err
 	}
-	// This also brings the input into the page cache.
 	if _, err := b.time(`$RP -n --index "$INDEX" "$FILE"`, "FILE="+input); err != nil {
 		return in, err
 	}
@@ -73,7 +72,7 @@ func (b *bench) measureInput(input string, withScale bool) (in inputResults, err
 
 // measureJob runs the pipelines in turns, so that a slow spell of the machine
 // falls on all of them, and returns the median of each.
-func (b *bench) measureJob(j job, input string, agreed *string) (medians []measurement, err error) {
+func (b *bench) measureJob(j job, input string, agreed *string) ([]measurement, error) {
 	if j.input != nil {
 		input, agreed = b.path("input.tar.gz"), new(string)
 		if err := os.WriteFile(input, j.input(), 0o600); err != nil {
@@ -97,20 +96,20 @@ func (b *bench) measureJob(j job, input string, agreed *string) (medians []measu
 			runs[i] = append(runs[i], m)
 		}
 	}
-	for _, measured := range runs {
-		medians = append(medians, median(measured))
-	}
-	return medians, nil
+	return medians(runs), nil
 }
 
-// median returns the run of median time, with the highest memory of all.
-func median(runs []measurement) measurement {
-	slices.SortFunc(runs, func(a, b measurement) int { return cmp.Compare(a.Seconds, b.Seconds) })
-	m := runs[len(runs)/2]
-	for _, run := range runs {
-		m.Memory = max(m.Memory, run.Memory)
+// medians returns each pipeline's run of median time, with the highest memory of all.
+func medians(pipelines [][]measurement) (all []measurement) {
+	for _, runs := range pipelines {
+		slices.SortFunc(runs, func(a, b measurement) int { return cmp.Compare(a.Seconds, b.Seconds) })
+		m := runs[len(runs)/2]
+		for _, run := range runs {
+			m.Memory = max(m.Memory, run.Memory)
+		}
+		all = append(all, m)
 	}
-	return m
+	return all
 }
 
 func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement, err error) {
@@ -121,6 +120,10 @@ func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement,
 		err = b.warm()
 	}
 	if err != nil {
+		return m, err
+	}
+	// Not all machines keep a file cached for long.
+	if _, err := b.time(`cat "$FILE" >/dev/null`, "FILE="+input); err != nil {
 		return m, err
 	}
 	j.server.Path = input

@@ -8,12 +8,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/codec"
 	"github.com/rocm-prune/rocm-prune/internal/piece"
@@ -22,52 +19,51 @@ import (
 )
 
 const (
-	scaleJob = "Scale, to stdout"
+	scaleJob = "Scale, from stdin to stdout"
 
 	// A larger input has the real size already.
 	maxScaledInput = 2 << 30
 )
 
-// measureScale shows that time grows linearly and memory not at all.
+// measureScale shows that time grows linearly and memory hardly at all. Long
+// streams are gzip members joined on the fly, so that no disk takes part.
 func (b *bench) measureScale(input string) (measured []measurement, err error) {
-	large, zeros := filepath.Join(b.cache, "tenfold.tar.gz"), filepath.Join(b.cache, "zeros.tar.gz")
-	defer os.Remove(large)
-	defer os.Remove(zeros)
 	if diskSize(input) > maxScaledInput {
 		return nil, nil
 	}
-	err = cmp.Or(os.MkdirAll(b.cache, 0o777),
-		writeGzip(zeros, func(w *tarstream.Writer, _ piece.Tap) error { return putZeros(w, 20e9) }),
-		writeGzip(large, func(w *tarstream.Writer, tap piece.Tap) error { return putTenfold(w, tap, input) }))
+	err = cmp.Or(os.RemoveAll(b.path("out")),
+		writeMember(b.path("entries"), func(e codec.Encoder, tap piece.Tap) error { return putEntries(e, tap, input) }),
+		writeMember(b.path("zeros"), func(e codec.Encoder, _ piece.Tap) error { return putZeros(e, 5e9) }),
+		os.WriteFile(b.path("end"), sample.Gzip(make([]byte, 1024)), 0o600))
 	if err != nil {
 		return nil, err
 	}
-	for _, p := range []struct{ name, file, script string }{
-		{"the input", input, `$RP "$FILE" >/dev/null`},
-		{"ten times the input, and 5 GB of zeros", large, `$RP "$FILE" >/dev/null`},
-		{"20 GB of zeros", zeros, `$RP --allow-missing "$FILE" 2>/dev/null >/dev/null`},
-		{"the input, on 16 threads", input, `$RP --threads 16 "$FILE" >/dev/null`},
-		{"the same as gzip", input, `$RP --threads 16 --format gz "$FILE" >/dev/null`},
-		{"the same as zstd", input, `$RP --threads 16 --format zst "$FILE" >/dev/null`},
-		{"the input, to a reader that stalls for 5 s", input, `$RP "$FILE" | { sleep 5; cat >/dev/null; }`},
-	} {
-		var runs []measurement
-		for range b.runs {
-			m, err := b.time(p.script, "FILE="+p.file)
+	const once = "cat entries end | $RP "
+	pipelines := []pipeline{
+		{name: "the input", script: once},
+		{name: "ten times the input, and 5 GB of zeros", script: "cat entries{,,,,,,,,,} zeros end | $RP"},
+		{name: "20 GB of zeros", script: "cat zeros{,,,} end | $RP --allow-missing 2>/dev/null"},
+		{name: "the input, to a reader that stalls for 5 s", script: once + "| { sleep 5; cat; }"},
+		{name: "the input, on 16 threads", script: once + "--threads 16"},
+		{name: "the same as gzip", script: once + "--threads 16 --format gz"},
+		{name: "the same as zstd", script: once + "--threads 16 --format zst"},
+	}
+	runs := make([][]measurement, len(pipelines))
+	for range b.runs {
+		for i, p := range pipelines {
+			m, err := b.time(`cd "$DIR"; `+p.script+" >/dev/null", "DIR="+b.scratch)
 			if err != nil {
 				return nil, err
 			}
 			m.Name = p.name
 			log.Printf("%6.2f s  %s: %s", m.Seconds, scaleJob, p.name)
-			runs = append(runs, m)
+			runs[i] = append(runs[i], m)
 		}
-		measured = append(measured, median(runs))
 	}
-	return measured, nil
+	return medians(runs), os.Remove(b.path("entries"))
 }
 
-// writeGzip splices, and so keeps the input's own packing.
-func writeGzip(path string, fill func(*tarstream.Writer, piece.Tap) error) error {
+func writeMember(path string, fill func(codec.Encoder, piece.Tap) error) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err
@@ -75,60 +71,28 @@ func writeGzip(path string, fill func(*tarstream.Writer, piece.Tap) error) error
 	encoder, tap, err := codec.NewEncoder(f, codec.Gzip, 0, 4)
 	if err == nil {
 		defer encoder.Stop()
-		w := tarstream.NewWriter(encoder.Write)
-		err = cmp.Or(fill(w, tap), w.End(w.Trailer()), encoder.Close())
+		err = cmp.Or(fill(encoder, tap), encoder.Close())
 	}
-	return errors.Join(err, f.Sync(), f.Close())
+	return errors.Join(err, f.Close())
 }
 
-// putTenfold repeats the input. Its shared files get a new name each time.
-func putTenfold(w *tarstream.Writer, tap piece.Tap, input string) error {
-	for round := range 10 {
-		f, err := os.Open(input)
-		if err != nil {
-			return err
-		}
-		err = copyEntries(w, tap, f, func(e *tarstream.Entry) *tarstream.Entry {
-			if round == 0 || e.Kind != tarstream.File || strings.Contains(e.Name, "gfx") {
-				return e
-			}
-			return e.Renamed(fmt.Sprintf("%s.%d", e.Name, round), "")
-		})
-		if err = errors.Join(err, f.Close()); err != nil {
-			return err
-		}
-	}
-	return putZeros(w, 5e9)
-}
-
-func putZeros(w *tarstream.Writer, size int64) error {
-	var header bytes.Buffer
-	h := sample.File("./lib/zeros", "").Header()
-	h.Size = size
-	if err := tar.NewWriter(&header).WriteHeader(h); err != nil {
-		return err
-	}
-	zeros, err := os.Open("/dev/zero")
+// putEntries writes the input without its end marker. It is spliced, and so keeps
+// its packing.
+func putEntries(encoder codec.Encoder, tap piece.Tap, input string) error {
+	f, err := os.Open(input)
 	if err != nil {
 		return err
 	}
-	defer zeros.Close()
-	archive := io.MultiReader(&header, io.LimitReader(zeros, size+4096))
-	return copyEntries(w, func(*piece.Piece, int64) {}, archive, func(e *tarstream.Entry) *tarstream.Entry {
-		return e.Renamed("./lib/libzeros.a", "")
-	})
-}
-
-func copyEntries(w *tarstream.Writer, tap piece.Tap, in io.Reader, rename func(*tarstream.Entry) *tarstream.Entry) error {
-	decoder, err := codec.Decode(context.Background(), in, 2)
+	defer f.Close()
+	decoder, err := codec.Decode(context.Background(), f, 2)
 	if err != nil {
 		return err
 	}
 	defer decoder.Close()
-	for scanner := tarstream.NewScanner(decoder, tap); ; {
+	for scanner, w := tarstream.NewScanner(decoder, tap), tarstream.NewWriter(encoder.Write); ; {
 		e, body, err := scanner.Next()
 		if err == nil {
-			err = w.Put(rename(e), body)
+			err = w.Put(e, body)
 		}
 		if err == io.EOF {
 			return nil
@@ -136,4 +100,16 @@ func copyEntries(w *tarstream.Writer, tap piece.Tap, in io.Reader, rename func(*
 			return err
 		}
 	}
+}
+
+// putZeros writes one file, whose size must be a multiple of a megabyte and of a block.
+func putZeros(encoder codec.Encoder, size int64) error {
+	var header bytes.Buffer
+	h := sample.File("./lib/libzeros.a", "").Header()
+	h.Size = size
+	err := cmp.Or(tar.NewWriter(&header).WriteHeader(h), encoder.Write(header.Bytes(), piece.Made))
+	for zeros := make([]byte, 1e6); size > 0 && err == nil; size -= 1e6 {
+		err = encoder.Write(zeros, piece.Made)
+	}
+	return err
 }
