@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -71,7 +70,11 @@ func TestEveryInputFormatToEveryOutputFormat(t *testing.T) {
 }
 
 func TestBytesDoNotDependOnThreadsOrSource(t *testing.T) {
-	input := sample.Gzip(sample.Tar(slices.Concat(someROCm(), []sample.Entry{{Name: "./lib/large", Data: sample.Words(1, 9<<20)}})...))
+	size := 9 << 20 // several parts for each encoder
+	if testing.Short() {
+		size = 3 << 20
+	}
+	input := sample.Gzip(sample.Tar(append(someROCm(), sample.Entry{Name: "./lib/large", Data: sample.Words(1, size)})...))
 	server := origin.Start(origin.Config{Content: input})
 	defer server.Close()
 	file := save(t, input)
