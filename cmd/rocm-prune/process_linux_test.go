@@ -187,6 +187,7 @@ func TestAPipeRunOpensNoFileForWriting(t *testing.T) {
 }
 
 func TestReadOnlyDirectories(t *testing.T) {
+	oracle.Need(t, "bash", "mkdir", "chmod", "stat")
 	dir, err := os.MkdirTemp("", "read-only")
 	must(t, err)
 	defer expect(t, dir, `chmod -R u+w .; rm -r "$PWD"`, 0)
