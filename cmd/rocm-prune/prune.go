@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/release"
 	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/prune"
@@ -83,7 +84,8 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 		flags.StringVar(&o.Index, "index", "", "fetch only the kept ranges by this `FILE` or URL; a missing file is written")
 		addLookupFlags(flags, o)
 		addNetworkFlags(flags, o, &call.headers)
-		flags.Var(number(&o.Connections, 1), "connections", "parallel downloads (default: one, and 12 if that is slow)")
+		flags.Var(number(&o.Connections, 1), "connections",
+			fmt.Sprintf("parallel downloads (default: one, and %d if that is slow)", fetch.DefaultConnections))
 		flags.Var(number(&o.Threads, 0), "threads", "threads (default: all CPUs)")
 	})
 	group(flags, "What to say", func() {

@@ -22,7 +22,7 @@ import (
 const (
 	defaultRetries     = 6
 	defaultStall       = 30 * time.Second
-	defaultConnections = 16
+	DefaultConnections = 16
 	MaxConnections     = 64
 
 	maxRedirects = 10

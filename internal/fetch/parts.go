@@ -51,7 +51,7 @@ type window struct {
 }
 
 func (f *File) newWindow(ctx context.Context, ranges []Range) *window {
-	connections := cmp.Or(f.client.Connections, defaultConnections)
+	connections := cmp.Or(f.client.Connections, DefaultConnections)
 	w := &window{
 		file: f, todo: ranges, width: connections, most: connections,
 		partSize: int64(min(maxPartSize, windowSize/connections)),
