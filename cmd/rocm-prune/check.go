@@ -74,14 +74,13 @@ What the receipt shows that the input lacked is a warning. Anything else is a fa
 }
 
 func showFindings(c *console, kind string, findings []check.Finding, all bool) {
+	prefix := "rocm-prune: " + kind + ": "
 	for i, finding := range findings {
-		line := finding.String()
 		if i == mostFindings && !all {
-			line = fmt.Sprintf("and %d more", len(findings)-i)
-		}
-		if c.say(kind, "rocm-prune: "+kind+": ", line); i == mostFindings && !all {
+			c.say(kind, prefix, fmt.Sprintf("and %d more", len(findings)-i))
 			return
 		}
+		c.say(kind, prefix, finding.String())
 	}
 }
 

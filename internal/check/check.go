@@ -19,7 +19,7 @@ const formatVersion = 1
 // Options says what to ask of a tree.
 type Options struct {
 	Rules     *rules.Rules
-	Selection *rules.Selection // nil means the receipt's targets, or else the tree's
+	Selection *rules.Selection // nil means the targets that the tree has
 	System    []string         // more libraries that the system provides
 }
 

@@ -110,10 +110,7 @@ func (e *xzEncoder) Close() error {
 	return e.out.Wait()
 }
 
-func (e *xzEncoder) Stop() {
-	e.out.Fail(io.ErrClosedPipe)
-	_ = e.out.Wait() // returns that failure
-}
+func (e *xzEncoder) Stop() { e.out.Stop() }
 
 // appendCRC appends the CRC-32 of data[from:].
 func appendCRC(data []byte, from int) []byte {

@@ -134,7 +134,4 @@ func (e *Encoder) Close() error {
 }
 
 // Stop drops what has not been written, and waits for the threads.
-func (e *Encoder) Stop() {
-	e.out.Fail(io.ErrClosedPipe)
-	_ = e.out.Wait() // returns that failure
-}
+func (e *Encoder) Stop() { e.out.Stop() }

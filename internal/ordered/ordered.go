@@ -70,6 +70,12 @@ func (w *Writer) Wait() error {
 	return w.Err()
 }
 
+// Stop drops what has not been written, and waits for the jobs.
+func (w *Writer) Stop() {
+	w.Fail(io.ErrClosedPipe)
+	<-w.last
+}
+
 // Fail makes the Writer write nothing more, unless err is nil.
 func (w *Writer) Fail(err error) {
 	if err != nil {

@@ -37,13 +37,11 @@ func (p *Planner) settleSymlinks() (late []int64, retract []string, err error) {
 			continue
 		}
 		dest, found, kept, _ := p.ledger.resolve(ln.name)
-		lost := found && !kept
-		switch {
-		case p.ledger.checkWalked() != nil:
-			return nil, nil, p.ledger.checkWalked()
-		case lost && (ln.Target != "" || ln.Forced):
-			return nil, nil, p.lostDestination(ln, dest)
-		case lost && !ln.held && !p.CanRetract:
+		if err := p.ledger.checkWalked(); err != nil {
+			return nil, nil, err
+		}
+		switch lost := found && !kept; {
+		case lost && (ln.Target != "" || ln.Forced), lost && !ln.held && !p.CanRetract:
 			return nil, nil, p.lostDestination(ln, dest)
 		case lost && !ln.held:
 			moved, _ := p.Move.Name(ln.info.Name)

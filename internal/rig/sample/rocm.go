@@ -184,8 +184,6 @@ func Msgpack(value any) []byte {
 // Zlib compresses as for a .dat.zlib file.
 func Zlib(data []byte) []byte {
 	var packed bytes.Buffer
-	w := zlib.NewWriter(&packed)
-	must(w.Write(data))
-	must(0, w.Close())
+	writeAll(zlib.NewWriter(&packed), data)
 	return packed.Bytes()
 }

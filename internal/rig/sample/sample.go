@@ -7,6 +7,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"io"
 	"math/rand/v2"
 	"path"
 	"slices"
@@ -64,10 +65,13 @@ func Tar(entries ...Entry) []byte {
 // Gzip compresses with the standard library.
 func Gzip(data []byte) []byte {
 	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
+	writeAll(gzip.NewWriter(&packed), data)
+	return packed.Bytes()
+}
+
+func writeAll(w io.WriteCloser, data []byte) {
 	must(w.Write(data))
 	must(0, w.Close())
-	return packed.Bytes()
 }
 
 func must(_ int, err error) {
