@@ -7,9 +7,12 @@ TOOLS := $(CURDIR)/.cache/tools
 # One that is installed spares some minutes of compiling.
 GOLANGCI := $(or $(shell command -v golangci-lint),$(TOOLS)/golangci-lint-v2.15.0/golangci-lint)
 NFPM := $(TOOLS)/nfpm-v2.48.0/nfpm
+APIDIFF := $(TOOLS)/apidiff-e1094eeca1b5/apidiff
+PUBLIC := archive rules prune prune/bundle prune/release
+SOURCES := archive cmd internal prune rules
 SAMPLE := testdata/therock-dist-linux-multiarch-10.1.0.tar.gz
 
-.PHONY: build demo test lint fuzz bench install dist clean
+.PHONY: build demo test lint api fuzz bench install dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/rocm-prune
@@ -22,13 +25,26 @@ test:
 	go test $(TESTFLAGS) $(PACKAGES)
 
 lint: $(GOLANGCI)
-	@unformatted=$$(gofmt -l bench cmd internal prune); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	@unformatted=$$(gofmt -l $(SOURCES)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	go vet ./...
+	go vet -tags manual ./cmd/...
 	$(GOLANGCI) run
+
+# The exported API must still serve programs written against its frozen copy.
+# At a release, FREEZE=1 makes the present API that copy.
+api: export GOFLAGS := -trimpath
+api: $(APIDIFF)
+	@set -e; for package in $(PUBLIC); do \
+		frozen=testdata/api/$$(basename $$package).bin; \
+		$(if $(FREEZE),$(APIDIFF) -w $$frozen ./$$package;) \
+		test -f $$frozen || { echo "$$package has not been released"; continue; }; \
+		broken=$$($(APIDIFF) -incompatible $$frozen ./$$package); \
+		test -z "$$broken" || { echo "$$package has broken its API: $$broken"; exit 1; }; \
+	done
 
 # Each fuzz target in turn. FUZZ narrows them by a regular expression.
 fuzz:
-	@set -e; grep -rE '^func Fuzz' --include '*_test.go' cmd internal prune | grep -E '$(FUZZ)' | \
+	@set -e; grep -rE '^func Fuzz' --include '*_test.go' $(SOURCES) | grep -E '$(FUZZ)' | \
 	sed -E 's|^(.*)/[^/]*:func (Fuzz[A-Za-z]*).*|\1 \2|' | while read -r dir target; do \
 		echo "$$dir $$target"; go test ./$$dir -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME); \
 	done
@@ -36,14 +52,14 @@ fuzz:
 # INPUT names tarballs to use instead of the stand-ins, and ONLY narrows the jobs.
 bench: export PATH := $(CURDIR)/bin:$(TOOLS)/bench/peers:$(PATH)
 bench: build
-	bash bench/tools.sh $(TOOLS)/bench
-	go run ./bench -only '$(ONLY)' $(if $(PUBLISH),-docs docs) $(INPUT)
+	bash internal/bench/tools.sh $(TOOLS)/bench
+	go run ./internal/bench -only '$(ONLY)' $(if $(PUBLISH),-docs docs) $(INPUT)
 
 install: build
-	bash packaging/install.sh bin/rocm-prune '$(DESTDIR)$(PREFIX)'
+	bash cmd/rocm-prune/packaging/install.sh bin/rocm-prune '$(DESTDIR)$(PREFIX)'
 
 dist: build $(NFPM)
-	bash packaging/dist.sh '$(VERSION)' $(NFPM)
+	bash cmd/rocm-prune/packaging/dist.sh '$(VERSION)' $(NFPM)
 
 clean:
 	rm -rf bin dist .cache
@@ -53,3 +69,6 @@ $(TOOLS)/golangci-lint-v2.15.0/golangci-lint:
 
 $(NFPM):
 	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+
+$(APIDIFF):
+	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5

@@ -58,10 +58,12 @@ func TestTarsOfEveryWriter(t *testing.T) {
 			prefix := strings.Repeat("p", 97)
 			moved, _ := mustRun(t, input, prune.Options{Prefix: prefix})
 			for _, reader := range []string{"tar", "bsdtar"} {
-				unpacked := t.TempDir()
-				oracle.Need(t, reader)
-				_, _ = oracle.Try(moved, reader, "-xf", "-", "-C", unpacked) // bsdtar complains of a name that is not UTF-8
-				sameTree(t, snapshot(t, filepath.Join(unpacked, prefix)), want)
+				t.Run(reader, func(t *testing.T) {
+					unpacked := t.TempDir()
+					oracle.Need(t, reader)
+					_, _ = oracle.Try(moved, reader, "-xf", "-", "-C", unpacked) // bsdtar complains of a name that is not UTF-8
+					sameTree(t, snapshot(t, filepath.Join(unpacked, prefix)), want)
+				})
 			}
 		})
 	}

@@ -8,4 +8,7 @@
 // A result is all or nothing. A file or directory appears only after the input's
 // checksums and all other checks have passed. A stream gets its end marker only
 // then, and otherwise ends in a way that makes a tar program fail.
+//
+// Package release lists AMD's tarballs, and package bundle packs programs with the
+// part of ROCm that they need. Packages archive and rules are what Run is made of.
 package prune

@@ -2,17 +2,27 @@ package prune
 
 import (
 	"fmt"
-	"io"
 	"sync"
-	"sync/atomic"
-	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive"
 )
 
 // A Message is something that a user should read.
 type Message struct {
 	Kind MessageKind
 	Text string
+	From TargetOrigin // for MessageTargets
 }
+
+// A TargetOrigin says what chose the targets. More may be added.
+type TargetOrigin string
+
+// The origins.
+const (
+	FromOptions TargetOrigin = "options"
+	FromMachine TargetOrigin = "machine" // its GPUs
+	FromInput   TargetOrigin = "input"   // all that it has, in a dry run without a GPU
+)
 
 // MessageKind tells messages apart. More kinds may be added.
 type MessageKind string
@@ -38,12 +48,8 @@ type Progress struct {
 	Total int64 // -1 while it is not known
 }
 
-const (
-	progressInterval = 100 * time.Millisecond
-
-	// maxWarnings keeps an odd archive from filling a log, and the memory.
-	maxWarnings = 100
-)
+// maxWarnings keeps an odd archive from filling a log, and the memory.
+const maxWarnings = 100
 
 // events passes what happens to the caller's functions, one at a time.
 type events struct {
@@ -51,18 +57,17 @@ type events struct {
 	mu       sync.Mutex
 	warnings []string
 	unsaid   int
-	read     atomic.Int64
 }
 
-func (e *events) say(kind MessageKind, text string) {
+func (e *events) say(message Message) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.opts.OnMessage != nil {
-		e.opts.OnMessage(Message{kind, text})
+		e.opts.OnMessage(message)
 	}
 }
 
-func (e *events) note(text string) { e.say(MessageNote, text) }
+func (e *events) note(text string) { e.say(Message{Kind: MessageNote, Text: text}) }
 
 func (e *events) warn(text string) {
 	if len(e.warnings) == maxWarnings {
@@ -70,14 +75,14 @@ func (e *events) warn(text string) {
 		return
 	}
 	e.warnings = append(e.warnings, text)
-	e.say(MessageWarning, text)
+	e.say(Message{Kind: MessageWarning, Text: text})
 }
 
 // allWarnings returns the warnings, and says how many were held back.
 func (e *events) allWarnings() []string {
 	if e.unsaid > 0 {
 		e.warnings = append(e.warnings, fmt.Sprintf("%d more warnings are not shown", e.unsaid))
-		e.say(MessageWarning, e.warnings[maxWarnings])
+		e.say(Message{Kind: MessageWarning, Text: e.warnings[maxWarnings]})
 	}
 	return append([]string{}, e.warnings...)
 }
@@ -90,36 +95,10 @@ func (e *events) entry(entry Entry) {
 	}
 }
 
-// watch counts what is read from r, and reports that until stop is called. The
-// reports come from a goroutine, so that a slow terminal does not hold up the data.
-func (e *events) watch(r io.Reader, total func() int64) (counted io.Reader, stop func()) {
-	before := e.read.Load()
-	report := func() {
-		if e.opts.OnProgress != nil {
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			e.opts.OnProgress(Progress{e.read.Load() - before, total()})
-		}
+func (e *events) progress(p archive.Progress) {
+	if e.opts.OnProgress != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.opts.OnProgress(Progress(p))
 	}
-	report()
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for ticks := time.Tick(progressInterval); ; report() {
-			select {
-			case <-ticks:
-			case <-done:
-				report()
-				return
-			}
-		}
-	})
-	return io.TeeReader(r, counter{&e.read}), func() { close(done); running.Wait() }
-}
-
-type counter struct{ n *atomic.Int64 }
-
-func (c counter) Write(p []byte) (int, error) {
-	c.n.Add(int64(len(p)))
-	return len(p), nil
 }

@@ -91,6 +91,7 @@ func TestNetworkFaultsChangeNothing(t *testing.T) {
 			},
 		})
 		defer server.Close()
+		check(t, errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755)))
 		opts.Source = server.URL
 		mustRun(t, nil, opts)
 		sameTree(t, read(), want)
@@ -169,16 +170,12 @@ func TestEveryFailureFailsTheReaderDownstream(t *testing.T) {
 			tt.opts.Format = format
 			out, _, err := run(tt.input, tt.opts)
 			wantError(t, err, tt.words)
-			for _, reader := range oracle.TarReaders(t, flags...) {
-				if _, err := oracle.Try(out, reader[0], reader[1:]...); err == nil {
-					t.Errorf("%s accepts the %s of a run that failed with %q", reader[0], format, tt.words)
-				}
-			}
+			oracle.AllRefuse(t, tt.words+" as "+string(format), out, flags...)
 		}
 	}
 	good, _ := mustRun(t, plain, prune.Options{})
-	for _, reader := range oracle.TarReaders(t) {
-		oracle.Run(t, good, reader[0], reader[1:]...)
+	for _, reader := range oracle.TarReaders() {
+		t.Run(reader[0], func(t *testing.T) { oracle.Run(t, good, reader[0], reader[1:]...) })
 	}
 }
 

@@ -7,87 +7,91 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/rocm-prune/rocm-prune/internal/codec"
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
-	"github.com/rocm-prune/rocm-prune/internal/index"
-	"github.com/rocm-prune/rocm-prune/internal/source"
-	"github.com/rocm-prune/rocm-prune/internal/stage"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// indexing is what a run does about an index: use one, make one, or neither.
-type indexing struct {
-	fitting *index.Index
-
-	builder *index.Builder
-	file    *stage.File
-	old     *index.Index // the one that is there, if it may yet prove to be the same
+// An indexFile is what a run does about --index: use it, write it, or neither.
+type indexFile struct {
+	*events
+	name     string // safe to show
+	isLocal  bool
+	stored   *archive.Index // nil if there is none that can be read
+	isUsed   bool
+	mayWrite bool
+	next     *osfile.File // the one being written
 }
 
-// openIndex finds out whether the index fits. An index only saves time, so a run
-// goes on without one that is of no use.
-func (r *run) openIndex(ctx context.Context) error {
-	if r.opts.Index == "" {
-		return nil
+// openReader returns a Reader that uses the index if that fits, and else makes one
+// where it may. An index only saves time, so a run goes on without one that is of no use.
+func (j *job) openReader(ctx context.Context, ends *ends, opts archive.ReadOptions) (*archive.Reader, *indexFile, error) {
+	x, err := j.loadIndex(ctx, ends.client)
+	if err != nil {
+		return nil, nil, err
 	}
-	name, x, err := r.loadIndex(ctx)
-	isLocal := !fetch.IsURL(r.opts.Index)
-	switch {
+	source := ends.input.source
+	if opts.Index = x.stored; opts.Index != nil {
+		reader, err := archive.NewReader(ctx, source, opts)
+		if x.isUsed = err == nil; x.isUsed {
+			return reader, x, nil
+		}
+		if !x.explainMisfit(err, source) {
+			return nil, nil, err
+		}
+	}
+	if err := x.create(ctx); err != nil {
+		return nil, nil, err
+	}
+	opts.Index, opts.MakeIndex = nil, x.next != nil
+	reader, err := archive.NewReader(ctx, source, opts)
+	if err != nil {
+		x.close()
+		return nil, nil, err
+	}
+	return reader, x, nil
+}
+
+func (j *job) loadIndex(ctx context.Context, client *fetch.Client) (*indexFile, error) {
+	x := &indexFile{events: j.events, name: j.opts.Index, isLocal: !fetch.IsURL(j.opts.Index)}
+	if x.name == "" {
+		return x, nil
+	}
+	switch err := x.read(ctx, client); {
+	case err == nil, x.isLocal && errors.Is(err, fs.ErrNotExist):
+		x.mayWrite = x.isLocal
 	case errors.Is(err, ErrUsage), ctx.Err() != nil:
-		return errors.Join(err, ctx.Err())
-	case isLocal && errors.Is(err, fs.ErrNotExist):
-		return r.startIndex()
-	case isLocal && errors.Is(err, index.ErrDamaged):
-		r.warn(fmt.Sprintf("the index %s is damaged; reading the whole tarball, and writing it anew", name))
-		return r.startIndex()
-	case err != nil:
-		r.warn(fmt.Sprintf("cannot use %s as an index: %v; leaving it alone, and reading the whole tarball", name, fault.Bare(err)))
-		return nil
-	}
-
-	seekable, ok := r.source.(source.Seekable)
-	fits, err := false, fetch.ErrNoRanges
-	if ok {
-		fits, err = x.Fits(ctx, seekable)
-	}
-	switch {
-	case fits && err == nil:
-		r.index.fitting = x
-		return nil
-	case !ok:
-		r.warn("an index cannot spare any of a stream; give SOURCE as a file or URL")
-	case errors.Is(err, fetch.ErrNoRanges):
-		r.warn(fmt.Sprintf("%v, so the index is of no use; reading the whole tarball", fetch.ErrNoRanges))
-	case err != nil:
-		return err
-	case isLocal:
-		r.note(fmt.Sprintf("the index %s is of another tarball, and will be replaced", name))
+		return nil, err
+	case x.isLocal && errors.Is(err, archive.ErrIndexDamaged):
+		x.warn(fmt.Sprintf("the index %s is damaged; reading the whole tarball, and writing it anew", x.name))
+		x.mayWrite = true
 	default:
-		r.warn(fmt.Sprintf("the index %s is of another tarball; reading the whole of this one", name))
+		x.warn(fmt.Sprintf("cannot use %s as an index: %v; leaving it alone, and reading the whole tarball", x.name, fault.Bare(err)))
 	}
-	if !isLocal {
-		return nil
-	}
-	r.index.old = x
-	return r.startIndex()
+	return x, nil
 }
 
-func (r *run) loadIndex(ctx context.Context) (name string, x *index.Index, err error) {
-	var data []byte
-	if name = r.opts.Index; fetch.IsURL(name) {
-		u, err := fetch.ParseURL(name)
-		if err != nil {
-			return "", nil, fault.Usage("--index: %w", err)
-		}
-		name = fetch.Redact(u)
-		if data, _, err = r.client.Page(ctx, u, index.MaxSize); err != nil {
-			return name, nil, err
-		}
-	} else if data, err = readIndexFile(name); err != nil {
-		return name, nil, err
+func (x *indexFile) read(ctx context.Context, client *fetch.Client) error {
+	data, err := x.readBytes(ctx, client)
+	if err != nil {
+		return err
 	}
-	x, err = index.Decode(data)
-	return name, x, err
+	x.stored, err = archive.ParseIndex(data)
+	return err
+}
+
+func (x *indexFile) readBytes(ctx context.Context, client *fetch.Client) ([]byte, error) {
+	if x.isLocal {
+		return readIndexFile(x.name)
+	}
+	u, err := fetch.ParseURL(x.name)
+	if err != nil {
+		return nil, fault.Usage("--index: %w", err)
+	}
+	x.name = fetch.Redact(u)
+	data, _, err := client.Page(ctx, u, archive.MaxIndexSize)
+	return data, err
 }
 
 func readIndexFile(path string) ([]byte, error) {
@@ -98,49 +102,74 @@ func readIndexFile(path string) ([]byte, error) {
 		return nil, errors.New("it is not a file")
 	case info.Size() == 0: // as mktemp makes one
 		return nil, fs.ErrNotExist
-	case info.Size() > index.MaxSize:
+	case info.Size() > archive.MaxIndexSize:
 		return nil, errors.New("it is past the limit of 256 MiB for an index")
 	}
 	return os.ReadFile(path)
 }
 
-func (r *run) startIndex() (err error) {
-	r.index.file, err = stage.Create(r.opts.Index)
+// explainMisfit says why the index is of no use, and reports whether that is what err means.
+func (x *indexFile) explainMisfit(err error, source archive.Source) bool {
+	_, canReread := source.(archive.RangeSource)
+	switch {
+	case errors.Is(err, archive.ErrNoRanges) && !canReread:
+		x.warn("an index cannot spare any of a stream; give SOURCE as a file or URL")
+	case errors.Is(err, archive.ErrNoRanges):
+		x.warn("the server does not serve byte ranges, so the index is of no use; reading the whole tarball")
+	case errors.Is(err, archive.ErrIndexMismatch) && x.isLocal:
+		x.note(fmt.Sprintf("the index %s is of another tarball, and will be replaced", x.name))
+	case errors.Is(err, archive.ErrIndexMismatch):
+		x.warn(fmt.Sprintf("the index %s is of another tarball; reading the whole of this one", x.name))
+	default:
+		return false
+	}
+	return true
+}
+
+// create claims the index's path before the long reading.
+func (x *indexFile) create(ctx context.Context) error {
+	if !x.mayWrite {
+		return nil
+	}
+	next, err := osfile.Create(ctx, x.name)
 	switch {
 	case err == nil:
-		r.index.builder = index.NewBuilder()
-	case errors.Is(err, stage.ErrBusy), r.index.old != nil:
-		r.warn(fmt.Sprintf("no index is written: %v", err))
+		x.next = next
+	case errors.Is(err, archive.ErrBusy), x.stored != nil:
+		x.warn(fmt.Sprintf("no index is written: %v", err))
 	default:
 		return err
 	}
 	return nil
 }
 
-func (r *run) checkIndexable(format codec.Format) {
-	if r.index.builder != nil && format != codec.Gzip {
-		r.warn("no index is written: only a gzip tarball can have one")
-		r.index.builder = nil
+// save writes the index that a reading has made, unless it is there already.
+func (x *indexFile) save(made *archive.Index) error {
+	switch {
+	case x.next == nil:
+		return nil
+	case made == nil:
+		x.warn("no index is written: only a gzip tarball can have one")
+		return nil
+	case x.stored != nil && x.stored.SHA256() == made.SHA256():
+		return nil
 	}
+	data, err := made.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	if _, err := x.next.Write(data); err != nil {
+		return err
+	}
+	if err := x.next.Commit(); err != nil {
+		return err
+	}
+	x.note("wrote the index " + x.name)
+	return nil
 }
 
-func (r *run) saveIndex(trailer int64) error {
-	if r.index.builder == nil {
-		return nil
+func (x *indexFile) close() {
+	if x.next != nil {
+		x.next.Close()
 	}
-	x := r.index.builder.Finish(trailer)
-	if r.index.old != nil && r.index.old.SHA256 == x.SHA256 {
-		return nil
-	}
-	data, err := x.Encode()
-	if err == nil {
-		_, err = r.index.file.Write(data)
-	}
-	if err == nil {
-		err = r.index.file.Commit()
-	}
-	if err == nil {
-		r.note("wrote the index " + r.opts.Index)
-	}
-	return err
 }

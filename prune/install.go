@@ -6,20 +6,26 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/internal/output"
-	"github.com/rocm-prune/rocm-prune/internal/receipt"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 )
+
+// earlier returns the receipt of the install that the run would change, or nil.
+func (e *ends) earlier() *install.Receipt {
+	if e.output == nil || e.output.Install == nil {
+		return nil
+	}
+	return e.output.Install.Old()
+}
 
 // isUpToDate reports whether the directory holds this very release already. A
 // path or a URL may name other bytes tomorrow, and so never counts.
-func (r *run) isUpToDate(ctx context.Context) bool {
-	directory, ok := r.output.(*output.Directory)
-	if !ok || r.release == nil {
+func (j *job) isUpToDate(ctx context.Context, ends *ends, report *Report) bool {
+	if ends.earlier() == nil || ends.input.release == nil {
 		return false
 	}
-	want := r.origin()
-	want.SHA256, want.Options.Merge = r.sha256, r.opts.Merge
-	current := directory.Current(ctx, want)
+	want := j.origin(report)
+	want.SHA256, want.Options.Merge = j.sha256, j.opts.Merge
+	current := ends.output.Install.Current(ctx, want)
 	if current == nil {
 		return false
 	}
@@ -27,37 +33,34 @@ func (r *run) isUpToDate(ctx context.Context) bool {
 	for _, f := range current.Files {
 		installed.add(f.Size)
 	}
-	if r.opts.MaxSize > 0 && installed.Bytes > r.opts.MaxSize {
+	if j.opts.MaxSize > 0 && installed.Bytes > j.opts.MaxSize {
 		return false
 	}
-	r.report.UpToDate, r.report.InputSHA256, r.report.Kept, r.report.OutputBytes = true, current.SHA256, installed, installed.Bytes
-	r.note(fmt.Sprintf("%s is up to date", r.opts.Directory))
-	if r.opts.Index != "" {
-		r.note("nothing was downloaded, so no index was used or written")
+	report.UpToDate, report.InputSHA256, report.Kept, report.OutputBytes = true, current.SHA256, installed, installed.Bytes
+	j.note(fmt.Sprintf("%s is up to date", j.opts.Directory))
+	if j.opts.Index != "" {
+		j.note("nothing was downloaded, so no index was used or written")
 	}
 	return true
 }
 
 // announce says what an install will replace, since options are not inherited.
-func (r *run) announce() {
-	if directory, ok := r.output.(*output.Directory); ok && directory.Old() != nil && !r.opts.Merge {
-		old := directory.Old()
-		r.note(fmt.Sprintf("this replaces the install of %s for %s, made with --kpack %s --profile %s",
+func (j *job) announce(ends *ends) {
+	if old := ends.earlier(); old != nil && !j.opts.Merge {
+		j.note(fmt.Sprintf("this replaces the install of %s for %s, made with --kpack %s --profile %s",
 			cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), old.Options.Kpack, old.Options.Profile))
 	}
 }
 
-func (r *run) origin() receipt.Origin {
-	targets := r.filter.Selection.Targets
-	if r.filter.Selection.All {
-		targets = []string{"all"}
-	}
-	return receipt.Origin{
-		Source: r.report.Source, Version: r.report.Version, SHA256: r.report.InputSHA256, Dropped: r.dropped,
-		Options: receipt.Options{
-			Targets: targets, Kpack: string(r.filter.Kpack), Profile: r.filter.Profile, Keep: r.filter.Keep, Drop: r.filter.Drop,
-			AllowMissing:    r.opts.AllowMissing,
-			StripComponents: r.opts.StripComponents, Prefix: r.opts.Prefix, Rules: r.rules.Digest(),
+// origin returns what a receipt says of the run.
+func (j *job) origin(report *Report) install.Origin {
+	policy := j.filter.Policy()
+	return install.Origin{
+		Source: report.Source, Version: report.Version, SHA256: report.InputSHA256,
+		Options: install.Choices{
+			Targets: j.targets(), Kpack: string(policy.Kpack), Profile: policy.Profile, Keep: policy.Keep, Drop: policy.Drop,
+			AllowMissing:    j.opts.AllowMissing,
+			StripComponents: j.opts.StripComponents, Prefix: j.opts.Prefix, Rules: j.rules.Digest(),
 		},
 	}
 }

@@ -130,12 +130,23 @@ func TestWrongDestinations(t *testing.T) {
 		"the output is the input": {OutputFile: input},
 		"there is no directory":   {OutputFile: filepath.Join(t.TempDir(), "none", "a.tar")},
 		"is a directory":          {OutputFile: t.TempDir()},
-		"is not a directory":      {Directory: input},
+		"is not a directory":      {Directory: save(t, nil)},
 	} {
 		opts.Source = input
 		_, _, err := run(nil, opts)
 		if wantError(t, err, words); !errors.Is(err, prune.ErrUsage) {
 			t.Errorf("%v is not a wrong call", err)
+		}
+	}
+}
+
+func TestNoOutputTakesThePlaceOfTheRules(t *testing.T) {
+	const content = "version = 1"
+	rules := save(t, []byte(content))
+	for _, opts := range []prune.Options{{RulesFile: rules, OutputFile: rules}, {RulesFile: rules, Index: rules}} {
+		_, _, err := run(sample.Gzip(withKernel()), opts)
+		if wantError(t, err, "the output is the input"); string(load(t, rules)) != content {
+			t.Error("the rules are gone")
 		}
 	}
 }

@@ -1,49 +1,55 @@
 package prune
 
 import (
-	"context"
-	"io"
+	"maps"
+	"slices"
 
-	"github.com/rocm-prune/rocm-prune/internal/codec"
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/output"
-	"github.com/rocm-prune/rocm-prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 )
 
-// held is the links that wait for the end of the input, by offset.
-type held struct {
-	entries map[int64]*tarstream.Entry
-	size    int
+// heldLinks is the links that wait for the end of the input, by offset.
+type heldLinks struct {
+	entries map[int64]*archive.Entry
+	size    int64
 }
 
-func (h *held) add(e *tarstream.Entry) error {
-	if h.size += e.HeaderSize(); h.size > 64<<20 {
-		return tarstream.PastLimit("64 MiB for the headers of links to dropped files")
+func newHeldLinks() heldLinks { return heldLinks{entries: map[int64]*archive.Entry{}} }
+
+// expect notes a link that is to be held when it comes.
+func (h *heldLinks) expect(info archive.Info) error {
+	if h.size += info.End - info.Offset; h.size > 64<<20 {
+		return fault.PastLimit("64 MiB for the headers of links to dropped files")
 	}
-	if h.entries == nil {
-		h.entries = map[int64]*tarstream.Entry{}
-	}
-	h.entries[e.Offset] = e
+	h.entries[info.Offset] = nil
 	return nil
 }
 
-// finishLinks writes the links that were held.
-func (r *run) finishLinks(ctx context.Context, end plan.Ending) error {
-	if r.opts.DryRun {
-		return nil
+// take holds e if it was expected.
+func (h *heldLinks) take(e *archive.Entry) bool {
+	_, expected := h.entries[e.Offset]
+	if expected {
+		h.entries[e.Offset] = e
 	}
+	return expected
+}
+
+// finishLinks writes the links that were held.
+func (c *copier) finishLinks(reader *archive.Reader, end plan.Ending) error {
 	for _, name := range end.Retract {
-		r.output.(*output.Directory).Retract(name)
+		if err := c.output.Install.Stage.Remove(name); err != nil {
+			return err
+		}
 	}
 	for _, offset := range end.Symlinks {
-		if err := r.output.Put(r.held.entries[offset], nil); err != nil {
+		if err := c.output.Put(c.held.entries[offset]); err != nil {
 			return err
 		}
 	}
 	for _, rescues := range end.Rereads {
-		if err := r.rescue(ctx, rescues); err != nil {
+		if err := c.rescue(reader, rescues); err != nil {
 			return err
 		}
 	}
@@ -51,56 +57,22 @@ func (r *run) finishLinks(ctx context.Context, end plan.Ending) error {
 }
 
 // rescue reads files again, and writes each under the names of its held links.
-func (r *run) rescue(ctx context.Context, rescues []plan.Rescue) error {
-	r.note("reading the input again for " + text.Count(len(rescues), "file") + " that kept hard links need")
-	offsets := make([]int64, len(rescues))
-	for i, rescue := range rescues {
-		offsets[i] = rescue.File
-	}
-	put := func(i int, file *tarstream.Entry, body *tarstream.Body) error {
-		name := r.held.entries[rescues[i].Links[0]].Name
-		err := r.output.Put(file.Renamed(name, file.Link), body)
-		for _, offset := range rescues[i].Links[1:] {
-			if link := r.held.entries[offset]; err == nil {
-				err = r.output.Put(link.Renamed(link.Name, name), nil)
+func (c *copier) rescue(reader *archive.Reader, rescues plan.Rescues) error {
+	c.note("reading the input again for " + text.Count(len(rescues), "file") + " that kept hard links need")
+	for file, err := range reader.Reread(slices.Collect(maps.Keys(rescues))) {
+		if err != nil {
+			return err
+		}
+		links := rescues[file.Offset]
+		name := c.held.entries[links[0]].Name
+		if err := c.output.Put(file.Renamed(name, file.Link)); err != nil {
+			return err
+		}
+		for _, offset := range links[1:] {
+			link := c.held.entries[offset]
+			if err := c.output.Put(link.Renamed(link.Name, name)); err != nil {
+				return err
 			}
-		}
-		return err
-	}
-	if r.index.fitting != nil {
-		return r.visitIndexed(ctx, offsets, put)
-	}
-	err := r.decodeWhole(ctx, nil, func(decoder *codec.Decoder) error {
-		scanner := tarstream.NewScanner(decoder, r.output.Observe)
-		err := visit(scanner, offsets, put)
-		for err == nil { // on to the checksums
-			_, _, err = scanner.Next()
-		}
-		if err == io.EOF {
-			return nil
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	// Two readings may each be sound, and yet be of two files.
-	return r.source.Confirm(ctx)
-}
-
-// A visitor gets the entry at the i-th offset.
-type visitor func(i int, e *tarstream.Entry, body *tarstream.Body) error
-
-func visit(scanner *tarstream.Scanner, offsets []int64, use visitor) error {
-	for i, offset := range offsets {
-		e, body, err := scanner.At(offset)
-		if err == io.EOF {
-			return fault.Failed("the input has changed, or its index is wrong").WithHint("run again, without any --index")
-		} else if err != nil {
-			return err
-		}
-		if err := use(i, e, body); err != nil {
-			return err
 		}
 	}
 	return nil

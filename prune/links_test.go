@@ -37,6 +37,8 @@ func TestLinks(t *testing.T) {
 		{why: "a loop", input: "a->b b->a", want: "a->b b->a", warning: "2 links"},
 		{why: "a target's own", drop: "f", input: "f=1 " + own + "->../../../../f", unfit: "add --keep f"},
 		{why: "written before its fate was known", drop: "f", input: "a->b b->f f=1", unfit: "--drop a"},
+		{why: "it replaces a file that is written", drop: "f", input: "f=1 a=stale a->f", unfit: "--drop a"},
+		{why: "a link to nothing is no match", drop: "f", input: "a->f", want: "a->f", warning: "--drop f matched nothing"},
 		{why: "hard links get the bytes", drop: "f", input: "f=1 a=>f x=2 b=>f c=>a", want: "x=2 a=1 b=>a c=>a"},
 		{why: "those of their time", drop: "f", input: "f=1 a=>f f=2 b=>f", want: "a=1 b=2"},
 		{why: "unless they are replaced", drop: "f", input: "f=1 a=>f a=3", want: "a=3"},
@@ -55,7 +57,7 @@ func TestLinks(t *testing.T) {
 				return
 			}
 			check(t, err)
-			if got := listing(t, out); got != tt.want || !strings.Contains(strings.Join(report.Warnings, "\n"), tt.warning) {
+			if got := listing(t, out); got != tt.want || !hasWarning(report, tt.warning) {
 				t.Errorf("got %q with the warnings %q", got, report.Warnings)
 			}
 		})
@@ -73,9 +75,9 @@ func TestEndlessChainsAreRefused(t *testing.T) {
 
 func TestADirectoryCanTakeASymlinkBack(t *testing.T) {
 	dir := t.TempDir()
-	mustRun(t, withKernel(entries("a->b b->f f=1")...), prune.Options{Drop: []string{"f"}, Directory: dir})
-	if got := snapshot(t, dir); got["a"]+got["b"] != "" {
-		t.Errorf("got %v", got)
+	_, report := mustRun(t, withKernel(entries("a->b b->f f=1 x=stale x->f")...), prune.Options{Drop: []string{"f"}, Directory: dir})
+	if got := snapshot(t, dir); got["a"]+got["b"]+got["x"] != "" || report.Dropped.Entries != 4 {
+		t.Errorf("got %v, with %d entries dropped", got, report.Dropped.Entries)
 	}
 }
 

@@ -66,6 +66,14 @@ func wantError(t failer, err error, words string) {
 	}
 }
 
+// hasWarning reports whether a warning has the words, or for none, that there is none.
+func hasWarning(report prune.Report, words string) bool {
+	if words == "" {
+		return len(report.Warnings) == 0
+	}
+	return strings.Contains(strings.Join(report.Warnings, "\n"), words)
+}
+
 // withKernel packs entries after one that makes gfx1151 present.
 func withKernel(entries ...sample.Entry) []byte {
 	return sample.Tar(append([]sample.Entry{sample.Kernel("gfx1151")}, entries...)...)

@@ -5,7 +5,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
 // Options says what to read, what to keep and where to put it. Only a source and
@@ -74,6 +76,24 @@ type Options struct {
 	OnProgress func(Progress) // at the start and the end of a reading, and ten times a second
 }
 
+func (o *Options) destination(warn func(string)) *setup.Destination {
+	return &setup.Destination{
+		Writer: o.Output, File: o.OutputFile, Directory: o.Directory, DryRun: o.DryRun,
+		Merge: o.Merge, StripWrapper: o.StripComponents == 0 && o.Prefix == "",
+		WriteOptions: archive.WriteOptions{
+			Format: archive.Format(o.Format), Level: o.Level, Threads: o.Threads, MaxSize: o.MaxSize, Digest: o.Digests, OnWarning: warn,
+		},
+	}
+}
+
+// IsStream reports whether a reader would see the result as it is written: on
+// Output, or in an OutputFile that is a FIFO or a device.
+func (o *Options) IsStream() bool { return o.destination(nil).IsStream() }
+
+// Abort makes the reader of such a stream fail, as a Run that fails does. It is for
+// a caller that gives up before Run, since some tar programs accept an empty input.
+func (o *Options) Abort() { o.destination(nil).Abort() }
+
 // Kpack says which of the selected targets' .kpack files stay. They hold the GPU
 // code of ROCm's libraries, other than Tensile's GEMM kernels.
 type Kpack string
@@ -108,5 +128,5 @@ var (
 	ErrUnfit = fault.ErrUnfit
 )
 
-// Hint returns the remedy for an error from [Run], or "" if none is known.
+// Hint returns the remedy for an error from this package or one below it, or "" if none is known.
 func Hint(err error) string { return fault.Hint(err) }

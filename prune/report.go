@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/rocm-prune/rocm-prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/internal/rules"
+	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 const reportVersion = 1

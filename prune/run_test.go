@@ -55,16 +55,18 @@ func TestEveryInputFormatToEveryOutputFormat(t *testing.T) {
 	want, _ := mustRun(t, plain, prune.Options{})
 	programs := map[prune.Format]string{prune.FormatGzip: "gzip", prune.FormatZstd: "zstd", prune.FormatXZ: "xz"}
 	for _, encoder := range programs {
-		input := oracle.Run(t, plain, encoder)
 		for format, decoder := range programs {
-			file := filepath.Join(t.TempDir(), "OUT.TAR."+strings.ToUpper(string(format)))
-			_, report := mustRun(t, input, prune.Options{OutputFile: file, Digests: true})
-			if !bytes.Equal(oracle.Run(t, load(t, file), decoder, "-d"), want) {
-				t.Errorf("%s to %s: the tar differs", encoder, format)
-			}
-			if report.InputSHA256 != fmt.Sprintf("%x", sha256.Sum256(input)) || report.OutputSHA256 != fmt.Sprintf("%x", sha256.Sum256(load(t, file))) {
-				t.Errorf("%s to %s: wrong digests", encoder, format)
-			}
+			t.Run(encoder+" to "+decoder, func(t *testing.T) {
+				input := oracle.Run(t, plain, encoder)
+				file := filepath.Join(t.TempDir(), "OUT.TAR."+strings.ToUpper(string(format)))
+				_, report := mustRun(t, input, prune.Options{OutputFile: file, Digests: true})
+				if !bytes.Equal(oracle.Run(t, load(t, file), decoder, "-d"), want) {
+					t.Errorf("%s to %s: the tar differs", encoder, format)
+				}
+				if report.InputSHA256 != fmt.Sprintf("%x", sha256.Sum256(input)) || report.OutputSHA256 != fmt.Sprintf("%x", sha256.Sum256(load(t, file))) {
+					t.Errorf("%s to %s: wrong digests", encoder, format)
+				}
+			})
 		}
 	}
 }
@@ -146,8 +148,10 @@ func TestTargetsThatAreNotThere(t *testing.T) {
 		{prune.Options{Targets: []string{"gfx115X,gfx1299"}, AllowUnknown: true, Keep: []string{"nothing"}}, "", "--keep nothing matched nothing"},
 	} {
 		_, report, err := run(input, tt.opts)
-		if errors.Is(err, prune.ErrUnfit) != (tt.unfit != "") || !strings.Contains(fmt.Sprint(err), tt.unfit) ||
-			!strings.Contains(strings.Join(report.Warnings, "\n"), tt.warning) {
+		if tt.unfit != "" {
+			wantError(t, err, tt.unfit)
+		}
+		if errors.Is(err, prune.ErrUnfit) != (tt.unfit != "") || tt.unfit == "" && err != nil || !hasWarning(report, tt.warning) {
 			t.Errorf("%v: got %v and %q", tt.opts.Targets, err, report.Warnings)
 		}
 	}

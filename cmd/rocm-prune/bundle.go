@@ -11,13 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rocm-prune/rocm-prune/internal/bundle"
-	"github.com/rocm-prune/rocm-prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/output"
-	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/bundle"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 type bundleCall struct {
@@ -39,10 +37,10 @@ so link programs with -Wl,-rpath,'$ORIGIN'. The bundle is checked before it is w
 		RunE: func(command *cobra.Command, args []string) error {
 			opts, err := call.options(command.Context(), nonBlank(args))
 			if err != nil {
-				breakStream(&call.opts)
+				abortStream(&call.opts)
 				return err
 			}
-			signals.streams.Store(opts.Output.Streams())
+			signals.streams.Store(call.opts.IsStream())
 			return call.run(command.Context(), opts)
 		},
 	}
@@ -64,26 +62,22 @@ func (call *bundleCall) options(ctx context.Context, apps []string) (opts bundle
 		return opts, fault.Usage("bundle needs --rocm").WithHint("name the ROCm tree that the programs were built against")
 	}
 	modTime, err := sourceDate()
-	if err = cmp.Or(err, checkStdout(o), checkSideFiles(o, call.report)); err != nil {
+	if err = cmp.Or(err, checkStdout(o), checkPaths(ctx, o, call.report)); err != nil {
 		return opts, err
 	}
-	rs, selection, err := selectTargets(ctx, call.console, o)
+	demands, err := checkOptions(ctx, call.console, o, call.system)
 	return bundle.Options{
-		Options: check.Options{Rules: rs, Selection: selection, System: rules.LibraryNames(call.system)},
-		Apps:    apps, ROCm: call.rocm, Kpack: string(o.Kpack), Keep: o.Keep, Prefix: o.Prefix, ModTime: modTime,
-		Output: output.Spec{
-			Writer: o.Output, File: o.OutputFile, Directory: o.Directory, Merge: o.Merge, Format: string(o.Format), Level: o.Level,
-			MaxSize: o.MaxSize, Digest: call.report != "", Threads: o.Threads, Warn: call.console.warn,
-		},
+		Apps: apps, ROCm: call.rocm, CheckOptions: demands, Kpack: o.Kpack, Keep: o.Keep,
+		Output: o.Output, OutputFile: o.OutputFile, Directory: o.Directory, Merge: o.Merge, Format: o.Format, Level: o.Level,
+		Prefix: o.Prefix, MaxSize: o.MaxSize, ModTime: modTime, Digests: call.report != "", Threads: o.Threads,
 	}, err
 }
 
-// sourceDate returns the time of a bundle's entries. Without the variable it is
-// the first day that a zip can hold, so that a bundle is always reproducible.
+// sourceDate returns the time of a bundle's entries, or zero for the default.
 func sourceDate() (time.Time, error) {
 	value := strings.TrimSpace(os.Getenv("SOURCE_DATE_EPOCH"))
 	if value == "" {
-		return time.Date(1980, 1, 1, 0, 0, 0, 0, time.UTC), nil
+		return time.Time{}, nil
 	}
 	seconds, err := strconv.ParseUint(value, 10, 32)
 	if err != nil {
@@ -98,18 +92,18 @@ func (call *bundleCall) run(ctx context.Context, opts bundle.Options) error {
 	if len(r.Faults) > 1 {
 		showFindings(c, "fault", r.Faults, false)
 	}
-	if err == nil {
-		err = writeReport(call.report, r)
-	}
 	if err != nil {
+		return err
+	}
+	if err := writeReport(ctx, call.report, r); err != nil {
 		return err
 	}
 	c.notef("bundled %s (%s) with %s from %s, for %s", size(r.Bytes), text.Count(r.Entries, "entry"),
 		text.Count(len(r.Libraries), "library"), call.rocm, cmp.Or(strings.Join(r.Targets, ", "), "no target"))
 	warnOfVariable(c, opts, r.Targets)
 	showSystem(c, r.System)
-	if opts.Output.File != "" {
-		c.notef("wrote %s (%s)", opts.Output.File, size(r.OutputBytes))
+	if opts.OutputFile != "" {
+		c.notef("wrote %s (%s)", opts.OutputFile, size(r.OutputBytes))
 	}
 	return nil
 }
@@ -118,8 +112,8 @@ func (call *bundleCall) run(ctx context.Context, opts bundle.Options) error {
 // That does not narrow a bundle, but it is what the programs were built for.
 func warnOfVariable(c *console, opts bundle.Options, bundled []string) {
 	lists, variable := targetLists(nil)
-	built, err := opts.Rules.Select(lists, rules.SelectOptions{Native: func() ([]string, error) { return nil, nil }})
-	if err != nil || opts.Selection != nil || len(bundled) == 0 {
+	built, err := opts.Rules.Select(lists, rules.SelectOptions{})
+	if err != nil || len(text.SplitList(opts.Targets)) > 0 || len(bundled) == 0 {
 		return
 	}
 	if lacking := slices.DeleteFunc(built.Targets, func(t string) bool { return slices.Contains(bundled, t) }); len(lacking) > 0 {

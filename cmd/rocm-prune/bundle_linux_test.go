@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocm-prune/rocm-prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
+	"github.com/rocm-prune/rocm-prune/prune/bundle"
 )
 
 // buildLibraries gives the sample real libraries. Each has a function that counts
@@ -100,7 +100,7 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 	expect(t, dir, "true"+bundle+"-t gfx942", 3, "gfx942")
 	expect(t, dir, link+`-Wl,-rpath,'/opt/rocm/lib:$ORIGIN'; export GPU_TARGETS=gfx1100`+bundle, 0, "looks in /opt/rocm/lib before", "GPU_TARGETS also names gfx1100")
 	expect(t, dir, "rocm-prune -t all -C bare rocm.tar.gz; rocm-prune bundle app --rocm bare --kpack blas -o b.zip", 3, "bare has none")
-	expect(t, dir, "rocm-prune bundle app --rocm rocm -C rocm", 2, "is an input")
+	expect(t, dir, "rocm-prune bundle app --rocm rocm -C rocm", 2, "--rocm and --directory are the same file")
 	expect(t, dir, "rocm-prune bundle app --rocm rocm -C bare", 2, "holds an install")
 	expect(t, dir, "rocm-prune bundle /bin/true --rocm rocm -C cpu; rocm-prune -t all -C cpu rocm.tar.gz", 2, "need no library of ROCm", "holds a bundle")
 	expect(t, dir, "truncate -s 300 app"+bundle, 3, "bin/app is damaged: it is cut short")
@@ -151,12 +151,16 @@ func TestAgreesWithLdd(t *testing.T) {
 				so -o x/libb.so; so -o x/y/libb.so; so -o x/liba.so -Lx -lb `+library+`
 				echo 'int main(){}' | gcc -xc - -o app -Lx -Wl,--no-as-needed,-rpath-link,x -la `+program+"; ldd app", 0)
 			printed, _ := shell(t, dir, "rocm-prune check --json . 2>/dev/null")
-			var result check.Result
+			var result bundle.CheckReport
 			must(t, json.Unmarshal([]byte(printed), &result))
-			for _, match := range regexp.MustCompile(`(lib[ab]\.so) => (\S+)`).FindAllStringSubmatch(ldd, -1) {
+			matches := regexp.MustCompile(`(lib[ab]\.so) => (\S+)`).FindAllStringSubmatch(ldd, -1)
+			if len(matches) == 0 {
+				t.Fatalf("ldd names no library:\n%s", ldd)
+			}
+			for _, match := range matches {
 				want, _ := filepath.Rel(dir, match[2]) // "" for "not found"
 				needer := map[string]string{"liba.so": "app", "libb.so": "x/liba.so"}[match[1]]
-				b := result.Binaries[slices.IndexFunc(result.Binaries, func(b check.Binary) bool { return b.Path == needer })]
+				b := result.Binaries[slices.IndexFunc(result.Binaries, func(b bundle.Binary) bool { return b.Path == needer })]
 				if b.Needs[0].Name != match[1] || b.Needs[0].Path != want {
 					t.Errorf("%q and %q: %s needs %v, but ldd says %s", program, library, needer, b.Needs, match[0])
 				}

@@ -2,16 +2,16 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rocm-prune/rocm-prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/bundle"
 )
 
 // mostFindings keeps a screen readable. --verbose and --json show all.
@@ -38,33 +38,18 @@ have all that its rocBLAS and hipBLASLt indexes name, and all files must match t
 What the receipt shows that the input lacked is a warning. Anything else is a fault, and exit 3.`,
 		Args: needs("DIR", 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			rs, selection, err := selectTargets(command.Context(), c, &o)
+			opts, err := checkOptions(command.Context(), c, &o, system)
 			if err != nil {
 				return err
 			}
-			subject, err := check.Open(args[0], rs)
-			if err != nil {
-				return err
-			}
-			result, err := check.Run(command.Context(), subject, check.Options{Rules: rs, Selection: selection, System: rules.LibraryNames(system)})
+			report, err := bundle.Check(command.Context(), args[0], opts)
 			switch {
-			case err != nil:
+			case report.FormatVersion == 0:
 				return err
 			case asJSON:
-				return cmp.Or(printJSON(result), result.Err())
-			case verbose:
-				err = printNeeds(result.Binaries)
+				return cmp.Or(printJSON(report), err)
 			}
-			showFindings(c, "warning", result.Warnings, verbose)
-			if len(result.Faults) > 1 {
-				showFindings(c, "fault", result.Faults, verbose)
-			} else if len(result.Faults) == 0 {
-				c.notef("%s passes with %s: checked %s, %s, and %s of a receipt", args[0],
-					text.Count(len(result.Warnings), "warning"), text.Count(len(result.Binaries), "binary"),
-					text.Count(len(result.Targets), "target"), text.Count(result.ReceiptFiles, "entry"))
-				showSystem(c, result.System)
-			}
-			return cmp.Or(err, result.Err())
+			return cmp.Or(showCheck(c, args[0], &report, verbose), err)
 		},
 	}
 	addCheckFlags(command.Flags(), &o, &system)
@@ -73,7 +58,31 @@ What the receipt shows that the input lacked is a warning. Anything else is a fa
 	return command
 }
 
-func showFindings(c *console, kind string, findings []check.Finding, all bool) {
+func checkOptions(ctx context.Context, c *console, o *prune.Options, system []string) (bundle.CheckOptions, error) {
+	rs, err := prune.LoadRules(ctx, o.RulesFile)
+	return bundle.CheckOptions{Targets: o.Targets, Rules: rs, AllowUnknown: o.AllowUnknown, System: system, OnWarning: c.warn}, err
+}
+
+func showCheck(c *console, dir string, r *bundle.CheckReport, verbose bool) error {
+	if verbose {
+		if err := printNeeds(r.Binaries); err != nil {
+			return err
+		}
+	}
+	showFindings(c, "warning", r.Warnings, verbose)
+	if len(r.Faults) > 1 { // a single one is the error
+		showFindings(c, "fault", r.Faults, verbose)
+	}
+	if len(r.Faults) == 0 {
+		c.notef("%s passes with %s: checked %s, %s, and %s of a receipt", dir,
+			text.Count(len(r.Warnings), "warning"), text.Count(len(r.Binaries), "binary"),
+			text.Count(len(r.Targets), "target"), text.Count(r.ReceiptFiles, "entry"))
+		showSystem(c, r.System)
+	}
+	return nil
+}
+
+func showFindings(c *console, kind string, findings []bundle.Finding, all bool) {
 	prefix := "rocm-prune: " + kind + ": "
 	for i, finding := range findings {
 		if i == mostFindings && !all {
@@ -90,7 +99,7 @@ func showSystem(c *console, libraries []string) {
 	}
 }
 
-func printNeeds(binaries []check.Binary) error {
+func printNeeds(binaries []bundle.Binary) error {
 	var lines strings.Builder
 	for _, b := range binaries {
 		for _, need := range b.Needs {

@@ -5,8 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rocm-prune/rocm-prune/internal/release"
-	"github.com/rocm-prune/rocm-prune/internal/rules"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // addCompletions teaches the shell a command's values.
@@ -32,7 +31,7 @@ func addCompletions(command *cobra.Command) {
 }
 
 func completeChannels(_ *cobra.Command, args []string, typed string) (channels []string, _ cobra.ShellCompDirective) {
-	for _, channel := range []string{release.Stable, release.RC, release.Nightly, release.Dev, "latest"} {
+	for _, channel := range []string{"stable", "rc", "nightly", "dev", "latest"} {
 		if len(args) == 0 && strings.HasPrefix(channel, typed) {
 			channels = append(channels, channel)
 		}
@@ -42,7 +41,7 @@ func completeChannels(_ *cobra.Command, args []string, typed string) (channels [
 
 // completeTargets completes the last item of a list.
 func completeTargets(_ *cobra.Command, _ []string, typed string) (lists []string, _ cobra.ShellCompDirective) {
-	rs, err := rules.Load("")
+	rs, err := rules.Parse(nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
@@ -29,7 +28,7 @@ func (c *console) say(event, prefix, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress.clear()
-	message = text.Printable(fetch.RedactText(message))
+	message = text.Printable(message)
 	line := prefix + message
 	if c.progress.mode == progressJSON {
 		encoded, _ := json.Marshal(map[string]string{"event": event, "text": message}) // cannot fail

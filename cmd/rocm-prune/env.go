@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rocm-prune/rocm-prune/internal/shellenv"
+	"github.com/rocm-prune/rocm-prune/prune"
 )
 
 func newEnvCommand(c *console) *cobra.Command {
@@ -19,11 +19,11 @@ func newEnvCommand(c *console) *cobra.Command {
   rocm-prune env /opt/rocm --shell github >> "$GITHUB_ENV"`,
 		Args: needs("DIR", 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			spell, err := shellenv.ParseShell(shellName)
+			spell, err := parseShell(shellName)
 			if err != nil {
 				return err
 			}
-			variables, err := shellenv.For(args[0], c.warn)
+			variables, err := prune.Environment(args[0], c.warn)
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/output"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
@@ -48,17 +47,13 @@ func checkStdout(o *prune.Options) error {
 }
 
 func usesStdout(o *prune.Options) bool {
-	return !o.DryRun && o.Directory == "" && (o.OutputFile == "" || o.OutputFile == "-" || o.OutputFile == "/dev/stdout")
+	return o.IsStream() && (o.OutputFile == "" || isStdout(o.OutputFile))
 }
 
-// breakStream makes a reader fail, when a call is refused before it reaches the library.
-func breakStream(o *prune.Options) {
-	spec := output.Spec{Writer: os.Stdout, File: o.OutputFile, Directory: o.Directory, DryRun: o.DryRun}
-	if spec.File == "-" {
-		spec.File = ""
-	}
-	if !usesStdout(o) || !isTerminal(os.Stdout) {
-		spec.Break()
+// abortStream makes a reader fail, when a call is refused before it reaches the library.
+func abortStream(o *prune.Options) {
+	if checkStdout(o) == nil {
+		o.Abort()
 	}
 }
 

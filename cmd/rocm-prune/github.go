@@ -11,9 +11,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
-	"github.com/rocm-prune/rocm-prune/internal/release"
-	"github.com/rocm-prune/rocm-prune/internal/shellenv"
-	"github.com/rocm-prune/rocm-prune/internal/stage"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
@@ -27,7 +25,7 @@ func applyActionDefaults(o *prune.Options) {
 			*input = filepath.Join(home, (*input)[2:])
 		}
 	}
-	o.Source = cmp.Or(o.Source, release.Stable)
+	o.Source = cmp.Or(o.Source, "stable")
 	o.Directory = cmp.Or(o.Directory, filepath.Join(os.Getenv("RUNNER_TEMP"), "rocm"))
 	if o.Index != "" && !fetch.IsURL(o.Index) {
 		// A cache that missed has not made its directory. If this fails, the run says so.
@@ -38,11 +36,11 @@ func applyActionDefaults(o *prune.Options) {
 // tellGitHub hands an install to the later steps of a job, through the files that
 // the runner names in its variables.
 func tellGitHub(c *console, r *prune.Report, dir string) error {
-	variables, err := shellenv.For(dir, c.warn)
+	variables, err := prune.Environment(dir, c.warn)
 	if err != nil {
 		return err
 	}
-	root, _ := stage.Absolute(dir) // For has done that already
+	root, _ := osfile.Absolute(dir) // For has done that already
 	if strings.ContainsAny(root, "\r\n") {
 		return fault.Usage("the path %q has a line break, which a runner's PATH cannot hold", root).WithHint("choose another path")
 	}
@@ -52,11 +50,11 @@ func tellGitHub(c *console, r *prune.Report, dir string) error {
 			path = slices.Clone(v.Values)
 			slices.Reverse(path) // the runner puts each line first
 		} else {
-			environment = append(environment, shellenv.GitHub(v))
+			environment = append(environment, spellGitHub(v))
 		}
 	}
 	for _, output := range [][2]string{{"version", r.Version}, {"url", r.Source}, {"path", root}} {
-		outputs = append(outputs, shellenv.GitHub(shellenv.Variable{Name: output[0], Values: output[1:]}))
+		outputs = append(outputs, spellGitHub(prune.Variable{Name: output[0], Values: output[1:]}))
 	}
 	return cmp.Or(appendLines("GITHUB_ENV", environment), appendLines("GITHUB_PATH", path),
 		appendLines("GITHUB_OUTPUT", outputs), appendLines("GITHUB_STEP_SUMMARY", jobSummary(r)))
@@ -67,11 +65,11 @@ func appendLines(variable string, lines []string) error {
 	if err != nil {
 		return fault.Writing("$"+variable, err)
 	}
+	var content strings.Builder
 	for _, line := range lines {
-		if err == nil {
-			_, err = fmt.Fprintln(f, line)
-		}
+		content.WriteString(line + "\n")
 	}
+	_, err = f.WriteString(content.String())
 	return fault.Writing("$"+variable, cmp.Or(err, f.Close()))
 }
 

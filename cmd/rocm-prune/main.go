@@ -1,21 +1,13 @@
+//go:build !manual
+
 // Rocm-prune reads AMD's multi-arch ROCm tarball as a stream, and keeps only what
 // the chosen GPUs need. Run it with --help, or see docs/commands.md.
 package main
 
 import (
 	"context"
-	"errors"
 	"os"
 	"runtime/debug"
-
-	"github.com/rocm-prune/rocm-prune/internal/fault"
-)
-
-// The exit codes. A signal gives 128 and its number.
-const (
-	exitFailed = 1
-	exitUsage  = 2
-	exitUnfit  = 3
 )
 
 func main() {
@@ -37,17 +29,4 @@ func main() {
 	}
 	c.fail(err)
 	os.Exit(exitCode(err))
-}
-
-func exitCode(err error) int {
-	interrupt, interrupted := errors.AsType[interruption](err)
-	switch {
-	case interrupted:
-		return 128 + int(interrupt.signal)
-	case errors.Is(err, fault.ErrUsage):
-		return exitUsage
-	case errors.Is(err, fault.ErrUnfit):
-		return exitUnfit
-	}
-	return exitFailed
 }

@@ -52,7 +52,8 @@ func TestKillsAtAnyMomentLoseNothing(t *testing.T) {
 		must(t, start(version).Wait())
 		want[version], span = files(t, rocm), time.Since(began)
 	}
-	for round := range 50 {
+	inSwitch := 0
+	for round := 0; round < 50 || inSwitch == 0 && round < 500; round++ {
 		version, fresh := 1+round%2, round%5 == 0
 		if fresh {
 			must(t, os.RemoveAll(rocm))
@@ -66,6 +67,9 @@ func TestKillsAtAnyMomentLoseNothing(t *testing.T) {
 			}
 		}
 		_, _ = killed.Process.Kill(), killed.Wait()
+		if _, err := os.Stat(filepath.Join(rocm, ".rocm-prune/work/next.json")); err == nil {
+			inSwitch++
+		}
 		if content, _ := os.ReadFile(filepath.Join(rocm, "lib/d2/mine")); !fresh && string(content) != "mine" {
 			t.Fatalf("round %d: the user's file is lost", round)
 		}
@@ -78,6 +82,9 @@ func TestKillsAtAnyMomentLoseNothing(t *testing.T) {
 			t.Fatalf("round %d: %d files, want %d", round, len(got), len(want[version]))
 		}
 		expect(t, dir, `[ "$(echo .[a-z]* rocm/.rocm-prune/*)" = ".[a-z]* rocm/.rocm-prune/receipt.json" ]; printf mine >rocm/lib/d2/mine`, 0)
+	}
+	if inSwitch == 0 {
+		t.Error("no kill came while the files were moving")
 	}
 }
 
@@ -126,10 +133,8 @@ func TestSignals(t *testing.T) {
 		if left, _ := os.ReadDir(command.Dir); command.ProcessState.ExitCode() != 128+int(signal) || len(left) > 0 {
 			t.Errorf("%v: %v, leaving %v", signal, command.ProcessState, left)
 		}
-		for _, reader := range oracle.TarReaders(t) {
-			if _, err := oracle.Try(stdout.Bytes(), reader[0], reader[1:]...); to == "-o-" && err == nil {
-				t.Errorf("%s accepts what was written before %v", reader[0], signal)
-			}
+		if to == "-o-" {
+			oracle.AllRefuse(t, signal.String(), stdout.Bytes())
 		}
 	}
 }
@@ -152,11 +157,7 @@ func TestASignalBehindASlowReaderStillBreaksTheStream(t *testing.T) {
 	_ = command.Wait()
 	rest, err := io.ReadAll(r)
 	must(t, err)
-	for _, reader := range oracle.TarReaders(t) {
-		if _, err := oracle.Try(slices.Concat(stream, rest), reader[0], reader[1:]...); err == nil {
-			t.Errorf("%s accepts the stream", reader[0])
-		}
-	}
+	oracle.AllRefuse(t, "the stream", slices.Concat(stream, rest))
 }
 
 func TestDotDotGoesByTheRealDirectory(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
-	"github.com/rocm-prune/rocm-prune/internal/release"
-	"github.com/rocm-prune/rocm-prune/internal/rules"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/release"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A pruneCall is the main job, as the command line describes it.
@@ -49,11 +49,11 @@ dev, latest, a line such as stable@7.14, or a version. It may be tar, gzip, zstd
 			if call.github {
 				applyActionDefaults(&call.opts)
 			}
-			if err := call.prepare(); err != nil {
-				breakStream(&call.opts)
+			if err := call.prepare(command.Context()); err != nil {
+				abortStream(&call.opts)
 				return err
 			}
-			signals.streams.Store(call.opts.Directory == "")
+			signals.streams.Store(call.opts.IsStream())
 			return call.run(command.Context())
 		},
 	}
@@ -99,7 +99,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 }
 
 // prepare adds to the options what only a command has: streams and variables.
-func (call *pruneCall) prepare() (err error) {
+func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	o, c := &call.opts, call.console
 	if err := c.setMode(call.progress, call.quiet); err != nil {
 		return err
@@ -110,7 +110,7 @@ func (call *pruneCall) prepare() (err error) {
 	if o.Header, err = parseHeaders(call.headers); err != nil {
 		return err
 	}
-	if spec, _ := release.ParseSpec(o.Source); spec != nil {
+	if release.IsSpec(o.Source) {
 		o.Mirror = mirror(o.Mirror)
 	}
 	if o.Input = os.Stdin; (o.Source == "" || o.Source == "-") && isTerminal(os.Stdin) {
@@ -125,30 +125,35 @@ func (call *pruneCall) prepare() (err error) {
 	if err := checkStdout(o); err != nil {
 		return err
 	}
-	return checkSideFiles(o, call.report)
+	return checkPaths(ctx, o, call.report)
 }
 
 func (call *pruneCall) run(ctx context.Context) error {
 	start := time.Now()
 	report, err := prune.Run(ctx, call.opts)
 	call.console.endProgress()
-	if errors.Is(err, rules.ErrUnknownTarget) && call.targetsFrom != "--targets" {
+	if _, unknown := errors.AsType[*rules.TargetError](err); unknown && call.targetsFrom != "--targets" {
 		return fmt.Errorf("%w in %s", err, call.targetsFrom)
 	} else if err != nil {
 		return err
 	}
-	err = writeReport(call.report, struct {
+	withOrigin := struct {
 		prune.Report
 		TargetsFrom string `json:"targets_from"`
-	}{report, call.targetsFrom})
-	if err == nil && call.opts.DryRun && !isStdout(call.report) {
-		err = printParts(&report)
+	}{report, call.targetsFrom}
+	if err := writeReport(ctx, call.report, withOrigin); err != nil {
+		return err
 	}
-	if err == nil && call.github {
-		err = tellGitHub(call.console, &report, call.opts.Directory)
+	if call.opts.DryRun && !isStdout(call.report) {
+		if err := printParts(&report); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		call.summarize(&report, time.Since(start))
+	if call.github {
+		if err := tellGitHub(call.console, &report, call.opts.Directory); err != nil {
+			return err
+		}
 	}
-	return err
+	call.summarize(&report, time.Since(start))
+	return nil
 }

@@ -8,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/fetch"
-	"github.com/rocm-prune/rocm-prune/internal/release"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
 type releaseRow struct {
@@ -37,16 +35,17 @@ func newReleasesCommand(c *console) *cobra.Command {
 		Short:   "List releases, newest first, without downloading one",
 		Long:    "SPEC is a release as in SOURCE, and defaults to stable. Each line has a version, a date and a URL.",
 		Example: "  rocm-prune releases nightly --limit 1 --json",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    cobra.MatchAll(cobra.MaximumNArgs(1), noURLs),
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			o.Source = cmp.Or(strings.Join(nonBlank(args), ""), release.Stable)
+			o.Source = cmp.Or(strings.Join(nonBlank(args), ""), "stable")
 			if o.Header, err = parseHeaders(headers); err != nil {
 				return err
 			}
-			found, err := findReleases(command.Context(), c, &o)
+			found, err := listReleases(command.Context(), c, &o)
 			if err != nil {
 				return err
-			} else if limit > 0 {
+			}
+			if limit > 0 {
 				found = found[:min(limit, len(found))]
 			}
 			return printReleases(found, asJSON)
@@ -62,37 +61,25 @@ func newReleasesCommand(c *console) *cobra.Command {
 	return command
 }
 
-func findReleases(ctx context.Context, c *console, o *prune.Options) ([]release.Release, error) {
-	spec, err := release.ParseSpec(o.Source)
-	if err == nil && spec == nil {
-		err = fault.Usage("%q is not a release", o.Source).WithHint("give stable, rc, nightly, dev, a line such as stable@7.14, or a version")
-	}
-	if err = cmp.Or(err, fetch.CheckHeader(o.Header)); err != nil {
-		return nil, err
-	}
-	rs, selection, err := selectTargets(ctx, c, o)
+func listReleases(ctx context.Context, c *console, o *prune.Options) ([]release.Release, error) {
+	rs, err := prune.LoadRules(ctx, o.RulesFile)
 	if err != nil {
 		return nil, err
 	}
-	query := release.Query{
-		Spec: spec, Rules: rs, Selection: selection,
-		Mirror: mirror(o.Mirror), Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge, Warn: c.warn,
-	}
-	if err := query.Check(); err != nil {
-		return nil, err
-	}
-	client := fetch.NewClient(fetch.Options{Header: o.Header, Retries: o.Retries, Stall: o.StallTimeout, Note: c.note})
-	defer client.Close()
-	return query.Find(ctx, client)
+	return release.List(ctx, o.Source, release.Options{
+		Targets: o.Targets, Rules: rs, AllowUnknown: o.AllowUnknown,
+		Mirror: mirror(o.Mirror), Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge,
+		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: c.note, OnWarning: c.warn,
+	})
 }
 
 func printReleases(found []release.Release, asJSON bool) error {
 	var rows []releaseRow
 	var table [][]string
 	for _, r := range found {
-		row := releaseRow{r.Version.String(), r.Version.Channel(), r.Platform, r.Family, fetch.Redact(r.URL), r.Size, "", r.Families}
-		if !r.Date().IsZero() {
-			row.Date = r.Date().Format(time.DateOnly)
+		row := releaseRow{r.Version, r.Channel, r.Platform, r.Tarball, r.URL, r.Size, "", r.Tarballs}
+		if !r.Date.IsZero() {
+			row.Date = r.Date.Format(time.DateOnly)
 		}
 		rows, table = append(rows, row), append(table, []string{row.Version, cmp.Or(row.Date, "-"), row.URL})
 	}

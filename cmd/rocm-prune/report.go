@@ -1,21 +1,22 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 
-	"github.com/rocm-prune/rocm-prune/internal/stage"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
 func isStdout(path string) bool { return path == "-" || path == "/dev/stdout" }
 
-func writeReport(path string, report any) error {
+func writeReport(ctx context.Context, path string, report any) error {
 	switch {
 	case path == "":
 		return nil
 	case isStdout(path):
 		return printJSON(report)
 	}
-	f, err := stage.Create(path)
+	f, err := osfile.Create(ctx, path)
 	if err != nil {
 		return err
 	}

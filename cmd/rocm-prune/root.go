@@ -1,8 +1,10 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -31,13 +33,13 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.began = true }
 	root.AddCommand(newTargetsCommand(c), newReleasesCommand(c), newEnvCommand(c), newCheckCommand(c),
-		newBundleCommand(c, signals), newRulesCommand(), newManualCommand())
+		newBundleCommand(c, signals), newRulesCommand())
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
 		command.Flags().SortFlags = false
 		command.Flags().VisitAll(func(f *pflag.Flag) {
 			if f.Value.Type() != "bool" {
-				f.Value = blankIsAbsent{f.Value}
+				f.Value = checkedValue{f.Value, slices.Contains([]string{"index", "mirror", "header"}, f.Name)}
 			}
 		})
 		addCompletions(command)
@@ -56,19 +58,33 @@ func refuseCall(command *cobra.Command, cause error) error {
 		flags.StringVarP(&o.Directory, "directory", "C", "", "")
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "")
 		if flags.Parse(os.Args[1:]) == nil {
-			breakStream(&o)
+			abortStream(&o)
 		}
 	}
-	if fault.Hint(cause) != "" {
+	if errors.Is(cause, fault.ErrUsage) {
 		return cause
 	}
-	err := fault.Usage("%w", cause).WithHint(`see "%s --help"`, command.CommandPath())
-	if typed, ok := strings.CutPrefix(cause.Error(), "unknown flag: --"); ok && len(typed) < 40 {
-		command.Flags().VisitAll(func(f *pflag.Flag) {
-			if !f.Hidden && levenshtein.ComputeDistance(strings.ToLower(typed), f.Name) <= 2 {
-				err = err.WithHint("did you mean --%s?", f.Name)
-			}
-		})
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](cause); ok {
+		return wrongCall(command, "--%s cannot be %q: %w", invalid.GetFlag().Name, shown(invalid.GetValue()), invalid.Unwrap())
 	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](cause); ok {
+		return unknownFlag(command, unknown)
+	}
+	return wrongCall(command, "%w", cause)
+}
+
+func unknownFlag(command *cobra.Command, unknown *pflag.NotExistError) error {
+	typed := unknown.GetSpecifiedName()
+	if unknown.GetSpecifiedShortnames() != "" {
+		return wrongCall(command, "unknown flag: -%s", typed)
+	}
+	err := wrongCall(command, "unknown flag: --%.40s", typed)
+	const maxEdits = 2
+	best := maxEdits + 1
+	command.Flags().VisitAll(func(f *pflag.Flag) {
+		if edits := levenshtein.ComputeDistance(strings.ToLower(typed[:min(len(typed), 40)]), f.Name); !f.Hidden && edits < best {
+			best, err = edits, err.WithHint("did you mean --%s?", f.Name)
+		}
+	})
 	return err
 }

@@ -3,7 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/rocm-prune/rocm-prune/internal/rules"
+	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 func newRulesCommand() *cobra.Command {
@@ -13,16 +14,16 @@ func newRulesCommand() *cobra.Command {
 		Use:   "rules",
 		Short: "Print the rules that say which files belong to which GPU",
 		Long:  "With --rules, it checks that file, and prints the built-in rules together with its own.",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			rs, err := rules.Load(rulesFile)
+		Args:  cobra.MatchAll(noURLs, cobra.NoArgs),
+		RunE: func(command *cobra.Command, _ []string) error {
+			rs, err := prune.LoadRules(command.Context(), rulesFile)
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(rs.File())
+				return printJSON(rs)
 			case rulesFile == "":
-				return printText(rules.Builtin)
+				return printText(rules.Builtin())
 			}
 			merged, err := rs.TOML()
 			if err != nil {

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/rocm-prune/rocm-prune/internal/pipe"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
 // After a signal, a run gets this long to end by itself. Removing a stage takes
@@ -39,7 +39,7 @@ func watchSignals(parent context.Context, c *console) (context.Context, *signalW
 	go func() {
 		cause := interruption{(<-signals).(syscall.Signal)}
 		cancel(cause)
-		pipe.Enlarge(os.Stdout)
+		osfile.EnlargePipe(os.Stdout)
 		grace := stageGrace
 		if w.streams.Load() {
 			grace = streamGrace

@@ -8,20 +8,17 @@ import (
 	"slices"
 	"time"
 
-	"github.com/rocm-prune/rocm-prune/internal/rules"
-	"github.com/rocm-prune/rocm-prune/internal/shellenv"
-	"github.com/rocm-prune/rocm-prune/internal/tarstream"
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 func (call *pruneCall) showMessage(m prune.Message) {
 	switch m.Kind {
 	case prune.MessageTargets:
-		if call.targetsFrom == "" && m.Text == "all" { // a dry run on a machine without a GPU
-			call.targetsFrom = "the input"
-		}
-		call.targetsFrom = cmp.Or(call.targetsFrom, "this machine")
+		origins := map[prune.TargetOrigin]string{prune.FromMachine: "this machine", prune.FromInput: "the input"}
+		call.targetsFrom = cmp.Or(origins[m.From], call.targetsFrom)
 		call.console.notef("targets from %s: %s", call.targetsFrom, m.Text)
 	case prune.MessageWarning:
 		call.console.warn(m.Text)
@@ -63,7 +60,7 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	}
 	if root := call.installRoot(); root != "" && !call.github {
 		if runtime.GOOS == "windows" {
-			c.notef("to use it: rocm-prune env %s --shell powershell | Out-String | Invoke-Expression", shellenv.PowerShellWord(root))
+			c.notef("to use it: rocm-prune env %s --shell powershell | Out-String | Invoke-Expression", powerShellWord(root))
 		} else {
 			c.notef(`to use it: eval "$(rocm-prune env %s)"`, text.ShellWord(root))
 		}
@@ -76,7 +73,7 @@ func (call *pruneCall) installRoot() string {
 	if o.Directory == "" || o.DryRun {
 		return ""
 	}
-	root := filepath.Join(o.Directory, tarstream.Clean(o.Prefix))
+	root := filepath.Join(o.Directory, archive.Clean(o.Prefix))
 	if root[0] == '-' { // Join has taken its ./ away
 		root = "./" + root
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/gpu"
-	"github.com/rocm-prune/rocm-prune/internal/rules"
+	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 type targetRow struct {
@@ -26,13 +26,14 @@ func newTargetsCommand(c *console) *cobra.Command {
 		Use:     "targets [WORDS]",
 		Short:   "List GPU targets, or find one by product name",
 		Example: `  rocm-prune targets "7900 XTX"`,
+		Args:    noURLs,
 		RunE: func(command *cobra.Command, words []string) error {
-			rs, err := rules.Load(rulesFile)
+			rs, err := prune.LoadRules(command.Context(), rulesFile)
 			if err != nil {
 				return err
 			}
 			query := strings.Join(words, " ")
-			found := findTargets(rs, gpu.Detect(command.Context(), c.warn), query)
+			found := findTargets(rs, prune.DetectGPUs(command.Context(), c.warn), query)
 			if len(found) == 0 {
 				return fault.Failed("no target matches %q", query).WithHint(`try the model number alone; "rocm-prune targets" lists all`)
 			} else if asJSON {

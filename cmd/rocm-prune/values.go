@@ -12,15 +12,23 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// blankIsAbsent makes an empty value count as not given, since that is how the
-// unset inputs of a CI job arrive.
-type blankIsAbsent struct{ pflag.Value }
+// A checkedValue makes an empty value count as not given, since that is how the
+// unset inputs of a CI job arrive. It also refuses a URL where none belongs, before
+// some message about a path can repeat its secrets.
+type checkedValue struct {
+	pflag.Value
+	takesURL bool
+}
 
-func (v blankIsAbsent) Set(s string) error {
+func (v checkedValue) Set(s string) error {
 	if strings.TrimSpace(s) == "" {
 		return nil
+	}
+	if fetch.IsURL(s) && !v.takesURL {
+		return errors.New("it takes no URL; if a variable before it is empty, quote that")
 	}
 	return v.Value.Set(s)
 }

@@ -15,14 +15,14 @@ func Writing(name string, err error) error {
 	}
 	e := Failed("cannot write %s: %w", name, Bare(err))
 	switch {
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT), errors.Is(err, syscall.EFBIG):
-		return e.WithHint("free some space, or keep less, as with --profile runtime; -n shows the size")
+	case IsDiskFull(err):
+		return e.WithHint("free some space")
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return e.WithHint("choose a place that you may write to")
 	case errors.Is(err, syscall.EPIPE):
 		return e.WithHint("the next command in the pipe stopped early; see its message")
 	case errors.Is(err, syscall.ENAMETOOLONG):
-		return e.WithHint("this file system cannot hold the name; leave it out with --drop, or write an archive")
+		return New(ErrEntry, "%w", e).WithHint("leave it out, or write an archive")
 	}
 	return e.WithHint("check the destination and run again")
 }
@@ -36,4 +36,9 @@ func Bare(err error) error {
 		return e.Err
 	}
 	return err
+}
+
+// IsDiskFull reports whether a write failed for want of room.
+func IsDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }

@@ -1,16 +1,21 @@
 // Package fault gives an error the two things that a user needs beside its
-// cause: its kind, which decides the exit code, and a remedy.
+// cause: its kind, and a remedy.
 package fault
 
 import (
 	"errors"
 	"fmt"
+	"io"
 )
 
-// The kinds. An error of neither kind is a run that failed.
+// The kinds, which the public packages export. The first two have exit codes of
+// their own.
 var (
-	ErrUsage = errors.New("wrong call")
-	ErrUnfit = errors.New("unfit result")
+	ErrUsage   = errors.New("wrong call")
+	ErrUnfit   = errors.New("unfit result")
+	ErrDamaged = errors.New("damaged input")
+	ErrLimit   = errors.New("input past a limit")
+	ErrEntry   = errors.New("the destination cannot hold an entry")
 )
 
 // An Error is a cause with a kind and, where one is known, a remedy.
@@ -20,19 +25,33 @@ type Error struct {
 	hint  string
 }
 
-// Failed reports a run that went wrong: network, input, disk or a limit.
-func Failed(format string, args ...any) *Error {
-	return &Error{cause: fmt.Errorf(format, args...)}
+// New returns an error that matches kind, whose own text is not shown.
+func New(kind error, format string, args ...any) *Error {
+	return &Error{cause: fmt.Errorf(format, args...), kind: kind}
 }
+
+// Failed reports a run that went wrong in a way that has no kind of its own.
+func Failed(format string, args ...any) *Error { return New(nil, format, args...) }
 
 // Usage reports a wrong call, found before any data is read.
-func Usage(format string, args ...any) *Error {
-	return &Error{cause: fmt.Errorf(format, args...), kind: ErrUsage}
-}
+func Usage(format string, args ...any) *Error { return New(ErrUsage, format, args...) }
 
 // Unfit reports a result that would not serve the user.
-func Unfit(format string, args ...any) *Error {
-	return &Error{cause: fmt.Errorf(format, args...), kind: ErrUnfit}
+func Unfit(format string, args ...any) *Error { return New(ErrUnfit, format, args...) }
+
+// Damaged reports an input that is not what its format promises.
+func Damaged(format string, args ...any) *Error {
+	return New(ErrDamaged, format, args...).WithHint("download it again")
+}
+
+// Cut reports an input that ends too early. It also matches io.ErrUnexpectedEOF.
+func Cut() error {
+	return Damaged("%w", New(io.ErrUnexpectedEOF, "the input is cut short: it ends before the archive does"))
+}
+
+// PastLimit is the refusal of an input that passes the named limit.
+func PastLimit(limit string) *Error {
+	return New(ErrLimit, "the input is past the limit of %s", limit).WithHint("check that it is the right file")
 }
 
 // WithHint sets the remedy and returns e.
@@ -47,16 +66,19 @@ func (e *Error) Unwrap() error { return e.cause }
 // Is makes an Error match its kind.
 func (e *Error) Is(kind error) bool { return kind == e.kind }
 
+// Hint returns the remedy, or else that of the cause.
+func (e *Error) Hint() string {
+	if e.hint != "" {
+		return e.hint
+	}
+	return Hint(e.cause)
+}
+
 // Hint returns the outermost remedy in err's chain, or "".
 func Hint(err error) string {
-	for {
-		e, ok := errors.AsType[*Error](err)
-		if !ok {
-			return ""
-		}
-		if e.hint != "" {
-			return e.hint
-		}
-		err = e.cause
+	var hinted interface{ Hint() string }
+	if errors.As(err, &hinted) {
+		return hinted.Hint()
 	}
+	return ""
 }

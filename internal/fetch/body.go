@@ -10,10 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-// ErrNoRanges is the cause when only ranges would do, and the server sends all.
-var ErrNoRanges = errors.New("the server does not serve byte ranges")
+	"github.com/rocm-prune/rocm-prune/archive"
+)
 
 var errCut = errors.New("the connection closed early")
 
@@ -153,7 +152,7 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 		return errChanged
 	}
 	if b.needRange && reply.StatusCode == http.StatusOK {
-		return ErrNoRanges
+		return archive.ErrNoRanges
 	}
 	b.skip = b.at - first
 	return nil

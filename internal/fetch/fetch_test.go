@@ -45,10 +45,13 @@ func download(address string, opts Options) ([]byte, error) {
 	in := f.Open(context.Background())
 	defer in.Close()
 	data, err := io.ReadAll(in)
-	if err == nil {
-		err = f.Confirm(context.Background())
+	if err != nil {
+		return data, err
 	}
-	return data, err
+	if n, err := in.Read(make([]byte, 1)); err != io.EOF { // which must not count as a second reading
+		return data, fmt.Errorf("after the end: %d bytes and %w", n, err)
+	}
+	return data, f.Confirm(context.Background())
 }
 
 func firstRequests(faults ...origin.Fault) func(int, *http.Request) origin.Fault {
@@ -239,4 +242,13 @@ func FuzzContentRange(f *testing.F) {
 			t.Errorf("%d and %d became %d and %d", first, size, a, b)
 		}
 	})
+}
+
+func TestASlowConnectionWidens(t *testing.T) {
+	content := sample.Noise(1, 16<<20)
+	server := origin.Start(origin.Config{Content: content, ConnRate: 8e6})
+	defer server.Close()
+	if got, err := download(server.URL, Options{}); err != nil || !bytes.Equal(got, content) || server.Requests.Load() < 3 {
+		t.Errorf("%d bytes in %d requests: %v", len(got), server.Requests.Load(), err)
+	}
 }

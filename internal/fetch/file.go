@@ -15,7 +15,8 @@ const unknown = -1
 
 var errChanged = errors.New("the file changed on the server during the download")
 
-// A File is one version of what a URL names: the one of the first reply.
+// A File is the [archive.RangeSource] at a URL. It is one version of what that
+// names: the one of the first reply.
 //
 // Only a strong ETag proves that two replies are of one version. A differing
 // size, date or weak ETag proves that they are not. Where neither can be told,
@@ -40,6 +41,12 @@ func (v *version) isStrong() bool { return strings.HasPrefix(v.etag, `"`) }
 
 // File returns the file at u. Nothing is requested yet.
 func (c *Client) File(u *url.URL) *File { return &File{client: c, url: u} }
+
+// Name returns the URL without its secrets.
+func (f *File) Name() string { return Redact(f.url) }
+
+// Close does nothing, as the connections are the Client's.
+func (f *File) Close() {}
 
 // Size returns the size, or -1 while no reply has told it.
 func (f *File) Size() int64 { return f.known().size }

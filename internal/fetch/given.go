@@ -8,12 +8,15 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// IsURL reports whether s is meant as a URL rather than a path.
+// IsURL reports whether s is meant as a URL rather than a path, if only with a
+// slash too few.
 func IsURL(s string) bool {
-	scheme, _, ok := strings.Cut(strings.TrimSpace(s), "://")
-	return ok && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\.`)
+	s = text.Fold(s)
+	scheme, _, ok := strings.Cut(s, "://")
+	return ok && len(scheme) > 1 && !strings.ContainsAny(scheme, `/\.`) || strings.HasPrefix(s, "http:/") || strings.HasPrefix(s, "https:/")
 }
 
 // ParseURL checks a URL that a user gave. Its errors do not repeat the URL,
@@ -34,12 +37,6 @@ func ParseURL(s string) (*url.URL, error) {
 func Redact(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }
-
-var secretsInText = regexp.MustCompile(`(\w\w:/+)(?:[^\s/]*@)?([^\s?"]*)(?:\?[^\s"]*)?`)
-
-// RedactText is Redact for each URL in a message, where one that was given to the
-// wrong flag may end up.
-func RedactText(message string) string { return secretsInText.ReplaceAllString(message, "$1$2") }
 
 var (
 	headerName  = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")

@@ -5,6 +5,8 @@ import (
 	"context"
 	"io"
 	"sync"
+
+	"github.com/rocm-prune/rocm-prune/archive"
 )
 
 // The parts that are under way share windowSize. Each costs a round trip, so
@@ -17,12 +19,9 @@ const (
 	regrowAfter = 8
 )
 
-// A Range is the bytes from Start up to End.
-type Range struct{ Start, End int64 }
-
 // A part is a range that is fetched ahead, in a single attempt.
 type part struct {
-	Range
+	archive.Range
 	data []byte // what has arrived
 	err  error
 	done chan struct{}
@@ -41,7 +40,7 @@ type window struct {
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 
-	todo               []Range
+	todo               []archive.Range
 	partSize           int64
 	width, most, clean int
 	queue              []*part
@@ -50,7 +49,7 @@ type window struct {
 	unread             []byte
 }
 
-func (f *File) newWindow(ctx context.Context, ranges []Range) *window {
+func (f *File) newWindow(ctx context.Context, ranges []archive.Range) *window {
 	connections := cmp.Or(f.client.Connections, DefaultConnections)
 	w := &window{
 		file: f, todo: ranges, width: connections, most: connections,
@@ -64,7 +63,7 @@ func (f *File) newWindow(ctx context.Context, ranges []Range) *window {
 func (w *window) launch() {
 	for len(w.queue) < w.width && len(w.todo) > 0 {
 		next := &w.todo[0]
-		p := &part{Range: Range{next.Start, min(next.End, next.Start+w.partSize)}, done: make(chan struct{})}
+		p := &part{Range: archive.Range{Start: next.Start, End: min(next.End, next.Start+w.partSize)}, done: make(chan struct{})}
 		if next.Start = p.End; next.Start == next.End {
 			w.todo = w.todo[1:]
 		}

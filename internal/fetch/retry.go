@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
@@ -111,7 +112,7 @@ func finalRemedy(cause error, at int64) string {
 		return "check the URL"
 	case errors.Is(cause, errChanged):
 		return "run again, to get the new version from its start"
-	case errors.Is(cause, ErrNoRanges):
+	case errors.Is(cause, archive.ErrNoRanges):
 		return "run again with --connections 1"
 	}
 	return ""

@@ -7,6 +7,8 @@ import (
 	"hash/crc32"
 	"io"
 	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive"
 )
 
 // One connection counts as slow when, over a trial of this length, the reader
@@ -23,6 +25,7 @@ type stream struct {
 	ctx  context.Context
 	at   int64
 	sum  uint32
+	end  error // what Read has ended with
 
 	single   *body
 	parts    *window
@@ -47,8 +50,8 @@ func (s *stream) useSingle() {
 }
 
 func (s *stream) Read(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, nil
+	if len(p) == 0 || s.end != nil { // a second end must not count as a second reading
+		return 0, s.end
 	}
 	n, err := s.read(p)
 	s.at += int64(n)
@@ -58,6 +61,7 @@ func (s *stream) Read(p []byte) (int, error) {
 			err = s.single.budget.wait(s.ctx, s.file.url, changed, s.at)
 		}
 	}
+	s.end = err
 	return n, err
 }
 
@@ -72,7 +76,7 @@ func (s *stream) read(p []byte) (int, error) {
 	}
 	if s.parts != nil && s.at >= s.handOver {
 		n, err := s.parts.Read(p)
-		if !errors.Is(err, ErrNoRanges) {
+		if !errors.Is(err, archive.ErrNoRanges) {
 			return n, err
 		}
 		s.dropParts()
@@ -113,7 +117,7 @@ func (s *stream) widen(at int64) {
 	const lead = 2 << 20
 	s.mayWiden, s.handOver = false, at+lead
 	if size := s.file.Size(); size > s.handOver+lead {
-		s.parts = s.file.newWindow(s.ctx, []Range{{s.handOver, size}})
+		s.parts = s.file.newWindow(s.ctx, []archive.Range{{Start: s.handOver, End: size}})
 	}
 }
 

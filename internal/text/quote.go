@@ -10,3 +10,9 @@ func ShellWord(s string) string {
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
+
+// GlobWord returns the pattern that matches exactly the given name, as one word
+// for a POSIX shell.
+func GlobWord(name string) string {
+	return ShellWord(strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "?", "}", "?", `\`, "?").Replace(name))
+}

@@ -28,7 +28,7 @@ func FuzzText(f *testing.F) {
 	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00"))
 	f.Add([]byte("\xff"))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if decoded := Decode(file); !utf8.Valid(decoded) || strings.Contains(string(decoded), "\r") {
+		if decoded, err := Decode(file); err != nil || !utf8.Valid(decoded) || strings.Contains(string(decoded), "\r") {
 			t.Errorf("decoded to %q", decoded)
 		}
 		if shown := Printable(string(file)); strings.ContainsFunc(shown, func(c rune) bool { return !strconv.IsGraphic(c) }) {

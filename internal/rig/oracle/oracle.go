@@ -23,7 +23,8 @@ func Seed(checks int) {
 	}
 }
 
-// Need skips the test if a program is missing. In CI on Linux it fails instead.
+// Need skips the test if a program is missing. In CI on Linux it fails instead. A
+// test that also checks other things gives each program a subtest of its own.
 func Need(t testing.TB, programs ...string) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
@@ -63,13 +64,24 @@ func Run(t testing.TB, input []byte, program string, args ...string) []byte {
 
 // TarReaders returns the commands of the three common readers, each of which
 // reads an archive from stdin to its end. GNU tar must be told a compression.
-func TarReaders(t testing.TB, gnuFlags ...string) [][]string {
-	t.Helper()
-	Need(t, "tar", "bsdtar", "python3")
+func TarReaders(gnuFlags ...string) [][]string {
 	return [][]string{
 		append([]string{"tar", "-xOf", "-"}, gnuFlags...),
 		{"bsdtar", "-xOf", "-"},
 		{"python3", "-S", "-c", "import sys, tarfile\nt = tarfile.open(fileobj=sys.stdin.buffer, mode='r|*')\n" +
 			"for m in t:\n    if m.isfile(): sys.stdout.buffer.write(t.extractfile(m).read())"},
+	}
+}
+
+// AllRefuse requires each of the TarReaders to fail on a stream, in a subtest.
+func AllRefuse(t *testing.T, name string, stream []byte, gnuFlags ...string) {
+	t.Helper()
+	for _, reader := range TarReaders(gnuFlags...) {
+		t.Run(name+"/"+reader[0], func(t *testing.T) {
+			Need(t, reader[0])
+			if _, err := Try(stream, reader[0], reader[1:]...); err == nil {
+				t.Error("it accepts the stream")
+			}
+		})
 	}
 }

@@ -1,0 +1,105 @@
+package archive
+
+import (
+	"io"
+	"io/fs"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+)
+
+// A Kind is what an entry makes when it is unpacked.
+type Kind uint8
+
+// The kinds. As POSIX asks, a type of entry that nobody knows is a File.
+const (
+	File      = Kind(tarstream.File)
+	Directory = Kind(tarstream.Directory)
+	Symlink   = Kind(tarstream.Symlink)
+	HardLink  = Kind(tarstream.HardLink)
+	Special   = Kind(tarstream.Special)  // a device or a FIFO
+	Metadata  = Kind(tarstream.Metadata) // a global header or a volume label
+)
+
+// Info is what is known of an entry before any of it is fetched.
+type Info struct {
+	Name string // as in the archive; see [Clean]
+	Link string // what a Symlink or HardLink names
+	Kind Kind
+	Size int64 // of a File when unpacked
+
+	// Offset and End are where the entry's blocks lie in the plain tar. No two
+	// entries of one input have the same Offset. NewEntry only passes them on.
+	Offset, End int64
+}
+
+func infoOf(raw *tarstream.Info) Info {
+	return Info{raw.Name, raw.Link, Kind(raw.Kind), raw.Size, raw.Offset, raw.End}
+}
+
+func (i Info) raw() tarstream.Info {
+	return tarstream.Info{Name: i.Name, Link: i.Link, Kind: tarstream.Kind(i.Kind), Size: i.Size, Offset: i.Offset, End: i.End}
+}
+
+// A Header describes an entry.
+type Header struct {
+	Info
+	Mode    fs.FileMode // permission bits only
+	ModTime time.Time
+}
+
+// An Entry is one member of an archive.
+//
+// Its content can be used once, by a Sink's Put or by Read, and only until the
+// Reader moves on. An entry without content, such as a link, can be put at any
+// later time. Changing the Header has no effect; use Renamed.
+type Entry struct {
+	Header
+	raw     *tarstream.Entry
+	body    *tarstream.Body
+	from    *pass     // nil for an entry from NewEntry
+	content io.Reader // made by the first Read
+}
+
+func wrapEntry(raw *tarstream.Entry, body *tarstream.Body, from *pass) *Entry {
+	return &Entry{Header: Header{infoOf(&raw.Info), raw.Mode, raw.ModTime}, raw: raw, body: body, from: from}
+}
+
+// NewEntry makes a file, directory or link that is in no archive yet. Its owner is 0.
+//
+// A Sink's Put reads the content of a File, which must have exactly h.Size bytes.
+// For other kinds it may be nil. If it is an *os.File, a directory gets its copy
+// from the kernel.
+func NewEntry(h Header, content io.Reader) (*Entry, error) {
+	raw, body, err := tarstream.Make(h.raw(), h.Mode, h.ModTime, content)
+	if err != nil {
+		return nil, err
+	}
+	return wrapEntry(raw, body, nil), nil
+}
+
+// Renamed returns e with another name and link target. All else in its header
+// stays as it is, and the two share their content.
+func (e *Entry) Renamed(name, link string) *Entry {
+	raw := e.raw.Renamed(name, link)
+	if raw == e.raw {
+		return e
+	}
+	return wrapEntry(raw, e.body, e.from)
+}
+
+// Read reads the content of a File. Other kinds have none.
+func (e *Entry) Read(p []byte) (int, error) {
+	if e.content == nil {
+		e.content = e.raw.Open(e.body)
+	}
+	return e.content.Read(p)
+}
+
+// CRC32 returns the IEEE checksum of the content of an entry from [NewEntry], once
+// that has been put. For an entry from a Reader it is zero.
+func (e *Entry) CRC32() uint32 { return e.body.CRC32() }
+
+// Clean returns an entry's name without ./ and without slashes at its ends. The
+// top directory is "".
+func Clean(name string) string { return tarstream.Clean(name) }

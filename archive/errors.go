@@ -1,0 +1,60 @@
+package archive
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/index"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+)
+
+// The kinds of error, for errors.Is.
+var (
+	// ErrUsage is a wrong call, such as a level that the format lacks.
+	ErrUsage = fault.ErrUsage
+
+	// ErrDamaged is an input that is cut short, fails a checksum, or is no tar.
+	ErrDamaged = fault.ErrDamaged
+
+	// ErrLimit is an input with more entries, or longer names, than any real one.
+	ErrLimit = fault.ErrLimit
+
+	// ErrEntry is an entry that the destination cannot hold, such as ../x in a directory.
+	ErrEntry = fault.ErrEntry
+
+	// ErrBusy is a destination that another Sink is writing, in any process.
+	ErrBusy = osfile.ErrBusy
+
+	// ErrNoRanges is a source that can only be read whole, where an index needs ranges.
+	ErrNoRanges = errors.New("the source does not serve byte ranges")
+
+	// ErrIndexMismatch is a source that is not the tarball that its index describes.
+	ErrIndexMismatch = index.ErrMismatch
+
+	// ErrIndexDamaged is a file that was an index once, and may be replaced.
+	ErrIndexDamaged = index.ErrDamaged
+)
+
+// A DigestError is an input with another SHA-256 than was required.
+type DigestError struct{ Got, Want string }
+
+func (e *DigestError) Error() string {
+	return fmt.Sprintf("the input's SHA-256 is %s, not %s", e.Got, e.Want)
+}
+
+// A SizeError is an output that would pass its MaxSize.
+type SizeError struct{ Limit int64 }
+
+func (e *SizeError) Error() string {
+	return fmt.Sprintf("the output would be larger than its limit of %s bytes", humanize.Comma(e.Limit))
+}
+
+func checkSize(size, limit int64) error {
+	if limit > 0 && size > limit {
+		return &SizeError{limit}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package deflate
+
+import "github.com/rocm-prune/rocm-prune/archive/internal/piece"
+
+// maxBlock bounds the output of a block that is worth holding back. zlib's
+// largest, a block of zeros, is twice that, and costs little to compress again.
+const maxBlock = 4 << 20
+
+// A sourceBlock is a block of the source with the empty blocks before it.
+type sourceBlock struct {
+	start, end int64  // in the decoded stream
+	from, to   int64  // bits of the source
+	raw        []byte // the bytes that hold those bits
+	unfit      bool   // it cannot be copied, and raw is not kept
+}
+
+// A Recorder keeps the blocks of a source that a [Splicer] may still copy.
+type Recorder struct {
+	// From is an offset before which no block counts. It makes the output the
+	// same, whichever piece the Recorder was shown first.
+	From int64
+
+	done  []*sourceBlock // those that can be copied, in order
+	open  *sourceBlock   // the newest, whose end is not known yet
+	bit   int64          // where the last piece ended
+	spare []*sourceBlock
+}
+
+// Observe is a [piece.Tap].
+func (r *Recorder) Observe(p *piece.Piece, consumedUpTo int64) {
+	if p.Origin.From != r.bit || p.End() < consumedUpTo {
+		r.done, r.open = nil, nil
+	}
+	r.bit = p.Origin.To
+	if p.End() < consumedUpTo {
+		return
+	}
+	for len(r.done) > 0 && r.done[0].end < consumedUpTo {
+		r.pop()
+	}
+	for _, b := range p.Origin.Blocks {
+		if start := p.Offset + int64(b.At); r.open == nil || start > r.open.start {
+			r.extend(p, b.Bit, start)
+			r.begin(b.Bit, start)
+		}
+		// Copying it would end the output.
+		r.open.unfit = r.open.unfit || b.Final
+	}
+	r.extend(p, p.Origin.To, p.End())
+}
+
+// extend adds to the open block the bits of p up to a bit and an offset.
+func (r *Recorder) extend(p *piece.Piece, to, end int64) {
+	block := r.open
+	if block == nil {
+		return
+	}
+	base := p.Origin.From >> 3
+	have := block.from>>3 + int64(len(block.raw))
+	block.to, block.end = to, end
+	if block.unfit = block.unfit || end-block.start > maxBlock || to-block.from > 2*8*maxBlock; !block.unfit {
+		block.raw = append(block.raw, p.Origin.Bytes[have-base:(to+7)>>3-base]...)
+	}
+}
+
+// begin closes the open block and opens the next.
+func (r *Recorder) begin(from, start int64) {
+	// A block far larger than its content is better compressed again.
+	if block := r.open; block != nil && !block.unfit && int64(len(block.raw)) <= (block.end-block.start)*9/8+64 {
+		r.done = append(r.done, block)
+	}
+	r.open = new(sourceBlock)
+	if n := len(r.spare); n > 0 {
+		r.open, r.spare = r.spare[n-1], r.spare[:n-1]
+	}
+	*r.open = sourceBlock{start: start, end: start, from: from, to: from, raw: r.open.raw[:0]}
+}
+
+// first returns the first block from offset on that may be fit to copy, or nil.
+func (r *Recorder) first(offset int64) *sourceBlock {
+	offset = max(offset, r.From)
+	for len(r.done) > 0 && r.done[0].start < offset {
+		r.pop()
+	}
+	if len(r.done) > 0 {
+		return r.done[0]
+	}
+	if r.open != nil && !r.open.unfit && r.open.start >= offset {
+		return r.open
+	}
+	return nil
+}
+
+func (r *Recorder) pop() {
+	const maxSpare = 32
+	if len(r.spare) < maxSpare {
+		r.spare = append(r.spare, r.done[0])
+	}
+	r.done = r.done[1:]
+}

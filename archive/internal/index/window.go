@@ -1,0 +1,44 @@
+package index
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
+)
+
+// packWindow shortens a window that is mostly zeros. The result is pairs of
+// numbers, the zeros to skip and the bytes that follow, each pair with its bytes.
+func packWindow(window []byte) (packed []byte) {
+	zeros := inflate.WindowSize - len(window)
+	for {
+		rest := bytes.TrimLeft(window, "\x00")
+		if len(rest) == 0 {
+			return packed
+		}
+		// A shorter gap costs less than a new pair.
+		run, _, _ := bytes.Cut(rest, []byte("\x00\x00\x00\x00"))
+		packed = binary.AppendUvarint(packed, uint64(zeros+len(window)-len(rest)))
+		packed = append(binary.AppendUvarint(packed, uint64(len(run))), run...)
+		window, zeros = rest[len(run):], 0
+	}
+}
+
+// unpackWindow returns the window, or nil if packed is not valid.
+func unpackWindow(packed []byte) []byte {
+	window := make([]byte, inflate.WindowSize)
+	for rest := window; len(packed) > 0; {
+		zeros, n := binary.Uvarint(packed)
+		if n <= 0 || zeros > uint64(len(rest)) {
+			return nil
+		}
+		rest, packed = rest[zeros:], packed[n:]
+		length, n := binary.Uvarint(packed)
+		if n <= 0 || length > uint64(min(len(rest), len(packed)-n)) {
+			return nil
+		}
+		packed = packed[n:]
+		rest, packed = rest[copy(rest, packed[:length]):], packed[length:]
+	}
+	return window
+}

@@ -1,0 +1,71 @@
+package inflate
+
+import (
+	"io"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+)
+
+// overhang is how much of the next chunk each chunk repeats, so that a header
+// or symbol that starts in it can be read to its end from one slice. The last
+// chunk has zeros there.
+const overhang = 512
+
+// A chunk is a stretch of the compressed input.
+type chunk struct {
+	offset int64  // in the file
+	data   []byte // size bytes and the overhang
+	size   int
+	filled int   // bytes of data that came from the file
+	end    error // in the last chunk: io.EOF, or why reading failed
+	buffer *piece.Buffer
+	job    *job
+
+	linked chan struct{} // closed once next is set
+	next   *chunk
+}
+
+// feed cuts src into chunks and starts their jobs. The first job goes on from
+// the given decoder, and so has nothing to guess.
+func (r *Reader) feed(src io.Reader, last *chunk, first *decoder) {
+	var carry []byte
+	for offset := first.bit >> 3; ; {
+		select {
+		case r.room <- struct{}{}:
+		case <-r.ctx.Done():
+			return
+		}
+		ch := &chunk{offset: offset, buffer: r.input.Get(), linked: make(chan struct{})}
+		ch.read(src, carry)
+		ch.job = r.newJob(ch, last.job, first)
+		if ch.end == nil {
+			// A copy, since the buffer may be recycled before the next read.
+			carry = append(carry[:0], ch.data[ch.size:]...)
+		}
+		last.next = ch
+		close(last.linked)
+		if ch.end != nil {
+			return
+		}
+		last, first, offset = ch, nil, offset+int64(ch.size)
+	}
+}
+
+// read fills the chunk with carry and then from src.
+func (ch *chunk) read(src io.Reader, carry []byte) {
+	buf := ch.buffer.Bytes
+	want := len(buf) - overhang // leaves room for zeros, should the file end late
+	ch.filled = copy(buf, carry)
+	// Not io.ReadFull: it would hide whether src itself reported a cut.
+	for ch.filled < want && ch.end == nil {
+		var n int
+		n, ch.end = src.Read(buf[ch.filled:want])
+		ch.filled += n
+	}
+	ch.size = ch.filled - overhang
+	if ch.end != nil {
+		ch.size = ch.filled
+		clear(buf[ch.size : ch.size+overhang])
+	}
+	ch.data = buf[:ch.size+overhang]
+}

@@ -1,0 +1,183 @@
+package inflate
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+const (
+	segmentSize = 256<<10 + WindowSize
+	maxThreads  = 32
+
+	// These bound the memory, whatever the data and the number of threads.
+	maxChunkSize = 1 << 20
+	inputBudget  = 16 << 20
+	outputBudget = 96 << 20
+	maxBacklog   = 40
+)
+
+// An Inflater holds the buffers that its Readers share.
+type Inflater struct {
+	threads int
+	chunks  int // in memory at once
+	backlog int // segments that a job may decode ahead of the Reader
+
+	input, output    *piece.Pool
+	decoders, tables sync.Pool
+	plain            *markerTable // for wide symbols among which there is no marker
+}
+
+// New returns an Inflater that decodes on up to the given number of threads.
+func New(threads int) *Inflater {
+	threads = min(threads, maxThreads)
+	chunks := threads + threads/4 + 3
+	return newSized(threads, chunks, min(maxChunkSize, inputBudget/chunks), segmentSize)
+}
+
+func newSized(threads, chunks, chunkSize, segmentSize int) *Inflater {
+	f := &Inflater{
+		threads: threads, chunks: chunks, backlog: min(maxBacklog, outputBudget/chunks/segmentSize),
+		input: piece.NewPool(chunkSize + 2*overhang), output: piece.NewPool(segmentSize),
+		plain: new(markerTable),
+	}
+	f.decoders.New = func() any { return new(decoder) }
+	f.tables.New = func() any { return new(markerTable) }
+	f.plain.learn(nil)
+	return f
+}
+
+// A Point is a block from which decoding can start. The zero Point is the start
+// of the file.
+type Point struct {
+	Bit    int64  // position in the file
+	Offset int64  // position in the decoded stream
+	Window []byte // what comes before; only the bytes that are referred to matter
+}
+
+// A Reader is the [piece.Source] of a gzip stream of any number of members.
+type Reader struct {
+	*Inflater
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	busy    chan struct{} // a token for each job that is using a thread
+	room    chan struct{} // a token for each chunk in memory
+
+	oldest  *chunk // the first that is still in memory
+	job     *job   // the one whose segments come next
+	current *segment
+	offset  int64
+	member  trailer // of what has been read of the member
+	partial bool    // the member's start was not read, so it cannot be checked
+	members int     // those that have ended
+	guesses int     // those that proved right
+	err     error
+}
+
+// Open starts to decode src, which holds the file from byte from.Bit/8 on.
+func (f *Inflater) Open(ctx context.Context, src io.Reader, from Point) *Reader {
+	r := &Reader{
+		Inflater: f, offset: from.Offset, partial: from.Bit > 0,
+		busy: make(chan struct{}, f.threads), room: make(chan struct{}, f.chunks),
+		oldest: &chunk{linked: make(chan struct{})}, // only leads to the first chunk
+	}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	first := f.decoders.Get().(*decoder)
+	first.start(from.Bit, from.Window, 0)
+	if from.Bit == 0 {
+		first.phase = atMember
+	}
+	lead := r.oldest
+	r.running.Go(func() { r.feed(src, lead, first) })
+	return r
+}
+
+// Next implements [piece.Source].
+func (r *Reader) Next() (*piece.Piece, error) {
+	r.releaseCurrent()
+	if r.err != nil {
+		return nil, r.err
+	}
+	s := r.receive()
+	if s == nil {
+		r.err = context.Cause(r.ctx)
+		return nil, r.err
+	}
+	r.releaseBefore(s.chunk)
+	r.current, r.err = s, s.err
+	s.Offset = r.offset
+	r.offset += int64(len(s.Data))
+
+	r.member.crc = combineCRC(r.member.crc, s.crc, len(s.Data))
+	r.member.size += uint32(len(s.Data))
+	if s.trailer != nil {
+		if *s.trailer != r.member && !r.partial && (s.err == nil || s.err == io.EOF) {
+			r.err = fault.Damaged("the input has damaged gzip data: the checksum before byte %d does not match", s.Origin.To/8)
+		}
+		r.member, r.partial = trailer{}, false
+		r.members++
+	}
+	return &s.Piece, nil
+}
+
+// Members returns how many gzip members have been read to their end.
+func (r *Reader) Members() int { return r.members }
+
+// receive returns the next segment, or nil if the Reader was cancelled.
+func (r *Reader) receive() *segment {
+	if r.job == nil {
+		select {
+		case <-r.oldest.linked:
+		case <-r.ctx.Done():
+			return nil
+		}
+		r.oldest = r.oldest.next
+		r.job = r.oldest.job
+	}
+	for r.ctx.Err() == nil {
+		if s, ok := <-r.job.segments; ok {
+			return s
+		}
+		if r.job.successor != nil {
+			r.job, r.guesses = r.job.successor, r.guesses+1
+		}
+	}
+	return nil
+}
+
+// releaseBefore recycles the chunks before ch. A job of theirs that is not on
+// the chain guessed wrong, and must stop reading them first.
+func (r *Reader) releaseBefore(ch *chunk) {
+	for ; r.oldest != ch; r.oldest = r.oldest.next {
+		if j := r.oldest.job; j != r.job {
+			j.cancel()
+			<-j.done
+		}
+		r.oldest.buffer.Release()
+		<-r.room
+	}
+}
+
+func (r *Reader) releaseCurrent() {
+	if r.current != nil {
+		r.current.Buffer.Release()
+		r.current = nil
+	}
+}
+
+// Close implements [piece.Source].
+func (r *Reader) Close() {
+	r.cancel()
+	r.running.Wait()
+	r.releaseCurrent()
+	for ch := r.oldest; ch != nil; ch = ch.next {
+		if ch.buffer != nil {
+			ch.buffer.Release()
+		}
+	}
+	r.oldest = nil
+}

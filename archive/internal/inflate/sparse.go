@@ -1,0 +1,40 @@
+package inflate
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+)
+
+// Sparse returns p's window with zeros for the bytes that nothing after p refers
+// to, which compresses to a fraction. source holds the file from byte p.Bit/8 on.
+// If it is too short to tell, the window is returned whole.
+//
+// It decodes with an unknown window until that is out of reach. The markers in
+// the output are then the bytes that were copied.
+func (f *Inflater) Sparse(p Point, source []byte) []byte {
+	ch := &chunk{offset: p.Bit >> 3, buffer: f.input.Get()}
+	defer ch.buffer.Release()
+	ch.read(bytes.NewReader(source), nil)
+
+	d := f.decoders.Get().(*decoder)
+	defer f.decoders.Put(d)
+	d.start(p.Bit, markers[:], 1)
+	out := f.output.Get()
+	defer out.Release()
+	// The buffer is shortened to the window, as much output, and the slack.
+	short := &piece.Buffer{Bytes: out.Bytes[:4*WindowSize+outSlack]}
+	s := d.decode(ch, short, noGuess)
+	if len(s.Data) < 2*WindowSize && s.trailer == nil {
+		return p.Window
+	}
+
+	sparse := make([]byte, len(p.Window))
+	for symbols := s.Data; len(symbols) > 0; symbols = symbols[2:] {
+		if i := int(binary.LittleEndian.Uint16(symbols)) - (1<<16 - len(sparse)); i >= 0 {
+			sparse[i] = p.Window[i]
+		}
+	}
+	return sparse
+}

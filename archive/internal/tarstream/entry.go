@@ -1,0 +1,90 @@
+// Package tarstream reads and writes tar archives as raw blocks.
+//
+// archive/tar parses the headers, but it neither notices every truncation nor
+// writes back what it read. So a [Scanner] keeps each entry's own bytes and
+// checks the end marker, and a [Writer] copies those bytes.
+package tarstream
+
+import (
+	"archive/tar"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+)
+
+const blockSize = 512
+
+// A Kind is what an entry makes. The values are part of the index format.
+type Kind uint8
+
+// The kinds. As POSIX asks, a type that nobody knows is a File.
+const (
+	File Kind = iota
+	Directory
+	Symlink
+	HardLink
+	Special  // a device or a FIFO
+	Metadata // a global header or a volume label
+)
+
+// Info is what can be judged of an entry without its bytes.
+type Info struct {
+	Name        string // as in the archive
+	Link        string
+	Kind        Kind
+	Size        int64 // of a File when unpacked
+	Offset, End int64 // of all its blocks in the tar
+}
+
+// An Entry is an archive member, short of its body.
+type Entry struct {
+	Info
+	Mode    fs.FileMode // permission bits only
+	ModTime time.Time
+
+	header []byte // all blocks before the body
+	stored int64  // bytes in the body, without padding
+	sparse bool
+	made   bool // header is no longer the input's
+}
+
+// IsVerbatim reports whether the header is still the input's own.
+func (e *Entry) IsVerbatim() bool { return !e.made }
+
+func kindOf(h *tar.Header) Kind {
+	const gnuDumpDir, gnuVolumeLabel = 'D', 'V'
+	switch h.Typeflag {
+	case tar.TypeDir, gnuDumpDir:
+		return Directory
+	case tar.TypeSymlink:
+		return Symlink
+	case tar.TypeLink:
+		return HardLink
+	case tar.TypeChar, tar.TypeBlock, tar.TypeFifo:
+		return Special
+	case tar.TypeXGlobalHeader, gnuVolumeLabel:
+		return Metadata
+	}
+	if strings.HasSuffix(h.Name, "/") && h.Size == 0 {
+		return Directory // as old tars mark one
+	}
+	return File
+}
+
+// Clean returns a name without ./ and without slashes at its ends. The top
+// directory is "".
+func Clean(name string) string {
+	name = strings.TrimPrefix(path.Clean(name), "/")
+	if name == "." {
+		return ""
+	}
+	return name
+}
+
+// Escapes reports whether a name is absolute or has a .. in it.
+func Escapes(name string) bool {
+	return strings.HasPrefix(name, "/") || strings.Contains(name, "..") && strings.Contains("/"+name+"/", "/../")
+}
+
+func padded(n int64) int64 { return (n + blockSize - 1) &^ (blockSize - 1) }

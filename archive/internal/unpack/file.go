@@ -1,0 +1,86 @@
+package unpack
+
+import (
+	"bytes"
+	"cmp"
+	"hash/crc32"
+	"io"
+	"os"
+	"syscall"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+)
+
+// A file is a regular file on its way to disk. It opens with its first write and
+// closes with its last.
+type file struct {
+	*item
+	path    string
+	out     *os.File
+	written int64
+}
+
+func (f *file) open() (err error) {
+	if f.out == nil {
+		// O_NONBLOCK means nothing for a file, but spares the four system calls in
+		// which package os would set it and take it back.
+		f.out, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, f.Mode|0o200)
+	}
+	return err
+}
+
+func (f *file) write(data []byte) error {
+	if err := f.open(); err != nil {
+		return err
+	}
+	if len(data) == 0 {
+		return f.advance(data, nil)
+	}
+	_, err := f.out.Write(data)
+	return f.advance(data, err)
+}
+
+// copyFrom writes all of a file that is on disk already.
+func (f *file) copyFrom(body *tarstream.Body) error {
+	if err := f.open(); err != nil {
+		return err
+	}
+	err := body.CopyFile(f.out)
+	f.CRC32 = body.CRC32()
+	return f.close(err)
+}
+
+// writeSparse leaves a hole where data is all zeros.
+func (f *file) writeSparse(data []byte) error {
+	if bytes.Count(data, []byte{0}) < len(data) {
+		return f.write(data)
+	}
+	if err := f.open(); err != nil {
+		return err
+	}
+	end, err := f.out.Seek(int64(len(data)), io.SeekCurrent)
+	if err != nil || end < f.Size {
+		return f.advance(data, err)
+	}
+	return f.advance(data, f.out.Truncate(f.Size))
+}
+
+func (f *file) advance(data []byte, err error) error {
+	f.CRC32 = crc32.Update(f.CRC32, crc32.IEEETable, data)
+	if f.written += int64(len(data)); f.written == f.Size || err != nil {
+		return f.close(err)
+	}
+	return nil
+}
+
+// close returns err, or else its own failure.
+func (f *file) close(err error) error {
+	if f.out == nil {
+		return err
+	}
+	_ = f.out.Chmod(f.Mode) // undoes the umask; not every file system has modes
+	err = cmp.Or(err, f.out.Close())
+	f.out = nil
+	setTime(f.path, f.modTime)
+	return err
+}

@@ -1,0 +1,131 @@
+package unpack
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+)
+
+// link makes it a second name of target, or a copy where that is not allowed.
+func (u *Unpacker) link(it, target *item) error {
+	name := it.Path
+	if target == nil || target.Kind == tarstream.Directory {
+		return refuse(name, "it is a hard link to a file that the archive does not have")
+	}
+	if err := u.writers.wait(); err != nil {
+		return err
+	}
+	*it = *target
+	it.Path = name
+	if it.Kind == tarstream.Symlink || os.Link(u.disk(target.Path), u.disk(name)) == nil {
+		return nil
+	}
+	return cannotWrite(it, u.copyFile(it, target))
+}
+
+func (u *Unpacker) copyFile(it, from *item) (err error) {
+	src, err := os.Open(u.disk(from.Path))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, src.Close()) }()
+	dst := file{item: it, path: u.disk(it.Path)}
+	if err := dst.open(); err != nil {
+		return err
+	}
+	_, err = io.Copy(dst.out, src)
+	return dst.close(err)
+}
+
+// makeSymlinks makes all symlinks. Where the system does not allow them, as
+// Windows does not for most users, each becomes a copy of what it names.
+func (u *Unpacker) makeSymlinks() error {
+	var links []string
+	for name, it := range u.items {
+		if it.Kind == tarstream.Symlink {
+			links = append(links, name)
+		}
+	}
+	slices.Sort(links)
+	var asArchived *layout // made before the first copy changes the items
+	for _, name := range links {
+		it := u.items[name]
+		if it == nil || it.Kind != tarstream.Symlink {
+			continue
+		}
+		err := u.symlink(filepath.FromSlash(it.Link), u.disk(name))
+		if _, missing := os.Lstat(u.disk(name)); isNotAllowed(err) || err == nil && missing != nil {
+			if asArchived == nil {
+				asArchived = newLayout(u.items)
+			}
+			delete(u.items, name)
+			err = u.copyTree(asArchived, name, name, nil)
+		}
+		if err != nil {
+			return cannotWrite(it, err)
+		}
+	}
+	return nil
+}
+
+func isNotAllowed(err error) bool {
+	const windowsNoPrivilege, windowsInvalidFunction = syscall.Errno(1314), syscall.Errno(1)
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) ||
+		errors.Is(err, windowsNoPrivilege) || errors.Is(err, windowsInvalidFunction)
+}
+
+// copyTree makes name a copy of what from resolves to. inside lists the
+// directories that are being copied, so that a loop is seen.
+func (u *Unpacker) copyTree(layout *layout, name, from string, inside []string) error {
+	source, found := osfile.Follow(from, func(name string) osfile.Step { return layout.steps[name] })
+	if !found || source == "" || slices.Contains(inside, source) || strings.HasPrefix(name, source+"/") {
+		u.warn(fmt.Sprintf("%s was not created: symlinks are not allowed here, and it names nothing that can be copied", name))
+		return nil
+	}
+	if len(u.items) >= 2*tarstream.MaxEntries {
+		return fault.PastLimit("2 million entries")
+	}
+	it := new(item)
+	if !layout.steps[source].IsDir {
+		it.Path, u.items[name] = name, it
+		return u.link(it, u.items[source])
+	}
+	*it = *u.items[source]
+	it.Path, u.items[name] = name, it
+	if err := u.makeDirectory(it); err != nil {
+		return err
+	}
+	for _, child := range layout.children[source] {
+		if err := u.copyTree(layout, path.Join(name, child), path.Join(source, child), append(inside, source)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A layout is the tree as the archive has it, with its symlinks.
+type layout struct {
+	steps    map[string]osfile.Step
+	children map[string][]string
+}
+
+func newLayout(items map[string]*item) *layout {
+	l := &layout{map[string]osfile.Step{}, map[string][]string{}}
+	for _, name := range slices.Sorted(maps.Keys(items)) {
+		l.steps[name] = osfile.Step{Exists: true, IsDir: items[name].Kind == tarstream.Directory, Link: items[name].Link}
+		l.children[path.Dir(name)] = append(l.children[path.Dir(name)], path.Base(name))
+	}
+	return l
+}

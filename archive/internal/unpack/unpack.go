@@ -1,0 +1,203 @@
+// Package unpack writes the entries of a tar into a new, private directory.
+//
+// No entry can lead it elsewhere: names with .. and absolute ones are refused,
+// and symlinks are made last, so there are none on disk to write through.
+package unpack
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// An Unpacker fills one directory. It must be stopped, finished or not.
+type Unpacker struct {
+	root    string
+	warn    func(string)
+	items   map[string]*item
+	writers *writers
+	symlink func(target, link string) error
+}
+
+// A File is one path of the finished tree. A hard link is a tarstream.File under
+// each of its names.
+type File struct {
+	Path  string
+	Kind  tarstream.Kind
+	Mode  fs.FileMode
+	Size  int64
+	CRC32 uint32
+	Link  string
+}
+
+// An item is an entry that has been unpacked, or for a symlink, will be.
+type item struct {
+	File
+	modTime time.Time
+	holds   bool // a directory has something in it, if only a symlink to come
+}
+
+// New returns an Unpacker for the empty directory root.
+func New(root string, threads int, warn func(string)) *Unpacker {
+	return &Unpacker{root: root, warn: warn, items: map[string]*item{}, writers: newWriters(threads), symlink: os.Symlink}
+}
+
+func (u *Unpacker) disk(name string) string {
+	return u.root + string(filepath.Separator) + filepath.FromSlash(name)
+}
+
+// Put unpacks an entry. A file may still be on its way to disk afterwards.
+func (u *Unpacker) Put(e *tarstream.Entry, body *tarstream.Body) error {
+	name := tarstream.Clean(e.Name)
+	switch {
+	case e.Kind == tarstream.Metadata:
+		return nil
+	case tarstream.Escapes(e.Name), e.Kind == tarstream.HardLink && tarstream.Escapes(e.Link):
+		return refuse(e.Name, "it leads outside the directory")
+	case name == "" && e.Kind == tarstream.Directory:
+		return nil
+	case name == "", e.Kind == tarstream.Symlink && e.Link == "":
+		return refuse(e.Name, "it lacks a name")
+	case e.Kind == tarstream.Special:
+		u.warn(fmt.Sprintf("%s is a device or FIFO, and was not created", name))
+		return nil
+	case e.Kind == tarstream.HardLink && tarstream.Clean(e.Link) == name && u.items[name] != nil:
+		return nil // GNU tar's way to store a name that it was given twice
+	}
+	if problem := nameProblem(name); problem != "" {
+		return refuse(name, problem)
+	}
+	if err := u.makeParents(name); err != nil {
+		return err
+	}
+	it := &item{File: File{Path: name, Mode: e.Mode}, modTime: e.ModTime}
+	if old := u.items[name]; old != nil {
+		if old.Kind == tarstream.Directory && e.Kind == tarstream.Directory {
+			old.Mode, old.modTime = it.Mode, it.modTime
+			return nil
+		}
+		if err := u.remove(old); err != nil {
+			return err
+		}
+	}
+	err := u.create(it, e, body)
+	u.items[name] = it
+	return err
+}
+
+func (u *Unpacker) create(it *item, e *tarstream.Entry, body *tarstream.Body) error {
+	switch e.Kind {
+	case tarstream.Directory:
+		return u.makeDirectory(it)
+	case tarstream.Symlink:
+		it.Kind, it.Mode, it.Link = tarstream.Symlink, 0, e.Link
+		return nil
+	case tarstream.HardLink:
+		return u.link(it, u.items[tarstream.Clean(e.Link)])
+	default:
+		it.Kind, it.Size = tarstream.File, e.Size
+		return u.writers.write(&file{item: it, path: u.disk(it.Path)}, e, body)
+	}
+}
+
+// makeDirectory leaves the directory writable. Its own mode is set at the very end.
+func (u *Unpacker) makeDirectory(it *item) error {
+	it.Kind = tarstream.Directory
+	return cannotWrite(it, os.Mkdir(u.disk(it.Path), 0o755))
+}
+
+func (u *Unpacker) makeParents(name string) error {
+	dir := path.Dir(name)
+	switch parent := u.items[dir]; {
+	case dir == ".":
+		return nil
+	case parent == nil:
+		if err := u.makeParents(dir); err != nil {
+			return err
+		}
+		if len(u.items) >= 2*tarstream.MaxEntries {
+			return fault.PastLimit("2 million entries")
+		}
+		u.items[dir] = &item{File: File{Path: dir, Mode: 0o755}, holds: true}
+		return u.makeDirectory(u.items[dir])
+	case parent.Kind == tarstream.Symlink:
+		return refuse(name, "it would be written through the symlink "+dir)
+	case parent.Kind != tarstream.Directory:
+		return refuse(name, dir+" is a file, not a directory")
+	default:
+		parent.holds = true
+	}
+	return nil
+}
+
+// remove makes way for a later entry of the same name.
+func (u *Unpacker) remove(old *item) error {
+	name := old.Path
+	delete(u.items, name)
+	if old.Kind == tarstream.Symlink {
+		return nil
+	}
+	if err := u.writers.wait(); err != nil {
+		return err
+	}
+	if old.holds {
+		return refuse(name, "the archive also has a directory of that name")
+	}
+	return cannotWrite(old, os.Remove(u.disk(name)))
+}
+
+// Finish completes the tree, and lists it in sorted order.
+func (u *Unpacker) Finish() ([]File, error) {
+	if err := u.writers.wait(); err != nil {
+		return nil, err
+	}
+	if err := u.makeSymlinks(); err != nil {
+		return nil, err
+	}
+	files := make([]File, 0, len(u.items))
+	for _, it := range u.items {
+		files = append(files, it.File)
+	}
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	for _, f := range slices.Backward(files) { // inner ones first, while they can be reached
+		if f.Kind == tarstream.Directory {
+			setTime(u.disk(f.Path), u.items[f.Path].modTime)
+			_ = os.Chmod(u.disk(f.Path), f.Mode) // not every file system has modes
+		}
+	}
+	return files, nil
+}
+
+// Remove takes back what was put under a name, if anything was.
+func (u *Unpacker) Remove(name string) error {
+	if it := u.items[tarstream.Clean(name)]; it != nil {
+		return u.remove(it)
+	}
+	return nil
+}
+
+// Stop waits until nothing is being written.
+func (u *Unpacker) Stop() { u.writers.stop() }
+
+// setTime ignores failure, as not every file system can hold every time.
+func setTime(path string, modTime time.Time) { _ = os.Chtimes(path, time.Time{}, modTime) }
+
+func refuse(name, why string) error {
+	return fault.New(fault.ErrEntry, "cannot unpack %s: %s", name, why).WithHint("leave it out, or write an archive")
+}
+
+func cannotWrite(it *item, err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return refuse(it.Path, "this file system takes it for another name in the archive, perhaps one in another letter case")
+	}
+	return fault.Writing(it.Path, err)
+}

@@ -1,0 +1,147 @@
+package unpack
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+)
+
+const (
+	maxWriters = 8
+
+	// A batch holds on to one buffer, so these bound the memory.
+	jobBacklog  = 4
+	maxBatchLen = 32
+)
+
+// writers write files in parallel, straight from the decoder's buffers.
+//
+// Handing over each small file would cost as much as writing it. So writes
+// travel in batches, and a job is the batches up to the next end of a file. A job
+// stays on one writer, which keeps a file's writes in order.
+type writers struct {
+	jobs    chan chan batch
+	running sync.WaitGroup
+	pending sync.WaitGroup // jobs not yet done
+	failure atomic.Pointer[error]
+
+	job   chan batch // being filled, like batch
+	batch batch
+}
+
+type batch struct {
+	buffer *piece.Buffer
+	writes []write
+}
+
+type write struct {
+	file *file
+	data []byte
+}
+
+func newWriters(threads int) *writers {
+	w := &writers{jobs: make(chan chan batch, jobBacklog)}
+	for range min(threads, maxWriters) {
+		w.running.Go(func() {
+			for job := range w.jobs {
+				w.work(job)
+			}
+		})
+	}
+	return w
+}
+
+func (w *writers) work(job chan batch) {
+	defer w.pending.Done()
+	var last *file
+	for b := range job {
+		for _, write := range b.writes {
+			if w.err() != nil {
+				break
+			}
+			last = write.file
+			if err := cannotWrite(last.item, last.write(write.data)); err != nil {
+				w.failure.CompareAndSwap(nil, &err)
+			}
+		}
+		if b.buffer != nil {
+			b.buffer.Release()
+		}
+	}
+	if last != nil {
+		_ = last.close(nil) // still open only if the run has failed
+	}
+}
+
+// write queues the content of e.
+func (w *writers) write(f *file, e *tarstream.Entry, body *tarstream.Body) error {
+	if len(w.batch.writes) >= maxBatchLen || w.job != nil {
+		w.endJob()
+	}
+	if e.Size == 0 {
+		w.batch.writes = append(w.batch.writes, write{file: f})
+		return w.err()
+	}
+	if body.IsLargeFile() {
+		return cannotWrite(f.item, f.copyFrom(body))
+	}
+	direct := false // this thread writes the file, and so must close it
+	err := e.Content(body, func(span tarstream.Span) error {
+		if direct = span.Buffer == nil; direct {
+			return cannotWrite(f.item, f.writeSparse(span.Data))
+		}
+		if span.Buffer != w.batch.buffer {
+			w.sendBatch()
+			span.Buffer.Retain()
+			w.batch.buffer = span.Buffer
+		}
+		w.batch.writes = append(w.batch.writes, write{f, span.Data})
+		return w.err()
+	})
+	if direct {
+		return f.close(err)
+	}
+	return err
+}
+
+func (w *writers) sendBatch() {
+	if len(w.batch.writes) == 0 {
+		return
+	}
+	if w.job == nil {
+		w.job = make(chan batch, jobBacklog)
+		w.pending.Add(1)
+		w.jobs <- w.job
+	}
+	w.job <- w.batch
+	w.batch = batch{}
+}
+
+func (w *writers) endJob() {
+	if w.sendBatch(); w.job != nil {
+		close(w.job)
+		w.job = nil
+	}
+}
+
+// wait returns when all that was queued is on disk.
+func (w *writers) wait() error {
+	w.endJob()
+	w.pending.Wait()
+	return w.err()
+}
+
+func (w *writers) stop() {
+	w.endJob()
+	close(w.jobs)
+	w.running.Wait()
+}
+
+func (w *writers) err() error {
+	if err := w.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}

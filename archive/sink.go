@@ -1,0 +1,74 @@
+package archive
+
+import (
+	"context"
+	"io/fs"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// A Sink takes entries. Success is an explicit act: without Commit, Close leaves
+// nothing, or a stream that its reader will refuse. A Sink is not safe for
+// concurrent use.
+type Sink interface {
+	// Put writes an entry. After an error, the Sink can only be closed.
+	Put(e *Entry) error
+
+	// Commit completes the result, and gives it its name.
+	Commit() (Result, error)
+
+	// Close must always be called. After a Commit it changes nothing.
+	Close()
+}
+
+// A Result describes what a Sink has committed.
+type Result struct {
+	Size   int64      // of an archive, or of the files that were put into a directory
+	SHA256 string     // of an archive, in hex, if WriteOptions.Digest asked for it
+	Files  []Unpacked // of a directory, sorted by path
+}
+
+// Unpacked is one path of a directory. A hard link is a File under each of its names.
+type Unpacked struct {
+	Path  string // with slashes
+	Kind  Kind
+	Mode  fs.FileMode
+	Size  int64
+	CRC32 uint32 // IEEE
+	Link  string
+}
+
+// A guard keeps a Sink from going on after a failure, a Commit or a Close.
+type guard struct {
+	ctx context.Context
+	err error
+}
+
+// do runs a step unless the Sink has ended, and remembers its failure.
+func (g *guard) do(step func() error) error {
+	if g.err == nil {
+		g.err = context.Cause(g.ctx)
+	}
+	if g.err == nil {
+		g.err = step()
+	}
+	return g.err
+}
+
+func (g *guard) put(e *Entry, put func(*Entry) error) error {
+	return g.do(func() error {
+		if err := e.body.CheckUnread(); err != nil {
+			return err
+		}
+		return put(e)
+	})
+}
+
+func (g *guard) end() { g.err = fault.Usage("the destination has been committed or closed") }
+
+func orSilence(warn func(string)) func(string) {
+	if warn == nil {
+		return func(string) {}
+	}
+	return warn
+}

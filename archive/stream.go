@@ -1,0 +1,77 @@
+package archive
+
+import (
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+)
+
+// A stream can be read once.
+type stream struct {
+	reader io.Reader
+	name   string
+	owned  *os.File
+}
+
+// Stream returns the source that reads r once. Its name is "stdin".
+//
+// When a reading ends early, a Read that is waiting is interrupted if r is an
+// *os.File, or by its SetReadDeadline or Close method. With none of those, the
+// Reader waits for it.
+func Stream(r io.Reader) Source { return &stream{reader: r, name: "stdin"} }
+
+func (s *stream) Name() string                  { return s.name }
+func (s *stream) Confirm(context.Context) error { return nil }
+
+func (s *stream) Size() int64 {
+	if f, ok := s.reader.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			return info.Size()
+		}
+	}
+	return -1
+}
+
+func (s *stream) Close() {
+	if s.owned != nil {
+		_ = s.owned.Close() // it was only read
+	}
+}
+
+func (s *stream) Open(ctx context.Context) io.ReadCloser {
+	if f, ok := s.reader.(*os.File); ok {
+		osfile.EnlargePipe(f)
+		return io.NopCloser(explained{osfile.Interruptible(ctx, f), s.name})
+	}
+	return io.NopCloser(explained{interruptible{ctx, s.reader}, s.name})
+}
+
+// An interruptible ends a Read that is waiting when its context is cancelled,
+// by whatever means the reader offers.
+type interruptible struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	done := make(chan struct{})
+	stop := context.AfterFunc(r.ctx, func() {
+		defer close(done)
+		// The Read's own error tells the outcome.
+		switch waiting := r.reader.(type) {
+		case interface{ SetReadDeadline(t time.Time) error }:
+			_ = waiting.SetReadDeadline(time.Now())
+		case io.Closer:
+			_ = waiting.Close()
+		}
+	})
+	n, err := r.reader.Read(p)
+	if !stop() {
+		<-done
+		return n, context.Cause(r.ctx)
+	}
+	return n, err
+}

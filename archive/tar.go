@@ -1,0 +1,81 @@
+package archive
+
+import (
+	"context"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/codec"
+	"github.com/rocm-prune/rocm-prune/archive/internal/deflate"
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+)
+
+// A tarPacker copies entries into a tar, compressed or not.
+type tarPacker struct {
+	target  *target
+	encoder codec.Encoder
+	splicer *deflate.Splicer // nil unless the encoder splices
+	writer  *tarstream.Writer
+	isPlain bool
+
+	copyOf  *pass // that all entries so far have come from
+	isMixed bool  // some have come from elsewhere, or were renamed
+}
+
+func newTarPacker(ctx context.Context, t *target, format Format, opts WriteOptions) (*tarPacker, error) {
+	encoder, splicer, err := codec.NewEncoder(ctx, t, codec.Format(format), opts.Level, opts.Threads)
+	if err != nil {
+		return nil, err
+	}
+	writer := tarstream.NewWriter(func(data []byte, offset int64) error {
+		if err := encoder.Write(data, offset); err != nil {
+			return err
+		}
+		return t.mayGrow(0)
+	})
+	return &tarPacker{target: t, encoder: encoder, splicer: splicer, writer: writer, isPlain: format == FormatTar}, nil
+}
+
+func (p *tarPacker) put(e *Entry) error {
+	p.isMixed = p.isMixed || !e.raw.IsVerbatim() || p.copyOf != nil && p.copyOf != e.from
+	p.copyOf = e.from
+	if p.splicer != nil && e.from != nil {
+		if err := p.splicer.SetSource(e.from.sourceBlocks(e.body)); err != nil {
+			return err
+		}
+	}
+	return p.writer.Put(e.raw, e.body)
+}
+
+// trailer returns the length of the end marker. A whole copy ends as its input does.
+func (p *tarPacker) trailer() int64 {
+	if from := p.copyOf; from != nil && !p.isMixed && from.trailer > 0 && from.entriesEnd == p.writer.Size() {
+		return from.trailer
+	}
+	return p.writer.Trailer()
+}
+
+func (p *tarPacker) endingSize() (int64, error) {
+	if err := p.encoder.Flush(); err != nil {
+		return 0, err
+	}
+	if p.isPlain {
+		return p.trailer(), nil
+	}
+	// Zeros and a format's ending compress to less than this.
+	return 256 + p.trailer()/100 + p.target.size.Load()/10_000, nil
+}
+
+func (p *tarPacker) end() error {
+	if err := p.writer.End(p.trailer()); err != nil {
+		return err
+	}
+	return p.encoder.Close()
+}
+
+func (p *tarPacker) stop(abort bool) {
+	if abort {
+		// The first failure is the one to report. The compression gets no
+		// trailer, which would tell some readers that all is well.
+		_, _ = p.writer.Break(), p.encoder.Flush()
+	}
+	p.encoder.Stop()
+}

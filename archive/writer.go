@@ -1,0 +1,204 @@
+package archive
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+)
+
+// WriteOptions says how to write an archive.
+type WriteOptions struct {
+	Format  Format // empty means by the path's extension, or else FormatTar
+	Level   int    // of compression; zero means the default, and lets gzip be spliced
+	Threads int    // zero means the CPUs that the process may use; the bytes do not depend on it
+	MaxSize int64  // of the archive, past which the error is a [SizeError]; zero means any
+	Digest  bool   // compute Result.SHA256
+
+	// OnWarning is told of entries that are left out, as a FIFO is of a zip. It may be nil.
+	OnWarning func(string)
+}
+
+// A Writer is the [Sink] of an archive. A zip cannot hold a HardLink, so give it
+// each name as a File.
+type Writer struct {
+	guard  guard
+	target *target
+	packer packer
+	ended  bool // the end of the archive has been begun
+	closed bool
+}
+
+// A packer lays entries out in one format.
+type packer interface {
+	put(e *Entry) error
+
+	// endingSize writes all that is pending, and returns the most that end will add.
+	endingSize() (int64, error)
+
+	// end writes what a reader takes for success.
+	end() error
+
+	// stop ends all work. With abort, it first makes a reader fail.
+	stop(abort bool)
+}
+
+// Create starts an archive, which appears at path when it is committed. Until then
+// it lies in a hidden directory beside that. A FIFO or a device is written in place.
+func Create(ctx context.Context, path string, opts WriteOptions) (*Writer, error) {
+	format, err := opts.FormatFor(path)
+	if err != nil {
+		return nil, err
+	}
+	if path == "" {
+		return nil, fault.Usage("the archive has no name")
+	}
+	file, err := osfile.Create(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return newWriter(ctx, &target{writer: file, file: file, isStream: osfile.InPlace(path)}, format, opts)
+}
+
+// NewWriter starts an archive on a stream, which it never closes. Cancelling ctx
+// takes effect once any Write to w has returned.
+func NewWriter(ctx context.Context, w io.Writer, opts WriteOptions) (*Writer, error) {
+	format, err := opts.FormatFor("")
+	if err != nil {
+		return nil, err
+	}
+	if f, ok := w.(*os.File); ok {
+		osfile.EnlargeOutputPipe(f)
+	}
+	return newWriter(ctx, &target{writer: w, isStream: true}, format, opts)
+}
+
+func newWriter(ctx context.Context, t *target, format Format, opts WriteOptions) (*Writer, error) {
+	t.ctx, t.limit, opts.Threads = ctx, opts.MaxSize, piece.Threads(opts.Threads)
+	if opts.Digest {
+		t.digest = sha256.New()
+	}
+	encoding := ctx
+	if t.isStream {
+		encoding = context.WithoutCancel(ctx) // a cancelled stream must still get its failing end
+	}
+	w := &Writer{guard: guard{ctx: ctx}, target: t}
+	if format == FormatZip {
+		w.packer = newZipPacker(encoding, t, opts)
+		return w, nil
+	}
+	var err error
+	if w.packer, err = newTarPacker(encoding, t, format, opts); err != nil {
+		t.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// Put implements [Sink].
+func (w *Writer) Put(e *Entry) error { return w.guard.put(e, w.packer.put) }
+
+// Commit implements [Sink].
+func (w *Writer) Commit() (Result, error) {
+	if err := w.guard.do(w.commit); err != nil {
+		return Result{}, err
+	}
+	w.guard.end()
+	result := Result{Size: w.target.size.Load()}
+	if w.target.digest != nil {
+		result.SHA256 = hex.EncodeToString(w.target.digest.Sum(nil))
+	}
+	return result, nil
+}
+
+func (w *Writer) commit() error {
+	t := w.target
+	if t.isStream && t.limit > 0 {
+		// A reader takes the ending for success, so the size must be settled first.
+		ending, err := w.packer.endingSize()
+		if err != nil {
+			return err
+		}
+		if err := t.mayGrow(ending); err != nil {
+			return err
+		}
+	}
+	w.ended, t.ctx = true, context.WithoutCancel(t.ctx) // half an end marker can pass for a whole one
+	if err := w.packer.end(); err != nil {
+		return err
+	}
+	if err := t.mayGrow(0); err != nil || t.file == nil {
+		return err
+	}
+	return t.file.Commit()
+}
+
+// Close implements [Sink]. A stream that was not committed ends inside a file, or
+// in a header whose body never comes, which GNU tar, bsdtar and Python all refuse.
+func (w *Writer) Close() {
+	if w.closed {
+		return
+	}
+	w.closed = true
+	w.guard.end()
+	w.packer.stop(!w.ended && w.target.isStream)
+	w.target.close()
+}
+
+// Abort makes a program that reads an archive from w fail. It is for a caller that
+// gives up before it has a Writer, since some readers accept an empty stream.
+func Abort(w io.Writer) {
+	if f, ok := w.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			return // it is being appended to, and has no reader
+		}
+	}
+	// The reader may be gone, and the caller has the failure that matters.
+	_ = tarstream.NewWriter(func(data []byte, _ int64) error {
+		_, err := w.Write(data)
+		return err
+	}).Break()
+}
+
+// A target is where an archive's bytes go.
+type target struct {
+	ctx      context.Context
+	writer   io.Writer
+	file     *osfile.File // nil for a caller's writer
+	isStream bool         // a reader sees the bytes as they are written
+	limit    int64
+
+	size   atomic.Int64 // encoders write from their own goroutines
+	digest hash.Hash
+}
+
+func (t *target) Write(p []byte) (int, error) {
+	n, err := t.writer.Write(p)
+	if t.digest != nil {
+		t.digest.Write(p[:n])
+	}
+	t.size.Add(int64(n))
+	return n, fault.Writing("the output", err)
+}
+
+// mayGrow says why the archive must not grow by so much, or returns nil.
+func (t *target) mayGrow(more int64) error {
+	if t.ctx.Err() != nil {
+		return context.Cause(t.ctx)
+	}
+	return checkSize(t.size.Load()+more, t.limit)
+}
+
+func (t *target) close() {
+	if t.file != nil {
+		t.file.Close()
+	}
+}

@@ -1,0 +1,171 @@
+//go:build linux
+
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
+)
+
+// A measurement is one run of a pipeline.
+type measurement struct {
+	Name     string  `json:"name"`
+	Seconds  float64 `json:"seconds"`
+	CPU      float64 `json:"cpu_seconds"`
+	Memory   int64   `json:"peak_bytes"` // of its largest process
+	Output   int64   `json:"output_bytes,omitempty"`
+	Sent     int64   `json:"sent_bytes,omitempty"`
+	Requests int64   `json:"requests,omitempty"`
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.scratch, name) }
+
+func (b *bench) measureInput(input string, withScale bool) (in inputResults, err error) {
+	info, err := os.Stat(input)
+	if err != nil {
+		return in, err
+	}
+	in = inputResults{Name: filepath.Base(input), Size: info.Size()}
+	if err := os.WriteFile(b.path("exclude"), []byte(excludeList()), 0o600); err != nil {
+		return in, err
+	}
+	if _, err := b.time(`$RP -n --index "$INDEX" "$FILE"`, "FILE="+input); err != nil {
+		return in, err
+	}
+	if info, err := os.Stat(b.path("index")); err == nil {
+		in.IndexSize = info.Size()
+	}
+	agreed := ""
+	for _, j := range jobs() {
+		if b.only.MatchString(j.name) {
+			measured, err := b.measureJob(j, input, &agreed)
+			if err != nil {
+				return in, fmt.Errorf("%s: %w", j.name, err)
+			}
+			in.Jobs = append(in.Jobs, jobResults{j.name, measured})
+		}
+	}
+	if b.only.MatchString(serialJob) {
+		if in.Shares, err = b.measureShares(input); err != nil {
+			return in, err
+		}
+	}
+	if withScale && b.only.MatchString(scaleJob) {
+		measured, err := b.measureScale(input)
+		if err != nil {
+			return in, err
+		}
+		in.Jobs = append(in.Jobs, jobResults{scaleJob, measured})
+	}
+	return in, nil
+}
+
+// measureJob runs the pipelines in turns, so that a slow spell of the machine
+// falls on all of them, and returns the median of each.
+func (b *bench) measureJob(j job, input string, agreed *string) ([]measurement, error) {
+	if j.input != nil {
+		input, agreed = b.path("input.tar.gz"), new(string)
+		if err := os.WriteFile(input, j.input(), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	runs := make([][]measurement, len(j.pipelines))
+	for round := range b.runs {
+		for i, p := range j.pipelines {
+			if round > 0 && p.once {
+				continue
+			}
+			m, err := b.measurePipeline(j, p, input)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", p.name, err)
+			}
+			if round == 0 && j.result != nothing && !p.unchecked {
+				if err := b.checkAgreement(j.result, agreed); err != nil {
+					return nil, fmt.Errorf("%s: %w", p.name, err)
+				}
+			}
+			log.Printf("%6.2f s  %s: %s", m.Seconds, j.name, p.name)
+			runs[i] = append(runs[i], m)
+		}
+	}
+	return medians(runs), nil
+}
+
+// medians returns each pipeline's run of median time, with the highest memory of all.
+func medians(pipelines [][]measurement) (all []measurement) {
+	for _, runs := range pipelines {
+		slices.SortFunc(runs, func(a, b measurement) int { return cmp.Compare(a.Seconds, b.Seconds) })
+		m := runs[len(runs)/2]
+		for _, run := range runs {
+			m.Memory = max(m.Memory, run.Memory)
+		}
+		all = append(all, m)
+	}
+	return all
+}
+
+func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement, err error) {
+	if err := b.prepareOutput(j); err != nil {
+		return m, err
+	}
+	// Not all machines keep a file cached for long.
+	if _, err := b.time(`cat "$FILE" >/dev/null`, "FILE="+input); err != nil {
+		return m, err
+	}
+	j.server.Path = input
+	server := origin.Start(j.server)
+	defer server.Close()
+	m, err = b.time(p.script, "FILE="+input, "URL="+server.URL+"/rocm.tar.gz")
+	m.Name, m.Sent, m.Requests, m.Output = p.name, server.Sent.Load(), server.Requests.Load(), diskSize(b.path("out"))
+	return m, err
+}
+
+func (b *bench) prepareOutput(j job) error {
+	if err := os.RemoveAll(b.path("out")); err != nil || j.result == nothing {
+		return err
+	}
+	if j.result == directory {
+		if err := os.Mkdir(b.path("out"), 0o700); err != nil {
+			return err
+		}
+	}
+	return b.warm()
+}
+
+// warm touches the memory that a result will take. A virtual machine may hand idle
+// memory back to its host, and whoever touches it next pays seconds for that.
+func (b *bench) warm() error {
+	_, err := b.time(`fallocate -l 2G "$WARM"; rm "$WARM"`, "WARM="+b.path("warm"))
+	return err
+}
+
+// time runs a script under GNU time. Go's own figure for a child's memory would
+// include the parent's.
+func (b *bench) time(script string, variables ...string) (m measurement, err error) {
+	command := exec.Command("time", "-o", b.path("usage"), "-f", "%U %S %M", "bash", "-o", "pipefail", "-ec", script)
+	command.Stderr = os.Stderr
+	command.Env = append(append(os.Environ(), variables...),
+		"RP=rocm-prune -q -t "+sevenTargets, "OUT="+b.path("out"), "EXCLUDE="+b.path("exclude"), "INDEX="+b.path("index"))
+	start := time.Now()
+	if err := command.Run(); err != nil {
+		return m, fmt.Errorf("%s: %w", script, err)
+	}
+	m.Seconds = time.Since(start).Seconds()
+	usage, err := os.ReadFile(b.path("usage"))
+	var figures [3]float64
+	for i, field := range strings.Fields(string(usage)) {
+		figures[i], _ = strconv.ParseFloat(field, 64)
+	}
+	m.CPU, m.Memory = figures[0]+figures[1], int64(figures[2])<<10
+	return m, err
+}

@@ -1,7 +1,0 @@
-//go:build !amd64 || purego
-
-package inflate
-
-func decodeSymbols(c *cursor, t *codes) stop { return decodePortable(c, t) }
-
-func narrow(dst, symbols []byte, m *meanings) { narrowPortable(dst, symbols, m) }

@@ -1,0 +1,33 @@
+package osfile
+
+import (
+	"context"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// Open is os.OpenFile for a file that exists. Opening a FIFO waits for its other
+// end, and cancelling ctx ends that wait.
+func Open(ctx context.Context, path string, flag int) (*os.File, error) {
+	if info, err := os.Stat(path); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return os.OpenFile(path, flag, 0)
+	}
+	opened, released := make(chan struct{}), make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		defer close(released)
+		// Only the other end can wake the system call.
+		if both, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0); err == nil {
+			<-opened
+			_ = both.Close() // nothing went through it
+		}
+	})
+	f, err := os.OpenFile(path, flag, 0)
+	close(opened)
+	if stop() {
+		return f, err
+	}
+	<-released
+	_ = f.Close() // nor through this; a nil file is fine
+	return nil, context.Cause(ctx)
+}

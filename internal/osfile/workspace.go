@@ -1,0 +1,130 @@
+package osfile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+const lockName = "lock"
+
+// ErrBusy is the cause when another run has the workspace.
+var ErrBusy = errors.New("another rocm-prune is writing")
+
+// A Workspace is a locked directory.
+type Workspace struct {
+	dir  string
+	lock *flock.Flock
+}
+
+// Beside returns where the workspace for a path lies.
+func Beside(path string) string {
+	name := filepath.Base(path)
+	if len(name) > 200 { // the suffix must fit into a file name
+		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
+	}
+	return filepath.Join(filepath.Dir(path), "."+name+".rocm-prune")
+}
+
+// Claim takes the workspace at dir for what the user knows as name. It may hold
+// what an earlier run left.
+func Claim(dir, name string) (*Workspace, error) {
+	// A run that ends removes the lock file, perhaps between our steps.
+	for range 5 {
+		if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+			return nil, fault.Writing(name, err)
+		}
+		if info, err := os.Lstat(dir); err == nil && !info.IsDir() {
+			return nil, fault.Failed("cannot write %s: %s is in the way", name, dir).WithHint("remove it")
+		}
+		lock := flock.New(filepath.Join(dir, lockName))
+		locked, err := lock.TryLock()
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return nil, fault.Writing(name, err)
+		case !locked:
+			return nil, busy(name)
+		case isCurrent(lock):
+			return &Workspace{dir, lock}, nil
+		}
+		_ = lock.Close() // its file is gone
+	}
+	return nil, busy(name)
+}
+
+func isCurrent(lock *flock.Flock) bool {
+	held, err := lock.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(lock.Path())
+	return err == nil && os.SameFile(held, named)
+}
+
+func busy(name string) error {
+	return fault.Failed("%w %s", ErrBusy, name).WithHint("wait for it, or choose another destination")
+}
+
+// Path returns the path of a name in the workspace.
+func (w *Workspace) Path(name string) string { return filepath.Join(w.dir, name) }
+
+// Clear removes all that the workspace holds.
+func (w *Workspace) Clear() error {
+	entries, err := os.ReadDir(w.dir)
+	for _, entry := range entries {
+		if entry.Name() != lockName {
+			err = errors.Join(err, removeTree(w.Path(entry.Name())))
+		}
+	}
+	return err
+}
+
+// createAlone makes a file, after clearing what an earlier run left.
+func (w *Workspace) createAlone(name string) (*os.File, error) {
+	if err := w.Clear(); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(w.Path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+// Release gives the workspace up, and removes it if it has been cleared. What it
+// cannot remove, the next run will.
+func (w *Workspace) Release() {
+	// Unix must remove the file while it is locked, and Windows cannot.
+	removed := os.Remove(w.lock.Path()) == nil
+	_ = w.lock.Close()
+	if !removed {
+		_ = os.Remove(w.lock.Path())
+	}
+	_ = os.Remove(w.dir)
+}
+
+// Discard clears and releases the workspace.
+func (w *Workspace) Discard() {
+	_ = w.Clear() // the next run tries again
+	w.Release()
+}
+
+// removeTree is os.RemoveAll for a tree that may have read-only directories.
+func removeTree(path string) error {
+	err := os.Remove(path)
+	if info, _ := os.Lstat(path); err == nil || info == nil || !info.IsDir() {
+		return err
+	}
+	_ = os.Chmod(path, 0o700) // if it was needed and fails, so does the rest
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		err = cmp.Or(err, removeTree(filepath.Join(path, entry.Name())))
+	}
+	return cmp.Or(err, os.Remove(path))
+}

@@ -1,0 +1,17 @@
+package text
+
+import (
+	"strings"
+	"unicode"
+)
+
+// SplitList returns the items of lists as people type them. Quotes and brackets
+// that a shell, JSON or YAML left in count as separators.
+func SplitList(lists []string) []string {
+	return strings.FieldsFunc(strings.Join(lists, " "), func(c rune) bool {
+		return unicode.IsSpace(c) || strings.ContainsRune(",;\"'[]\ufeff", c)
+	})
+}
+
+// Fold returns the form in which names that people type are compared.
+func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

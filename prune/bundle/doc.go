@@ -1,0 +1,10 @@
+// Package bundle makes one runnable archive of programs and the part of ROCm that
+// they need, and proves such a tree complete without a GPU.
+//
+// [Make] follows the programs' libraries into a ROCm tree, adds the kernels and packs
+// of those, checks the whole, and writes it. [Check] makes the same proof of a
+// directory: an unpacked bundle, or an install. Neither runs any program, so a
+// Windows bundle can be made on Linux.
+//
+// Errors are those of package prune: see its ErrUsage, ErrUnfit and Hint.
+package bundle

@@ -1,0 +1,132 @@
+package prune
+
+import (
+	"context"
+	"sync"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// A copier moves the entries of one input past the planner to the output.
+type copier struct {
+	*job
+	output  *setup.Output // nil in a dry run
+	report  *Report
+	planner *plan.Planner
+	held    heldLinks
+
+	parts   parts
+	sizes   setup.Sizes
+	dryRun  dryRunSize
+	dropped []install.Name
+}
+
+func (j *job) copy(ctx context.Context, ends *ends, report *Report) error {
+	c := &copier{job: j, output: ends.output, report: report, parts: parts{}, sizes: setup.Sizes{}, held: newHeldLinks(), dryRun: j.newDryRunSize()}
+	_, canReread := ends.input.source.(archive.RangeSource)
+	c.planner = plan.New(plan.Options{
+		Rules: j.rules, Filter: j.filter, Move: j.move, AllowMissing: j.opts.AllowMissing,
+		CanReread: canReread, CanLink: j.format != archive.FormatZip, CanRetract: j.opts.Directory != "",
+		Note: j.note, Warn: j.warn, Decided: c.count,
+	})
+	err := c.copyAll(ctx, ends)
+	report.Parts = c.parts.sorted()
+	return c.sizes.Explain(err)
+}
+
+func (c *copier) copyAll(ctx context.Context, ends *ends) error {
+	reader, index, err := c.openReader(ctx, ends, archive.ReadOptions{
+		Threads: c.opts.Threads, SHA256: c.sha256, Digest: c.opts.Digests,
+		Want: c.want, Group: c.planner.Group, OnProgress: c.progress,
+	})
+	if err != nil {
+		return err
+	}
+	defer index.close()
+	c.report.Indexed = index.isUsed
+	defer func() { c.report.InputBytes = reader.Summary().BytesRead }()
+
+	finish := sync.OnceValues(c.planner.Finish)
+	if index.isUsed { // all entries have been judged, so an unfit result costs no download
+		if _, err := finish(); err != nil {
+			return err
+		}
+	}
+	if err := c.putAll(reader); err != nil {
+		return err
+	}
+	c.report.InputSHA256 = reader.Summary().SHA256
+	// Before the verdict, since the index serves a run with other targets too.
+	if err := index.save(reader.Summary().Index); err != nil {
+		return err
+	}
+	ending, err := finish()
+	if err != nil {
+		return err
+	}
+	if c.report.InputTargets = c.planner.Present(); c.filter.Policy().Selection.All {
+		c.report.Targets = c.report.InputTargets
+	}
+	if c.opts.DryRun {
+		return nil
+	}
+	if err := c.finishLinks(reader, ending); err != nil {
+		return err
+	}
+	return c.commit()
+}
+
+// want judges an entry, and says whether its bytes are needed.
+func (c *copier) want(info archive.Info) (bool, error) {
+	action, err := c.planner.Judge(info)
+	switch {
+	case err != nil || action == plan.Drop:
+		return false, err
+	case c.opts.DryRun:
+		return false, c.dryRun.add(info)
+	case action == plan.Hold:
+		return true, c.held.expect(info)
+	}
+	return true, nil
+}
+
+func (c *copier) putAll(reader *archive.Reader) error {
+	for e, err := range reader.All() {
+		if err != nil {
+			return err
+		}
+		if e = c.move.Apply(e); c.held.take(e) {
+			continue
+		}
+		if err := c.output.Put(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// count enters the planner's last word on an entry.
+func (c *copier) count(d plan.Decision) {
+	c.parts.add(c.report, d)
+	if d.Keep && c.opts.MaxSize > 0 {
+		c.sizes.Add(d.Path, d.Size)
+	}
+	if c.opts.Directory != "" && (d.Reason == rules.ReasonDrop || d.Override == plan.LostDestination) {
+		c.dropped = append(c.dropped, install.Name(d.Path))
+	}
+	if c.opts.OnEntry != nil {
+		c.entry(Entry{Path: d.Path, Size: d.Size, Kept: d.Keep, Rule: d.Words(c.filter.Policy())})
+	}
+}
+
+func (c *copier) commit() error {
+	origin := c.origin(c.report)
+	origin.Dropped = c.dropped
+	result, err := c.output.Commit(origin)
+	c.report.OutputBytes, c.report.OutputSHA256 = result.Size, result.SHA256
+	return err
+}

@@ -1,0 +1,77 @@
+package prune
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+)
+
+// A Variable is one of the environment's. It is set to its one value, or if it is a
+// list, has its values put before those that it has now.
+type Variable struct {
+	Name   string
+	Values []string
+	IsList bool
+}
+
+// Environment returns the variables with which builds and programs find the ROCm
+// tree in dir. It names only what the tree has. onWarning may be nil.
+func Environment(dir string, onWarning func(string)) ([]Variable, error) {
+	warn := setup.OrSilence(onWarning)
+	root, err := osfile.Absolute(dir)
+	if err != nil {
+		root = dir // it does not exist, which is reported below
+	}
+	existing := func(names ...string) (paths []string) {
+		for _, name := range names {
+			if info, err := os.Stat(filepath.Join(root, name)); err == nil && info.IsDir() {
+				paths = append(paths, filepath.Join(root, name))
+			}
+		}
+		return paths
+	}
+	// glibc also splits LD_LIBRARY_PATH at a semicolon.
+	splits := strings.ContainsRune(root, os.PathListSeparator)
+	switch {
+	case existing(".") == nil:
+		return nil, fault.Usage("there is no directory %s", dir).WithHint("name the one that was given to -C")
+	case existing("lib", "bin") == nil:
+		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("name the directory that was given to -C")
+	case splits, strings.Contains(root, ";"):
+		warn(root + " has a : or ; in it, which search paths cannot hold; move it, or name it by a symlink")
+	}
+
+	var variables []Variable
+	set := func(name string, values ...string) {
+		if len(values) > 0 {
+			variables = append(variables, Variable{name, values[:1], false})
+		}
+	}
+	prepend := func(name string, values ...string) {
+		if len(values) > 0 && !splits {
+			variables = append(variables, Variable{name, values, true})
+		}
+	}
+	set("ROCM_PATH", root)
+	set("ROCM_HOME", root)
+	set("HIP_PATH", root)
+	set("HIP_PLATFORM", "amd")
+	set("HIP_CLANG_PATH", existing("llvm/bin", "lib/llvm/bin")...)
+	set("HIP_INCLUDE_PATH", existing("include")...)
+	set("HIP_LIB_PATH", existing("lib")...)
+	set("HIP_DEVICE_LIB_PATH", existing("lib/llvm/amdgcn/bitcode")...)
+	prepend("PATH", existing("bin", "lib/llvm/bin")...)
+	prepend("CMAKE_PREFIX_PATH", root)
+	if runtime.GOOS != "windows" {
+		prepend("LD_LIBRARY_PATH", existing("lib", "lib/llvm/lib", "lib/rocm_sysdeps/lib")...)
+	}
+	prepend("LIBRARY_PATH", existing("lib")...)
+	prepend("CPATH", existing("include")...)
+	prepend("PKG_CONFIG_PATH", existing("lib/pkgconfig", "share/pkgconfig")...)
+	return variables, nil
+}

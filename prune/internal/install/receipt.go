@@ -1,0 +1,169 @@
+package install
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// Where receipts lie in a tree.
+const (
+	OwnDir      = ".rocm-prune"
+	ReceiptPath = OwnDir + "/receipt.json"
+
+	// JournalPath is the receipt of an update whose files are moving in.
+	JournalPath = OwnDir + "/work/next.json"
+
+	// BundlePath is not hidden, because tools that lose .kpack would lose it too.
+	BundlePath = "share/rocm-prune/bundle.json"
+)
+
+const (
+	formatVersion = 1
+
+	// maxSize holds the most entries and names that an archive may have.
+	maxSize = 1 << 30
+)
+
+// A Receipt describes a tree.
+type Receipt struct {
+	Format int `json:"format_version"`
+	Origin
+	Files []File `json:"files"`
+}
+
+// Origin is what a tree was made from, and how.
+type Origin struct {
+	Source  string  `json:"source"`
+	Version string  `json:"version,omitempty"`
+	SHA256  string  `json:"input_sha256,omitempty"`
+	Options Choices `json:"options"`
+
+	// Dropped is what --drop took, and the symlinks that went with it. The input
+	// had these, so a library that needs one is not AMD's to answer for.
+	Dropped []Name `json:"dropped,omitempty"`
+}
+
+// BundleSource is the Source of a bundle.
+const BundleSource = "bundle"
+
+// Choices is all that decides which files a tree gets.
+type Choices struct {
+	Targets         []string `json:"targets"`
+	Kpack           string   `json:"kpack"`
+	Profile         string   `json:"profile,omitempty"`
+	Keep            []string `json:"keep,omitempty"`
+	Drop            []string `json:"drop,omitempty"`
+	AllowMissing    bool     `json:"allow_missing,omitempty"`
+	Merge           bool     `json:"merge,omitempty"`
+	StripComponents int      `json:"strip_components,omitempty"`
+	Prefix          string   `json:"prefix,omitempty"`
+	Rules           string   `json:"rules_sha256,omitempty"`
+	System          []string `json:"system,omitempty"`
+}
+
+// Equal reports whether o and other would be stored alike.
+func (o Choices) Equal(other Choices) bool {
+	a, errA := json.Marshal(o)
+	b, errB := json.Marshal(other)
+	return errA == nil && errB == nil && bytes.Equal(a, b)
+}
+
+// Sort orders the files by path, as Find needs them. A directory then comes
+// before all that it holds.
+func (r *Receipt) Sort() {
+	slices.SortFunc(r.Files, func(a, b File) int { return strings.Compare(string(a.Path), string(b.Path)) })
+}
+
+// Encode writes the receipt with one file a line.
+func (r *Receipt) Encode(w io.Writer) error {
+	head, err := json.MarshalIndent(Receipt{Format: formatVersion, Origin: r.Origin}, "", "  ")
+	if err != nil {
+		return err
+	}
+	// A bufio.Writer keeps its first error for Flush.
+	out := bufio.NewWriter(w)
+	_, _ = out.Write(bytes.TrimSuffix(head, []byte("null\n}")))
+	_ = out.WriteByte('[')
+	separator := "\n    "
+	for i := range r.Files {
+		line, err := json.Marshal(&r.Files[i])
+		if err != nil {
+			return err
+		}
+		_, _ = out.WriteString(separator)
+		_, _ = out.Write(line)
+		separator = ",\n    "
+	}
+	_, _ = out.WriteString("\n  ]\n}\n")
+	return out.Flush()
+}
+
+// decodeReceipt reads a receipt. No path in it leaves its tree.
+func decodeReceipt(data []byte) (*Receipt, error) {
+	var r Receipt
+	err := json.Unmarshal(data, &r)
+	switch {
+	case r.Format > formatVersion:
+		return nil, fmt.Errorf("it has format version %d, which needs a newer rocm-prune", r.Format)
+	case err != nil:
+		return nil, err
+	case r.Format != formatVersion:
+		return nil, errors.New("it has no format version")
+	}
+	for _, f := range r.Files {
+		if !f.isValid() {
+			return nil, fmt.Errorf("the entry for %.200q is not valid", f.Path)
+		}
+	}
+	r.Sort()
+	return &r, nil
+}
+
+// LoadReceipt reads the receipt at a path in dir. It returns nil if there is none.
+func LoadReceipt(dir, path string) (*Receipt, error) {
+	path = filepath.Join(dir, path)
+	r, err := readReceipt(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the receipt %s: %w", path, fault.Bare(err))
+	}
+	return r, nil
+}
+
+func readReceipt(path string) (*Receipt, error) {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrPermission):
+		return nil, err
+	case err != nil:
+		return nil, nil
+	case !info.Mode().IsRegular() || info.Size() > maxSize:
+		return nil, errors.New("it is not a file within the limit of 1 GiB")
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return decodeReceipt(data)
+}
+
+// Find returns the entry for a path, or nil. A nil Receipt has none.
+func (r *Receipt) Find(path string) *File {
+	if r == nil {
+		return nil
+	}
+	i, ok := slices.BinarySearchFunc(r.Files, path, func(f File, path string) int { return strings.Compare(string(f.Path), path) })
+	if !ok {
+		return nil
+	}
+	return &r.Files[i]
+}

@@ -1,0 +1,62 @@
+package install
+
+import (
+	"encoding/json"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+)
+
+// A Type is the kind of a File.
+type Type string
+
+// The types. A hard link is a regular file under each of its names.
+const (
+	Regular   Type = "file"
+	Directory Type = "dir"
+	Symlink   Type = "symlink"
+)
+
+// A File is one entry of a tree.
+type File struct {
+	Path  Name        `json:"path"`
+	Type  Type        `json:"type"`
+	Mode  fs.FileMode `json:"mode,omitempty"`
+	Size  int64       `json:"size,omitempty"`
+	CRC32 uint32      `json:"crc32,omitempty"`
+	Link  Name        `json:"link,omitempty"`
+}
+
+func (f *File) isValid() bool {
+	path := string(f.Path)
+	return fs.ValidPath(strings.ToValidUTF8(path, "?")) && path != "." && filepath.IsLocal(path) &&
+		(f.Type == Regular || f.Type == Directory || f.Type == Symlink) && f.Mode == f.Mode.Perm()
+}
+
+// A Name is any bytes. JSON strings cannot hold those that are not UTF-8, so such
+// a name is stored as {"base64": "..."}.
+type Name string
+
+type rawName struct {
+	Base64 []byte `json:"base64"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (n Name) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(n)) {
+		return json.Marshal(string(n))
+	}
+	return json.Marshal(rawName{[]byte(n)})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *Name) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return json.Unmarshal(data, (*string)(n))
+	}
+	var raw rawName
+	err := json.Unmarshal(data, &raw)
+	*n = Name(raw.Base64)
+	return err
+}

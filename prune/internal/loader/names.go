@@ -1,0 +1,47 @@
+package loader
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// LibraryName returns the name by which rules know a library: its file name in
+// lower case, without lib and without all from its extension on.
+func LibraryName(file string) string {
+	name := strings.TrimPrefix(text.Fold(path.Base(file)), "lib")
+	name, _, _ = strings.Cut(name, ".so")
+	return strings.TrimSuffix(name, ".dll")
+}
+
+// IsOneOf reports whether a library's file has one of the given names, in which *
+// is a wildcard. A DLL may have its version after the name, as in amdhip64_7.dll.
+func IsOneOf(file string, names []string) bool {
+	own, isDLL := LibraryName(file), strings.HasSuffix(text.Fold(file), ".dll")
+	return slices.ContainsFunc(names, func(name string) bool {
+		matches, _ := path.Match(name, own) // a broken pattern matches nothing
+		version, hasName := strings.CutPrefix(own, name)
+		return matches || isDLL && hasName && strings.Trim(version, "_-0123456789") == ""
+	})
+}
+
+// IsSystem reports whether the rules say that a user's system provides a library.
+func IsSystem(r *rules.Rules, file string, windows bool) bool {
+	if windows {
+		return IsOneOf(file, r.Libraries.SystemWindows)
+	}
+	return IsOneOf(file, r.Libraries.SystemLinux)
+}
+
+// LibraryNames reads lists of libraries as a user types them.
+func LibraryNames(lists []string) []string {
+	var names []string
+	for _, item := range text.SplitList(lists) {
+		names = append(names, LibraryName(item))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,49 @@
+package plan
+
+import "github.com/rocm-prune/rocm-prune/rules"
+
+// A Decision is the verdict on one entry.
+type Decision struct {
+	rules.Verdict
+	Path string // relative to ROCm's root
+	Size int64
+
+	Override    Override
+	Destination string // for LostDestination
+}
+
+// An Override is why an entry goes although the rules keep it.
+type Override int
+
+// The overrides.
+const (
+	NoOverride      Override = iota
+	Stripped                 // nothing is left of its name
+	Repeated                 // another entry has its name
+	LostDestination          // it is a symlink to something dropped
+)
+
+func (d *Decision) drop(why Override) { d.Keep, d.Override = false, why }
+
+// Words says why, as --verbose shows it.
+func (d *Decision) Words(policy rules.Policy) string {
+	switch {
+	case d.Override == Stripped:
+		return "--strip-components"
+	case d.Override == Repeated:
+		return "a repeat"
+	case d.Override == LostDestination:
+		return "symlink to the dropped " + d.Destination
+	case d.Reason == rules.ReasonKeep:
+		return "--keep " + d.Pattern
+	case d.Reason == rules.ReasonDrop:
+		return "--drop " + d.Pattern
+	case d.Reason == rules.ReasonKpack:
+		return "--kpack " + string(policy.Kpack)
+	case d.Reason == rules.ReasonProfile:
+		return "--profile " + policy.Profile
+	case d.Target != "":
+		return d.Store + " for " + d.Target
+	}
+	return "shared"
+}

@@ -1,0 +1,88 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+)
+
+// maxRereads limits the names of one file in an output without hard links, each
+// of which costs a reading of the input.
+const maxRereads = 16
+
+// judgeHardLink holds a kept hard link whose bytes are not in the output: they
+// went by under a name that was dropped.
+func (p *Planner) judgeHardLink(ln *link) (Action, error) {
+	fileName := archive.Clean(ln.info.Link)
+	k := p.ledger.key(fileName)
+	file, known := p.ledger.records[k]
+	switch {
+	case !known || file&isDirectory != 0:
+		if ln.Keep {
+			p.orphans = append(p.orphans, ln.Path)
+		}
+		return p.decide(ln.Decision), nil
+	case fileName == ln.name: // GNU tar's way to store a name that it was given twice
+		if other := p.ledger.links[k]; !p.CanLink || other != nil && other.held {
+			ln.drop(Repeated)
+		}
+		return p.decide(ln.Decision), nil
+	}
+
+	inOutput := file&isKept != 0
+	if other := p.ledger.links[k]; other != nil {
+		ln.symlink, inOutput = other.symlink, inOutput && !other.held
+	}
+	ln.content, ln.held = file.offset(), ln.Keep && (!inOutput || !p.CanLink)
+	if ln.symlink != "" && ln.Keep {
+		p.symlinks = append(p.symlinks, ln) // it is one too
+	}
+	if err := p.ledger.add(ln.name, newRecord(ln.content, ln.Keep, false), ln); err != nil || !ln.held {
+		return p.place(ln), err
+	}
+	if !p.CanReread {
+		return Drop, p.cannotReread(ln, p.root.Relative(fileName))
+	}
+	p.hardLinks = append(p.hardLinks, ln)
+	return Hold, nil
+}
+
+func (p *Planner) cannotReread(ln *link, file string) error {
+	if !p.CanLink {
+		return fault.Unfit("%s is a hard link to %s, which a zip must hold twice, and the input cannot be read again", ln.Path, file).
+			WithHint("give SOURCE as a file or URL, or write a tar")
+	}
+	return fault.Unfit("%s is kept, but is a hard link to %s, which was dropped, and the input cannot be read again", ln.Path, file).
+		WithHint("add --keep %s, or give SOURCE as a file or URL", text.GlobWord(file))
+}
+
+func (p *Planner) settleHardLinks(end *Ending) error {
+	var rereads []Rescues
+	byFile := map[int64][]*link{}
+	for _, ln := range p.hardLinks {
+		if p.decide(ln.Decision) == Keep && p.ledger.isCurrent(ln) {
+			byFile[ln.content] = append(byFile[ln.content], ln)
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		for i, ln := range byFile[file] {
+			round := 0
+			if !p.CanLink {
+				round = i
+			}
+			if round == maxRereads {
+				return fault.Failed("%s is past the limit of %d hard links to one file in a zip", ln.Path, maxRereads).
+					WithHint("write a tar")
+			}
+			if round == len(rereads) {
+				rereads = append(rereads, Rescues{})
+			}
+			rereads[round][file] = append(rereads[round][file], ln.info.Offset)
+		}
+	}
+	end.Rereads = rereads
+	return nil
+}

@@ -1,0 +1,136 @@
+// Package plan decides, entry by entry, what of an archive stays.
+//
+// The rules judge each path alone. The [Planner] adds what needs the whole
+// archive: where ROCm's root is, which links would break, and whether the wanted
+// targets were there. It needs no entry's bytes, so it can work from an index too.
+package plan
+
+import (
+	"fmt"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// An Action is what to do with an entry as it goes by.
+type Action int
+
+// The actions.
+const (
+	Drop Action = iota
+	Keep
+	Hold // a link whose fate [Planner.Finish] will tell
+)
+
+// Options says how to plan.
+type Options struct {
+	Rules        *rules.Rules
+	Filter       *rules.Filter
+	Move         Move
+	AllowMissing bool
+
+	CanReread  bool // the input
+	CanLink    bool // the output has hard links
+	CanRetract bool // the output can take an entry back
+
+	Decided    func(Decision)
+	Note, Warn func(string)
+}
+
+// A Planner plans one archive.
+type Planner struct {
+	Options
+	root    *rules.Root
+	ledger  ledger
+	present map[string]bool // targets that have kernels
+	seen    map[string]bool // targets that have anything
+
+	symlinks  []*link
+	hardLinks []*link // those that are held
+	orphans   []string
+	patterns  *PatternUse
+	dropped   bool // anything, so far
+}
+
+// New returns a Planner.
+func New(opts Options) *Planner {
+	return &Planner{
+		Options: opts, root: opts.Rules.NewRoot(), ledger: newLedger(), patterns: NewPatternUse(opts.Filter),
+		present: map[string]bool{}, seen: map[string]bool{},
+	}
+}
+
+// Judge returns what to do with the next entry.
+func (p *Planner) Judge(e archive.Info) (Action, error) {
+	if e.Kind == archive.Metadata {
+		return Keep, nil
+	}
+	name := archive.Clean(e.Name)
+	root := p.root.Prefix()
+	if p.root.See(name); p.root.Prefix() != root && p.dropped {
+		p.Warn(fmt.Sprintf("ROCm's root was taken to be %q at first, and some of what lies there was dropped; -v lists it", "./"+root))
+	}
+	d := Decision{Path: p.root.Relative(name), Size: e.Size}
+	d.Verdict = p.Filter.Judge(d.Path)
+	p.patterns.See(d.Path)
+	p.noteTarget(d.Class, e.Kind)
+	if _, named := p.Move.Name(e.Name); d.Keep && !named {
+		d.drop(Stripped)
+		if e.Kind != archive.Directory {
+			p.Warn(name + " is dropped: --strip-components leaves nothing of its name")
+		}
+	}
+
+	switch e.Kind {
+	case archive.Symlink:
+		return p.judgeSymlink(&link{Decision: d, name: name, info: e})
+	case archive.HardLink:
+		return p.judgeHardLink(&link{Decision: d, name: name, info: e})
+	default:
+		return p.decide(d), p.ledger.add(name, newRecord(e.Offset, d.Keep, e.Kind == archive.Directory), nil)
+	}
+}
+
+// Group returns what an entry has in common with those that a run keeps or drops
+// along with it.
+func (p *Planner) Group(e archive.Info) string {
+	class := p.Rules.Classify(p.root.Relative(archive.Clean(e.Name)))
+	return class.Store + " " + class.Target
+}
+
+func (p *Planner) decide(d Decision) Action {
+	p.Decided(d)
+	if d.Keep {
+		return Keep
+	}
+	p.dropped = p.dropped || d.Override != Stripped
+	return Drop
+}
+
+// An Ending is what remains to be done after the last entry. Entries are known by
+// their offsets.
+type Ending struct {
+	Symlinks []int64   // held ones that stay after all
+	Retract  []string  // names in the output that go after all
+	Rereads  []Rescues // each is one more reading of the input
+}
+
+// Rescues gives, for each entry that must be read again, the held hard links to it.
+// The first of those gets the bytes, and the others link to that.
+type Rescues map[int64][]int64
+
+// Finish checks the archive as a whole.
+func (p *Planner) Finish() (Ending, error) {
+	var end Ending
+	if err := p.checkTargets(); err != nil {
+		return Ending{}, err
+	}
+	if err := p.settleSymlinks(&end); err != nil {
+		return Ending{}, err
+	}
+	if err := p.settleHardLinks(&end); err != nil {
+		return Ending{}, err
+	}
+	p.patterns.WarnOfUnused(p.Warn)
+	return end, nil
+}

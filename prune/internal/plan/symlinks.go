@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"fmt"
+	"path"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// judgeSymlink keeps a symlink in its place unless it seems to lead to something
+// that is dropped. It is held then, since only the end of the input tells whether
+// that exists: a link that dangled already is not ours to drop.
+func (p *Planner) judgeSymlink(ln *link) (Action, error) {
+	ln.symlink = ln.info.Link
+	if err := p.ledger.add(ln.name, newRecord(ln.info.Offset, ln.Keep, false), ln); err != nil || !ln.Keep {
+		return p.decide(ln.Decision), err
+	}
+	p.symlinks = append(p.symlinks, ln)
+	dest, found, kept, held := p.ledger.resolve(ln.name)
+	if !found && dest != "" {
+		dest = p.root.Relative(dest)
+		kept = kept && p.Filter.Judge(dest).Keep && !dropsVersionOf(p.Filter.Policy(), dest)
+	}
+	if ln.held = held || !kept; ln.held {
+		return Hold, p.ledger.checkWalked()
+	}
+	return p.place(ln), p.ledger.checkWalked()
+}
+
+// place lets a link that is not held go by. Where the output could take a symlink
+// back, the last word on it waits for the end.
+func (p *Planner) place(ln *link) Action {
+	if ln.pending = ln.Keep && ln.symlink != "" && p.CanRetract; ln.pending {
+		return Keep
+	}
+	return p.decide(ln.Decision)
+}
+
+func (p *Planner) settleSymlinks(end *Ending) error {
+	var dangling []string
+	for _, ln := range p.symlinks {
+		dest, found, kept, _ := p.ledger.resolve(ln.name)
+		if err := p.ledger.checkWalked(); err != nil {
+			return err
+		}
+		switch {
+		case !p.ledger.isCurrent(ln):
+			if ln.held {
+				ln.drop(Repeated)
+			}
+		case found && !kept:
+			if err := p.dropSymlink(ln, dest, end); err != nil {
+				return err
+			}
+		case !found && !path.IsAbs(ln.symlink):
+			dangling = append(dangling, ln.Path)
+		}
+		if ln.pending {
+			p.decide(ln.Decision)
+		} else if ln.held && ln.info.Kind == archive.Symlink && p.decide(ln.Decision) == Keep {
+			end.Symlinks = append(end.Symlinks, ln.info.Offset)
+		}
+	}
+	if dangling = append(dangling, p.orphans...); len(dangling) > 0 {
+		p.Warn(fmt.Sprintf("the input has %s to nothing in it: %s", text.Count(len(dangling), "link"), text.List(dangling, 5)))
+	}
+	return nil
+}
+
+// dropSymlink lets a symlink follow its dropped destination, unless it was asked
+// for, or its name is in an output that cannot take it back.
+func (p *Planner) dropSymlink(ln *link, dest string, end *Ending) error {
+	inOutput := !ln.held || ln.replaces
+	if ln.Target != "" || ln.Reason == rules.ReasonKeep || inOutput && !p.CanRetract {
+		return p.lostDestination(ln, dest)
+	}
+	ln.drop(LostDestination)
+	ln.Destination = p.root.Relative(dest)
+	if inOutput {
+		moved, _ := p.Move.Name(ln.info.Name)
+		end.Retract = append(end.Retract, moved)
+	}
+	return nil
+}
+
+func (p *Planner) lostDestination(ln *link, dest string) error {
+	// What is dropped may be a link on the way.
+	if next := path.Join(path.Dir(ln.name), ln.symlink); !p.Filter.Judge(p.root.Relative(next)).Keep {
+		dest = next
+	}
+	dest = p.root.Relative(dest)
+	return fault.Unfit("the symlink %s is kept, but leads to %s, which is dropped", ln.Path, dest).
+		WithHint("add --keep %s, or --drop %s", text.GlobWord(dest), text.GlobWord(ln.Path))
+}

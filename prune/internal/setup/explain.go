@@ -1,0 +1,47 @@
+package setup
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// Explain returns an error as a public function should: the context's cause if that
+// has ended, and otherwise with a remedy in the command's terms.
+func Explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if remedy := remedyFor(err); remedy != "" {
+		return fault.Failed("%w", err).WithHint("%s", remedy)
+	}
+	return err
+}
+
+// remedyFor returns "" where the error's own remedy stands.
+func remedyFor(err error) string {
+	target, isTarget := errors.AsType[*rules.TargetError](err)
+	_, isDigest := errors.AsType[*archive.DigestError](err)
+	switch {
+	case isTarget && target.WellFormed:
+		return strings.TrimSpace(target.Hint() + " For a GPU newer than this release, add --allow-unknown")
+	case isTarget && target.Nearest == "":
+		return `"rocm-prune targets" lists them, and finds one by product name`
+	case isDigest:
+		return "it is another file than the one that --sha256 pins; if that is meant, change the pin"
+	case errors.Is(err, archive.ErrIndexMismatch):
+		return "one of the two is damaged or has changed; delete the index, or run without --index"
+	case errors.Is(err, archive.ErrEntry):
+		return "leave it out with --drop, or write a tar with -o"
+	case fault.IsDiskFull(err):
+		return "free some space, or keep less, as with --profile runtime; -n shows the size"
+	}
+	return ""
+}

@@ -1,0 +1,74 @@
+// Package setup turns the options that prune, bundle and release share into the
+// parts of a job: rules, targets and a destination. It also gives the errors of the
+// libraries below it the remedies that name the command's flags.
+package setup
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// LoadRules returns the built-in rules with those of the file at path, which may be "".
+func LoadRules(ctx context.Context, path string) (*rules.Rules, error) {
+	if path == "" {
+		return rules.Parse(nil)
+	}
+	rs, err := readRules(ctx, path)
+	if err != nil {
+		return nil, fault.Usage("cannot use the rules file %s: %w", path, fault.Bare(err)).
+			WithHint(`"rocm-prune rules" prints a file in the right format`)
+	}
+	return rs, nil
+}
+
+func readRules(ctx context.Context, path string) (*rules.Rules, error) {
+	f, err := osfile.Open(ctx, path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	file, err := io.ReadAll(io.LimitReader(osfile.Interruptible(ctx, f), rules.MaxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return rules.Parse(file)
+}
+
+// A Choice is the rules and the targets as a caller gave them.
+type Choice struct {
+	Rules        *rules.Rules // nil means the built-in ones
+	Targets      []string
+	AllowUnknown bool
+	Warn         func(string)
+}
+
+// Select returns the rules, and the targets. Those are nil if none were named.
+func (c Choice) Select(ctx context.Context) (rs *rules.Rules, selection *rules.Selection, err error) {
+	if rs = c.Rules; rs == nil {
+		if rs, err = rules.Parse(nil); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(text.SplitList(c.Targets)) == 0 {
+		return rs, nil, nil
+	}
+	selection, err = rs.Select(c.Targets, rules.SelectOptions{
+		AllowUnknown: c.AllowUnknown, Native: func() ([]string, error) { return gpu.Require(ctx, c.Warn) },
+	})
+	return rs, selection, err
+}
+
+// OrSilence returns a callback that can be called, for one that may be nil.
+func OrSilence(say func(string)) func(string) {
+	if say == nil {
+		return func(string) {}
+	}
+	return say
+}

@@ -1,0 +1,62 @@
+package tree
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// Read lists a directory. Devices, FIFOs and sockets are left out.
+func Read(dir string) (*Tree, error) {
+	root, err := filepath.EvalSymlinks(dir)
+	if info, _ := os.Stat(root); err == nil && (info == nil || !info.IsDir()) {
+		return nil, fault.Usage("%s is not a directory", dir).WithHint("if it is an archive, unpack it first")
+	}
+	if err != nil {
+		return nil, fault.Usage("cannot open the directory %s: %w", dir, fault.Bare(err)).WithHint("check the path")
+	}
+	t := New()
+	err = filepath.WalkDir(root, func(disk string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return cannotRead(disk, err)
+		}
+		node, err := Stat(disk, entry.Info)
+		if err != nil {
+			return cannotRead(disk, err)
+		}
+		if len(t.nodes) > MaxEntries {
+			return fault.PastLimit("2 million entries")
+		}
+		name, err := filepath.Rel(root, disk)
+		if node != nil && name != "." {
+			t.Add(filepath.ToSlash(name), node)
+		}
+		return err
+	})
+	return t, err
+}
+
+// Stat returns the node of a path on disk, or nil for a special file.
+func Stat(disk string, stat func() (fs.FileInfo, error)) (*Node, error) {
+	info, err := stat()
+	if err != nil {
+		return nil, err
+	}
+	node := &Node{IsDir: info.IsDir(), Mode: info.Mode().Perm(), ModTime: info.ModTime(), Disk: disk}
+	switch {
+	case info.Mode().IsRegular():
+		node.Size = info.Size()
+	case info.Mode()&fs.ModeSymlink != 0:
+		node.Link, err = os.Readlink(disk)
+		node.Link = filepath.ToSlash(node.Link)
+	case !info.IsDir():
+		return nil, nil
+	}
+	return node, err
+}
+
+func cannotRead(disk string, err error) error {
+	return fault.Failed("cannot read %s: %w", disk, fault.Bare(err)).WithHint("check its permissions")
+}

@@ -1,0 +1,86 @@
+// Package tree is a file tree in memory, in which paths resolve as the kernel
+// would resolve them. It can stand for a directory, or for one not yet written.
+package tree
+
+import (
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+)
+
+// MaxEntries is the limit on the paths of a tree, as on those of an archive.
+const MaxEntries = 2_000_000
+
+// A Tree is a set of paths, with slashes and relative to its root, which is "".
+type Tree struct {
+	nodes    map[string]*Node
+	children map[string][]string
+}
+
+// A Node is a directory, a symlink or a regular file.
+type Node struct {
+	IsDir   bool
+	Link    string
+	Mode    fs.FileMode // permission bits
+	Size    int64
+	ModTime time.Time
+	Disk    string // where its content is
+}
+
+// IsFile reports whether there is a node, and it is a regular file.
+func (n *Node) IsFile() bool { return n != nil && !n.IsDir && n.Link == "" }
+
+// New returns a Tree with only its root.
+func New() *Tree {
+	return &Tree{nodes: map[string]*Node{"": {IsDir: true}}, children: map[string][]string{}}
+}
+
+// Add sets the node at name, and adds the directories above it.
+func (t *Tree) Add(name string, node *Node) {
+	if t.nodes[name] == nil {
+		dir := Dir(name)
+		if t.nodes[dir] == nil {
+			t.Add(dir, &Node{IsDir: true, Mode: 0o755})
+		}
+		t.children[dir] = append(t.children[dir], path.Base(name))
+	}
+	t.nodes[name] = node
+}
+
+// At returns the node at exactly that name, or nil.
+func (t *Tree) At(name string) *Node { return t.nodes[name] }
+
+// Names returns all paths but the root, sorted.
+func (t *Tree) Names() []string { return slices.Sorted(maps.Keys(t.nodes))[1:] }
+
+// Children returns the sorted names in a directory.
+func (t *Tree) Children(dir string) []string { return slices.Sorted(slices.Values(t.children[dir])) }
+
+// Resolve is [Follow] in t.
+func (t *Tree) Resolve(name string) (string, *Node) { return Follow(name, t.At) }
+
+// Follow resolves a path one component at a time, each looked up with at, and
+// returns its real path and node. If something is missing, the node is nil and
+// the path is where it was expected. If the path loops or leaves the tree, both
+// are zero.
+func Follow(name string, at func(name string) *Node) (string, *Node) {
+	resolved, found := osfile.Follow(name, func(name string) osfile.Step {
+		node := at(name)
+		if node == nil {
+			return osfile.Step{}
+		}
+		return osfile.Step{Exists: true, IsDir: node.IsDir, Link: node.Link}
+	})
+	if !found {
+		return resolved, nil
+	}
+	return resolved, at(resolved)
+}
+
+// Dir is path.Dir for a tree whose root is "".
+func Dir(name string) string { return name[:max(0, strings.LastIndexByte(name, '/'))] }

@@ -1,0 +1,148 @@
+package prune
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/release"
+)
+
+// ends is what a job reads and writes.
+type ends struct {
+	client *fetch.Client
+	input  *input
+	output *setup.Output // nil in a dry run
+}
+
+// An input is an open source.
+type input struct {
+	source        archive.Source
+	name, version string
+	release       *release.Release // nil unless the source is one
+}
+
+// open opens both ends. If that fails, so does the reader of a stream.
+func (j *job) open(ctx context.Context) (*ends, error) {
+	o := j.opts
+	e := &ends{client: fetch.NewClient(fetch.Options{
+		Header: o.Header, Retries: o.Retries, Stall: o.StallTimeout, Connections: o.Connections, Note: j.note,
+	})}
+	if err := j.openEnds(ctx, e); err != nil {
+		if e.output == nil {
+			j.destination.Abort()
+		}
+		e.close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (j *job) openEnds(ctx context.Context, e *ends) (err error) {
+	// A wrong path is found before the destination is touched. A release needs the
+	// network, and so waits until the destination has been accepted.
+	isRelease := release.IsSpec(j.opts.Source)
+	if !isRelease {
+		if e.input, err = j.openSource(ctx, e.client); err != nil {
+			return err
+		}
+	}
+	if !j.opts.DryRun {
+		if e.output, err = j.destination.Open(ctx); err != nil {
+			return err
+		}
+	}
+	if isRelease {
+		e.input, err = j.openRelease(ctx, e.client)
+	}
+	return err
+}
+
+func (e *ends) close() {
+	if e.output != nil {
+		e.output.Close()
+	}
+	if e.input != nil {
+		e.input.source.Close()
+	}
+	e.client.Close()
+}
+
+func (j *job) openSource(ctx context.Context, client *fetch.Client) (*input, error) {
+	switch name := j.opts.Source; {
+	case fetch.IsURL(name):
+		return openURL(client, name, name)
+	case name != "" && name != "-":
+		return openPath(ctx, name)
+	case j.opts.Input == nil:
+		return nil, fault.Usage("there is no source").WithHint("give a path, a URL, a release or a reader")
+	}
+	source := archive.Stream(j.opts.Input)
+	return &input{source: source, name: source.Name()}, nil
+}
+
+// openURL lets the user's headers go to the host of trusted.
+func openURL(client *fetch.Client, address, trusted string) (*input, error) {
+	u, err := fetch.ParseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	host, err := fetch.ParseURL(trusted)
+	if err != nil {
+		return nil, err
+	}
+	client.Trust(host)
+	return &input{source: client.File(u), name: fetch.Redact(u), version: release.VersionOf(path.Base(u.Path))}, nil
+}
+
+func openPath(ctx context.Context, name string) (*input, error) {
+	source, err := archive.OpenFile(ctx, name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && strings.Trim(name, "0123456789.") == "":
+		return nil, fault.Usage("%w", err).WithHint("for the newest release of a line, write stable@%s", name)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fault.Usage("%w", err).WithHint("SOURCE is a path, a URL, or a release: stable, rc, nightly, dev, stable@7.14 or 7.14.1")
+	case err != nil:
+		return nil, err
+	}
+	return &input{source: source, name: name, version: release.VersionOf(filepath.Base(name))}, nil
+}
+
+func (j *job) openRelease(ctx context.Context, client *fetch.Client) (*input, error) {
+	o := j.opts
+	found, err := release.Find(ctx, o.Source, release.Options{
+		Targets: j.targets(), Rules: j.rules, AllowUnknown: true, // they have been checked
+		Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge,
+		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: j.note, OnWarning: j.warn,
+	})
+	if err != nil {
+		return nil, err
+	}
+	j.note(fmt.Sprintf("%s is %s: %s", strings.TrimSpace(o.Source), found.Version, found.URL))
+	if found.Tarball != "multiarch" && o.Tarball == "" {
+		j.note(fmt.Sprintf("the %s tarball has all the targets, and is a smaller download than multiarch", found.Tarball))
+	}
+	in, err := openURL(client, found.Download, found.Listing)
+	if err != nil {
+		return nil, err
+	}
+	in.release = &found
+	return in, nil
+}
+
+// explain says what to do when a listing names a file that is not there.
+func (in *input) explain(err error) error {
+	if in.release == nil || !fetch.IsMissing(err) {
+		return err
+	}
+	return fault.Failed("the %s tarball of %s is listed, but not published: %w", in.release.Tarball, in.release.Version, err).
+		WithHint(`--tarball can be one of: %s; "rocm-prune releases" lists other versions`, strings.Join(in.release.Tarballs, ", "))
+}

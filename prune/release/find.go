@@ -1,0 +1,153 @@
+package release
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// A query says which release is wanted, and where to look.
+type query struct {
+	Spec      *spec
+	Rules     *rules.Rules
+	Mirror    string           // replaces the channel's hosts; {channel} in it stands for the channel
+	Platform  string           // empty means this machine's
+	Tarball   string           // empty means the smallest that has the Selection
+	Selection *rules.Selection // nil means all targets
+	MaxAge    time.Duration    // zero means any
+	Warn      func(string)
+}
+
+// A candidate is a version, with the tarball that suits the query.
+type candidate struct {
+	tarball
+	Families []string // of all its tarballs
+}
+
+// Date returns when the release was made, or the zero time if nothing says.
+func (r *candidate) Date() time.Time {
+	named := r.Version.date()
+	// A mirror's file may be far younger than the nightly in it.
+	if late := r.Modified.Sub(named); named.IsZero() || late > 0 && late < day {
+		return r.Modified
+	}
+	return named
+}
+
+func (q *query) settlePlatform() error {
+	q.Platform, q.Tarball = strings.ToLower(strings.TrimSpace(q.Platform)), strings.TrimSpace(q.Tarball)
+	switch {
+	case q.Platform == "" && runtime.GOOS == "windows":
+		q.Platform = "windows"
+	case q.Platform == "":
+		q.Platform = "linux"
+	case q.Platform != "linux" && q.Platform != "windows":
+		return fault.Usage("unknown platform %q", q.Platform).WithHint("--platform takes linux or windows")
+	}
+	return nil
+}
+
+// hosts returns where to look, in order. The legacy hosts are frozen but still
+// answer, so only a version that was asked for is ever taken from there.
+func (q *query) hosts() (hosts []*url.URL, err error) {
+	channel := q.Rules.Channels[q.Spec.channel]
+	bases := []string{channel.URL}
+	switch boundary, hasBoundary := parseVersion(channel.LegacyBelow); {
+	case q.Mirror != "":
+		bases = []string{strings.ReplaceAll(q.Mirror, "{channel}", q.Spec.channel)}
+	case !q.Spec.isPinned() || channel.LegacyURL == "":
+	case hasBoundary && q.Spec.ceiling().Compare(boundary) < 0:
+		bases = []string{channel.LegacyURL, channel.URL}
+	default:
+		bases = append(bases, channel.LegacyURL)
+	}
+	for _, base := range bases {
+		u, err := fetch.ParseURL(base)
+		if err != nil {
+			return nil, fault.Usage("the mirror: %w", err)
+		}
+		hosts = append(hosts, u)
+	}
+	return hosts, nil
+}
+
+// find returns the releases that match, newest first. There is at least one.
+func (q *query) find(ctx context.Context, client *fetch.Client) ([]candidate, error) {
+	hosts, err := q.hosts()
+	if err != nil {
+		return nil, err
+	}
+	var seen []tarball
+	for i, host := range hosts {
+		tarballs, err := list(ctx, client, host)
+		if err != nil && i > 0 && ctx.Err() == nil {
+			q.Warn(err.Error())
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		tarballs = slices.DeleteFunc(tarballs, func(t tarball) bool { return t.Platform != q.Platform })
+		matching := slices.DeleteFunc(slices.Clone(tarballs), func(t tarball) bool { return !q.Spec.matches(t.Version) })
+		if len(matching) > 0 {
+			return q.releases(matching)
+		}
+		seen = append(seen, tarballs...)
+	}
+	return nil, fault.Failed("%s is not published for %s at %s", q.Spec, q.Platform, fetch.Redact(hosts[0])).
+		WithHint("%s", q.nearest(newestFirst(seen)))
+}
+
+func (q *query) releases(tarballs []tarball) ([]candidate, error) {
+	var releases []candidate
+	var newest *candidate
+	for len(tarballs) > 0 {
+		n := slices.IndexFunc(tarballs, func(t tarball) bool { return t.Version != tarballs[0].Version })
+		if n < 0 {
+			n = len(tarballs)
+		}
+		r, suits := q.choose(tarballs[:n])
+		if tarballs, newest = tarballs[n:], cmp.Or(newest, &r); suits {
+			releases = append(releases, r)
+		}
+	}
+	lacks := fmt.Sprintf("%s has no %s tarball for %s", newest.Version, cmp.Or(q.Tarball, multiarch), q.Platform)
+	if len(releases) == 0 {
+		return nil, fault.Failed("%s: it is not published", lacks).
+			WithHint("--tarball can be one of: %s", strings.Join(newest.Families, ", "))
+	}
+	if releases[0].Version != newest.Version {
+		q.Warn(fmt.Sprintf("%s, so the newest that suits is %s", lacks, releases[0].Version))
+	}
+	return releases, q.checkAge(&releases[0])
+}
+
+// nearest names the versions on either side of the one that was wanted.
+func (q *query) nearest(tarballs []tarball) string {
+	const eachSide = 3
+	var versions []version
+	for _, t := range tarballs {
+		versions = append(versions, t.Version)
+	}
+	versions = slices.Compact(versions)
+	if len(versions) == 0 {
+		return "no tarball is listed there; check --mirror and --platform"
+	}
+	if own := slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.Channel() != q.Spec.channel }); len(own) > 0 {
+		versions = own
+	}
+	at, _ := slices.BinarySearchFunc(versions, q.Spec.ceiling(), func(v, wanted version) int { return wanted.Compare(v) })
+	var names []string
+	for _, v := range versions[max(0, at-eachSide):min(len(versions), at+eachSide)] {
+		names = append(names, v.text)
+	}
+	return "the nearest: " + strings.Join(names, ", ")
+}

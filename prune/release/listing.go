@@ -1,0 +1,143 @@
+package release
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"html"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// A tarball is one published file.
+type tarball struct {
+	Version  version
+	Platform string
+	Family   string // multiarch, or a name such as gfx110X-all
+	URL      *url.URL
+	Listing  *url.URL
+	Size     int64     // zero if the listing does not say
+	Modified time.Time // likewise
+}
+
+// multiarch is the Family of the tarball that has all targets.
+const multiarch = "multiarch"
+
+const namePattern = `therock-dist-(linux|windows)-([0-9A-Za-z-]{1,60})-(\d[0-9A-Za-z.+]{1,120})\.tar\.gz`
+
+var (
+	wholeName    = regexp.MustCompile(`^` + namePattern + `$`)
+	nameInText   = regexp.MustCompile(namePattern + `(\.?\w)?`)
+	linkInPage   = regexp.MustCompile(`(?i)\bhref\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))`)
+	scriptInPage = regexp.MustCompile(`\b(?:const|let|var)\s+files\s*=`)
+)
+
+// parseName reads a file name. Test tarballs and other files do not count.
+func parseName(name string) (tarball, bool) {
+	groups := wholeName.FindStringSubmatch(name)
+	if groups == nil || strings.Contains(groups[2]+"-", "-tests-") {
+		return tarball{}, false
+	}
+	v, ok := parseVersion(strings.ToLower(groups[3]))
+	return tarball{Version: v, Platform: groups[1], Family: groups[2]}, ok
+}
+
+// A page is one reply of a listing.
+type page struct {
+	location *url.URL
+	tarballs []tarball
+	next     url.Values // the query of the page after it, if any
+}
+
+// parsePage reads any of the three forms: S3's XML, the script array of AMD's
+// indexes, and plain links.
+func parsePage(data []byte, location *url.URL) (*page, error) {
+	p := &page{location: location}
+	if bytes.Contains(data[:min(len(data), 1024)], []byte("<ListBucketResult")) {
+		return p, p.readBucket(data)
+	}
+	if at := scriptInPage.FindIndex(data); at != nil && p.readScript(data[at[1]:]) {
+		return p, nil
+	}
+	for _, groups := range linkInPage.FindAllSubmatch(data, -1) {
+		if link, err := location.Parse(html.UnescapeString(string(bytes.Join(groups[1:], nil)))); err == nil && link.Host != "" {
+			p.add(link, 0, time.Time{})
+		}
+	}
+	if len(p.tarballs) == 0 {
+		for _, name := range nameInText.FindAll(data, -1) {
+			p.add(p.beside(string(name)), 0, time.Time{})
+		}
+	}
+	return p, nil
+}
+
+func (p *page) readScript(data []byte) bool {
+	var files []struct {
+		Name  string
+		Mtime float64
+	}
+	if json.NewDecoder(bytes.NewReader(data)).Decode(&files) != nil {
+		return false
+	}
+	for _, f := range files {
+		var modified time.Time
+		if f.Mtime > 0 && f.Mtime < 1e11 {
+			modified = time.UnixMilli(int64(f.Mtime * 1000)).UTC()
+		}
+		p.add(p.beside(f.Name), 0, modified)
+	}
+	return true
+}
+
+func (p *page) readBucket(data []byte) error {
+	var bucket struct {
+		IsTruncated                       bool
+		NextContinuationToken, NextMarker string
+		Contents                          []struct {
+			Key, LastModified string
+			Size              int64
+		}
+	}
+	if err := xml.Unmarshal(data, &bucket); err != nil {
+		return fmt.Errorf("its XML is not valid: %w", err)
+	}
+	lastKey := ""
+	for _, object := range bucket.Contents {
+		lastKey = object.Key
+		// Keys count from the bucket's root, and the listing may be served below that.
+		name := object.Key
+		if dir, base := path.Split(name); strings.HasSuffix(p.location.Path, "/"+dir) {
+			name = base
+		}
+		modified, _ := time.Parse(time.RFC3339, object.LastModified) // zero if it is absent
+		p.add(p.beside(name), object.Size, modified)
+	}
+	if bucket.IsTruncated {
+		p.next = url.Values{"marker": {cmp.Or(bucket.NextMarker, lastKey)}}
+		if bucket.NextContinuationToken != "" {
+			p.next = url.Values{"list-type": {"2"}, "continuation-token": {bucket.NextContinuationToken}}
+		}
+	}
+	return nil
+}
+
+func (p *page) beside(name string) *url.URL { return p.location.ResolveReference(&url.URL{Path: name}) }
+
+func (p *page) add(u *url.URL, size int64, modified time.Time) {
+	dir, name := path.Split(u.Path)
+	t, ok := parseName(name)
+	// Sanitizer builds have the same names, in a directory of their own.
+	if !ok || strings.Contains(dir, "-asan/") && !strings.Contains(p.location.String(), "-asan") {
+		return
+	}
+	// S3 reads a bare plus as a space, and Go would leave it bare.
+	u.RawPath = strings.ReplaceAll(u.EscapedPath(), "+", "%2B")
+	t.URL, t.Size, t.Modified = u, size, modified
+	p.tarballs = append(p.tarballs, t)
+}

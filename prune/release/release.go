@@ -1,0 +1,127 @@
+// Package release finds TheRock's tarballs by channel and version.
+//
+// A spec names the versions that a caller would take: a channel ("stable", "rc",
+// "nightly", "dev", or "latest" for the newest nightly), a line such as
+// "stable@7.14", or a version such as "7.14.1". [Find] returns the newest of them,
+// and [List] all. Only listings are fetched, never a tarball.
+//
+// Errors are those of package prune: see its ErrUsage, ErrUnfit and Hint.
+package release
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// Options says where to look, and which of a version's tarballs suits. The zero
+// value asks AMD's hosts for this system's multiarch tarball.
+type Options struct {
+	Targets      []string     // as in prune.Options; the smallest tarball with them all suits. Empty means all
+	Rules        *rules.Rules // nil means the built-in ones
+	AllowUnknown bool         // accept a well-formed target that the rules lack
+
+	Mirror   string        // a listing to use instead of AMD's; {channel} in it stands for the channel
+	Platform string        // "linux" or "windows"; empty means this machine's
+	Tarball  string        // "multiarch" or a family; empty means by Targets
+	MaxAge   time.Duration // of the newest release; zero means any
+
+	Retries      int           // network failures in a row to survive; zero means 6, negative none
+	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
+	Header       http.Header   // sent to the listing's host, and to no other
+
+	OnNote, OnWarning func(string) // may be nil
+}
+
+// A Release is a version, with the one of its tarballs that suits.
+type Release struct {
+	Version  string
+	Channel  string
+	Platform string
+	Tarball  string    // "multiarch", or a family such as "gfx110X-all"
+	Tarballs []string  // all that the version has
+	Size     int64     // zero if the listing does not say
+	Date     time.Time // likewise
+
+	URL string // without credentials and query, and so safe to show
+
+	// Download is the URL with the mirror's credentials and query, and Listing that
+	// of the page that names it. Neither is safe to show.
+	Download, Listing string
+}
+
+// IsSpec reports whether a source is meant as a release, rather than a path or URL.
+func IsSpec(source string) bool {
+	parsed, err := parseSpec(source)
+	return parsed != nil || err != nil
+}
+
+// VersionOf returns the version in the name of one of TheRock's tarballs, or "".
+func VersionOf(fileName string) string {
+	if t, ok := parseName(fileName); ok {
+		return t.Version.String()
+	}
+	return ""
+}
+
+// Find returns the newest release that spec names.
+func Find(ctx context.Context, spec string, opts Options) (Release, error) {
+	releases, err := List(ctx, spec, opts)
+	if err != nil {
+		return Release{}, err
+	}
+	return releases[0], nil
+}
+
+// List returns the releases that spec names, newest first. It is an error if there
+// is none.
+func List(ctx context.Context, spec string, opts Options) ([]Release, error) {
+	releases, err := lookUp(ctx, spec, opts)
+	return releases, setup.Explain(ctx, err)
+}
+
+func lookUp(ctx context.Context, spec string, opts Options) ([]Release, error) {
+	q, err := newQuery(ctx, spec, opts)
+	if err != nil {
+		return nil, err
+	}
+	client := fetch.NewClient(fetch.Options{
+		Header: opts.Header, Retries: opts.Retries, Stall: opts.StallTimeout, Note: setup.OrSilence(opts.OnNote),
+	})
+	defer client.Close()
+	candidates, err := q.find(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	releases := make([]Release, len(candidates))
+	for i, c := range candidates {
+		releases[i] = Release{
+			Version: c.Version.String(), Channel: c.Version.Channel(), Platform: c.Platform, Tarball: c.Family, Tarballs: c.Families,
+			Size: c.Size, Date: c.Date(), URL: fetch.Redact(c.URL), Download: c.URL.String(), Listing: c.Listing.String(),
+		}
+	}
+	return releases, nil
+}
+
+func newQuery(ctx context.Context, source string, opts Options) (q *query, err error) {
+	q = &query{Mirror: opts.Mirror, Platform: opts.Platform, Tarball: opts.Tarball, MaxAge: opts.MaxAge, Warn: setup.OrSilence(opts.OnWarning)}
+	if q.Spec, err = parseSpec(source); err != nil {
+		return nil, err
+	}
+	if q.Spec == nil {
+		return nil, fault.Usage("%q is not a release", source).WithHint("give stable, rc, nightly, dev, a line such as stable@7.14, or a version")
+	}
+	if err := fetch.CheckHeader(opts.Header); err != nil {
+		return nil, err
+	}
+	q.Rules, q.Selection, err = setup.Choice{Rules: opts.Rules, Targets: opts.Targets, AllowUnknown: opts.AllowUnknown, Warn: q.Warn}.Select(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return q, q.settlePlatform()
+}

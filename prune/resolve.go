@@ -1,0 +1,135 @@
+package prune
+
+import (
+	"context"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
+	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/release"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// A job is the Options, checked and parsed. It does not change once it is made.
+type job struct {
+	opts *Options
+	*events
+
+	destination *setup.Destination
+	format      archive.Format
+	move        plan.Move
+	sha256      string
+	rules       *rules.Rules
+	filter      *rules.Filter
+}
+
+// resolve finds all that is wrong with a call and needs no data to tell.
+func resolve(ctx context.Context, o *Options, events *events) (j *job, err error) {
+	j = &job{opts: o, events: events, destination: o.destination(events.warn)}
+	if err := j.checkOptions(); err != nil {
+		return nil, err
+	}
+	if j.format, err = j.destination.Check(); err != nil {
+		return nil, err
+	}
+	if j.move, err = plan.NewMove(o.StripComponents, o.Prefix); err != nil {
+		return nil, err
+	}
+	if j.sha256, err = parseDigest(o.SHA256); err != nil {
+		return nil, err
+	}
+	if j.rules, err = setup.LoadRules(ctx, o.RulesFile); err != nil {
+		return nil, err
+	}
+	lists, from := targetLists(ctx, o)
+	_, selection, err := setup.Choice{Rules: j.rules, Targets: lists, AllowUnknown: o.AllowUnknown, Warn: j.warn}.Select(ctx)
+	if err != nil {
+		return nil, err
+	}
+	j.filter, err = j.rules.NewFilter(rules.Policy{Selection: selection, Kpack: rules.Kpack(o.Kpack), Profile: o.Profile, Keep: o.Keep, Drop: o.Drop})
+	if err != nil {
+		return nil, err
+	}
+	j.say(Message{Kind: MessageTargets, Text: selection.String(), From: from})
+	return j, nil
+}
+
+func (j *job) checkOptions() error {
+	o := j.opts
+	switch {
+	case o.Threads < 0, o.Connections < 0, o.StallTimeout < 0, o.MaxAge < 0, o.MaxSize < 0:
+		return fault.Usage("--threads, --connections, --stall-timeout, --max-age and --max-size cannot be negative")
+	case o.Connections > fetch.MaxConnections:
+		return fault.Usage("--connections %d is past the limit of %d", o.Connections, fetch.MaxConnections)
+	}
+	source := osfile.Use{Role: "SOURCE", Path: o.Source, Stream: o.Input}
+	if release.IsSpec(o.Source) {
+		source = osfile.Use{}
+	} else if i := slices.Index([]bool{o.Mirror != "", o.Platform != "", o.Tarball != "", o.MaxAge != 0}, true); i >= 0 {
+		return fault.Usage("--%s applies only when SOURCE is a release", []string{"mirror", "platform", "tarball", "max-age"}[i]).
+			WithHint("leave it out, or name a release, such as stable or nightly")
+	}
+	if err := fetch.CheckHeader(o.Header); err != nil {
+		return err
+	}
+	return osfile.CheckDistinct(
+		[]osfile.Use{source, {Role: "--rules", Path: o.RulesFile}},
+		[]osfile.Use{j.destination.Use(), {Role: "--index", Path: o.Index}})
+}
+
+func targetLists(ctx context.Context, o *Options) ([]string, TargetOrigin) {
+	switch {
+	case len(text.SplitList(o.Targets)) > 0:
+		return o.Targets, FromOptions
+	case o.DryRun && len(DetectGPUs(ctx, nil)) == 0:
+		return []string{"all"}, FromInput
+	}
+	return []string{"native"}, FromMachine
+}
+
+// targets returns the selection as a list that gives the same files.
+func (j *job) targets() []string {
+	if selection := j.filter.Policy().Selection; !selection.All {
+		return selection.Targets
+	}
+	return []string{"all"}
+}
+
+func (j *job) describe(report *Report) {
+	policy := j.filter.Policy()
+	report.Targets, report.InputTargets = append([]string{}, policy.Selection.Targets...), []string{}
+	report.Kpack, report.Profile = Kpack(policy.Kpack), policy.Profile
+}
+
+// parseDigest also takes a line of sha256sum, and the sha256: of registries.
+func parseDigest(s string) (string, error) {
+	words := strings.Fields(strings.TrimPrefix(strings.ToLower(strings.TrimLeft(s, "\ufeff \t")), "sha256:"))
+	if len(words) == 0 {
+		return "", nil
+	}
+	if digest, err := hex.DecodeString(words[0]); err != nil || len(digest) != 32 {
+		return "", fault.Usage("the value of --sha256 is not a SHA-256").WithHint("it takes 64 hex digits")
+	}
+	return words[0], nil
+}
+
+// LoadRules returns the built-in rules together with those of the file at path,
+// which may be "".
+func LoadRules(ctx context.Context, path string) (*rules.Rules, error) {
+	rs, err := setup.LoadRules(ctx, path)
+	return rs, setup.Explain(ctx, err)
+}
+
+// DetectGPUs returns the targets of this machine's AMD GPUs, and those that
+// HSA_OVERRIDE_GFX_VERSION makes them pass for. It needs no ROCm. onWarning may be nil.
+func DetectGPUs(ctx context.Context, onWarning func(string)) []string {
+	return gpu.Detect(ctx, setup.OrSilence(onWarning))
+}

@@ -1,0 +1,134 @@
+package rules
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+)
+
+// Kpack says which of the selected targets' .kpack files stay. They hold the GPU
+// code of ROCm's libraries, other than Tensile's GEMM kernels.
+type Kpack string
+
+// The kpack policies.
+const (
+	KpackDrop Kpack = "drop" // none
+	KpackBLAS Kpack = "blas" // those of BLAS, the solver and the sparse library
+	KpackKeep Kpack = "keep" // all
+)
+
+// A Policy is what a user wants kept.
+type Policy struct {
+	Selection *Selection // nil means all targets
+	Kpack     Kpack      // empty means KpackDrop
+	Profile   string     // empty means "sdk"
+
+	// Keep and Drop are patterns for paths relative to ROCm's root, with *, ?, [a-z],
+	// {a,b} and **. A directory stands for all below it. Keep beats all else.
+	Keep, Drop []string
+}
+
+// A Reason is the rule that decided about a path. More may be added.
+type Reason int
+
+// The reasons.
+const (
+	ReasonNone    Reason = iota // no rule drops it
+	ReasonKeep                  // Policy.Keep
+	ReasonDrop                  // Policy.Drop
+	ReasonKpack                 // Policy.Kpack
+	ReasonTarget                // its target is not selected
+	ReasonProfile               // Policy.Profile
+)
+
+// A Verdict says whether a path stays, and why.
+type Verdict struct {
+	Class
+	Keep    bool
+	Reason  Reason
+	Pattern string // for ReasonKeep and ReasonDrop, the first that matched
+}
+
+// A Filter applies a policy to paths.
+type Filter struct {
+	policy                   Policy
+	rules                    *Rules
+	keep, drop               *globs
+	profileKeep, profileDrop *globs
+}
+
+// NewFilter checks a policy and returns its filter.
+func (r *Rules) NewFilter(p Policy) (*Filter, error) {
+	p.Selection = cmp.Or(p.Selection, &Selection{All: true})
+	p.Kpack = cmp.Or(Kpack(text.Fold(string(p.Kpack))), KpackDrop)
+	p.Profile = cmp.Or(text.Fold(p.Profile), "sdk")
+	p.Keep, p.Drop = withoutBlanks(p.Keep), withoutBlanks(p.Drop)
+	if !slices.Contains([]Kpack{KpackDrop, KpackBLAS, KpackKeep}, p.Kpack) {
+		return nil, fault.Usage("unknown kpack policy %q", p.Kpack).WithHint("the policies are drop, blas and keep")
+	}
+	profile, ok := r.Profiles[p.Profile]
+	if !ok {
+		return nil, fault.Usage("unknown profile %q", p.Profile).
+			WithHint("the profiles are: %s", strings.Join(slices.Sorted(maps.Keys(r.Profiles)), ", "))
+	}
+	var compiled []*globs
+	for _, patterns := range [][]string{p.Keep, p.Drop, profile.Keep, profile.Drop} {
+		g, err := newGlobs(patterns)
+		if err != nil {
+			return nil, fault.Usage("%w", err).WithHint("patterns take *, ?, [a-z], {a,b} and **")
+		}
+		compiled = append(compiled, g)
+	}
+	return &Filter{policy: p, rules: r, keep: compiled[0], drop: compiled[1], profileKeep: compiled[2], profileDrop: compiled[3]}, nil
+}
+
+func withoutBlanks(patterns []string) []string {
+	return slices.DeleteFunc(slices.Clone(patterns), func(p string) bool { return strings.TrimSpace(p) == "" })
+}
+
+// Policy returns the filter's policy, with its defaults filled in.
+func (f *Filter) Policy() Policy { return f.policy }
+
+// Judge returns the verdict on a clean path relative to ROCm's root, such as
+// lib/libamdhip64.so. The same path always gets the same verdict.
+func (f *Filter) Judge(name string) Verdict {
+	v := Verdict{Class: f.rules.Classify(name)}
+	kept, dropped := f.keep.first(name), f.drop.first(name)
+	switch {
+	case kept != "":
+		v.Keep, v.Reason, v.Pattern = true, ReasonKeep, kept
+	case dropped != "":
+		v.Reason, v.Pattern = ReasonDrop, dropped
+	case f.dropsPack(name, v.Class):
+		v.Reason = ReasonKpack
+	case v.Target != "" && !f.policy.Selection.Has(v.Target):
+		v.Reason = ReasonTarget
+	case f.profileDrop.first(name) != "" && f.profileKeep.first(name) == "":
+		v.Reason = ReasonProfile
+	default:
+		v.Keep = true
+	}
+	return v
+}
+
+// Matches returns all patterns of the policy that match a path, also those that
+// do not decide. A pattern that matches no path of an archive is likely a slip.
+func (f *Filter) Matches(name string) (keep, drop []string) {
+	return f.keep.all(name), f.drop.all(name)
+}
+
+func (f *Filter) dropsPack(name string, class Class) bool {
+	switch f.policy.Kpack {
+	case KpackDrop:
+		return strings.HasSuffix(name, ".kpack") || strings.Contains("/"+name, "/.kpack/")
+	case KpackBLAS:
+		isPack := strings.HasSuffix(name, ".kpack") && !strings.HasSuffix("/"+name, "/.kpack")
+		return isPack && (class.Store != PackStore || !f.rules.Packs[PackKind(name)].BLAS)
+	default:
+		return false
+	}
+}

@@ -1,0 +1,104 @@
+package rules
+
+import (
+	"cmp"
+	_ "embed"
+	"maps"
+	"slices"
+	"strings"
+)
+
+//go:embed rules.toml
+var builtin string
+
+// Builtin returns the text of the built-in rules, whose comments explain each key.
+func Builtin() string { return builtin }
+
+// Rules is the built-in rules together with a user's. Get them from [Parse], and
+// treat the fields, which are those of the file, as read-only.
+type Rules struct {
+	Version   int                 `toml:"version" json:"version"`
+	Top       []string            `toml:"top,omitempty" json:"top,omitempty"`
+	Targets   map[string]Target   `toml:"targets,omitempty" json:"targets,omitempty"`
+	Families  map[string][]string `toml:"families,omitempty" json:"families,omitempty"`
+	Stores    map[string]Store    `toml:"stores,omitempty" json:"stores,omitempty"`
+	Packs     map[string]Pack     `toml:"packs,omitempty" json:"packs,omitempty"`
+	Profiles  map[string]Profile  `toml:"profiles,omitempty" json:"profiles,omitempty"`
+	Channels  map[string]Channel  `toml:"channels,omitempty" json:"channels,omitempty"`
+	Libraries Libraries           `toml:"libraries" json:"libraries"`
+
+	digest   string
+	matchers []matcher
+	storeOf  map[string]string // by directory
+}
+
+// A Target is a GPU architecture.
+type Target struct {
+	Tarball  string   `toml:"tarball,omitempty" json:"tarball,omitempty"`
+	Products []string `toml:"products,omitempty" json:"products,omitempty"`
+}
+
+// A Store is a place where ROCm keeps files for single targets.
+type Store struct {
+	Dirs      []string `toml:"dirs,omitempty" json:"dirs,omitempty"`
+	Owned     []string `toml:"owned,omitempty" json:"owned,omitempty"`
+	Libraries []string `toml:"libraries,omitempty" json:"libraries,omitempty"`
+	Required  bool     `toml:"required,omitempty" json:"required,omitempty"`
+	Unbuilt   []string `toml:"unbuilt,omitempty" json:"unbuilt,omitempty"`
+}
+
+// A Pack is a kind of file in .kpack.
+type Pack struct {
+	BLAS      bool     `toml:"blas,omitempty" json:"blas,omitempty"`
+	Libraries []string `toml:"libraries,omitempty" json:"libraries,omitempty"`
+}
+
+// A Profile drops files that are common to all targets.
+type Profile struct {
+	Drop []string `toml:"drop,omitempty" json:"drop,omitempty"`
+	Keep []string `toml:"keep,omitempty" json:"keep,omitempty"`
+}
+
+// A Channel is where one kind of release is published.
+type Channel struct {
+	URL         string `toml:"url,omitempty" json:"url,omitempty"`
+	LegacyURL   string `toml:"legacy_url,omitempty" json:"legacy_url,omitempty"`
+	LegacyBelow string `toml:"legacy_below,omitempty" json:"legacy_below,omitempty"`
+}
+
+// Libraries is what a bundle must know beyond import tables.
+type Libraries struct {
+	SystemLinux   []string            `toml:"system_linux,omitempty" json:"system_linux,omitempty"`
+	SystemWindows []string            `toml:"system_windows,omitempty" json:"system_windows,omitempty"`
+	Opens         map[string][]string `toml:"opens,omitempty" json:"opens,omitempty"`
+}
+
+// Digest changes whenever the text of the rules does.
+func (r *Rules) Digest() string { return r.digest }
+
+// TargetNames returns the known targets in order.
+func (r *Rules) TargetNames() []string { return SortTargets(slices.Collect(maps.Keys(r.Targets))) }
+
+// FamiliesOf returns the families that hold the target, as AMD spells them.
+func (r *Rules) FamiliesOf(target string) []string {
+	families := []string{}
+	for name, members := range r.Families {
+		if slices.Contains(members, target) {
+			families = append(families, displayFamily(name))
+		}
+	}
+	slices.Sort(families)
+	return families
+}
+
+// displayFamily restores the capital in a name such as gfx110X-all.
+func displayFamily(name string) string { return strings.Replace(name, "x-", "X-", 1) }
+
+// SortTargets sorts targets from old to new, drops repeats, and returns them.
+func SortTargets(targets []string) []string {
+	slices.SortFunc(targets, CompareTargets)
+	return slices.Compact(targets)
+}
+
+// CompareTargets puts gfx942 before gfx1010.
+func CompareTargets(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }

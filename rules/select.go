@@ -1,0 +1,171 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+)
+
+// A TargetError reports a name in a list of targets that no rule knows.
+type TargetError struct {
+	Name       string
+	Nearest    string // what it may be a slip for, or ""
+	WellFormed bool   // SelectOptions.AllowUnknown would accept it
+}
+
+func (e *TargetError) Error() string { return fmt.Sprintf("unknown target %.80q", e.Name) }
+
+// Unwrap makes the error a wrong call.
+func (e *TargetError) Unwrap() error { return fault.ErrUsage }
+
+// Hint returns a remedy, or "".
+func (e *TargetError) Hint() string {
+	if e.Nearest == "" {
+		return ""
+	}
+	return "did you mean " + e.Nearest + "?"
+}
+
+// A Selection is the targets that a user asked for.
+type Selection struct {
+	All      bool     // whatever the input has
+	Targets  []string // sorted
+	Requests []Request
+}
+
+// A Request is one item of a target list. The input must have one of its members.
+type Request struct {
+	Name    string
+	Members []string
+}
+
+// Has reports whether the target is selected.
+func (s *Selection) Has(target string) bool { return s.All || slices.Contains(s.Targets, target) }
+
+// String lists the targets, each family with its members.
+func (s *Selection) String() string {
+	if s.All {
+		return "all"
+	}
+	items := make([]string, len(s.Requests))
+	for i, request := range s.Requests {
+		if items[i] = request.Name; !slices.Equal(request.Members, []string{request.Name}) {
+			items[i] += " [" + strings.Join(request.Members, " ") + "]"
+		}
+	}
+	return strings.Join(items, ", ")
+}
+
+// SelectOptions says how to read target lists.
+type SelectOptions struct {
+	AllowUnknown bool                     // accept a well-formed target that no rule knows
+	Native       func() ([]string, error) // finds the targets for "native" and "auto"; nil finds none
+}
+
+// Select reads lists of targets as build systems, rocminfo and people spell them.
+func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
+	if strings.Contains(strings.Join(lists, " "), "://") { // not repeated, as it may hold a secret
+		return nil, fault.Usage("a list of targets holds a URL").WithHint("quote the variable that holds the list; it may be empty")
+	}
+	s := &Selection{}
+	for _, item := range text.SplitList(lists) {
+		requests, err := r.request(item, opts)
+		if unknown, ok := errors.AsType[*TargetError](err); ok && !strings.Contains(text.Fold(item), "gfx") {
+			if found := r.Search(strings.Join(lists, " ")); len(found) == 1 {
+				unknown.Nearest = found[0]
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, request := range requests {
+			if request.Members == nil {
+				s.All = true
+			} else if !slices.ContainsFunc(s.Requests, func(q Request) bool { return q.Name == request.Name }) {
+				s.Requests = append(s.Requests, request)
+				s.Targets = append(s.Targets, request.Members...)
+			}
+		}
+	}
+	s.Targets = SortTargets(s.Targets)
+	return s, nil
+}
+
+// request reads one item. "all" is a request without members.
+func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
+	name := strings.TrimPrefix(strings.TrimPrefix(text.Fold(item), "device-"), "amdgcn-amd-amdhsa--")
+	family, _, _ := strings.Cut(name, ":")
+	if strings.HasSuffix(family, "x") {
+		family += "-all"
+	}
+	base, wellFormed := baseTarget(name)
+	_, known := r.Targets[base]
+	switch {
+	case name == "all":
+		return []Request{{Name: name}}, nil
+	case name == "native" || name == "auto":
+		if opts.Native == nil {
+			return nil, nil
+		}
+		// What the machine reports is no typo, so it need not be known.
+		targets, err := opts.Native()
+		var requests []Request
+		for _, target := range targets {
+			requests = append(requests, Request{target, []string{target}})
+		}
+		return requests, err
+	case r.Families[family] != nil:
+		return []Request{{displayFamily(family), r.Families[family]}}, nil
+	case known, wellFormed && opts.AllowUnknown:
+		return []Request{{base, []string{base}}}, nil
+	}
+	return nil, &TargetError{Name: item, Nearest: r.nearest(name), WellFormed: wellFormed}
+}
+
+var spelledTarget = regexp.MustCompile(`^(` + targetPattern + `)` + variantPattern + `$`)
+
+// baseTarget returns a target without its variant.
+func baseTarget(name string) (string, bool) {
+	groups := spelledTarget.FindStringSubmatch(name)
+	if groups == nil {
+		return "", false
+	}
+	return groups[1], true
+}
+
+// nearest returns the target or family that name is most likely a slip for.
+func (r *Rules) nearest(name string) string {
+	const maxEdits = 2
+	if len(name) > 64 {
+		return ""
+	}
+	best, bestCost := "", 2*maxEdits+1
+	for _, known := range slices.Concat(r.TargetNames(), slices.Sorted(maps.Keys(r.Families))) {
+		cost := 2 * levenshtein.ComputeDistance(name, known)
+		if known == "gfx"+name || isSwap(name, known) {
+			cost = 1 // likelier than a wrong digit
+		}
+		if cost < bestCost {
+			best, bestCost = known, cost
+		}
+	}
+	return displayFamily(best)
+}
+
+// isSwap reports whether a and b differ by swapping two neighbours.
+func isSwap(a, b string) bool {
+	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
+		if a[i] != b[i] {
+			return a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
+		}
+	}
+	return false
+}
