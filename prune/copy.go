@@ -77,7 +77,7 @@ func (c *copier) copyAll(ctx context.Context, ends *ends) error {
 	if err := c.finishLinks(reader, ending); err != nil {
 		return err
 	}
-	return c.commit()
+	return c.commit(ctx, ends.earlier())
 }
 
 // want judges an entry, and says whether its bytes are needed.
@@ -123,10 +123,13 @@ func (c *copier) count(d plan.Decision) {
 	}
 }
 
-func (c *copier) commit() error {
+func (c *copier) commit(ctx context.Context, earlier *install.Receipt) error {
+	if err := c.checkReplacement(earlier); err != nil {
+		return err
+	}
 	origin := c.origin(c.report)
 	origin.Dropped = c.dropped
-	result, err := c.output.Commit(origin)
+	result, err := c.output.Commit(ctx, origin)
 	c.report.OutputBytes, c.report.OutputSHA256 = result.Size, result.SHA256
 	return err
 }

@@ -169,7 +169,9 @@ func TestEveryFailureFailsTheReaderDownstream(t *testing.T) {
 		for format, flags := range map[prune.Format][]string{prune.FormatTar: nil, prune.FormatGzip: {"-z"}, prune.FormatXZ: {"-J"}, prune.FormatZstd: {"--zstd"}, prune.FormatZip: nil} {
 			tt.opts.Format = format
 			out, _, err := run(tt.input, tt.opts)
-			wantError(t, err, tt.words)
+			if wantError(t, err, tt.words); prune.Hint(err) == "" {
+				t.Errorf("%v has no remedy", err)
+			}
 			oracle.AllRefuse(t, tt.words+" as "+string(format), out, flags...)
 		}
 	}

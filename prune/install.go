@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // earlier returns the receipt of the install that the run would change, or nil.
@@ -44,12 +47,72 @@ func (j *job) isUpToDate(ctx context.Context, ends *ends, report *Report) bool {
 	return true
 }
 
-// announce says what an install will replace, since options are not inherited.
+// announce says what an install will replace. Options are not inherited, so it warns
+// of what the earlier install has and this run's options leave out.
 func (j *job) announce(ends *ends) {
-	if old := ends.earlier(); old != nil && !j.opts.Merge {
-		j.note(fmt.Sprintf("this replaces the install of %s for %s, made with --kpack %s --profile %s",
-			cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), old.Options.Kpack, old.Options.Profile))
+	old := ends.earlier()
+	if old == nil || j.opts.Merge {
+		return
 	}
+	j.note(fmt.Sprintf("this replaces the install of %s for %s, made with --kpack %s --profile %s",
+		cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), old.Options.Kpack, old.Options.Profile))
+
+	var targets []string
+	lost := map[rules.Reason]int{}
+	j.walkInstall(old, func(name string) {
+		if verdict := j.filter.Judge(name); verdict.Reason == rules.ReasonTarget {
+			targets = append(targets, verdict.Target)
+		} else {
+			lost[verdict.Reason]++
+		}
+	})
+	policy := j.filter.Policy()
+	if len(targets) > 0 {
+		j.warn(fmt.Sprintf("%s will lose the files of %s; to keep them, name them with -t", j.opts.Directory, strings.Join(rules.SortTargets(targets), ", ")))
+	}
+	if lost[rules.ReasonKpack] > 0 {
+		j.warn(fmt.Sprintf("%s will lose %s, since this run has --kpack %s; the install was made with --kpack %s",
+			j.opts.Directory, text.Count(lost[rules.ReasonKpack], ".kpack file"), policy.Kpack, old.Options.Kpack))
+	}
+	if lost[rules.ReasonProfile] > 0 {
+		j.warn(fmt.Sprintf("%s will lose %s, since this run has --profile %s", j.opts.Directory, text.Count(lost[rules.ReasonProfile], "file"), policy.Profile))
+	}
+}
+
+// walkInstall visits the files of an install, by their paths from ROCm's root.
+func (j *job) walkInstall(receipt *install.Receipt, visit func(name string)) {
+	root := j.rootOf(receipt)
+	for _, f := range receipt.Files {
+		if f.Type != install.Directory {
+			visit(root.Relative(string(f.Path)))
+		}
+	}
+}
+
+// checkReplacement keeps something that is not ROCm from taking the place of an install.
+// With named targets, their absence has been found already.
+func (c *copier) checkReplacement(old *install.Receipt) error {
+	if old == nil || len(old.Files) == 0 || c.opts.Merge || len(c.report.InputTargets) > 0 {
+		return nil
+	}
+	hadKernels := false
+	c.walkInstall(old, func(name string) {
+		class := c.rules.Classify(name)
+		hadKernels = hadKernels || class.Target != "" && c.rules.Stores[class.Store].Required
+	})
+	if !hadKernels && c.report.Kept.Entries > 0 && (c.planner.HasRoot() || !c.rootOf(old).IsFound()) {
+		return nil
+	}
+	return fault.Unfit("the input does not look like the ROCm in %s, which it would replace: it has no rocBLAS kernels", c.opts.Directory).
+		WithHint("check SOURCE; if it is right, remove the directory first")
+}
+
+func (j *job) rootOf(receipt *install.Receipt) *rules.Root {
+	root := j.rules.NewRoot()
+	for _, f := range receipt.Files {
+		root.See(string(f.Path))
+	}
+	return root
 }
 
 // origin returns what a receipt says of the run.

@@ -36,7 +36,8 @@ func TestInstallingOverWhatIsThere(t *testing.T) {
 	}{
 		{why: "an upgrade", old: "a=1 d/b=1 e/c=1", user: "d/mine=u", next: "a=2 f=2", want: "a=2 f=2 d/mine=u"},
 		{why: "kinds change", old: "a=1 d/b=1 l->d", next: "a/x=2 d->a l/y=2", want: "a/x=2 d->a l/y=2"},
-		{why: "damage is replaced", old: "a=1", user: "a=damaged", next: "a=1", want: "a=1"},
+		{why: "damage is replaced", old: "a=1", user: "a=damaged", next: "a=1", want: "a=1 .rocm-prune/saved/1/a=damaged"},
+		{why: "an edited file is saved once", old: "d/a=1 b=1", user: "d/a=edited b=2", next: "d/a=2 b=2", want: "d/a=2 b=2 .rocm-prune/saved/1/d/a=edited"},
 		{why: "an edited file stays", old: "a=1", user: "a=edited", next: "b=2", want: "a=edited b=2"},
 		{why: "nothing goes through a user's link", old: "d/b=1", user: "mine/b=1 d->mine", next: "a=2", want: "a=2 mine/b=1 d->mine"},
 		{why: "nor comes", old: "d/b=1", user: "mine/b=1 d->mine", next: "d/b=2", refusal: "is in the way"},
@@ -69,11 +70,41 @@ func TestInstallingOverWhatIsThere(t *testing.T) {
 	}
 }
 
-func TestZerosDoNotEmptyAnInstall(t *testing.T) {
+func TestWhatIsNotROCmReplacesNoInstall(t *testing.T) {
 	opts := prune.Options{Directory: t.TempDir(), Targets: []string{"all"}}
 	mustRun(t, withKernel(), opts)
-	_, _, err := run(make([]byte, 1<<20), opts)
-	wantError(t, err, "the result is empty")
+	before := snapshot(t, opts.Directory)
+	for _, other := range [][]byte{sample.Tar(), sample.Tar(sample.File("README", "")), sample.Tar(sample.File("bin/go", ""))} {
+		_, _, err := run(other, opts)
+		wantError(t, err, "does not look like the ROCm")
+		sameTree(t, snapshot(t, opts.Directory), before)
+	}
+}
+
+func TestAPreallocatedDownloadIsRefused(t *testing.T) {
+	whole := withKernel(sample.Entry{Name: "a", Data: sample.Noise(1, 1<<20)}, sample.Entry{Name: "b", Data: sample.Noise(2, 5<<20)})
+	for _, arrived := range []int{0, 1024, 500_000} {
+		_, _, err := run(append(whole[:arrived:arrived], make([]byte, len(whole)-arrived)...), prune.Options{Targets: []string{"all"}})
+		wantError(t, err, "unfinished download")
+	}
+	mustRun(t, append(withKernel(), make([]byte, 2<<20)...), prune.Options{}) // as from tar -b 4096
+}
+
+func TestARerunWarnsOfWhatItLoses(t *testing.T) {
+	input, first := sample.Tar(someROCm()...), prune.Options{Targets: []string{"gfx1030,gfx1151"}, Kpack: prune.KpackKeep}
+	for warning, next := range map[string]prune.Options{
+		"":                            first,
+		"lose the files of gfx1030":   {Kpack: prune.KpackKeep},
+		"lose 8 .kpack files":         {Targets: first.Targets, Kpack: prune.KpackBLAS},
+		"this run has --profile runt": {Targets: first.Targets, Kpack: prune.KpackKeep, Profile: "runtime"},
+	} {
+		first.Directory = t.TempDir()
+		mustRun(t, input, first)
+		next.Directory = first.Directory
+		if _, report := mustRun(t, input, next); !hasWarning(report, warning) {
+			t.Errorf("want %q, got %q", warning, report.Warnings)
+		}
+	}
 }
 
 func TestNoEntryLeadsOutside(t *testing.T) {

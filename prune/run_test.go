@@ -168,6 +168,13 @@ func TestMaxSize(t *testing.T) {
 		opts.MaxSize = report.OutputBytes
 		mustRun(t, input, opts)
 		opts.MaxSize--
+		if dry := opts; format == prune.FormatTar {
+			dry.DryRun = true
+			_, _, err := run(input, dry)
+			wantError(t, err, "--max-size")
+			dry.MaxSize++
+			mustRun(t, input, dry)
+		}
 		for _, opts.OutputFile = range []string{opts.OutputFile, ""} {
 			_, _, err := run(input, opts)
 			if wantError(t, err, "lib/libamdhip64.so.7.0 (150 kB)"); !errors.Is(err, prune.ErrUnfit) {

@@ -47,6 +47,9 @@ func (r *Root) See(name string) {
 	}
 }
 
+// IsFound reports whether a name has shown where the root is.
+func (r *Root) IsFound() bool { return r.found }
+
 // Prefix returns what comes before the root in a name, with its slash.
 func (r *Root) Prefix() string { return r.prefix }
 

@@ -229,3 +229,16 @@ func TestOnATerminal(t *testing.T) {
 	expect(t, dir, terminal("rocm-prune"), 2, "there is no SOURCE")
 	expect(t, dir, terminal("rocm-prune -t all -C rocm "+server.URL), 0, "% [=", "kB/s, ETA", "kept")
 }
+
+func TestAFolderOfRootStopsAnUpgradeBeforeItBegins(t *testing.T) {
+	if oracle.Need(t, "setpriv"); os.Getuid() != 0 {
+		t.Skip("needs root, to own a folder")
+	}
+	dir := twoVersions(t)
+	const install = "setpriv --reuid=65534 --regid=65534 --clear-groups rocm-prune -t gfx1151 -C rocm "
+	expect(t, dir, "chmod 777 . ..; "+install+"1.tar.gz; chown -R root rocm/lib/d1", 0)
+	before := files(t, dir)
+	if expect(t, dir, install+"2.tar.gz", 1, "cannot update rocm/lib/d1: permission denied; nothing has been changed", "chown"); !maps.Equal(files(t, dir), before) {
+		t.Error("the directory has changed")
+	}
+}

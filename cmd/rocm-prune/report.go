@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
@@ -21,9 +20,11 @@ func writeReport(ctx context.Context, path string, report any) error {
 		return err
 	}
 	defer f.Close()
-	encoder := json.NewEncoder(f)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(report); err != nil {
+	encoded, err := encodeJSON(report)
+	if err != nil {
+		return err
+	}
+	if _, err := f.Write(encoded); err != nil {
 		return err
 	}
 	return f.Commit()

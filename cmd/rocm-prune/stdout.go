@@ -17,12 +17,17 @@ func printText(s string) error {
 	return fault.Writing("the output", err)
 }
 
-func printJSON(value any) error {
+func encodeJSON(value any) ([]byte, error) {
 	encoded, err := json.MarshalIndent(value, "", "  ")
+	return append(text.PrintableJSON(encoded), '\n'), err
+}
+
+func printJSON(value any) error {
+	encoded, err := encodeJSON(value)
 	if err != nil {
 		return err
 	}
-	return printText(string(encoded) + "\n")
+	return printText(string(encoded))
 }
 
 func printTable(rows [][]string) error {

@@ -88,7 +88,7 @@ func jobs() []job {
 			{name: "the same on one core", script: `taskset -c 0 $RP -n "$FILE"`},
 		}},
 		{
-			name: "25 MB/s a connection, 50 ms a reply", result: directory, server: origin.Config{ConnRate: 25e6, Delay: 50 * time.Millisecond},
+			name: "25 MB/s a connection, 100 ms a reply", result: directory, server: origin.Config{ConnRate: 25e6, Delay: 100 * time.Millisecond},
 			pipelines: []pipeline{ours, {name: "curl alone", script: curl + "cat >/dev/null", once: true, unchecked: true}},
 		},
 		{name: "A reset every 20 MB, and three stalls", result: directory, server: origin.Config{ResetEvery: 20e6, Fault: threeStalls}, pipelines: []pipeline{

@@ -3,6 +3,7 @@
 package fault
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -72,6 +73,11 @@ func (e *Error) Hint() string {
 		return e.hint
 	}
 	return Hint(e.cause)
+}
+
+// OrHint gives err a remedy for the case that it has none.
+func OrHint(err error, remedy string) error {
+	return Failed("%w", err).WithHint("%s", cmp.Or(Hint(err), remedy))
 }
 
 // Hint returns the outermost remedy in err's chain, or "".

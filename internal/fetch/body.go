@@ -2,13 +2,16 @@ package fetch
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
@@ -49,11 +52,14 @@ func (b *body) Read(p []byte) (int, error) {
 		if b.once {
 			return 0, err
 		}
-		if err := b.budget.wait(b.ctx, b.file.url, err, b.at); err != nil {
+		if err := b.budget.wait(b.ctx, b.file, err, b.at); err != nil {
 			return 0, err
 		}
 	}
 }
+
+// skipTo makes the next Read start at a later offset.
+func (b *body) skipTo(offset int64) { b.at, b.skip = offset, b.skip+offset-b.at }
 
 // try makes one step: it connects, skips or reads.
 func (b *body) try(p []byte) (int, error) {
@@ -104,7 +110,11 @@ func (b *body) connect() error {
 	b.watchdog = time.AfterFunc(client.Stall, func() { cancel(fmt.Errorf("the server was silent for %s", client.Stall)) })
 	defer b.watchdog.Stop()
 
-	request := client.newRequest(attempt, b.file.url)
+	var answered atomic.Bool // something is there that speaks, if not HTTP
+	request := client.newRequest(httptrace.WithClientTrace(attempt, &httptrace.ClientTrace{
+		GotFirstResponseByte: func() { answered.Store(true) },
+		TLSHandshakeDone:     func(_ tls.ConnectionState, err error) { answered.Store(err != nil) },
+	}), b.file.url)
 	known := b.file.known()
 	ranged := b.at > 0 || b.needRange
 	if ranged {
@@ -119,6 +129,9 @@ func (b *body) connect() error {
 	}
 	reply, err := client.http.Do(request) //nolint:bodyclose // hangUp closes it
 	if err != nil {
+		if answered.Load() && attempt.Err() == nil {
+			return explainAnswer(bare(err))
+		}
 		return b.blame(err)
 	}
 	b.reply, b.location = reply.Body, reply.Request.URL
@@ -144,6 +157,9 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 		}
 	case code != http.StatusOK:
 		return newStatusError(reply)
+	}
+	if b.needRange && b.at > 0 && reply.StatusCode == http.StatusOK && !b.file.known().isStrong() {
+		return archive.ErrNoRanges // none of it is used, so it casts no doubt on the rest
 	}
 	if err := b.file.admit(reply.Header, size); err != nil {
 		return err
@@ -177,10 +193,7 @@ func (b *body) blame(err error) error {
 	if err != nil && b.attempt.Err() != nil {
 		return context.Cause(b.attempt)
 	}
-	if err = bare(err); err == io.EOF {
-		return errCut
-	}
-	return err
+	return bare(err)
 }
 
 // hangUp ends the current reply. One that was read to its end keeps its connection.

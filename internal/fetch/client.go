@@ -1,7 +1,8 @@
 // Package fetch reads a file over HTTP as one unbroken stream.
 //
 // A broken transfer resumes where it stopped (body.go), within a budget of
-// retries (retry.go). A slow one is split over several connections (parts.go).
+// retries (retry.go). A slow one is split over several connections (window.go), as
+// far as the host allows (host.go), with a way back to the first one (first.go).
 // All bytes must come from one version of the file (file.go).
 package fetch
 
@@ -15,6 +16,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -43,19 +45,22 @@ type Client struct {
 	http    http.Client
 	trusted []string
 	backoff time.Duration // the first pause, which then doubles
+
+	mu    sync.Mutex
+	hosts map[string]*host // by origin
 }
 
 // NewClient returns a Client that honours the proxy variables.
 func NewClient(opts Options) *Client {
 	opts.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
 	opts.Stall = cmp.Or(opts.Stall, defaultStall)
-	c := &Client{Options: opts, backoff: firstBackoff}
+	c := &Client{Options: opts, backoff: firstBackoff, hosts: map[string]*host{}}
 	// HTTP/2 would put all ranges on one connection.
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
 	c.http.Transport = &http.Transport{
 		Proxy: http.ProxyFromEnvironment, Protocols: protocols, DialContext: new(net.Dialer).DialContext,
-		DisableCompression: true, MaxIdleConnsPerHost: MaxConnections,
+		DisableCompression: true, MaxIdleConnsPerHost: MaxConnections, OnProxyConnectResponse: checkProxyReply,
 	}
 	c.http.CheckRedirect = c.checkRedirect
 	return c
@@ -63,6 +68,16 @@ func NewClient(opts Options) *Client {
 
 // Trust lets the user's headers go to u's origin. It must not run beside a fetch.
 func (c *Client) Trust(u *url.URL) { c.trusted = append(c.trusted, originOf(u)) }
+
+func (c *Client) hostOf(u *url.URL) *host {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.hosts[originOf(u)] == nil {
+		most := cmp.Or(c.Connections, DefaultConnections)
+		c.hosts[originOf(u)] = &host{most: most, limit: most}
+	}
+	return c.hosts[originOf(u)]
+}
 
 // Close drops the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
@@ -78,7 +93,7 @@ func (c *Client) Page(ctx context.Context, u *url.URL, limit int64) ([]byte, *ur
 		if err == nil {
 			return page, b.location, nil
 		}
-		if err := budget.wait(ctx, u, err, 0); err != nil {
+		if err := budget.wait(ctx, b.file, err, 0); err != nil {
 			return nil, nil, err
 		}
 	}

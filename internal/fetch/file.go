@@ -37,7 +37,7 @@ type version struct {
 	etag, modified string
 }
 
-func (v *version) isStrong() bool { return strings.HasPrefix(v.etag, `"`) }
+func (v version) isStrong() bool { return strings.HasPrefix(v.etag, `"`) }
 
 // File returns the file at u. Nothing is requested yet.
 func (c *Client) File(u *url.URL) *File { return &File{client: c, url: u} }
@@ -50,6 +50,12 @@ func (f *File) Close() {}
 
 // Size returns the size, or -1 while no reply has told it.
 func (f *File) Size() int64 { return f.known().size }
+
+func (f *File) hasAnswered() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.version != nil
+}
 
 func (f *File) known() version {
 	f.mu.Lock()

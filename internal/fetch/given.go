@@ -49,7 +49,7 @@ func CheckHeader(header http.Header) error {
 	for name, values := range header {
 		switch {
 		case !headerName.MatchString(name), slices.ContainsFunc(values, func(v string) bool { return !headerValue.MatchString(v) }):
-			return fault.Usage("a header has a character that HTTP does not allow").WithHint("write each on one line, as in -H 'Name: value'")
+			return fault.Usage("a header has a character that HTTP does not allow").WithHint("write each on one line, as in 'Name: value'")
 		case slices.Contains([]string{"Range", "If-Range", "Accept-Encoding"}, http.CanonicalHeaderKey(name)):
 			return fault.Usage("the header %s is one that rocm-prune sets itself", name).WithHint("leave it out")
 		}

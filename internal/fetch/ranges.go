@@ -12,7 +12,7 @@ import (
 // Ranges reads the given ranges one after the other. The caller must check the
 // bytes, since no reading of the whole file will.
 func (f *File) Ranges(ctx context.Context, ranges []archive.Range) io.ReadCloser {
-	return f.newWindow(ctx, slices.Clone(ranges))
+	return f.newWindow(ctx, slices.Clone(ranges), nil)
 }
 
 // Probe implements [archive.RangeSource]. It asks for the first byte.

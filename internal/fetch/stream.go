@@ -16,20 +16,23 @@ import (
 const (
 	trialTime = 150 * time.Millisecond
 	slowRate  = 150e6 // bytes a second
+
+	// With less than this left, more connections would only cost.
+	worthWidening = 4 << 20
 )
 
 // A stream reads a whole file. It starts on one connection, which costs the
-// least, and moves on to a window of parts when that would be faster.
+// least, and adds a window of parts when that would be faster.
 type stream struct {
-	file *File
-	ctx  context.Context
-	at   int64
-	sum  uint32
-	end  error // what Read has ended with
+	file   *File
+	ctx    context.Context
+	cancel context.CancelFunc
+	at     int64
+	sum    uint32
+	end    error // what Read has ended with
 
 	single   *body
 	parts    *window
-	handOver int64 // where single stops and parts goes on
 	mayWiden bool
 
 	trialStart time.Time
@@ -39,7 +42,8 @@ type stream struct {
 
 // Open reads the whole file from its start.
 func (f *File) Open(ctx context.Context) io.ReadCloser {
-	s := &stream{file: f, ctx: ctx, mayWiden: f.client.Connections != 1}
+	s := &stream{file: f, mayWiden: f.client.Connections != 1}
+	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.useSingle()
 	return s
 }
@@ -58,7 +62,7 @@ func (s *stream) Read(p []byte) (int, error) {
 	s.sum = crc32.Update(s.sum, crc32.IEEETable, p[:n])
 	if err == io.EOF {
 		if changed := s.file.compare(s.sum); changed != nil {
-			err = s.single.budget.wait(s.ctx, s.file.url, changed, s.at)
+			_, err = s.single.budget.spend(s.file, changed, s.at)
 		}
 	}
 	s.end = err
@@ -66,24 +70,19 @@ func (s *stream) Read(p []byte) (int, error) {
 }
 
 func (s *stream) read(p []byte) (int, error) {
-	if s.parts != nil && s.at == s.handOver {
-		// The first connection is given up only for ones that work.
-		if s.parts.head().refused() {
-			s.dropParts()
-		} else {
-			s.single.hangUp()
-		}
-	}
-	if s.parts != nil && s.at >= s.handOver {
+	if s.parts != nil {
 		n, err := s.parts.Read(p)
-		if !errors.Is(err, archive.ErrNoRanges) {
+		if err == nil || err == io.EOF || s.ctx.Err() != nil {
 			return n, err
 		}
-		s.dropParts()
-		s.useSingle()
-	}
-	if s.parts != nil {
-		p = p[:min(int64(len(p)), s.handOver-s.at)]
+		// The first connection may deliver once more before the window has stopped.
+		_ = s.parts.Close() // cannot fail
+		if n, _ := s.parts.Read(p); n > 0 {
+			return n, nil
+		}
+		if err := s.goBack(err); err != nil {
+			return 0, err
+		}
 	}
 
 	start := time.Now()
@@ -94,42 +93,53 @@ func (s *stream) read(p []byte) (int, error) {
 		s.mayWiden = s.mayWiden && (known.isStrong() || bytes.HasPrefix(p[:n], []byte("\x1f\x8b")))
 		s.trialStart, start = time.Now(), time.Now()
 	}
-	if err == nil && s.mayWiden && (s.file.client.Connections > 1 || s.single.budget.failures > 0 || s.isSlow(start)) {
-		s.widen(s.at + int64(n))
+	if err == nil && s.mayWiden {
+		s.considerWidening(s.at+int64(n), start)
 	}
 	return n, err
 }
 
-func (s *stream) isSlow(readStart time.Time) bool {
+func (s *stream) considerWidening(at int64, readStart time.Time) {
 	s.waited += time.Since(readStart)
 	elapsed := time.Since(s.trialStart)
-	if elapsed < trialTime {
-		return false
+	rate := float64(at-s.trialFrom) / max(elapsed, time.Millisecond).Seconds()
+	isSlow := elapsed >= trialTime && s.waited > elapsed*3/4 && rate < slowRate
+	if elapsed >= trialTime {
+		s.trialStart, s.trialFrom, s.waited = time.Now(), at, 0
 	}
-	slow := s.waited > elapsed*3/4 && float64(s.at-s.trialFrom) < slowRate*elapsed.Seconds()
-	s.trialStart, s.trialFrom, s.waited = time.Now(), s.at, 0
-	return slow
-}
-
-// widen starts the parts, and leaves the first connection something to do
-// meanwhile.
-func (s *stream) widen(at int64) {
-	const lead = 2 << 20
-	s.mayWiden, s.handOver = false, at+lead
-	if size := s.file.Size(); size > s.handOver+lead {
-		s.parts = s.file.newWindow(s.ctx, []archive.Range{{Start: s.handOver, End: size}})
+	if !isSlow && s.file.client.Connections == 0 && s.single.budget.failures == 0 {
+		return
+	}
+	s.mayWiden = false
+	if size := s.file.Size(); size > at+worthWidening {
+		s.single.once = true // the parts make up for it
+		s.parts = s.file.newWindow(s.ctx, []archive.Range{{Start: at, End: size}}, &firstConnection{body: s.single, rate: rate})
 	}
 }
 
-func (s *stream) dropParts() {
-	if s.parts != nil {
-		_ = s.parts.Close() // cannot fail
-		s.parts = nil
+// goBack returns to one connection after the parts have failed, or says why it cannot.
+func (s *stream) goBack(cause error) error {
+	first := s.parts.first
+	s.parts = nil
+	switch {
+	case !first.isBroken:
+		s.file.client.Note("going on with the first connection, since others fail: " + cause.Error())
+		s.single.once = false
+		s.single.skipTo(s.at)
+	case errors.Is(cause, archive.ErrNoRanges):
+		s.single.hangUp()
+		s.useSingle()
+	default:
+		return cause
 	}
+	return nil
 }
 
 func (s *stream) Close() error {
-	s.dropParts()
+	s.cancel()
+	if s.parts != nil {
+		_ = s.parts.Close() // cannot fail
+	}
 	s.single.hangUp()
 	return nil
 }

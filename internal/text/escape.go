@@ -3,9 +3,11 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -47,4 +49,21 @@ func Count(n int, noun string) string {
 		noun = stem + "rie"
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// PrintableJSON escapes in encoded JSON what [Printable] would. The values stay the same.
+func PrintableJSON(encoded []byte) []byte {
+	var out bytes.Buffer
+	for rest := string(encoded); rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		if r != '\n' && !strconv.IsGraphic(r) || strings.HasPrefix(rest, "##[") {
+			for _, unit := range utf16.Encode([]rune{r}) {
+				fmt.Fprintf(&out, `\u%04x`, unit)
+			}
+		} else {
+			out.WriteRune(r)
+		}
+		rest = rest[size:]
+	}
+	return out.Bytes()
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,10 +27,15 @@ func TestCount(t *testing.T) {
 
 func FuzzText(f *testing.F) {
 	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00"))
-	f.Add([]byte("\xff"))
+	f.Add([]byte("\xff\u009b\u202e\U000e0001##[error]"))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if decoded, err := Decode(file); err != nil || !utf8.Valid(decoded) || strings.Contains(string(decoded), "\r") {
 			t.Errorf("decoded to %q", decoded)
+		}
+		var again string
+		encoded, _ := json.Marshal(string(file))
+		if safe := PrintableJSON(encoded); json.Unmarshal(safe, &again) != nil || again != string([]rune(string(file))) || Printable(string(safe)) != string(safe) {
+			t.Errorf("as JSON: %s", safe)
 		}
 		if shown := Printable(string(file)); strings.ContainsFunc(shown, func(c rune) bool { return !strconv.IsGraphic(c) }) {
 			t.Errorf("shown as %q", shown)

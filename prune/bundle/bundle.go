@@ -107,7 +107,7 @@ func (b *bundler) make(ctx context.Context) error {
 		return err
 	}
 	defer output.Close()
-	return b.write(output, move)
+	return b.write(ctx, output, move)
 }
 
 // gather finds the files of the bundle, and checks them.

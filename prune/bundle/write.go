@@ -3,6 +3,7 @@ package bundle
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"io"
 	"os"
 	"time"
@@ -24,7 +25,7 @@ type packer struct {
 	list   install.Receipt
 }
 
-func (b *bundler) write(output *setup.Output, move plan.Move) error {
+func (b *bundler) write(ctx context.Context, output *setup.Output, move plan.Move) error {
 	policy := b.filter.Policy()
 	p := &packer{bundler: b, output: output, move: move}
 	p.list.Origin = install.Origin{Source: install.BundleSource, Version: b.report.Version, Options: install.Choices{
@@ -35,10 +36,10 @@ func (b *bundler) write(output *setup.Output, move plan.Move) error {
 	for _, name := range b.tree.Names() {
 		sizes.Add(name, b.tree.At(name).Size)
 	}
-	return sizes.Explain(p.putAll())
+	return sizes.Explain(p.putAll(ctx))
 }
 
-func (p *packer) putAll() error {
+func (p *packer) putAll(ctx context.Context) error {
 	for _, name := range p.tree.Names() {
 		if name == install.BundlePath {
 			continue
@@ -57,7 +58,7 @@ func (p *packer) putAll() error {
 	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(encoded.Len())}, 0o644, &encoded); err != nil {
 		return err
 	}
-	result, err := p.output.Commit(p.list.Origin)
+	result, err := p.output.Commit(ctx, p.list.Origin)
 	p.report.OutputBytes, p.report.OutputSHA256 = result.Size, result.SHA256
 	return err
 }

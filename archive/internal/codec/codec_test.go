@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"slices"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/deflate"
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
@@ -231,6 +233,14 @@ func TestDecodesOutsideEncoders(t *testing.T) {
 	}
 }
 
+func TestAnXZFilterIsNoDamage(t *testing.T) {
+	for _, filter := range []string{"--x86", "--delta"} {
+		if _, err := decode(oracle.Run(t, []byte("content"), "xz", filter, "--lzma2")); errors.Is(err, fault.ErrDamaged) || !strings.Contains(fmt.Sprint(err), "filter") {
+			t.Errorf("%s: got %v", filter, err)
+		}
+	}
+}
+
 func TestWindowLimit(t *testing.T) {
 	xz := encode(sample.Words(1, 100), XZ, 1)
 	xz[xzFrameSize+4] = 40 // 4 GiB
@@ -249,6 +259,7 @@ func FuzzXZFraming(f *testing.F) {
 		if window := xzWindow(file[:min(len(file), xzStartSize)]); window < 0 || window > 4<<30 {
 			t.Fatalf("a window of %d", window)
 		}
+		xzHasOtherFilter(file)
 		r := &tailReader{Reader: bytes.NewReader(file)}
 		for buffer, err := make([]byte, int(step)+1), error(nil); err == nil; {
 			_, err = r.Read(buffer)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
 // maxWindow limits how much history an input can make a decoder keep.
@@ -43,6 +44,10 @@ func Decode(ctx context.Context, src io.Reader, threads int) (*Decoder, error) {
 		}
 		d.Source = newPump(ctx, &explainedDecoder{z, "zstd"}, z.Close)
 	case XZ:
+		if xzHasOtherFilter(start) {
+			return nil, fault.Failed("the input is xz with a filter, such as --x86 or --delta, that cannot be read here").
+				WithHint("decompress it with xz, and pipe the tar in")
+		}
 		if xzWindow(start) > maxWindow {
 			return nil, windowTooLarge("xz")
 		}

@@ -17,14 +17,14 @@ const (
 	xzFrameSize   = 12 // of a stream's header, and of its footer
 	xzLZMA2       = "\x21\x01"
 
-	// xzStartSize reaches the filter in the first block's header.
-	xzStartSize = xzFrameSize + 24
+	// xzStartSize holds the first block's header, with its sizes and all four filters.
+	xzStartSize = xzFrameSize + 48
 )
 
 // xzWindow returns the window that the first block asks for, or 0. The library
 // has no limit of its own.
 func xzWindow(start []byte) int64 {
-	if len(start) < xzStartSize {
+	if len(start) < xzFrameSize+2 {
 		return 0
 	}
 	flags, rest := start[xzFrameSize+1], start[xzFrameSize+2:]
@@ -39,6 +39,17 @@ func xzWindow(start []byte) int64 {
 	}
 	window, _ := lzma.DecodeDictCap(rest[0]) // the library refuses a wrong code later
 	return window
+}
+
+// xzHasOtherFilter reports whether the first block's header is sound, and names a
+// filter before LZMA2. The library would call that damage.
+func xzHasOtherFilter(start []byte) bool {
+	if len(start) <= xzFrameSize {
+		return false
+	}
+	header, size := start[xzFrameSize:], 4*int(start[xzFrameSize])
+	return size > 0 && size+crc32.Size <= len(header) && header[1]&3 != 0 &&
+		binary.LittleEndian.Uint32(header[size:]) == crc32.ChecksumIEEE(header[:size])
 }
 
 // An xzReader makes sure that a stream ends in a footer. The library takes some

@@ -12,6 +12,9 @@ const (
 	// MaxNames bounds all names together, which some destinations must remember.
 	MaxNames = 256 << 20
 
+	// maxTrailer is the end marker, and the largest record that bsdtar pads to.
+	maxTrailer = 2*blockSize + 4<<20
+
 	maxRecord = 1 << 20
 	// maxHeader allows an entry its PAX record, two long names and a sparse map.
 	maxHeader = 4*maxRecord + 8*blockSize

@@ -75,6 +75,11 @@ func (s *Scanner) drain() error {
 			return fault.Damaged("the input goes on after its tar end marker at byte %d", s.next).
 				WithHint("it is damaged, or several archives joined; give one whole archive")
 		}
+		// An archive without entries is one record at most.
+		if zeros := s.Trailer(); zeros > maxTrailer || s.next == 0 && zeros > recordSize {
+			return fault.Damaged("the input is all zeros from byte %d of the tar on, which is more than any tar's padding", s.next).
+				WithHint("it looks like an unfinished download into a file of the full size; download it again")
+		}
 	}
 }
 

@@ -48,6 +48,9 @@ type Fault struct {
 
 	Content []byte
 	ETag    string
+
+	Rate        float64 // instead of Config.ConnRate
+	IgnoreRange bool
 }
 
 // A Mishap is a way in which a reply ends early.
@@ -65,6 +68,7 @@ const (
 type Server struct {
 	*httptest.Server
 	Requests, Sent atomic.Int64
+	Active         atomic.Int64 // requests that are being served
 	config         Config
 	total          pacer
 }
@@ -83,6 +87,8 @@ func (s *Server) Close() {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	s.Active.Add(1)
+	defer s.Active.Add(-1)
 	c, fault := &s.config, Fault{}
 	if n := s.Requests.Add(1); n > maxRequests {
 		fault.Status = http.StatusGone
@@ -114,11 +120,11 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if etag := cmp.Or(fault.ETag, c.ETag, `"v1"`); etag != NoETag {
 		w.Header().Set("ETag", etag)
 	}
-	if c.IgnoreRange {
+	if c.IgnoreRange || fault.IgnoreRange {
 		r.Header.Del("Range")
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(&reply{ResponseWriter: w, server: s, request: r, fault: fault, own: pacer{rate: c.ConnRate}}, r, "", time.Time{}, content)
+	http.ServeContent(&reply{ResponseWriter: w, server: s, request: r, fault: fault, own: pacer{rate: cmp.Or(fault.Rate, c.ConnRate)}}, r, "", time.Time{}, content)
 }
 
 // A reply sends a body in steps, between which it can be slow or break.
@@ -143,10 +149,13 @@ func (r *reply) WriteHeader(status int) {
 func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 	body, c := src.(*io.LimitedReader), &r.server.config
 	step := int64(4 << 20)
-	if c.ConnRate+c.TotalRate > 0 || c.ResetEvery > 0 {
+	if r.own.rate+c.TotalRate > 0 || c.ResetEvery > 0 {
 		step = 128 << 10
 	}
-	for sent < body.N && err == nil {
+	if r.fault.Rate > 0 {
+		step = min(step, int64(r.fault.Rate/20))
+	}
+	for sent < body.N && err == nil && r.request.Context().Err() == nil {
 		n := min(step, body.N-sent)
 		if r.fault.Mishap != None {
 			if n = min(n, r.fault.After-sent); n == 0 {

@@ -2,6 +2,7 @@ package install
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,21 +16,17 @@ import (
 )
 
 // Commit makes the staged tree the install.
-func (in *Install) Commit(origin Origin) (archive.Result, error) {
+func (in *Install) Commit(ctx context.Context, origin Origin) (archive.Result, error) {
 	result, err := in.Stage.Commit()
 	if err != nil {
 		return result, err
 	}
 	origin.Options.Merge = in.Merge
 	next := &Receipt{Origin: origin, Files: listFiles(result.Files)}
-	return result, fault.Writing(in.Dir, in.commit(next))
+	return result, fault.Writing(in.Dir, in.commit(ctx, next))
 }
 
-func (in *Install) commit(next *Receipt) error {
-	if len(next.Files) == 0 && in.old != nil && len(in.old.Files) > 0 {
-		return fault.Unfit("the result is empty, and would replace the install in %s", in.Dir).
-			WithHint("check the input: an unfinished download can be all zeros")
-	}
+func (in *Install) commit(ctx context.Context, next *Receipt) error {
 	for _, f := range next.Files {
 		if f.Type == Directory && f.Mode&0o700 != 0o700 {
 			_ = os.Chmod(in.staged(string(f.Path)), f.Mode|0o700) // until its files have moved
@@ -44,7 +41,7 @@ func (in *Install) commit(next *Receipt) error {
 		return err
 	}
 	if in.existed {
-		return in.commitInto(next)
+		return in.commitInto(ctx, next)
 	}
 	return in.commitWhole(next)
 }
@@ -111,7 +108,11 @@ func (in *Install) commitWhole(next *Receipt) error {
 	if err := writeReceipt(in.staged(ReceiptPath), next); err != nil {
 		return err
 	}
-	setModes(next, in.staged)
+	for _, f := range slices.Backward(next.Files) { // inner ones first, while they can be reached
+		if f.Type == Directory && f.Mode&0o700 != 0o700 {
+			_ = os.Chmod(in.staged(string(f.Path)), f.Mode) // not every file system has modes
+		}
+	}
 	err := os.Rename(in.staged(""), in.path)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.Failed("%s was created by something else during the run", in.Dir).WithHint("run again")
@@ -120,16 +121,17 @@ func (in *Install) commitWhole(next *Receipt) error {
 }
 
 // commitInto changes a directory that exists.
-func (in *Install) commitInto(next *Receipt) error {
-	replaces, err := in.plan(next)
+func (in *Install) commitInto(ctx context.Context, next *Receipt) error {
+	plan, err := in.planSwitch(ctx, next, in.Merge)
 	if err != nil {
 		return err
 	}
+	in.settleFiles(next, plan)
 	draft := in.workspace.Path(journalName + ".draft")
 	if err := writeReceipt(draft, next); err != nil {
 		return err
 	}
-	if replaces {
+	if plan.replaces {
 		// What is about to go is safe on disk, so its successor must be too.
 		if err := syncTree(in.workspace.Path("")); err != nil {
 			return err
@@ -138,7 +140,7 @@ func (in *Install) commitInto(next *Receipt) error {
 	if err := os.Rename(draft, in.workspace.Path(journalName)); err != nil {
 		return err
 	}
-	return in.switchTo(next)
+	return in.switchTo(next, plan, true)
 }
 
 func writeReceipt(path string, r *Receipt) error {
@@ -147,14 +149,4 @@ func writeReceipt(path string, r *Receipt) error {
 		return err
 	}
 	return cmp.Or(r.Encode(f), f.Close())
-}
-
-// setModes gives directories their own modes, inner ones first. locate returns
-// "" for one that is to be left alone.
-func setModes(r *Receipt, locate func(name string) string) {
-	for _, f := range slices.Backward(r.Files) {
-		if f.Type == Directory {
-			_ = os.Chmod(locate(string(f.Path)), f.Mode) // not every file system has modes
-		}
-	}
 }

@@ -63,8 +63,9 @@ func CompareAll(ctx context.Context, files []File, depth Depth, locate func(name
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := 0; i < len(files) && ctx.Err() == nil; i++ {
+		path := locate(string(files[i].Path))
 		group.Go(func() error {
-			differences[i] = files[i].compare(locate(string(files[i].Path)), depth)
+			differences[i] = files[i].compare(path, depth)
 			return nil
 		})
 	}

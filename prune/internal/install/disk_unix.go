@@ -4,22 +4,56 @@ package install
 
 import (
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
 
-// checkMoveInto finds out beforehand whether a rename from root into dir would
-// fail. A directory of ours can be made writable.
-func checkMoveInto(dir, root string, ours bool) error {
-	var inner, outer unix.Stat_t
-	if err := errors.Join(unix.Stat(dir, &inner), unix.Stat(root, &outer)); err != nil {
+// checkWritable finds out beforehand whether a rename between the workspace and dir
+// would fail. A directory of ours can be made writable by its owner.
+func checkWritable(dir, workspace string, isOurs bool) error {
+	if err := checkSameMount(dir+"/.", workspace); err != nil {
 		return err
 	}
-	if inner.Dev != outer.Dev {
-		return errors.New("it is on another file system than the directory above")
+	var info unix.Stat_t
+	if err := unix.Stat(dir, &info); err != nil {
+		return err
 	}
-	if ours && int(inner.Uid) == unix.Geteuid() {
+	err := unix.Access(dir, unix.W_OK|unix.X_OK)
+	if errors.Is(err, unix.EACCES) && isOurs && int(info.Uid) == os.Geteuid() {
 		return nil
 	}
-	return unix.Access(dir, unix.W_OK|unix.X_OK)
+	return err
+}
+
+// checkMovable does the same for a path that must move out of its directory.
+func checkMovable(path, workspace string) error {
+	var own, dir unix.Stat_t
+	if err := errors.Join(unix.Lstat(path, &own), unix.Stat(filepath.Dir(path), &dir)); err != nil {
+		return err
+	}
+	if user := os.Geteuid(); dir.Mode&unix.S_ISVTX != 0 && user != 0 && int(own.Uid) != user && int(dir.Uid) != user {
+		return fs.ErrPermission
+	}
+	return checkSameMount(path, workspace)
+}
+
+func checkSameMount(path, workspace string) error {
+	inner, err := mountOf(path)
+	if err != nil {
+		return err
+	}
+	outer, err := mountOf(workspace)
+	if err == nil && inner != outer {
+		return errors.New("it is a mount of its own, and files cannot be moved across that")
+	}
+	return err
+}
+
+func deviceOf(path string) (uint64, error) {
+	var info unix.Stat_t
+	err := unix.Lstat(path, &info)
+	return uint64(info.Dev), err //nolint:unconvert // it is narrower on macOS
 }

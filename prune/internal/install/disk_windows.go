@@ -1,5 +1,7 @@
 package install
 
-// checkMoveInto cannot tell beforehand on Windows, where an open file is the
-// usual obstacle.
-func checkMoveInto(_, _ string, _ bool) error { return nil }
+// On Windows the usual obstacle is an open file, which only the attempt shows. The
+// switch is then rolled back.
+
+func checkWritable(_, _ string, _ bool) error { return nil }
+func checkMovable(_, _ string) error          { return nil }

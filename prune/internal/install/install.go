@@ -4,7 +4,8 @@
 // The tree is unpacked into a stage. A directory that does not exist yet is then
 // made by one rename. For one that does, the commit is a journal: once the new
 // receipt lies in the workspace, the files are moved in, by this run or else by
-// the next (switch.go).
+// the next (switch.go). All that could stop the moves is looked for first (plan.go),
+// and a move that fails all the same is rolled back.
 package install
 
 import (
@@ -46,6 +47,8 @@ type Install struct {
 	made      []string // directories to remove if they stay empty, innermost first
 	workspace *osfile.Workspace
 	old       *Receipt
+
+	beforeChange func() error // lets a test fail a step of the switch
 }
 
 // Open claims a directory, and completes or clears what a killed run left there.
@@ -63,7 +66,7 @@ func (in *Install) open(ctx context.Context) (err error) {
 		return err
 	}
 	if in.existed {
-		if err := in.takeOver(); err != nil {
+		if err := in.takeOver(ctx); err != nil {
 			return err
 		}
 	}
@@ -131,7 +134,7 @@ func (in *Install) claimInside() error {
 }
 
 // takeOver finds out what of the directory is ours.
-func (in *Install) takeOver() (err error) {
+func (in *Install) takeOver(ctx context.Context) (err error) {
 	if in.old, err = LoadReceipt(in.path, ReceiptPath); err != nil {
 		if !in.Merge {
 			return fault.Usage("%w", err).WithHint("without it, your files cannot be told from ours; add --merge, or remove the directory")
@@ -143,7 +146,7 @@ func (in *Install) takeOver() (err error) {
 		return fault.Failed("%w", err).WithHint("remove %s and run again with --merge", in.workspace.Path(""))
 	}
 	if next != nil {
-		if err := in.complete(next); err != nil {
+		if err := in.complete(ctx, next); err != nil {
 			return err
 		}
 	}

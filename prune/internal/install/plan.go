@@ -1,89 +1,284 @@
 package install
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// plan makes sure that the staged files can move in without harming a user's, and
-// makes next the receipt of the directory as it will be. It reports whether
-// anything that is there now will go.
-func (in *Install) plan(next *Receipt) (replaces bool, err error) {
-	present := map[string]bool{"": true} // directories that are both staged and there
-	var files []File
-	for _, f := range next.Files {
-		name := string(f.Path)
-		var there fs.FileInfo
-		if present[tree.Dir(name)] {
-			there, _ = os.Lstat(in.disk(name)) // nil if there is none
-		}
-		switch {
-		case there == nil:
-		case there.IsDir() && f.Type == Directory:
-			present[name] = true
-			ours := in.old.Find(name) != nil
-			if err := checkMoveInto(in.disk(name), in.path, ours); err != nil {
-				return false, fault.Writing(filepath.Join(in.Dir, name), err)
-			}
-			if !ours {
-				continue // it keeps its mode, and is never removed
-			}
-		case in.mayReplace(&f, there):
-			replaces = true
-		default:
-			remedy := "move it away, or add --merge to replace it"
-			if there.IsDir() || f.Type == Directory {
-				remedy = "move it away"
-			}
-			return false, fault.Failed("%s is in the way, and is not from rocm-prune", filepath.Join(in.Dir, name)).WithHint("%s", remedy)
-		}
-		files = append(files, f)
+// A switchPlan is all that must happen to the directory. Making it changes nothing
+// there, and finds every obstacle that can be found beforehand.
+type switchPlan struct {
+	steps    []step
+	replaces bool     // something that is there now will go
+	saved    []string // files that the user has changed, and that make way
+	savedDir string
+	left     []string        // files that the user has changed, and that the new install lacks
+	foreign  map[string]bool // directories that the new install shares with the user
+}
+
+type switchPlanner struct {
+	*Install
+	switchPlan
+	next        *Receipt
+	merges      bool
+	dirs        realDirectories
+	differences map[string]error // of the old install's files from their receipt
+
+	opened   map[string]fs.FileMode // directories whose content changes, with their modes
+	gone     map[string]bool
+	asideDir string // where replaced files wait until the switch is complete
+}
+
+func (in *Install) planSwitch(ctx context.Context, next *Receipt, merges bool) (*switchPlan, error) {
+	p := &switchPlanner{
+		Install: in, next: next, merges: merges, dirs: newRealDirectories(in.disk),
+		differences: map[string]error{}, opened: map[string]fs.FileMode{}, gone: map[string]bool{},
 	}
+	p.foreign, p.replaces, p.savedDir = map[string]bool{}, in.old != nil, in.unusedSavedDir()
+	var err error
+	if p.asideDir, err = os.MkdirTemp(in.workspace.Path(""), "old"); err != nil {
+		return nil, err
+	}
+	if err := p.compareOld(ctx); err != nil {
+		return nil, err
+	}
+	if err := p.removeStale(); err != nil {
+		return nil, err
+	}
+	if err := p.moveIn(""); err != nil {
+		return nil, err
+	}
+	p.addModes()
+	return &p.switchPlan, nil
+}
+
+func (in *Install) unusedSavedDir() string {
+	for n := 1; ; n++ {
+		dir := path.Join(OwnDir, "saved", fmt.Sprint(n))
+		if _, err := os.Lstat(in.disk(dir)); err != nil {
+			return dir
+		}
+	}
+}
+
+func (p *switchPlanner) compareOld(ctx context.Context) error {
+	if p.old == nil {
+		return nil
+	}
+	differences, err := CompareAll(ctx, p.old.Files, Content, p.dirs.place)
+	for i, difference := range differences {
+		if !errors.Is(difference, ErrMode) {
+			p.differences[string(p.old.Files[i].Path)] = difference
+		}
+	}
+	return err
+}
+
+// isOurs reports whether a path is as the old install left it.
+func (p *switchPlanner) isOurs(name string) bool {
+	return p.old.Find(name) != nil && p.differences[name] == nil
+}
+
+// removeStale plans the end of what the old install had and the new one has not.
+func (p *switchPlanner) removeStale() error {
+	if p.old == nil || p.merges {
+		return nil
+	}
+	for _, f := range slices.Backward(p.old.Files) {
+		name := string(f.Path)
+		switch difference := p.differences[name]; {
+		case p.next.Find(name) != nil, errors.Is(difference, ErrMissing):
+		case difference != nil:
+			p.left = append(p.left, name)
+		case p.next.isBelowAFile(name): // it goes with its directory
+		case f.Type == Directory:
+			if err := p.open(tree.Dir(name)); err != nil {
+				return err
+			}
+			p.steps = append(p.steps, p.removeDirectoryStep(name, f.Mode|0o700))
+		default:
+			if err := p.setAside(name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// isBelowAFile reports whether r has a file or link in the place of a directory above name.
+func (r *Receipt) isBelowAFile(name string) bool {
+	for dir := tree.Dir(name); dir != ""; dir = tree.Dir(dir) {
+		if above := r.Find(dir); above != nil && above.Type != Directory {
+			return true
+		}
+	}
+	return false
+}
+
+// moveIn plans the moves of what is still staged in a directory, whole subtrees where it can.
+func (p *switchPlanner) moveIn(dir string) error {
+	entries, err := os.ReadDir(p.staged(dir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, entry := range entries {
+		name := path.Join(dir, entry.Name())
+		there, _ := os.Lstat(p.disk(name)) // nil if there is none
+		if there != nil && there.IsDir() && entry.IsDir() {
+			p.foreign[name] = p.old.Find(name) == nil
+			err = p.moveIn(name)
+		} else {
+			err = p.move(name, there, entry.IsDir())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *switchPlanner) move(name string, there fs.FileInfo, isDir bool) error {
+	if err := p.open(tree.Dir(name)); err != nil {
+		return err
+	}
+	if there != nil {
+		if err := p.makeWay(name, there.IsDir() || isDir); err != nil {
+			return err
+		}
+		p.replaces = true
+	}
+	p.steps = append(p.steps, p.moveStep(name, p.staged(name), p.disk(name)))
+	return nil
+}
+
+// makeWay plans what becomes of the thing that has the name of a staged one.
+func (p *switchPlanner) makeWay(name string, involvesDirectory bool) error {
+	inTheWay := fault.Failed("%s is in the way, and is not from rocm-prune", filepath.Join(p.Dir, name))
+	successor := p.next.Find(name)
+	switch {
+	case involvesDirectory && !p.holdsOnlyOurs(name):
+		return inTheWay.WithHint("move it away")
+	case involvesDirectory, p.isOurs(name), successor != nil && successor.Compare(p.disk(name)) == nil:
+		return p.setAside(name)
+	case p.old.Find(name) != nil:
+		p.saved = append(p.saved, name)
+		p.steps = append(p.steps, p.saveStep(name, p.disk(path.Join(p.savedDir, name))))
+		return p.checkMovable(name)
+	case p.merges:
+		return p.setAside(name)
+	}
+	return inTheWay.WithHint("move it away, or add --merge to replace it")
+}
+
+// holdsOnlyOurs reports whether all at and below name is as we installed it.
+func (p *switchPlanner) holdsOnlyOurs(name string) bool {
+	return filepath.WalkDir(p.disk(name), func(disk string, _ fs.DirEntry, err error) error {
+		relative, relErr := filepath.Rel(p.path, disk)
+		if !p.isOurs(filepath.ToSlash(relative)) {
+			return fs.ErrExist
+		}
+		return errors.Join(err, relErr)
+	}) == nil
+}
+
+func (p *switchPlanner) setAside(name string) error {
+	if err := p.open(tree.Dir(name)); err != nil {
+		return err
+	}
+	if p.dirs.has(name) { // a directory that moves is written to, for its ..
+		if err := p.open(name); err != nil {
+			return err
+		}
+	}
+	p.gone[name] = true
+	p.steps = append(p.steps, p.moveStep(name, p.disk(name), filepath.Join(p.asideDir, fmt.Sprint(len(p.steps)))))
+	return p.checkMovable(name)
+}
+
+func (p *switchPlanner) checkMovable(name string) error {
+	return p.obstacle(name, checkMovable(p.disk(name), p.workspace.Path("")))
+}
+
+// open makes sure that the content of a directory can change. One of ours is made
+// writable for the time of the switch.
+func (p *switchPlanner) open(dir string) error {
+	if _, done := p.opened[dir]; done {
+		return nil
+	}
+	info, err := os.Stat(p.disk(dir))
+	if err != nil {
+		return p.obstacle(dir, err)
+	}
+	p.opened[dir] = info.Mode()
+	isOurs := p.old.Find(dir) != nil || p.next.Find(dir) != nil && !p.foreign[dir]
+	return p.obstacle(dir, checkWritable(p.disk(dir), p.workspace.Path(""), isOurs))
+}
+
+func (p *switchPlanner) obstacle(name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	remedy := "unmount it, or choose another directory"
+	if errors.Is(err, fs.ErrPermission) {
+		remedy = "make it yours and writable, as with sudo chown -R and chmod u+w"
+	}
+	return fault.Failed("cannot update %s: %w; nothing has been changed", filepath.Join(p.Dir, name), fault.Bare(err)).WithHint("%s", remedy)
+}
+
+// addModes opens the directories before all other steps, and gives each its mode after them.
+func (p *switchPlanner) addModes() {
+	var before []step
+	for _, dir := range slices.Sorted(maps.Keys(p.opened)) {
+		if mode := p.opened[dir]; mode&0o700 != 0o700 && dir != "" && !p.foreign[dir] {
+			before = append(before, p.modeStep(dir, mode, mode|0o700))
+			if p.next.Find(dir) == nil && !p.gone[dir] {
+				p.steps = append(p.steps, p.modeStep(dir, mode|0o700, mode))
+			}
+		}
+	}
+	for _, f := range slices.Backward(p.next.Files) {
+		name := string(f.Path)
+		if f.Type != Directory || p.foreign[name] {
+			continue
+		}
+		present := f.Mode | 0o700 // as it is staged
+		if p.dirs.has(name) {
+			info, _ := os.Stat(p.disk(name)) // has has seen it
+			if present = info.Mode(); p.opened[name] != 0 {
+				present |= 0o700
+			}
+		} else if _, err := os.Lstat(p.staged(name)); err != nil {
+			continue // the user has put something else there
+		}
+		if present.Perm() != f.Mode {
+			p.steps = append(p.steps, p.modeStep(name, present, f.Mode))
+		}
+	}
+	p.steps = append(before, p.steps...)
+}
+
+// settleFiles makes next the receipt of the directory as it will be. A directory that
+// the user had keeps its mode and is never removed, and a merge keeps the old files.
+func (in *Install) settleFiles(next *Receipt, p *switchPlan) {
+	files := slices.DeleteFunc(slices.Clone(next.Files), func(f File) bool { return p.foreign[string(f.Path)] })
 	if in.Merge && in.old != nil {
 		for _, f := range in.old.Files {
-			if next.Find(string(f.Path)) == nil && in.survives(&f, next) {
+			name := string(f.Path)
+			if _, err := os.Lstat(in.disk(name)); err == nil && next.Find(name) == nil && !next.isBelowAFile(name) {
 				files = append(files, f)
 			}
 		}
 	}
 	next.Files = files
 	next.Sort()
-	return replaces || in.old != nil, nil
-}
-
-// mayReplace reports whether what is there may make way for f.
-func (in *Install) mayReplace(f *File, there fs.FileInfo) bool {
-	name := string(f.Path)
-	if there.IsDir() || f.Type == Directory {
-		return in.holdsOnlyOurs(name)
-	}
-	return in.Merge || in.old.Find(name) != nil || f.Compare(in.disk(name)) == nil
-}
-
-// holdsOnlyOurs reports whether all at and below name is as we installed it.
-func (in *Install) holdsOnlyOurs(name string) bool {
-	return filepath.WalkDir(in.disk(name), func(disk string, _ fs.DirEntry, err error) error {
-		relative, relErr := filepath.Rel(in.path, disk)
-		f := in.old.Find(filepath.ToSlash(relative))
-		if f == nil {
-			return fs.ErrExist
-		}
-		return errors.Join(err, relErr, f.Compare(disk))
-	}) == nil
-}
-
-// survives reports whether a file of the old install is still there after a merge.
-func (in *Install) survives(f *File, next *Receipt) bool {
-	for dir := tree.Dir(string(f.Path)); dir != ""; dir = tree.Dir(dir) {
-		if above := next.Find(dir); above != nil && above.Type != Directory {
-			return false
-		}
-	}
-	_, err := os.Lstat(in.disk(string(f.Path)))
-	return err == nil
 }

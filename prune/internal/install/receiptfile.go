@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // A Type is the kind of a File.
@@ -45,7 +47,8 @@ type rawName struct {
 // MarshalJSON implements json.Marshaler.
 func (n Name) MarshalJSON() ([]byte, error) {
 	if utf8.ValidString(string(n)) {
-		return json.Marshal(string(n))
+		encoded, err := json.Marshal(string(n))
+		return text.PrintableJSON(encoded), err
 	}
 	return json.Marshal(rawName{[]byte(n)})
 }

@@ -91,6 +91,9 @@ func (p *Planner) Judge(e archive.Info) (Action, error) {
 	}
 }
 
+// HasRoot reports whether the input has the shape of a ROCm tree.
+func (p *Planner) HasRoot() bool { return p.root.IsFound() }
+
 // Group returns what an entry has in common with those that a run keeps or drops
 // along with it.
 func (p *Planner) Group(e archive.Info) string {

@@ -118,9 +118,9 @@ func (d *Destination) openArchive(ctx context.Context) (*archive.Writer, error) 
 func (o *Output) Put(e *archive.Entry) error { return o.sink.Put(e) }
 
 // Commit completes the result. An install records origin in its receipt.
-func (o *Output) Commit(origin install.Origin) (archive.Result, error) {
+func (o *Output) Commit(ctx context.Context, origin install.Origin) (archive.Result, error) {
 	if o.Install != nil {
-		return o.Install.Commit(origin)
+		return o.Install.Commit(ctx, origin)
 	}
 	return o.sink.Commit()
 }

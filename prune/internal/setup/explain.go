@@ -3,10 +3,12 @@ package setup
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -21,6 +23,9 @@ func Explain(ctx context.Context, err error) error {
 	}
 	if remedy := remedyFor(err); remedy != "" {
 		return fault.Failed("%w", err).WithHint("%s", remedy)
+	}
+	if remedy := networkRemedy(err); remedy != "" {
+		return fault.OrHint(err, remedy)
 	}
 	return err
 }
@@ -44,4 +49,19 @@ func remedyFor(err error) string {
 		return "free some space, or keep less, as with --profile runtime; -n shows the size"
 	}
 	return ""
+}
+
+func networkRemedy(err error) string {
+	status, isStatus := errors.AsType[*fetch.StatusError](err)
+	switch {
+	case errors.Is(err, fetch.ErrGaveUp):
+		return "check the network and any proxy, or raise --retries or --stall-timeout"
+	case !isStatus:
+		return ""
+	case status.Code == http.StatusUnauthorized:
+		return "give credentials, as with -H 'Authorization: Bearer TOKEN'"
+	case status.Code == http.StatusForbidden:
+		return `AMD's hosts say this of a file that is not published: see "rocm-prune releases"; a private mirror may need -H`
+	}
+	return `check the URL; "rocm-prune releases" lists what is published`
 }

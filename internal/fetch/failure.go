@@ -1,0 +1,154 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+)
+
+// ErrGaveUp is the kind of error when the retries have run out.
+var ErrGaveUp = errors.New("no retry is left")
+
+// errNotHTTP does not repeat the reply or its redirect, which may hold a secret.
+var errNotHTTP = errors.New("the reply is not valid HTTP, or redirects to no valid location")
+
+// A tlsError is a handshake that the two sides cannot agree on.
+type tlsError struct{ error }
+
+func (e tlsError) Unwrap() error { return e.error }
+
+// A StatusError is a reply that is not the file.
+type StatusError struct {
+	Code       int
+	FromProxy  bool
+	retryAfter time.Duration
+}
+
+func newStatusError(r *http.Response) *StatusError {
+	e := &StatusError{Code: r.StatusCode, FromProxy: r.StatusCode == http.StatusProxyAuthRequired}
+	after := strings.TrimSpace(r.Header.Get("Retry-After"))
+	if seconds, err := strconv.ParseUint(after, 10, 32); err == nil {
+		e.retryAfter = time.Duration(seconds) * time.Second
+	} else if date, err := http.ParseTime(after); err == nil {
+		e.retryAfter = time.Until(date)
+	}
+	return e
+}
+
+func (e *StatusError) Error() string {
+	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", e.Code, http.StatusText(e.Code)))
+	if e.FromProxy {
+		return "the proxy answers " + status
+	}
+	return status
+}
+
+func (e *StatusError) mayHeal() bool {
+	switch e.Code {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported, http.StatusNetworkAuthenticationRequired:
+		return false
+	}
+	return e.Code >= 500
+}
+
+// checkProxyReply keeps the status of a refused tunnel, of which net/http would
+// pass on only the words.
+func checkProxyReply(_ context.Context, _ *url.URL, _ *http.Request, reply *http.Response) error {
+	if reply.StatusCode == http.StatusOK {
+		return nil
+	}
+	e := newStatusError(reply)
+	e.FromProxy = true
+	return e
+}
+
+// IsMissing reports whether err says that there is no such file. AMD's hosts
+// say so with 403.
+func IsMissing(err error) bool {
+	e, ok := errors.AsType[*StatusError](err)
+	return ok && !e.FromProxy && (e.Code == http.StatusNotFound || e.Code == http.StatusForbidden)
+}
+
+func retryAfter(cause error) time.Duration {
+	if status, ok := errors.AsType[*StatusError](cause); ok {
+		return status.retryAfter
+	}
+	return 0
+}
+
+// isAboutTheFile reports whether a failure cannot be due to the number of connections.
+func isAboutTheFile(cause error) bool {
+	return errors.Is(cause, errChanged) || errors.Is(cause, archive.ErrNoRanges)
+}
+
+// explainAnswer names what was wrong with an answer that net/http would not take.
+func explainAnswer(err error) error {
+	_, isStatus := errors.AsType[*StatusError](err)
+	_, isSystem := errors.AsType[syscall.Errno](err)
+	_, isDNS := errors.AsType[*net.DNSError](err)
+	_, isNoTLS := errors.AsType[tls.RecordHeaderError](err)
+	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isAlert := errors.AsType[*net.OpError](err)
+	switch {
+	case isStatus, isSystem, isDNS, isCertificate, errors.Is(err, errCut), errors.Is(err, errRedirects):
+		return err
+	case isNoTLS, isAlert, errors.Is(err, http.ErrSchemeMismatch):
+		return tlsError{err}
+	}
+	return errNotHTTP
+}
+
+// judgeFailure reports whether a retry is of no use, with a remedy where one needs no
+// flag. Some failures are final only if the server has never answered properly.
+func judgeFailure(cause error, hasAnswered bool) (isFinal bool, remedy string) {
+	if status, ok := errors.AsType[*StatusError](cause); ok {
+		switch {
+		case status.retryAfter > maxRetryAfter:
+			return true, fmt.Sprintf("the server asks for a pause of %s; run again after that", status.retryAfter.Round(time.Minute))
+		case status.FromProxy:
+			return !status.mayHeal(), "check HTTPS_PROXY and HTTP_PROXY; credentials go in as http://USER:PASSWORD@HOST:PORT"
+		}
+		return !status.mayHeal(), ""
+	}
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](cause)
+	_, badTLS := errors.AsType[tlsError](cause)
+	_, badAddress := errors.AsType[*net.AddrError](cause)
+	dns, isDNS := errors.AsType[*net.DNSError](cause)
+	switch {
+	case badCertificate:
+		return true, "for a private mirror, name its CA certificate in SSL_CERT_FILE"
+	case errors.Is(cause, errChanged):
+		return true, "run again, to get the new version from its start"
+	case errors.Is(cause, archive.ErrNoRanges), errors.Is(cause, errRedirects):
+		return true, "check the URL, or download the file and give its path"
+	case badTLS, errors.Is(cause, errNotHTTP):
+		return !hasAnswered, "check the port, and whether the URL and any proxy should start with http:// or https://"
+	case badAddress, isDNS && dns.IsNotFound:
+		return !hasAnswered, "check the URL"
+	}
+	return false, ""
+}
+
+// bare strips what net/http adds to an error: URLs, which may hold secrets.
+func bare(err error) error {
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		err = e.Err
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCut
+	}
+	return err
+}
