@@ -29,7 +29,7 @@ func (j *job) copy(ctx context.Context, ends *ends, report *Report) error {
 	c := &copier{job: j, output: ends.output, report: report, parts: parts{}, sizes: setup.Sizes{}, held: newHeldLinks(), dryRun: j.newDryRunSize()}
 	_, canReread := ends.input.source.(archive.RangeSource)
 	c.planner = plan.New(plan.Options{
-		Rules: j.rules, Filter: j.filter, Move: j.move, AllowMissing: j.opts.AllowMissing,
+		Rules: j.rules, Filter: j.filter, Move: j.move, AllowMissing: j.opts.AllowMissing, Unserved: ends.input.unserved,
 		CanReread: canReread, CanLink: j.format != archive.FormatZip, CanRetract: j.opts.Directory != "",
 		Note: j.note, Warn: j.warn, Decided: c.count,
 	})

@@ -1,9 +1,13 @@
 package prune
 
 import (
+	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -67,8 +71,13 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	set("HIP_DEVICE_LIB_PATH", existing("lib/llvm/amdgcn/bitcode")...)
 	prepend("PATH", existing("bin", "lib/llvm/bin")...)
 	prepend("CMAKE_PREFIX_PATH", root)
+	if hip, _ := fs.Glob(os.DirFS(root), "bin/amdhip64*.dll"); len(hip) > 0 {
+		warn(fmt.Sprintf("Windows looks in System32 before PATH, so a program may get the driver's %s and not this one; "+
+			`put that file beside the program, with amd_comgr and rocm_kpack, or use "rocm-prune bundle"`, path.Base(hip[0])))
+	}
 	if runtime.GOOS != "windows" {
-		prepend("LD_LIBRARY_PATH", existing("lib", "lib/llvm/lib", "lib/rocm_sysdeps/lib")...)
+		openMP, _ := fs.Glob(os.DirFS(root), "lib/llvm/lib/*-linux-gnu") // the pattern is valid
+		prepend("LD_LIBRARY_PATH", existing(slices.Concat([]string{"lib", "lib/llvm/lib"}, openMP, []string{"lib/rocm_sysdeps/lib"})...)...)
 	}
 	prepend("LIBRARY_PATH", existing("lib")...)
 	prepend("CPATH", existing("include")...)

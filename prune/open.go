@@ -3,10 +3,10 @@ package prune
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/archive"
@@ -28,6 +28,7 @@ type input struct {
 	source        archive.Source
 	name, version string
 	release       *release.Release // nil unless the source is one
+	unserved      []string         // this machine's GPUs that the release is known to lack
 }
 
 // open opens both ends. If that fails, so does the reader of a stream.
@@ -79,6 +80,9 @@ func (e *ends) close() {
 func (j *job) openSource(ctx context.Context, client *fetch.Client) (*input, error) {
 	switch name := j.opts.Source; {
 	case fetch.IsURL(name):
+		if _, err := j.usableTargets(func(target string) bool { return !slices.Contains(j.rules.Unbuilt, target) }); err != nil {
+			return nil, err
+		}
 		return openURL(client, name, name)
 	case name != "" && name != "-":
 		return openPath(ctx, name)
@@ -114,28 +118,6 @@ func openPath(ctx context.Context, name string) (*input, error) {
 		return nil, err
 	}
 	return &input{source: source, name: name, version: release.VersionOf(filepath.Base(name))}, nil
-}
-
-func (j *job) openRelease(ctx context.Context, client *fetch.Client) (*input, error) {
-	o := j.opts
-	found, err := release.Find(ctx, o.Source, release.Options{
-		Targets: j.targets(), Rules: j.rules, AllowUnknown: true, // they have been checked
-		Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge,
-		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: j.note, OnWarning: j.warn,
-	})
-	if err != nil {
-		return nil, err
-	}
-	j.note(fmt.Sprintf("%s is %s: %s", strings.TrimSpace(o.Source), found.Version, found.URL))
-	if found.Tarball != "multiarch" && o.Tarball == "" {
-		j.note(fmt.Sprintf("the %s tarball has all the targets, and is a smaller download than multiarch", found.Tarball))
-	}
-	in, err := openURL(client, found.Download, found.Listing)
-	if err != nil {
-		return nil, err
-	}
-	in.release = &found
-	return in, nil
 }
 
 // explain says what to do when a listing names a file that is not there.

@@ -97,10 +97,10 @@ func targetLists(ctx context.Context, o *Options) ([]string, TargetOrigin) {
 
 // targets returns the selection as a list that gives the same files.
 func (j *job) targets() []string {
-	if selection := j.filter.Policy().Selection; !selection.All {
+	if selection := j.filter.Policy().Selection; !selection.All && len(selection.Targets) > 0 {
 		return selection.Targets
 	}
-	return []string{"all"}
+	return []string{j.filter.Policy().Selection.String()}
 }
 
 func (j *job) describe(report *Report) {

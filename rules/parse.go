@@ -24,7 +24,7 @@ const (
 	// pattern, and a file of a legal size could hold enough to stall a run.
 	maxItems = 1000
 
-	formatVersion = 1
+	formatVersion = 2
 )
 
 // TOML returns the rules as a file, without comments.
@@ -100,15 +100,15 @@ func decode(source []byte) (*Rules, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.Version != formatVersion {
-		return nil, fmt.Errorf("it must start with the line: version = %d", formatVersion)
+	if f.Version < 1 {
+		return nil, fmt.Errorf("it must start with the line: version = 1, or version = %d", formatVersion)
 	}
 	return &f, nil
 }
 
 // add merges more into r: lists grow, and single values are replaced.
 func (r *Rules) add(more *Rules) {
-	r.Top = append(r.Top, more.Top...)
+	r.Top, r.Unbuilt = append(r.Top, more.Top...), append(r.Unbuilt, folded(more.Unbuilt)...)
 	merge(r.Targets, more.Targets, func(a, b Target) Target {
 		return Target{cmp.Or(b.Tarball, a.Tarball), slices.Concat(a.Products, b.Products)}
 	})

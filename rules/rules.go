@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 //go:embed rules.toml
@@ -19,6 +21,7 @@ func Builtin() string { return builtin }
 type Rules struct {
 	Version   int                 `toml:"version" json:"version"`
 	Top       []string            `toml:"top,omitempty" json:"top,omitempty"`
+	Unbuilt   []string            `toml:"unbuilt,omitempty" json:"unbuilt,omitempty"` // real GPUs that no release serves
 	Targets   map[string]Target   `toml:"targets,omitempty" json:"targets,omitempty"`
 	Families  map[string][]string `toml:"families,omitempty" json:"families,omitempty"`
 	Stores    map[string]Store    `toml:"stores,omitempty" json:"stores,omitempty"`
@@ -89,6 +92,22 @@ func (r *Rules) FamiliesOf(target string) []string {
 	}
 	slices.Sort(families)
 	return families
+}
+
+// TarballHas reports whether the tarball of a family, such as "gfx110X-all", holds a
+// target. Where the rules lack either of the two, the names decide.
+func (r *Rules) TarballHas(family, target string) bool {
+	family = text.Fold(family)
+	known, isKnown := r.Targets[target]
+	members := r.Families[family]
+	stem, kind, _ := strings.Cut(family, "-")
+	switch {
+	case slices.Contains(members, target), stem == target, isKnown && text.Fold(known.Tarball) == family:
+		return true
+	case isKnown && (members != nil || kind != "all"), !isKnown && slices.Contains(r.Unbuilt, target):
+		return false
+	}
+	return target != "" && stem == target[:len(target)-1]+"x"
 }
 
 // displayFamily restores the capital in a name such as gfx110X-all.

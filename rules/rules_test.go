@@ -39,6 +39,7 @@ func TestOwners(t *testing.T) {
 		{"a plug-in", "bin/MIOpenCKGroupedConv_gfx1200.dll", "gfx1200"},
 		{"Composable Kernel", "lib/libdevice_conv_operations_gfx950_xnackp.a", "gfx950"},
 		{"hipDNN", "lib/hipdnn_plugins/engines/arch_content/sdpa/gfx942/kernels.kpack", "gfx942"},
+		{"rocFFT", "lib/rocfft/1.0.37/rocfft_kernel_cache_gfx942.db", "gfx942"},
 		{"rocjitsu", "share/rocjitsu/translations/gfx1250-b0-a0/v1/00.obj", "gfx1250"},
 
 		{"a fallback for all", "lib/rocblas/library/TensileLibrary_Type_ZZ_fallback.dat", ""},
@@ -75,7 +76,9 @@ func TestVerdicts(t *testing.T) {
 		{Policy{Drop: []string{"**/*.a"}, Keep: []string{"/lib/"}}, "lib/x.a", true},
 		{Policy{Keep: []string{"**/*gfx942*"}}, ".kpack/fft_lib_gfx942.kpack", true},
 		{Policy{Keep: []string{".kpack/a[[]1][*].kpack"}}, ".kpack/a[1]*.kpack", true},
-		{Policy{Profile: "runtime"}, "include/hip/hip_runtime.h", false},
+		{Policy{Profile: "runtime"}, "include/rocblas/rocblas.h", false},
+		{Policy{Profile: "runtime"}, "include/hip/hip_runtime.h", true},
+		{Policy{Profile: "runtime"}, "lib/llvm/lib/clang/22/include/stddef.h", true},
 		{Policy{Profile: "runtime"}, "lib/llvm/bin/clang", false},
 		{Policy{Profile: "runtime"}, "lib/cmake/hip/hip-config.cmake", false},
 		{Policy{Profile: "runtime"}, "share/doc/hip/LICENSE.md", true},
@@ -107,6 +110,8 @@ func TestSpellings(t *testing.T) {
 		"gfx110X-dgpu":                           "gfx1100 gfx1101 gfx1102",
 		"gfx94X":                                 "gfx942",
 		"gfx11-generic":                          "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
+		"gfx90a-dcgpu gfx906-DGPU":               "gfx906 gfx90a",
+		"gfx000 gfx117X amdgcnspirv":             "gfx1170 gfx1171",
 		"gfx1250-strict":                         "gfx1250",
 		"native":                                 "gfx1170",
 		"device-all":                             "",
@@ -119,6 +124,38 @@ func TestSpellings(t *testing.T) {
 	for typo, hint := range map[string]string{"gfx1511": "gfx1151", "gfx09a": "gfx90a", "1100": "gfx1100", "Strix Halo": "gfx1151", "AMD RYZEN AI MAX+ 395 w/ Radeon 8060S": "gfx1151"} {
 		if _, err := r.Select([]string{typo}, SelectOptions{}); !errors.Is(err, fault.ErrUsage) || !strings.Contains(fault.Hint(err), hint) {
 			t.Errorf("%s: got %v with the hint %q", typo, err, fault.Hint(err))
+		}
+	}
+}
+
+func TestNoOtherGPUIsSuggested(t *testing.T) {
+	r := parse(t, nil)
+	for typo, want := range map[string]string{
+		"gfx1013": "", "gfx1154": "", "gfx1210": "", "gfx902": "", "gfx11510": "", "RX 570": "", "gxf1100": "gfx1100", "gfx115": "gfx115X-all",
+	} {
+		_, err := r.Select([]string{typo}, SelectOptions{})
+		if unknown, ok := errors.AsType[*TargetError](err); !ok || unknown.Nearest != want {
+			t.Errorf("%s: got %#v, want %q", typo, err, want)
+		}
+	}
+}
+
+func TestAProductGivesItsOwnTargetOrNone(t *testing.T) {
+	r := parse(t, nil)
+	queries := map[string]string{
+		"Radeon RX 570": "", "RX 560": "", "AMD Radeon RX Vega 11 Graphics": "", "Radeon Vega 10 Graphics": "", "Radeon Vega Graphics": "",
+		"Radeon HD 7700": "", "RX 7900S": "", "Ryzen 5 7600": "", "AMD Radeon(TM) 610M": "",
+		"Radeon RX Vega56 8GB": "gfx900", "AMD Radeon RX 6800S": "gfx1032", "AMD Radeon RX 5600M": "gfx1010", "7900xtx": "gfx1100",
+		"AMD Ryzen 7 PRO 7840U w/ Radeon 780M Graphics": "gfx1103", "MI300": "gfx942", "1151": "gfx1151", "gfx120": "gfx1200 gfx1201",
+	}
+	for target, known := range r.Targets {
+		for _, product := range known.Products {
+			queries["AMD Radeon(TM) "+product+" 16GB"] = target
+		}
+	}
+	for query, want := range queries {
+		if got := strings.Join(r.Search(query), " "); got != want {
+			t.Errorf("%s: got %q, want %q", query, got, want)
 		}
 	}
 }
@@ -205,7 +242,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"v\x00e\x00r\x00":                        "without a byte order mark",
 		"version=1\nprofiles.x.drop=['caf\xe9']": "not UTF-8",
 		`version = "1"`:                          "without quotes",
-		"version = 2\nnew = 1":                   "newer rocm-prune",
+		"version = 3\nnew = 1":                   "newer rocm-prune",
 		"version = 1\n[store.x]":                 `line 2: unknown key "store.x"`,
 		"version = 1\n[targets\n":                "line 2",
 		"version = 1\n[targets.rx7900]":          "form of gfx90a",

@@ -1,37 +1,72 @@
 package rules
 
 import (
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// Search returns the targets whose name, family or product a query names, in part
-// or among other words.
-func (r *Rules) Search(query string) (targets []string) {
-	wanted := searchWords(query)
-	isPartOf := func(name string) bool {
-		return strings.Contains(strings.Join(searchWords(name), ""), strings.Join(wanted, ""))
+// Search returns the targets that a query names: by a product's name as a driver or a
+// shop writes it, by whole words of such a name, or by the start of a target or family.
+// A model that the rules lack gives none, and never its neighbour's.
+func (r *Rules) Search(query string) []string {
+	words := searchWords(query)
+	if len(words) == 0 {
+		return nil
 	}
-	isAmong := func(name string) bool {
-		return strings.Contains(" "+strings.Join(wanted, " ")+" ", " "+strings.Join(searchWords(name), " ")+" ")
+	if targets := r.productsIn(words); len(targets) > 0 {
+		return targets
 	}
-	for _, matches := range []func(string) bool{isPartOf, isAmong} {
-		for _, target := range r.TargetNames() {
-			if len(wanted) > 0 && slices.ContainsFunc(slices.Concat([]string{target}, r.FamiliesOf(target), r.Targets[target].Products), matches) {
-				targets = append(targets, target)
-			}
-		}
-		if len(targets) > 0 {
-			break
-		}
-	}
-	return targets
+	isWholeName := strings.Contains(text.Fold(query), "graphics") // as in "Radeon Vega Graphics"
+	return slices.DeleteFunc(r.TargetNames(), func(target string) bool {
+		names := append(r.FamiliesOf(target), target)
+		startsName := slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(text.Fold(name), text.Fold(query)) })
+		isInProduct := slices.ContainsFunc(r.Targets[target].Products, func(product string) bool { return indexOfWords(searchWords(product), words) >= 0 })
+		isNumber := "gfx"+text.Fold(query) == target
+		return !startsName && !isNumber && (isWholeName || !isInProduct)
+	})
 }
 
-// searchWords drops case, punctuation, and the words that every product has.
+// productsIn returns the targets of the longest names that the words hold whole.
+func (r *Rules) productsIn(words []string) (targets []string) {
+	longest := 1
+	for _, target := range r.TargetNames() {
+		for _, product := range append([]string{target}, r.Targets[target].Products...) {
+			name := searchWords(product)
+			at := indexOfWords(words, name)
+			if at < 0 || len(name) < longest || at+len(name) < len(words) && modelSuffix.MatchString(words[at+len(name)]) {
+				continue
+			}
+			if len(name) > longest {
+				longest, targets = len(name), nil
+			}
+			targets = append(targets, target)
+		}
+	}
+	return slices.Compact(targets)
+}
+
+func indexOfWords(words, part []string) int {
+	for at := 0; at+len(part) <= len(words); at++ {
+		if slices.Equal(words[at:at+len(part)], part) {
+			return at
+		}
+	}
+	return -1
+}
+
+var (
+	searchWord  = regexp.MustCompile(`\pL+|\pN+`)
+	ryzenTier   = regexp.MustCompile(`(ryzen(?:\W+(?:tm|r))?(?:\W+ai)?)\W+[3579]\b`)
+	modelSuffix = regexp.MustCompile(`^([admsx]|xtx?|gre)$`)
+)
+
+// searchWords parts letters from digits, and drops case, punctuation, and the words
+// that do not tell models apart.
 func searchWords(s string) []string {
-	words := strings.FieldsFunc(strings.ToLower(s), func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	words := searchWord.FindAllString(ryzenTier.ReplaceAllString(strings.ToLower(s), "$1"), -1)
 	return slices.DeleteFunc(words, func(word string) bool {
 		return slices.Contains([]string{"amd", "radeon", "instinct", "graphics", "pro", "tm", "r"}, word)
 	})

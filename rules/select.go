@@ -3,12 +3,9 @@ package rules
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
@@ -34,7 +31,7 @@ func (e *TargetError) Hint() string {
 	return "did you mean " + e.Nearest + "?"
 }
 
-// A Selection is the targets that a user asked for.
+// A Selection is the targets that a user asked for. The zero Selection is "none".
 type Selection struct {
 	All      bool     // whatever the input has
 	Targets  []string // sorted
@@ -45,6 +42,10 @@ type Selection struct {
 type Request struct {
 	Name    string
 	Members []string
+
+	// Detected is set for a GPU that was found and not named. Of all those, one in
+	// the input is enough.
+	Detected bool
 }
 
 // Has reports whether the target is selected.
@@ -54,6 +55,9 @@ func (s *Selection) Has(target string) bool { return s.All || slices.Contains(s.
 func (s *Selection) String() string {
 	if s.All {
 		return "all"
+	}
+	if len(s.Requests) == 0 {
+		return "none"
 	}
 	items := make([]string, len(s.Requests))
 	for i, request := range s.Requests {
@@ -87,17 +91,34 @@ func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
 			return nil, err
 		}
 		for _, request := range requests {
-			if request.Members == nil {
-				s.All = true
-			} else if !slices.ContainsFunc(s.Requests, func(q Request) bool { return q.Name == request.Name }) {
-				s.Requests = append(s.Requests, request)
-				s.Targets = append(s.Targets, request.Members...)
-			}
+			s.add(request)
 		}
+	}
+	if items := text.SplitList(lists); len(items) > 0 && !slices.ContainsFunc(items, func(item string) bool { return text.Fold(item) != cpuAgent }) {
+		return nil, fault.Usage("no targets: %s is the CPU", cpuAgent).WithHint("name a GPU, such as gfx1151")
 	}
 	s.Targets = SortTargets(s.Targets)
 	return s, nil
 }
+
+func (s *Selection) add(request Request) {
+	switch i := slices.IndexFunc(s.Requests, func(q Request) bool { return q.Name == request.Name }); {
+	case request.Members == nil:
+		s.All = true
+	case i >= 0:
+		s.Requests[i].Detected = s.Requests[i].Detected && request.Detected
+	default:
+		s.Requests, s.Targets = append(s.Requests, request), append(s.Targets, request.Members...)
+	}
+}
+
+// Two names turn up in lists of targets, and have no files of their own.
+const (
+	cpuAgent     = "gfx000"      // as rocm_agent_enumerator prints it
+	portableCode = "amdgcnspirv" // whose packs all targets share
+)
+
+var oneTargetFamily = regexp.MustCompile(`^(` + targetPattern + `)-(?:all|dgpu|dcgpu|igpu)$`)
 
 // request reads one item. "all" is a request without members.
 func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
@@ -106,11 +127,13 @@ func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
 	if strings.HasSuffix(family, "x") {
 		family += "-all"
 	}
-	base, wellFormed := baseTarget(name)
+	base, wellFormed := baseTarget(oneTargetFamily.ReplaceAllString(name, "$1"))
 	_, known := r.Targets[base]
 	switch {
 	case name == "all":
 		return []Request{{Name: name}}, nil
+	case name == "none", name == cpuAgent, strings.HasSuffix(name, portableCode):
+		return nil, nil
 	case name == "native" || name == "auto":
 		if opts.Native == nil {
 			return nil, nil
@@ -119,13 +142,13 @@ func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
 		targets, err := opts.Native()
 		var requests []Request
 		for _, target := range targets {
-			requests = append(requests, Request{target, []string{target}})
+			requests = append(requests, Request{Name: target, Members: []string{target}, Detected: true})
 		}
 		return requests, err
 	case r.Families[family] != nil:
-		return []Request{{displayFamily(family), r.Families[family]}}, nil
+		return []Request{{Name: displayFamily(family), Members: r.Families[family]}}, nil
 	case known, wellFormed && opts.AllowUnknown:
-		return []Request{{base, []string{base}}}, nil
+		return []Request{{Name: base, Members: []string{base}}}, nil
 	}
 	return nil, &TargetError{Name: item, Nearest: r.nearest(name), WellFormed: wellFormed}
 }
@@ -139,33 +162,4 @@ func baseTarget(name string) (string, bool) {
 		return "", false
 	}
 	return groups[1], true
-}
-
-// nearest returns the target or family that name is most likely a slip for.
-func (r *Rules) nearest(name string) string {
-	const maxEdits = 2
-	if len(name) > 64 {
-		return ""
-	}
-	best, bestCost := "", 2*maxEdits+1
-	for _, known := range slices.Concat(r.TargetNames(), slices.Sorted(maps.Keys(r.Families))) {
-		cost := 2 * levenshtein.ComputeDistance(name, known)
-		if known == "gfx"+name || isSwap(name, known) {
-			cost = 1 // likelier than a wrong digit
-		}
-		if cost < bestCost {
-			best, bestCost = known, cost
-		}
-	}
-	return displayFamily(best)
-}
-
-// isSwap reports whether a and b differ by swapping two neighbours.
-func isSwap(a, b string) bool {
-	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
-		if a[i] != b[i] {
-			return a[i] == b[i+1] && a[i+1] == b[i] && a[i+2:] == b[i+2:]
-		}
-	}
-	return false
 }

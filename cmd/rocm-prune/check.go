@@ -19,7 +19,7 @@ const mostFindings = 50
 
 func addCheckFlags(flags *pflag.FlagSet, o *prune.Options, system *[]string) {
 	flags.VarP(list(&o.Targets, "LIST"), "targets", "t", "these GPUs (default: all that the tree has)")
-	flags.BoolVar(&o.AllowUnknown, "allow-unknown", false, "accept a target that the rules do not know")
+	addAllowUnknownFlag(flags, o)
 	flags.Var(list(system, "NAME"), "system", "a library that the user's system provides; repeatable")
 	addRulesFlag(flags, &o.RulesFile)
 }

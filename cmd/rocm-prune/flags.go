@@ -25,6 +25,10 @@ func addRulesFlag(flags *pflag.FlagSet, path *string) {
 	flags.StringVar(path, "rules", "", "add the targets, stores and profiles in `FILE`")
 }
 
+func addAllowUnknownFlag(flags *pflag.FlagSet, o *prune.Options) {
+	flags.BoolVar(&o.AllowUnknown, "allow-unknown", false, "accept a target that the rules do not know")
+}
+
 func addOutputFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.StringVarP(&o.OutputFile, "output", "o", "", "write an archive to `FILE`, its format by extension (default: tar on stdout)")
 	flags.StringVarP(&o.Directory, "directory", "C", "", "unpack into `DIR`: a new or empty one, or an earlier install")

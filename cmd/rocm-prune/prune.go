@@ -71,7 +71,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 		flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
 		flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
 		addRulesFlag(flags, &o.RulesFile)
-		flags.BoolVar(&o.AllowUnknown, "allow-unknown", false, "accept a target that the rules do not know")
+		addAllowUnknownFlag(flags, o)
 		flags.BoolVar(&o.AllowMissing, "allow-missing", false, "accept a target that the input lacks")
 	})
 	group(flags, "Where to put it", func() {

@@ -15,7 +15,7 @@ const (
 	staleAfter = 7 * day
 )
 
-func (q *query) checkAge(r *candidate) error {
+func (q *query) checkAge(r *candidate, isCurrent bool) error {
 	if r.Date().IsZero() {
 		if q.MaxAge > 0 {
 			q.Warn(fmt.Sprintf("--max-age cannot be checked: the listing has no date for %s", r.Version))
@@ -30,8 +30,8 @@ func (q *query) checkAge(r *candidate) error {
 	switch {
 	case q.MaxAge > 0 && age > q.MaxAge:
 		return fault.Unfit("%s is %s old, which is more than --max-age allows", r.Version, old).
-			WithHint("the index may have frozen; check the mirror, or raise --max-age")
-	case q.Spec.channel == nightlyChannel && q.Spec.exact == nil && age.Truncate(day) > staleAfter:
+			WithHint("check the release and the mirror, whose listing may have frozen, or raise --max-age")
+	case isCurrent && q.Spec.channel == nightlyChannel && q.Spec.exact == nil && age.Truncate(day) > staleAfter:
 		q.Warn(fmt.Sprintf("STALE: the newest nightly, %s, is %s old; the index may have frozen (--max-age makes this an error)", r.Version, old))
 	}
 	return nil

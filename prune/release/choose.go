@@ -1,7 +1,6 @@
 package release
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -20,18 +19,24 @@ func (q *query) choose(tarballs []tarball) (r candidate, suits bool) {
 
 // cost reports whether a family suits the query, and ranks it by its targets.
 func (q *query) cost(family string) (int, bool) {
-	members := q.Rules.Families[family]
-	if members == nil {
-		members = []string{family}
-	}
+	size := max(1, len(q.Rules.Families[family]))
 	wanted := strings.ToLower(q.Tarball)
 	switch {
 	case wanted != "":
-		return -len(members), family == wanted || strings.HasPrefix(family, wanted+"-") && q.Rules.Families[family] != nil
+		return -size, family == wanted || strings.HasPrefix(family, wanted+"-") && q.Rules.Families[family] != nil
 	case family == multiarch:
 		return len(q.Rules.Targets) + 1, true
+	case q.Selection == nil || q.Selection.All:
+		return size, false
 	}
-	return len(members), q.Selection != nil && !q.Selection.All && !slices.ContainsFunc(q.Selection.Targets, func(target string) bool {
-		return !slices.Contains(members, target) && !strings.EqualFold(q.Rules.Targets[target].Tarball, family)
-	})
+	isKnown := func(target string) bool { _, ok := q.Rules.Targets[target]; return ok }
+	for _, target := range q.Selection.Targets {
+		if !q.Rules.TarballHas(family, target) {
+			return size, false
+		}
+		if !isKnown(target) && strings.HasSuffix(family, "-all") {
+			size = 0 // of a family's tarballs, only that one is sure to have a new member
+		}
+	}
+	return size, true
 }

@@ -66,9 +66,9 @@ func (q *query) hosts() (hosts []*url.URL, err error) {
 		bases = []string{strings.ReplaceAll(q.Mirror, "{channel}", q.Spec.channel)}
 	case !q.Spec.isPinned() || channel.LegacyURL == "":
 	case hasBoundary && q.Spec.ceiling().Compare(boundary) < 0:
-		bases = []string{channel.LegacyURL, channel.URL}
+		bases = append(legacyBases(channel), channel.URL)
 	default:
-		bases = append(bases, channel.LegacyURL)
+		bases = append(bases, legacyBases(channel)...)
 	}
 	for _, base := range bases {
 		u, err := fetch.ParseURL(base)
@@ -78,6 +78,14 @@ func (q *query) hosts() (hosts []*url.URL, err error) {
 		hosts = append(hosts, u)
 	}
 	return hosts, nil
+}
+
+// legacyBases adds the folder of the releases from before the multiarch tarball.
+func legacyBases(channel rules.Channel) []string {
+	if host, ok := strings.CutSuffix(channel.LegacyURL, "/tarball-multi-arch/"); ok {
+		return []string{channel.LegacyURL, host + "/tarball/"}
+	}
+	return []string{channel.LegacyURL}
 }
 
 // find returns the releases that match, newest first. There is at least one.
@@ -91,14 +99,15 @@ func (q *query) find(ctx context.Context, client *fetch.Client) ([]candidate, er
 		tarballs, err := list(ctx, client, host)
 		if err != nil && i > 0 && ctx.Err() == nil {
 			q.Warn(err.Error())
-			break
+			continue
 		} else if err != nil {
 			return nil, err
 		}
 		tarballs = slices.DeleteFunc(tarballs, func(t tarball) bool { return t.Platform != q.Platform })
 		matching := slices.DeleteFunc(slices.Clone(tarballs), func(t tarball) bool { return !q.Spec.matches(t.Version) })
 		if len(matching) > 0 {
-			return q.releases(matching)
+			newestNightly := tarballs[max(0, slices.IndexFunc(tarballs, func(t tarball) bool { return t.Version.Channel() == nightlyChannel }))]
+			return q.releases(matching, q.Spec.matches(newestNightly.Version))
 		}
 		seen = append(seen, tarballs...)
 	}
@@ -106,7 +115,8 @@ func (q *query) find(ctx context.Context, client *fetch.Client) ([]candidate, er
 		WithHint("%s", q.nearest(newestFirst(seen)))
 }
 
-func (q *query) releases(tarballs []tarball) ([]candidate, error) {
+// releases groups tarballs by version. isCurrent says that no newer line is listed.
+func (q *query) releases(tarballs []tarball, isCurrent bool) ([]candidate, error) {
 	var releases []candidate
 	var newest *candidate
 	for len(tarballs) > 0 {
@@ -127,7 +137,7 @@ func (q *query) releases(tarballs []tarball) ([]candidate, error) {
 	if releases[0].Version != newest.Version {
 		q.Warn(fmt.Sprintf("%s, so the newest that suits is %s", lacks, releases[0].Version))
 	}
-	return releases, q.checkAge(&releases[0])
+	return releases, q.checkAge(&releases[0], isCurrent)
 }
 
 // nearest names the versions on either side of the one that was wanted.

@@ -87,7 +87,7 @@ func find(t *testing.T, source, targets string, opts Options, hosts ...http.Hand
 	for i, host := range hosts {
 		server := httptest.NewServer(host)
 		defer server.Close()
-		bases = append(bases, server.URL+[]string{"/v4/tarball", "/legacy/"}[i])
+		bases = append(bases, server.URL+[]string{"/v4/tarball", "/legacy/tarball-multi-arch/"}[i])
 	}
 	if opts.Rules, err = rules.Parse(nil); err != nil {
 		t.Fatal(err)
@@ -156,6 +156,39 @@ func TestChannelsChangedHostAtDifferentVersions(t *testing.T) {
 		if got, err := find(t, source, "", Options{}, all, all); err != nil || strings.HasPrefix(got.path, "/legacy") != legacy {
 			t.Errorf("%s: got %v, %v", source, got.URL, err)
 		}
+	}
+}
+
+func TestTheOldestReleasesHaveAFolderOfTheirOwn(t *testing.T) {
+	legacy := func(w http.ResponseWriter, r *http.Request) {
+		name := map[string]string{"/legacy/tarball/": "gfx1151-7.11.0", "/legacy/tarball-multi-arch/": "multiarch-7.14.1"}[r.URL.Path]
+		listing("script", linux(name))(w, r)
+	}
+	for _, source := range []string{"7.11.0", "stable@7.11"} {
+		if got, err := find(t, source, "gfx1151", Options{}, listing("script"), legacy); err != nil || !strings.HasPrefix(got.path, "/legacy/tarball/") {
+			t.Errorf("%s: got %s, %v", source, got.path, err)
+		}
+	}
+}
+
+func TestANewTargetTakesItsFamilyTarball(t *testing.T) {
+	var names []string
+	for _, family := range strings.Fields("multiarch gfx131X-all gfx110X-all gfx110X-dgpu gfx1399 gfx101X-dgpu gfx908-dcgpu") {
+		names = append(names, linux(family+"-10.1.0"))
+	}
+	for target, want := range map[string]string{
+		"gfx1310": "gfx131X-all", "gfx1104": "gfx110X-all", "gfx1399": "gfx1399", "gfx1320": "multiarch", "gfx1013": "multiarch", "gfx908": "gfx908-dcgpu",
+	} {
+		if got, err := find(t, "stable", target, Options{AllowUnknown: true}, listing("links", names...)); err != nil || got.Tarball != want {
+			t.Errorf("%s: got %s, %v", target, got.Tarball, err)
+		}
+	}
+}
+
+func TestAnOldLineIsNoFrozenIndex(t *testing.T) {
+	both := listing("links", linux("multiarch-10.2.0a20260101"), linux("multiarch-10.3.0a"+time.Now().Format(dateLayout)))
+	if got, err := find(t, "nightly@10.2", "", Options{}, both); err != nil || got.warnings != "" {
+		t.Errorf("got %q, %v", got.warnings, err)
 	}
 }
 

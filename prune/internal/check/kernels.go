@@ -68,9 +68,10 @@ func (c *checker) chooseTargets(has map[string]bool) (targets []string) {
 	if c.Selection == nil || c.Selection.All {
 		return rules.SortTargets(slices.Collect(maps.Keys(has)))
 	}
+	servesMachine := slices.ContainsFunc(c.Selection.Requests, func(r rules.Request) bool { return r.Detected && has[r.Name] })
 	for _, request := range c.Selection.Requests {
 		present := slices.DeleteFunc(slices.Clone(request.Members), func(t string) bool { return !has[t] })
-		if len(present) == 0 {
+		if len(present) == 0 && (!request.Detected || !servesMachine) {
 			present = request.Members
 		}
 		targets = append(targets, present...)

@@ -28,6 +28,7 @@ type Options struct {
 	Filter       *rules.Filter
 	Move         Move
 	AllowMissing bool
+	Unserved     []string // detected targets whose absence has been warned of
 
 	CanReread  bool // the input
 	CanLink    bool // the output has hard links
@@ -44,6 +45,7 @@ type Planner struct {
 	ledger  ledger
 	present map[string]bool // targets that have kernels
 	seen    map[string]bool // targets that have anything
+	forced  map[string]bool // targets that only --keep has kept
 
 	symlinks  []*link
 	hardLinks []*link // those that are held
@@ -56,7 +58,7 @@ type Planner struct {
 func New(opts Options) *Planner {
 	return &Planner{
 		Options: opts, root: opts.Rules.NewRoot(), ledger: newLedger(), patterns: NewPatternUse(opts.Filter),
-		present: map[string]bool{}, seen: map[string]bool{},
+		present: map[string]bool{}, seen: map[string]bool{}, forced: map[string]bool{},
 	}
 }
 
@@ -73,7 +75,7 @@ func (p *Planner) Judge(e archive.Info) (Action, error) {
 	d := Decision{Path: p.root.Relative(name), Size: e.Size}
 	d.Verdict = p.Filter.Judge(d.Path)
 	p.patterns.See(d.Path)
-	p.noteTarget(d.Class, e.Kind)
+	p.noteTarget(d.Verdict, e.Kind)
 	if _, named := p.Move.Name(e.Name); d.Keep && !named {
 		d.drop(Stripped)
 		if e.Kind != archive.Directory {

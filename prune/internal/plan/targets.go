@@ -15,11 +15,16 @@ import (
 // mostTargets keeps a message short, and still lists all of a real tarball.
 const mostTargets = 40
 
-func (p *Planner) noteTarget(class rules.Class, kind archive.Kind) {
+func (p *Planner) noteTarget(verdict rules.Verdict, kind archive.Kind) {
+	class := verdict.Class
 	if class.Target == "" {
 		return
 	}
 	p.seen[class.Target] = true
+	// A pattern that spells the target out is meant for it.
+	if verdict.Reason == rules.ReasonKeep && !p.Filter.Policy().Selection.Has(class.Target) && !strings.Contains(verdict.Pattern, class.Target) {
+		p.forced[class.Target] = true
+	}
 	if p.Rules.Stores[class.Store].Required && kind != archive.Directory {
 		p.present[class.Target] = true
 	}
@@ -32,14 +37,25 @@ func (p *Planner) Present() []string {
 
 func (p *Planner) checkTargets() error {
 	selection := p.Filter.Policy().Selection
-	var missing []string
+	var missing, unserved []string
+	servesMachine := false
 	for _, request := range selection.Requests {
 		absent := slices.DeleteFunc(slices.Clone(request.Members), func(t string) bool { return p.present[t] })
-		if len(absent) == len(request.Members) {
+		switch {
+		case request.Detected && len(absent) > 0:
+			unserved = append(unserved, request.Name)
+		case request.Detected:
+			servesMachine = true
+		case len(absent) == len(request.Members):
 			missing = append(missing, request.Name)
-		} else if len(absent) > 0 {
+		case len(absent) > 0:
 			p.Note(fmt.Sprintf("of %s, the input lacks %s", request.Name, strings.Join(absent, ", ")))
 		}
+	}
+	if !servesMachine {
+		missing = append(missing, unserved...)
+	} else if unserved = slices.DeleteFunc(unserved, func(t string) bool { return slices.Contains(p.Unserved, t) }); len(unserved) > 0 {
+		p.Warn(fmt.Sprintf("the input has no rocBLAS kernels for this machine's %s, so ROCm will use only its other GPUs", strings.Join(unserved, ", ")))
 	}
 	lacks := "the input has no rocBLAS kernels for " + text.List(missing, mostTargets)
 	switch {
@@ -57,9 +73,12 @@ func (p *Planner) checkTargets() error {
 
 	var unknown []string
 	for target := range p.seen {
-		if _, known := p.Rules.Targets[target]; !known && !selection.Has(target) {
+		if _, known := p.Rules.Targets[target]; !known && !selection.Has(target) && !p.forced[target] {
 			unknown = append(unknown, target)
 		}
+	}
+	if len(p.forced) > 0 {
+		p.Warn(fmt.Sprintf("--keep also keeps files of %s, which -t does not name", text.List(rules.SortTargets(slices.Collect(maps.Keys(p.forced))), mostTargets)))
 	}
 	if len(unknown) > 0 {
 		p.Warn(fmt.Sprintf("dropped the files of %s, which the rules do not know; -t with --allow-unknown keeps them",

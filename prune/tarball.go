@@ -1,0 +1,114 @@
+package prune
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/release"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+const multiarch = "multiarch"
+
+// openRelease finds the release that the source names, and its smallest tarball for
+// the targets. A GPU that was only detected has no say in that unless AMD builds for it.
+func (j *job) openRelease(ctx context.Context, client *fetch.Client) (*input, error) {
+	isKnown := func(target string) bool { _, ok := j.rules.Targets[target]; return ok }
+	choosers, _ := j.usableTargets(isKnown)
+	found, err := j.findRelease(ctx, choosers, j.warn)
+	if err != nil {
+		return nil, err
+	}
+	// The listing may know of a GPU that is newer than the rules.
+	usable, err := j.usableTargets(func(target string) bool { return isKnown(target) || j.tarballFor(found, target) != "" })
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(usable, choosers) {
+		if found, err = j.findRelease(ctx, usable, nil); err != nil {
+			return nil, err
+		}
+	}
+
+	in, err := openURL(client, found.Download, found.Listing)
+	if err != nil {
+		return nil, err
+	}
+	in.release, in.unserved = &found, without(j.filter.Policy().Selection.Targets, usable)
+	if len(in.unserved) > 0 {
+		j.warn(fmt.Sprintf("AMD does not build ROCm for this machine's %s, so it will use only %s", strings.Join(in.unserved, ", "), strings.Join(usable, ", ")))
+	}
+	j.note(fmt.Sprintf("%s is %s: %s", strings.TrimSpace(j.opts.Source), found.Version, found.URL))
+	if j.opts.Tarball == "" {
+		j.explainTarball(found, usable)
+	}
+	return in, nil
+}
+
+func (j *job) findRelease(ctx context.Context, targets []string, warn func(string)) (release.Release, error) {
+	o := j.opts
+	if selection := j.filter.Policy().Selection; selection.All || len(selection.Targets) == 0 {
+		targets = j.targets()
+	}
+	return release.Find(ctx, o.Source, release.Options{
+		Targets: targets, Rules: j.rules, AllowUnknown: true, // they have been checked
+		Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge,
+		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: j.note, OnWarning: warn,
+	})
+}
+
+// usableTargets returns the named targets, and those detected ones that are built.
+// With none of the detected ones left, a download would be in vain.
+func (j *job) usableTargets(isBuilt func(target string) bool) (usable []string, err error) {
+	var unbuilt []string
+	servesMachine := j.opts.AllowMissing
+	for _, request := range j.filter.Policy().Selection.Requests {
+		if request.Detected && !j.opts.AllowUnknown && !isBuilt(request.Name) {
+			unbuilt = append(unbuilt, request.Name)
+			continue
+		}
+		usable, servesMachine = append(usable, request.Members...), servesMachine || request.Detected
+	}
+	if len(unbuilt) > 0 && !servesMachine {
+		err = fault.Unfit("AMD does not build ROCm for this machine's %s, as far as is known", strings.Join(unbuilt, ", ")).
+			WithHint("name the target that it runs as with -t or HSA_OVERRIDE_GFX_VERSION; for a new GPU, add --allow-unknown")
+	}
+	return rules.SortTargets(usable), err
+}
+
+// tarballFor returns a family tarball of the release that has all the targets, or "".
+func (j *job) tarballFor(found release.Release, targets ...string) string {
+	for _, tarball := range found.Tarballs {
+		if !slices.ContainsFunc(targets, func(target string) bool { return !j.rules.TarballHas(tarball, target) }) {
+			return tarball
+		}
+	}
+	return ""
+}
+
+// explainTarball says what the choice of tarball saves, or what -t would.
+func (j *job) explainTarball(found release.Release, usable []string) {
+	if found.Tarball != multiarch {
+		j.note(fmt.Sprintf("the %s tarball has all the targets, and is a smaller download than multiarch", found.Tarball))
+		return
+	}
+	var integrated []string
+	for _, request := range j.filter.Policy().Selection.Requests {
+		if request.Detected && slices.Contains(usable, request.Name) && slices.Contains(j.rules.Families["igpu-all"], request.Name) {
+			integrated = append(integrated, request.Name)
+		}
+	}
+	others := without(usable, integrated)
+	if smaller := j.tarballFor(found, others...); len(integrated) > 0 && len(others) > 0 && smaller != "" {
+		j.warn(fmt.Sprintf("only the integrated %s makes this take the multiarch tarball; -t %s would take %s, which saves about three quarters of the download",
+			strings.Join(integrated, ", "), strings.Join(others, ","), smaller))
+	}
+}
+
+func without(items, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(unwanted, item) })
+}
