@@ -18,7 +18,7 @@ build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/rocm-prune
 
 demo: build
-	bin/rocm-prune -t gfx1151 --kpack blas -C .cache/demo $(SAMPLE)
+	bin/rocm-prune -t gfx1030 --kpack blas -C .cache/demo $(SAMPLE)
 	bin/rocm-prune check .cache/demo
 
 test:

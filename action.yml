@@ -2,17 +2,27 @@ name: rocm-prune
 description: Install a slim ROCm for the chosen GPUs, and set up the environment for it.
 inputs:
   source:
-    description: A release (stable, rc, nightly, dev, stable@7.14, 7.14.1), a URL or a path. Default stable.
+    description: A release (stable, rc, nightly, dev, stable@7.14, 7.14.1), a URL or a path. Default stable. With none, only the command is put on PATH.
   targets:
     description: The GPUs, as in gfx1100;gfx1151. Default ROCM_PRUNE_TARGETS, GPU_TARGETS or AMDGPU_TARGETS, else the runner's own.
   path:
     description: Where to install. Default rocm in the runner's temporary directory.
+  only:
+    description: The components to keep, as in blas. Default all.
   kpack:
-    description: drop, blas or keep. Default drop, with which only Tensile GEMM works.
+    description: drop, blas or keep. Default keep with the input only, and else drop, with which only matrix products work.
   profile:
     description: sdk or runtime. Default sdk.
   index:
     description: The file or URL of an index, so that only what is kept is downloaded. A missing file is written.
+  sha256:
+    description: The digest that the tarball must have.
+  max-age:
+    description: Fail if the release is older, as in 7d.
+  mirror:
+    description: A listing of releases to use instead of AMD's.
+  args:
+    description: Any other flags. They are split at blanks and by quotes; no shell expands them.
 outputs:
   version:
     description: The version of ROCm, if the tarball's name tells it.
@@ -23,15 +33,29 @@ outputs:
   path:
     description: The absolute path of the install.
     value: ${{ steps.install.outputs.path }}
+  sha256:
+    description: The digest of the tarball.
+    value: ${{ steps.install.outputs.sha256 }}
 runs:
   using: composite
   steps:
     - name: Build rocm-prune
       shell: bash
       run: |
-        command -v go >/dev/null || { echo "::error::rocm-prune needs Go; run actions/setup-go first"; exit 1; }
-        GOTOOLCHAIN=auto GOWORK=off GOOS='' GOARCH='' CGO_ENABLED=0 \
-          go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/rocm-prune-bin/" ./cmd/rocm-prune
+        export GOWORK=off GOOS='' GOARCH='' CGO_ENABLED=0
+        unset GOROOT
+        # A Go that is new enough spares the download of one. The runner's cache has several.
+        chosen='' toolchain=auto
+        for candidate in "$(command -v go || true)" "${RUNNER_TOOL_CACHE:-}"/go/*/*/bin/go; do
+          [[ -x $candidate ]] || continue
+          chosen=${chosen:-$candidate}
+          if GOTOOLCHAIN=local "$candidate" list -C "$GITHUB_ACTION_PATH" -m >/dev/null 2>&1; then
+            chosen=$candidate toolchain=local
+            break
+          fi
+        done
+        [[ $chosen ]] || { echo "::error::rocm-prune needs Go; run actions/setup-go first"; exit 1; }
+        GOTOOLCHAIN=$toolchain "$chosen" build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/rocm-prune-bin/" ./cmd/rocm-prune
         echo "$RUNNER_TEMP/rocm-prune-bin" >>"$GITHUB_PATH"
     - name: Install ROCm
       id: install
@@ -40,10 +64,13 @@ runs:
         INPUT_SOURCE: ${{ inputs.source }}
         INPUT_TARGETS: ${{ inputs.targets }}
         INPUT_PATH: ${{ inputs.path }}
+        INPUT_ONLY: ${{ inputs.only }}
         INPUT_KPACK: ${{ inputs.kpack }}
         INPUT_PROFILE: ${{ inputs.profile }}
         INPUT_INDEX: ${{ inputs.index }}
+        INPUT_SHA256: ${{ inputs.sha256 }}
+        INPUT_MAX_AGE: ${{ inputs.max-age }}
+        INPUT_MIRROR: ${{ inputs.mirror }}
+        INPUT_ARGS: ${{ inputs.args }}
       run: |
-        "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action \
-          --targets="$INPUT_TARGETS" --kpack="$INPUT_KPACK" --profile="$INPUT_PROFILE" \
-          --directory="$INPUT_PATH" --index="$INPUT_INDEX" -- "$INPUT_SOURCE"
+        "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action

@@ -2,14 +2,21 @@ package prune
 
 import (
 	"context"
+	"iter"
 	"sync"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
-	"github.com/rocm-prune/rocm-prune/rules"
 )
+
+// An entryReader is an archive.Reader, or the reader of a directory.
+type entryReader interface {
+	All() iter.Seq2[*archive.Entry, error]
+	Reread(offsets []int64) iter.Seq2[*archive.Entry, error]
+	Summary() archive.Summary
+}
 
 // A copier moves the entries of one input past the planner to the output.
 type copier struct {
@@ -19,22 +26,23 @@ type copier struct {
 	planner *plan.Planner
 	held    heldLinks
 
-	parts   parts
-	sizes   setup.Sizes
-	dryRun  dryRunSize
-	dropped []install.Name
+	totals totals
+	sizes  setup.Sizes
+	dryRun dryRunSize
+	taken  taken
 }
 
 func (j *job) copy(ctx context.Context, ends *ends, report *Report) error {
-	c := &copier{job: j, output: ends.output, report: report, parts: parts{}, sizes: setup.Sizes{}, held: newHeldLinks(), dryRun: j.newDryRunSize()}
+	c := &copier{job: j, output: ends.output, report: report, totals: newTotals(), sizes: setup.Sizes{}, held: newHeldLinks(), dryRun: j.newDryRunSize()}
 	_, canReread := ends.input.source.(archive.RangeSource)
+	canReread = canReread || ends.input.directory != nil
 	c.planner = plan.New(plan.Options{
 		Rules: j.rules, Filter: j.filter, Move: j.move, AllowMissing: j.opts.AllowMissing, Unserved: ends.input.unserved,
 		CanReread: canReread, CanLink: j.format != archive.FormatZip, CanRetract: j.opts.Directory != "",
 		Note: j.note, Warn: j.warn, Decided: c.count,
 	})
 	err := c.copyAll(ctx, ends)
-	report.Parts = c.parts.sorted()
+	c.totals.fill(report)
 	return c.sizes.Explain(err)
 }
 
@@ -94,7 +102,7 @@ func (c *copier) want(info archive.Info) (bool, error) {
 	return true, nil
 }
 
-func (c *copier) putAll(reader *archive.Reader) error {
+func (c *copier) putAll(reader entryReader) error {
 	for e, err := range reader.All() {
 		if err != nil {
 			return err
@@ -111,12 +119,12 @@ func (c *copier) putAll(reader *archive.Reader) error {
 
 // count enters the planner's last word on an entry.
 func (c *copier) count(d plan.Decision) {
-	c.parts.add(c.report, d)
+	c.totals.add(d)
 	if d.Keep && c.opts.MaxSize > 0 {
 		c.sizes.Add(d.Path, d.Size)
 	}
-	if c.opts.Directory != "" && (d.Reason == rules.ReasonDrop || d.Override == plan.LostDestination) {
-		c.dropped = append(c.dropped, install.Name(d.Path))
+	if c.opts.Directory != "" && !d.Keep {
+		c.taken.add(d, c.filter.Policy().Profile)
 	}
 	if c.opts.OnEntry != nil {
 		c.entry(Entry{Path: d.Path, Size: d.Size, Kept: d.Keep, Rule: d.Words(c.filter.Policy())})
@@ -128,8 +136,8 @@ func (c *copier) commit(ctx context.Context, earlier *install.Receipt) error {
 		return err
 	}
 	origin := c.origin(c.report)
-	origin.Dropped = c.dropped
-	result, err := c.output.Commit(ctx, origin)
+	origin.Dropped, origin.LeftOut, origin.Request = c.taken.dropped, c.taken.leftOut, c.request(c.report.InputTargets)
+	result, err := c.output.Commit(ctx, origin, c.proof(earlier))
 	c.report.OutputBytes, c.report.OutputSHA256 = result.Size, result.SHA256
 	return err
 }

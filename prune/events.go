@@ -22,6 +22,7 @@ const (
 	FromOptions TargetOrigin = "options"
 	FromMachine TargetOrigin = "machine" // its GPUs
 	FromInput   TargetOrigin = "input"   // all that it has, in a dry run without a GPU
+	FromReceipt TargetOrigin = "receipt" // of the install that is being upgraded
 )
 
 // MessageKind tells messages apart. More kinds may be added.

@@ -26,7 +26,10 @@ type indexFile struct {
 
 // openReader returns a Reader that uses the index if that fits, and else makes one
 // where it may. An index only saves time, so a run goes on without one that is of no use.
-func (j *job) openReader(ctx context.Context, ends *ends, opts archive.ReadOptions) (*archive.Reader, *indexFile, error) {
+func (j *job) openReader(ctx context.Context, ends *ends, opts archive.ReadOptions) (entryReader, *indexFile, error) {
+	if directory := ends.input.directory; directory != nil {
+		return directory.reader(ctx, opts), new(indexFile), nil
+	}
 	x, err := j.loadIndex(ctx, ends.client)
 	if err != nil {
 		return nil, nil, err

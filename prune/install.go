@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -32,10 +33,7 @@ func (j *job) isUpToDate(ctx context.Context, ends *ends, report *Report) bool {
 	if current == nil {
 		return false
 	}
-	var installed Tally
-	for _, f := range current.Files {
-		installed.add(f.Size)
-	}
+	installed := tally(current.Files)
 	if j.opts.MaxSize > 0 && installed.Bytes > j.opts.MaxSize {
 		return false
 	}
@@ -47,28 +45,35 @@ func (j *job) isUpToDate(ctx context.Context, ends *ends, report *Report) bool {
 	return true
 }
 
-// announce says what an install will replace. Options are not inherited, so it warns
-// of what the earlier install has and this run's options leave out.
-func (j *job) announce(ends *ends) {
-	old := ends.earlier()
+// announce says what an install will replace.
+func (j *job) announce(old *install.Receipt) {
 	if old == nil || j.opts.Merge {
 		return
 	}
 	j.note(fmt.Sprintf("this replaces the install of %s for %s, made with --kpack %s --profile %s",
 		cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), old.Options.Kpack, old.Options.Profile))
+	j.warnOfLosses(old)
+}
 
-	var targets []string
+// warnOfLosses names what the earlier install has, and this run's options leave out.
+func (j *job) warnOfLosses(old *install.Receipt) {
+	var targets, components []string
 	lost := map[rules.Reason]int{}
 	j.walkInstall(old, func(name string) {
-		if verdict := j.filter.Judge(name); verdict.Reason == rules.ReasonTarget {
+		verdict := j.filter.Judge(name)
+		lost[verdict.Reason]++
+		if verdict.Reason == rules.ReasonTarget {
 			targets = append(targets, verdict.Target)
-		} else {
-			lost[verdict.Reason]++
+		} else if verdict.Reason == rules.ReasonComponent && !slices.Contains(components, verdict.Component) {
+			components = append(components, verdict.Component)
 		}
 	})
 	policy := j.filter.Policy()
 	if len(targets) > 0 {
 		j.warn(fmt.Sprintf("%s will lose the files of %s; to keep them, name them with -t", j.opts.Directory, strings.Join(rules.SortTargets(targets), ", ")))
+	}
+	if slices.Sort(components); len(components) > 0 {
+		j.warn(fmt.Sprintf("%s will lose the components %s; to keep them, name them with --only", j.opts.Directory, strings.Join(components, ", ")))
 	}
 	if lost[rules.ReasonKpack] > 0 {
 		j.warn(fmt.Sprintf("%s will lose %s, since this run has --kpack %s; the install was made with --kpack %s",
@@ -100,7 +105,7 @@ func (c *copier) checkReplacement(old *install.Receipt) error {
 		class := c.rules.Classify(name)
 		hadKernels = hadKernels || class.Target != "" && c.rules.Stores[class.Store].Required
 	})
-	if !hadKernels && c.report.Kept.Entries > 0 && (c.planner.HasRoot() || !c.rootOf(old).IsFound()) {
+	if !hadKernels && c.totals.all.kept.Entries > 0 && (c.planner.HasRoot() || !c.rootOf(old).IsFound()) {
 		return nil
 	}
 	return fault.Unfit("the input does not look like the ROCm in %s, which it would replace: it has no rocBLAS kernels", c.opts.Directory).
@@ -121,7 +126,7 @@ func (j *job) origin(report *Report) install.Origin {
 	return install.Origin{
 		Source: report.Source, Version: report.Version, SHA256: report.InputSHA256,
 		Options: install.Choices{
-			Targets: j.targets(), Kpack: string(policy.Kpack), Profile: policy.Profile, Keep: policy.Keep, Drop: policy.Drop,
+			Targets: j.targets(), Kpack: string(policy.Kpack), Profile: policy.Profile, Only: policy.Only, Keep: policy.Keep, Drop: policy.Drop,
 			AllowMissing:    j.opts.AllowMissing,
 			StripComponents: j.opts.StripComponents, Prefix: j.opts.Prefix, Rules: j.rules.Digest(),
 		},

@@ -37,7 +37,7 @@ func (h *heldLinks) take(e *archive.Entry) bool {
 }
 
 // finishLinks writes the links that were held.
-func (c *copier) finishLinks(reader *archive.Reader, end plan.Ending) error {
+func (c *copier) finishLinks(reader entryReader, end plan.Ending) error {
 	for _, name := range end.Retract {
 		if err := c.output.Install.Stage.Remove(name); err != nil {
 			return err
@@ -57,7 +57,7 @@ func (c *copier) finishLinks(reader *archive.Reader, end plan.Ending) error {
 }
 
 // rescue reads files again, and writes each under the names of its held links.
-func (c *copier) rescue(reader *archive.Reader, rescues plan.Rescues) error {
+func (c *copier) rescue(reader entryReader, rescues plan.Rescues) error {
 	c.note("reading the input again for " + text.Count(len(rescues), "file") + " that kept hard links need")
 	for file, err := range reader.Reread(slices.Collect(maps.Keys(rescues))) {
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,7 +26,8 @@ type ends struct {
 
 // An input is an open source.
 type input struct {
-	source        archive.Source
+	source        archive.Source // nil for a directory
+	directory     *directorySource
 	name, version string
 	release       *release.Release // nil unless the source is one
 	unserved      []string         // this machine's GPUs that the release is known to lack
@@ -71,7 +73,7 @@ func (e *ends) close() {
 	if e.output != nil {
 		e.output.Close()
 	}
-	if e.input != nil {
+	if e.input != nil && e.input.source != nil {
 		e.input.source.Close()
 	}
 	e.client.Close()
@@ -85,6 +87,9 @@ func (j *job) openSource(ctx context.Context, client *fetch.Client) (*input, err
 		}
 		return openURL(client, name, name)
 	case name != "" && name != "-":
+		if info, err := os.Stat(name); err == nil && info.IsDir() {
+			return j.openDirectory(name)
+		}
 		return openPath(ctx, name)
 	case j.opts.Input == nil:
 		return nil, fault.Usage("there is no source").WithHint("give a path, a URL, a release or a reader")

@@ -18,8 +18,8 @@ import (
 // reads only the proxy variables, and to find GPUs, HSA_OVERRIDE_GFX_VERSION and
 // ROCM_PRUNE_SYSFS.
 type Options struct {
-	// Source is a path, an http(s) URL, or a release such as "stable",
-	// "nightly@7.15" or "7.14.1". Empty or "-" means Input.
+	// Source is the path of an archive or a directory, an http(s) URL, or a release
+	// such as "stable", "nightly@7.15" or "7.14.1". Empty or "-" means Input.
 	Source string
 
 	// Input is a tar, plain or compressed with gzip, zstd or xz. When a run ends
@@ -27,11 +27,15 @@ type Options struct {
 	// its SetReadDeadline or Close method. With none of those, Run waits for it.
 	Input io.Reader
 
-	// Targets lists the GPUs to keep, as in "gfx1100;gfx1151", "gfx110X", "all" or
-	// "native". Empty means this machine's GPUs; in a dry run without any, all.
+	// Targets lists the GPUs to keep, as in "gfx1100;gfx1151", "gfx110X", "all", "none"
+	// or "native". Empty means this machine's GPUs; in a dry run without any, all.
 	Targets []string
 
-	Kpack        Kpack    // empty means KpackDrop, with which only Tensile GEMM works
+	// Only lists the components to keep, as in "blas,fft", with those that they need.
+	// Empty or "all" means all. A file that no component claims stays.
+	Only []string
+
+	Kpack        Kpack    // empty means KpackDrop, with which only Tensile GEMM works; with Only, KpackKeep
 	Profile      string   // "sdk", "runtime" or one from RulesFile; empty means "sdk"
 	Keep, Drop   []string // globs relative to ROCm's root; Keep beats all else
 	RulesFile    string   // adds to the built-in rules; empty means none

@@ -26,10 +26,14 @@ type Report struct {
 	InputTargets []string `json:"input_targets"` // those for which the input has kernels
 	Kpack        Kpack    `json:"kpack"`
 	Profile      string   `json:"profile"`
+	Only         []string `json:"only,omitempty"`
 
-	Kept    Tally  `json:"kept"`
-	Dropped Tally  `json:"dropped"`
-	Parts   []Part `json:"parts"`
+	Kept       Tally           `json:"kept"`
+	Dropped    Tally           `json:"dropped"`
+	Parts      []Part          `json:"parts"`
+	Components []ComponentPart `json:"components"`
+
+	Changes []string `json:"changes,omitempty"` // from Upgrade: how the install differs from the one before, in words
 
 	OutputBytes  int64  `json:"output_bytes"`
 	OutputSHA256 string `json:"output_sha256,omitempty"` // of an archive
@@ -53,31 +57,51 @@ type Part struct {
 	Dropped Tally  `json:"dropped"`
 }
 
-// parts adds up decisions.
-type parts map[rules.Class]*Part
-
-func (ps parts) add(r *Report, d plan.Decision) {
-	p := ps[d.Class]
-	if p == nil {
-		p = &Part{Target: d.Target, Store: d.Store}
-		ps[d.Class] = p
-	}
-	if d.Keep {
-		p.Kept.add(d.Size)
-		r.Kept.add(d.Size)
-	} else {
-		p.Dropped.add(d.Size)
-		r.Dropped.add(d.Size)
-	}
+// A ComponentPart is what one component has.
+type ComponentPart struct {
+	Component string `json:"component"` // empty for what none claims
+	Kept      Tally  `json:"kept"`
+	Dropped   Tally  `json:"dropped"`
 }
 
-func (ps parts) sorted() []Part {
-	sorted := make([]Part, 0, len(ps))
-	for p := range maps.Values(ps) {
-		sorted = append(sorted, *p)
+// A split is what was kept and dropped of something.
+type split struct{ kept, dropped Tally }
+
+func (s split) with(d plan.Decision) split {
+	if d.Keep {
+		s.kept.add(d.Size)
+	} else {
+		s.dropped.add(d.Size)
 	}
-	slices.SortFunc(sorted, func(a, b Part) int {
+	return s
+}
+
+// totals adds up decisions.
+type totals struct {
+	all         split
+	byClass     map[rules.Class]split
+	byComponent map[string]split
+}
+
+func newTotals() totals {
+	return totals{byClass: map[rules.Class]split{}, byComponent: map[string]split{}}
+}
+
+func (t *totals) add(d plan.Decision) {
+	t.all = t.all.with(d)
+	t.byClass[d.Class] = t.byClass[d.Class].with(d)
+	t.byComponent[d.Component] = t.byComponent[d.Component].with(d)
+}
+
+func (t *totals) fill(r *Report) {
+	r.Kept, r.Dropped = t.all.kept, t.all.dropped
+	for class, s := range t.byClass {
+		r.Parts = append(r.Parts, Part{class.Target, class.Store, s.kept, s.dropped})
+	}
+	slices.SortFunc(r.Parts, func(a, b Part) int {
 		return cmp.Or(rules.CompareTargets(a.Target, b.Target), cmp.Compare(a.Store, b.Store))
 	})
-	return sorted
+	for _, component := range slices.Sorted(maps.Keys(t.byComponent)) {
+		r.Components = append(r.Components, ComponentPart{component, t.byComponent[component].kept, t.byComponent[component].dropped})
+	}
 }

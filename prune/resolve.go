@@ -32,7 +32,7 @@ type job struct {
 }
 
 // resolve finds all that is wrong with a call and needs no data to tell.
-func resolve(ctx context.Context, o *Options, events *events) (j *job, err error) {
+func resolve(ctx context.Context, o *Options, events *events, earlier *upgrade) (j *job, err error) {
 	j = &job{opts: o, events: events, destination: o.destination(events.warn)}
 	if err := j.checkOptions(); err != nil {
 		return nil, err
@@ -50,15 +50,21 @@ func resolve(ctx context.Context, o *Options, events *events) (j *job, err error
 		return nil, err
 	}
 	lists, from := targetLists(ctx, o)
+	if earlier != nil && earlier.inheritsTargets {
+		from = FromReceipt
+	}
 	_, selection, err := setup.Choice{Rules: j.rules, Targets: lists, AllowUnknown: o.AllowUnknown, Warn: j.warn}.Select(ctx)
 	if err != nil {
 		return nil, err
 	}
-	j.filter, err = j.rules.NewFilter(rules.Policy{Selection: selection, Kpack: rules.Kpack(o.Kpack), Profile: o.Profile, Keep: o.Keep, Drop: o.Drop})
+	j.filter, err = j.rules.NewFilter(rules.Policy{Selection: selection, Kpack: rules.Kpack(o.Kpack), Profile: o.Profile, Only: o.Only, Keep: o.Keep, Drop: o.Drop})
 	if err != nil {
 		return nil, err
 	}
 	j.say(Message{Kind: MessageTargets, Text: selection.String(), From: from})
+	if components := j.filter.Components(); len(components) > 0 {
+		j.note("components, with those that they need: " + strings.Join(components, ", "))
+	}
 	return j, nil
 }
 
@@ -106,6 +112,7 @@ func (j *job) targets() []string {
 func (j *job) describe(report *Report) {
 	policy := j.filter.Policy()
 	report.Targets, report.InputTargets = append([]string{}, policy.Selection.Targets...), []string{}
+	report.Only, report.Components = policy.Only, []ComponentPart{}
 	report.Kpack, report.Profile = Kpack(policy.Kpack), policy.Profile
 }
 

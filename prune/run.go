@@ -11,17 +11,20 @@ import (
 //
 // Cancelling ctx ends the run, once any Write to Options.Output has returned. No
 // goroutine outlives the call.
-func Run(ctx context.Context, opts Options) (Report, error) {
-	events := &events{opts: &opts}
+func Run(ctx context.Context, opts Options) (Report, error) { return run(ctx, &opts, nil) }
+
+// run is Run for an upgrade too, which is nil otherwise.
+func run(ctx context.Context, opts *Options, up *upgrade) (Report, error) {
+	events := &events{opts: opts}
 	report := Report{FormatVersion: reportVersion, Parts: []Part{}}
-	err := run(ctx, &opts, events, &report)
+	err := runSteps(ctx, opts, up, events, &report)
 	report.Warnings = events.allWarnings()
 	return report, setup.Explain(ctx, err)
 }
 
-// run has three steps: resolve the options, open both ends, and copy.
-func run(ctx context.Context, opts *Options, events *events, report *Report) error {
-	j, err := resolve(ctx, opts, events)
+// runSteps resolves the options, opens both ends, and copies.
+func runSteps(ctx context.Context, opts *Options, up *upgrade, events *events, report *Report) error {
+	j, err := resolve(ctx, opts, events, up)
 	if err != nil {
 		opts.Abort()
 		return err
@@ -35,9 +38,17 @@ func run(ctx context.Context, opts *Options, events *events, report *Report) err
 	defer ends.close()
 	report.Source, report.Version = ends.input.name, ends.input.version
 
+	if up != nil {
+		report.Changes = up.changes(j.origin(report), ends.input.release != nil)
+		if opts.DryRun {
+			report.UpToDate = len(report.Changes) == 0
+			j.warnOfLosses(up.receipt)
+			return nil
+		}
+	}
 	if j.isUpToDate(ctx, ends, report) {
 		return nil
 	}
-	j.announce(ends)
+	j.announce(ends.earlier())
 	return ends.input.explain(j.copy(ctx, ends, report))
 }

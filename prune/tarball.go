@@ -92,6 +92,10 @@ func (j *job) tarballFor(found release.Release, targets ...string) string {
 
 // explainTarball says what the choice of tarball saves, or what -t would.
 func (j *job) explainTarball(found release.Release, usable []string) {
+	if found.Tarball != multiarch && len(usable) == 0 {
+		j.note(fmt.Sprintf("no target's files are wanted, so the small %s tarball serves", found.Tarball))
+		return
+	}
 	if found.Tarball != multiarch {
 		j.note(fmt.Sprintf("the %s tarball has all the targets, and is a smaller download than multiarch", found.Tarball))
 		return

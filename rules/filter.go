@@ -24,8 +24,12 @@ const (
 // A Policy is what a user wants kept.
 type Policy struct {
 	Selection *Selection // nil means all targets
-	Kpack     Kpack      // empty means KpackDrop
+	Kpack     Kpack      // empty means KpackDrop, or with Only, KpackKeep
 	Profile   string     // empty means "sdk"
+
+	// Only lists the components to keep, with those that they need. Empty or "all" means
+	// all. A path that no component claims stays.
+	Only []string
 
 	// Keep and Drop are patterns for paths relative to ROCm's root, with *, ?, [a-z],
 	// {a,b} and **. A directory stands for all below it. Keep beats all else.
@@ -37,26 +41,29 @@ type Reason int
 
 // The reasons.
 const (
-	ReasonNone    Reason = iota // no rule drops it
-	ReasonKeep                  // Policy.Keep
-	ReasonDrop                  // Policy.Drop
-	ReasonKpack                 // Policy.Kpack
-	ReasonTarget                // its target is not selected
-	ReasonProfile               // Policy.Profile
+	ReasonNone      Reason = iota // no rule drops it
+	ReasonKeep                    // Policy.Keep
+	ReasonDrop                    // Policy.Drop
+	ReasonKpack                   // Policy.Kpack
+	ReasonTarget                  // its target is not selected
+	ReasonProfile                 // Policy.Profile
+	ReasonComponent               // Policy.Only
 )
 
 // A Verdict says whether a path stays, and why.
 type Verdict struct {
 	Class
-	Keep    bool
-	Reason  Reason
-	Pattern string // for ReasonKeep and ReasonDrop, the first that matched
+	Component string // that claims the path, a chosen one if there are several; empty if none does
+	Keep      bool
+	Reason    Reason
+	Pattern   string // for ReasonKeep and ReasonDrop, the first that matched
 }
 
 // A Filter applies a policy to paths.
 type Filter struct {
 	policy                   Policy
 	rules                    *Rules
+	components               map[string]bool // empty without Only
 	keep, drop               *globs
 	profileKeep, profileDrop *globs
 }
@@ -64,7 +71,14 @@ type Filter struct {
 // NewFilter checks a policy and returns its filter.
 func (r *Rules) NewFilter(p Policy) (*Filter, error) {
 	p.Selection = cmp.Or(p.Selection, &Selection{All: true})
-	p.Kpack = cmp.Or(Kpack(text.Fold(string(p.Kpack))), KpackDrop)
+	var err error
+	if p.Only, err = r.readComponents(p.Only); err != nil {
+		return nil, err
+	}
+	if p.Kpack = Kpack(text.Fold(string(p.Kpack))); p.Kpack == "" && p.Only != nil {
+		p.Kpack = KpackKeep // a library that was chosen by name is meant to work
+	}
+	p.Kpack = cmp.Or(p.Kpack, KpackDrop)
 	p.Profile = cmp.Or(text.Fold(p.Profile), "sdk")
 	p.Keep, p.Drop = withoutBlanks(p.Keep), withoutBlanks(p.Drop)
 	if !slices.Contains([]Kpack{KpackDrop, KpackBLAS, KpackKeep}, p.Kpack) {
@@ -83,7 +97,10 @@ func (r *Rules) NewFilter(p Policy) (*Filter, error) {
 		}
 		compiled = append(compiled, g)
 	}
-	return &Filter{policy: p, rules: r, keep: compiled[0], drop: compiled[1], profileKeep: compiled[2], profileDrop: compiled[3]}, nil
+	return &Filter{
+		policy: p, rules: r, components: r.withNeeds(p.Only, p.Profile != "runtime"),
+		keep: compiled[0], drop: compiled[1], profileKeep: compiled[2], profileDrop: compiled[3],
+	}, nil
 }
 
 func withoutBlanks(patterns []string) []string {
@@ -93,10 +110,18 @@ func withoutBlanks(patterns []string) []string {
 // Policy returns the filter's policy, with its defaults filled in.
 func (f *Filter) Policy() Policy { return f.policy }
 
+// Components returns those that Policy.Only keeps, sorted, with all that they need.
+func (f *Filter) Components() []string { return slices.Sorted(maps.Keys(f.components)) }
+
 // Judge returns the verdict on a clean path relative to ROCm's root, such as
 // lib/libamdhip64.so. The same path always gets the same verdict.
 func (f *Filter) Judge(name string) Verdict {
 	v := Verdict{Class: f.rules.Classify(name)}
+	for _, component := range f.rules.ComponentsOf(name) {
+		if v.Component == "" || f.components[component] {
+			v.Component = component
+		}
+	}
 	kept, dropped := f.keep.first(name), f.drop.first(name)
 	switch {
 	case kept != "":
@@ -107,6 +132,8 @@ func (f *Filter) Judge(name string) Verdict {
 		v.Reason = ReasonKpack
 	case v.Target != "" && !f.policy.Selection.Has(v.Target):
 		v.Reason = ReasonTarget
+	case v.Component != "" && f.policy.Only != nil && !f.components[v.Component]:
+		v.Reason = ReasonComponent
 	case f.profileDrop.first(name) != "" && f.profileKeep.first(name) == "":
 		v.Reason = ReasonProfile
 	default:

@@ -47,33 +47,44 @@ type globEnd struct {
 
 // newGlobs compiles patterns with *, ?, [], {} and **.
 func newGlobs(patterns []string) (*globs, error) {
-	g, expanded := &globs{typed: patterns}, 0
+	if err := validatePatterns(patterns); err != nil {
+		return nil, err
+	}
+	g := &globs{typed: patterns}
 	for i, typed := range patterns {
-		pattern := cleanPattern(typed)
-		count := countAlternatives(pattern)
-		if expanded += count * len(pattern); i == maxItems || len(pattern) > maxPatternSize || count > maxAlternatives || expanded > maxExpandedSize {
-			return nil, fmt.Errorf("past the limit of %d patterns, each of %d bytes and %d alternatives, and 4 MiB in all",
-				maxItems, maxPatternSize, maxAlternatives)
-		}
-		if !doublestar.ValidatePattern(pattern) {
-			return nil, fmt.Errorf("the pattern %q has an unclosed bracket or brace", typed)
-		}
-		if strings.TrimSpace(typed) == "" {
-			continue
-		}
-		for _, alternative := range expandBraces(pattern) {
-			g.add(alternative, i)
-		}
+		g.add(typed, i)
 	}
 	return g, nil
 }
 
-func (g *globs) add(alternative string, pattern int) {
-	node := &g.root
-	for _, component := range splitPattern(alternative, '/') {
-		node = node.child(component)
+func validatePatterns(patterns []string) error {
+	expanded := 0
+	for i, typed := range patterns {
+		pattern := cleanPattern(typed)
+		count := countAlternatives(pattern)
+		if expanded += count * len(pattern); i == maxItems || len(pattern) > maxPatternSize || count > maxAlternatives || expanded > maxExpandedSize {
+			return fmt.Errorf("past the limit of %d patterns, each of %d bytes and %d alternatives, and 4 MiB in all",
+				maxItems, maxPatternSize, maxAlternatives)
+		}
+		if !doublestar.ValidatePattern(pattern) {
+			return fmt.Errorf("the pattern %q has an unclosed bracket or brace", typed)
+		}
 	}
-	node.ends = append(node.ends, globEnd{pattern, len(alternative) - strings.Count(alternative, "*")})
+	return nil
+}
+
+// add enters a valid pattern, whose matches are reported under an index into typed.
+func (g *globs) add(pattern string, index int) {
+	if strings.TrimSpace(pattern) == "" {
+		return
+	}
+	for _, alternative := range expandBraces(cleanPattern(pattern)) {
+		node := &g.root
+		for _, component := range splitPattern(alternative, '/') {
+			node = node.child(component)
+		}
+		node.ends = append(node.ends, globEnd{index, len(alternative) - strings.Count(alternative, "*")})
+	}
 }
 
 func (n *globNode) child(component string) *globNode {

@@ -40,6 +40,7 @@ func Parse(extra []byte) (*Rules, error) {
 		Version: formatVersion, digest: fmt.Sprintf("%x", sha256.Sum256(append([]byte(builtin), extra...))),
 		Targets: map[string]Target{}, Families: map[string][]string{}, Stores: map[string]Store{},
 		Packs: map[string]Pack{}, Profiles: map[string]Profile{}, Channels: map[string]Channel{},
+		Components: map[string]Component{}, claims: new(claims),
 		Libraries: Libraries{Opens: map[string][]string{}},
 	}
 	for _, source := range [][]byte{[]byte(builtin), extra} {
@@ -125,6 +126,14 @@ func (r *Rules) add(more *Rules) {
 	merge(r.Profiles, more.Profiles, func(a, b Profile) Profile {
 		return Profile{slices.Concat(a.Drop, b.Drop), slices.Concat(a.Keep, b.Keep)}
 	})
+	r.Places = append(r.Places, more.Places...)
+	merge(r.Components, more.Components, func(a, b Component) Component {
+		return Component{
+			cmp.Or(b.About, a.About), slices.Concat(a.Needs, folded(b.Needs)), slices.Concat(a.BuildNeeds, folded(b.BuildNeeds)),
+			slices.Concat(a.Names, b.Names), slices.Concat(a.Paths, b.Paths),
+		}
+	})
+	r.Libraries.Optional = append(r.Libraries.Optional, folded(more.Libraries.Optional)...)
 	merge(r.Channels, more.Channels, func(a, b Channel) Channel {
 		return Channel{cmp.Or(b.URL, a.URL), cmp.Or(b.LegacyURL, a.LegacyURL), cmp.Or(b.LegacyBelow, a.LegacyBelow)}
 	})
@@ -169,15 +178,14 @@ func (r *Rules) validate() error {
 			return fmt.Errorf("profile %q: %w", name, err)
 		}
 	}
-	return nil
+	return r.validateComponents()
 }
 
 func checkPatterns(patterns []string) error {
 	if err := checkEncoding(patterns); err != nil {
 		return err
 	}
-	_, err := newGlobs(patterns)
-	return err
+	return validatePatterns(patterns)
 }
 
 // checkEncoding refuses a path with a byte that was not UTF-8, as it would match

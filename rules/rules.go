@@ -19,19 +19,22 @@ func Builtin() string { return builtin }
 // Rules is the built-in rules together with a user's. Get them from [Parse], and
 // treat the fields, which are those of the file, as read-only.
 type Rules struct {
-	Version   int                 `toml:"version" json:"version"`
-	Top       []string            `toml:"top,omitempty" json:"top,omitempty"`
-	Unbuilt   []string            `toml:"unbuilt,omitempty" json:"unbuilt,omitempty"` // real GPUs that no release serves
-	Targets   map[string]Target   `toml:"targets,omitempty" json:"targets,omitempty"`
-	Families  map[string][]string `toml:"families,omitempty" json:"families,omitempty"`
-	Stores    map[string]Store    `toml:"stores,omitempty" json:"stores,omitempty"`
-	Packs     map[string]Pack     `toml:"packs,omitempty" json:"packs,omitempty"`
-	Profiles  map[string]Profile  `toml:"profiles,omitempty" json:"profiles,omitempty"`
-	Channels  map[string]Channel  `toml:"channels,omitempty" json:"channels,omitempty"`
-	Libraries Libraries           `toml:"libraries" json:"libraries"`
+	Version    int                  `toml:"version" json:"version"`
+	Top        []string             `toml:"top,omitempty" json:"top,omitempty"`
+	Unbuilt    []string             `toml:"unbuilt,omitempty" json:"unbuilt,omitempty"` // real GPUs that no release serves
+	Places     []string             `toml:"places,omitempty" json:"places,omitempty"`   // patterns for the names of components
+	Targets    map[string]Target    `toml:"targets,omitempty" json:"targets,omitempty"`
+	Families   map[string][]string  `toml:"families,omitempty" json:"families,omitempty"`
+	Stores     map[string]Store     `toml:"stores,omitempty" json:"stores,omitempty"`
+	Packs      map[string]Pack      `toml:"packs,omitempty" json:"packs,omitempty"`
+	Profiles   map[string]Profile   `toml:"profiles,omitempty" json:"profiles,omitempty"`
+	Components map[string]Component `toml:"components,omitempty" json:"components,omitempty"`
+	Channels   map[string]Channel   `toml:"channels,omitempty" json:"channels,omitempty"`
+	Libraries  Libraries            `toml:"libraries" json:"libraries"`
 
 	digest   string
 	matchers []matcher
+	claims   *claims
 	storeOf  map[string]string // by directory
 }
 
@@ -73,6 +76,7 @@ type Channel struct {
 type Libraries struct {
 	SystemLinux   []string            `toml:"system_linux,omitempty" json:"system_linux,omitempty"`
 	SystemWindows []string            `toml:"system_windows,omitempty" json:"system_windows,omitempty"`
+	Optional      []string            `toml:"optional,omitempty" json:"optional,omitempty"`
 	Opens         map[string][]string `toml:"opens,omitempty" json:"opens,omitempty"`
 }
 

@@ -178,14 +178,16 @@ func TestRoot(t *testing.T) {
 	}
 }
 
-func frozenSample(t testing.TB) []byte {
+func read(t testing.TB, path string) []byte {
 	t.Helper()
-	file, err := os.ReadFile("../testdata/formats/rules-v1.toml")
+	file, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return file
 }
+
+func frozenSample(t testing.TB) []byte { return read(t, "../testdata/formats/rules-v1.toml") }
 
 func TestFrozenSample(t *testing.T) {
 	r := parse(t, frozenSample(t))
@@ -243,6 +245,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"version=1\nprofiles.x.drop=['caf\xe9']": "not UTF-8",
 		`version = "1"`:                          "without quotes",
 		"version = 3\nnew = 1":                   "newer rocm-prune",
+		"version=2\ncomponents.x.needs=['y']":    `needs "y"`,
+		"version=2\ncomponents.x.paths=['[']":    "unclosed",
 		"version = 1\n[store.x]":                 `line 2: unknown key "store.x"`,
 		"version = 1\n[targets\n":                "line 2",
 		"version = 1\n[targets.rx7900]":          "form of gfx90a",
@@ -267,6 +271,7 @@ func TestPrintedRulesCanBeReadBack(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	f.Add(read(f, "../testdata/formats/rules-v2.toml"), "gfx90a", "lib/libmine.so")
 	f.Add(frozenSample(f), "gfx117X;gfx90a:xnack+", "lib/mylib/gfx1170.bin")
 	f.Fuzz(func(t *testing.T, file []byte, list, path string) {
 		r, err := Parse(file)

@@ -51,12 +51,16 @@ type Request struct {
 // Has reports whether the target is selected.
 func (s *Selection) Has(target string) bool { return s.All || slices.Contains(s.Targets, target) }
 
+// IsNone reports whether the user asked for no target at all. A nil Selection has
+// not been asked.
+func (s *Selection) IsNone() bool { return s != nil && !s.All && len(s.Requests) == 0 }
+
 // String lists the targets, each family with its members.
 func (s *Selection) String() string {
 	if s.All {
 		return "all"
 	}
-	if len(s.Requests) == 0 {
+	if s.IsNone() {
 		return "none"
 	}
 	items := make([]string, len(s.Requests))

@@ -2,9 +2,11 @@ package main
 
 import (
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -30,14 +32,8 @@ func oneSource(command *cobra.Command, args []string) error {
 	if args = nonBlank(args); len(args) == 0 {
 		return nil
 	}
-	_, absent := os.Lstat(args[0])
-	command.SuggestionsMinimumDistance = 2
-	switch similar := command.SuggestionsFor(args[0]); {
-	case release.IsSpec(args[0]), absent == nil, len(args[0]) < 4:
-	case args[0] == "version":
-		return fault.Usage("version is neither a command nor a file").WithHint("did you mean --version?")
-	case len(similar) > 0:
-		return fault.Usage("%s is neither a command nor a file", args[0]).WithHint("did you mean %s?", similar[0])
+	if err := unknownCommand(command, args[0]); err != nil {
+		return err
 	}
 	if len(args) > 1 {
 		return fault.Usage("there can be one SOURCE, but there are %s and %s", shown(args[0]), shown(args[1])).
@@ -77,3 +73,28 @@ func shown(word string) string {
 func wrongCall(command *cobra.Command, format string, args ...any) *fault.Error {
 	return fault.Usage(format, args...).WithHint(`see "%s --help"`, command.CommandPath())
 }
+
+var bareWord = regexp.MustCompile(`^[A-Za-z][A-Za-z-]{0,30}$`)
+
+// unknownCommand returns an error if a word that stands for SOURCE was meant as a command.
+func unknownCommand(root *cobra.Command, word string) error {
+	if _, err := os.Lstat(word); err == nil || !bareWord.MatchString(word) || release.IsSpec(word) {
+		return nil
+	}
+	root.SuggestionsMinimumDistance = min(2, len(word)/2)
+	unknown := wrongCall(root, "unknown command %q", word)
+	isNearAChannel := slices.ContainsFunc(channels(), func(channel string) bool { return levenshtein.ComputeDistance(word, channel) <= len(channel)/3 })
+	switch similar := root.SuggestionsFor(word); {
+	case word == "version":
+		return unknown.WithHint("did you mean --version?")
+	case len(similar) > 0 && len(word) > 1:
+		return unknown.WithHint("did you mean %s?", similar[0])
+	case word == "install":
+		return unknown.WithHint(`that is the main job, as in "rocm-prune stable --kpack keep -C ~/rocm"`)
+	case root.Flags().NFlag() > 0 || isNearAChannel:
+		return nil // more likely a file that is missing
+	}
+	return unknown
+}
+
+func channels() []string { return []string{"stable", "rc", "nightly", "dev", "latest"} }

@@ -72,7 +72,7 @@ func TestTakingAnyFileOutOfABundleIsAFault(t *testing.T) {
 	dir := buildAgainstROCm(t)
 	expect(t, dir, "rocm-prune bundle build/app --rocm rocm -t gfx1030,gfx1151 -C b; rm -r b/.rocm-prune; rocm-prune check b", 0)
 	// Without its list, only what the loader and the indexes name can be missed.
-	unnamed := regexp.MustCompile(`kpack|share/|app$|\.so$|rocsolver\.so\.1$|extop|Transform|SS_fallback\.dat`)
+	unnamed := regexp.MustCompile(`kpack|share/|app$|\.so$|rocsolver\.so\.1$|SS_fallback\.dat`)
 	for _, withList := range []bool{true, false} {
 		must(t, fs.WalkDir(os.DirFS(dir), "b", func(name string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && entry.Name() != "bundle.json" && (withList || !unnamed.MatchString(name)) {
@@ -105,7 +105,7 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 	expect(t, dir, "rocm-prune bundle /bin/true --rocm rocm -C cpu; rocm-prune -t all -C cpu rocm.tar.gz", 2, "need no library of ROCm", "holds a bundle")
 	expect(t, dir, "truncate -s 300 app"+bundle, 3, "bin/app is damaged: it is cut short")
 	expect(t, dir, "cp build/app .; rm rocm/.kpack/blas_lib_gfx90a.kpack"+bundle, 3, "blas_lib_gfx90a.kpack is missing")
-	expect(t, dir, "rm rocm/lib/liborigami.so.1.0"+bundle+"-t gfx1151", 3, "libhipblaslt.so.1.0 needs liborigami.so.1")
+	expect(t, dir, "rm rocm/lib/liborigami.so.1.0"+bundle+"-t gfx1151", 3, "libhipblaslt.so.1 needs liborigami.so.1")
 }
 
 func TestALibraryWithoutARunPathNeedsTheOldTag(t *testing.T) {

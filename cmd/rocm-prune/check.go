@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,28 +19,42 @@ import (
 // mostFindings keeps a screen readable. --verbose and --json show all.
 const mostFindings = 50
 
-func addCheckFlags(flags *pflag.FlagSet, o *prune.Options, system *[]string) {
-	flags.VarP(list(&o.Targets, "LIST"), "targets", "t", "these GPUs (default: all that the tree has)")
-	addAllowUnknownFlag(flags, o)
-	flags.Var(list(system, "NAME"), "system", "a library that the user's system provides; repeatable")
-	addRulesFlag(flags, &o.RulesFile)
+// demands holds the flags that check and bundle share.
+type demands struct {
+	bundle.CheckOptions
+	rulesFile string
+}
+
+func (d *demands) addFlags(flags *pflag.FlagSet) {
+	flags.VarP(list(&d.Targets, "LIST"), "targets", "t", "these GPUs (default: all that the tree has)")
+	addAllowUnknownFlag(flags, &d.AllowUnknown)
+	flags.Var(list(&d.System, "NAME"), "system", "a library that the user's system provides; repeatable")
+	flags.StringVar(&d.MaxGlibc, "max-glibc", "", "fail if a binary needs a newer glibc than `VERSION`, as in 2.35")
+	flags.BoolVar(&d.Strict, "strict", false, "fail on any warning")
+	addRulesFlag(flags, &d.rulesFile)
+}
+
+func (d *demands) options(ctx context.Context, c *console) (opts bundle.CheckOptions, err error) {
+	opts = d.CheckOptions
+	opts.OnWarning = c.warn
+	opts.Rules, err = prune.LoadRules(ctx, d.rulesFile)
+	return opts, err
 }
 
 func newCheckCommand(c *console) *cobra.Command {
 	var (
-		o               prune.Options
-		system          []string
+		demands         demands
 		asJSON, verbose bool
 	)
 	command := &cobra.Command{
 		Use:   "check DIR",
 		Short: "Prove an install or an unpacked bundle complete, without a GPU",
-		Long: `Every library must resolve as the loader would resolve it, no link may dangle, each target must
-have all that its rocBLAS and hipBLASLt indexes name, and all files must match their receipt.
-What the receipt shows that the input lacked is a warning. Anything else is a fault, and exit 3.`,
+		Long: `check reads a tree as the system's loader and ROCm's libraries will: each library, symbol version,
+kernel file and pack that they look for must be there, and each program must have code for its GPUs.
+A flaw that AMD's tarball had already is a warning. Anything else is a fault, and exit 3.`,
 		Args: needs("DIR", 1),
 		RunE: func(command *cobra.Command, args []string) error {
-			opts, err := checkOptions(command.Context(), c, &o, system)
+			opts, err := demands.options(command.Context(), c)
 			if err != nil {
 				return err
 			}
@@ -49,35 +65,30 @@ What the receipt shows that the input lacked is a warning. Anything else is a fa
 			case asJSON:
 				return cmp.Or(printJSON(report), err)
 			}
-			return cmp.Or(showCheck(c, args[0], &report, verbose), err)
+			return cmp.Or(showCheck(c, args[0], &report, err == nil, verbose), err)
 		},
 	}
-	addCheckFlags(command.Flags(), &o, &system)
+	demands.addFlags(command.Flags())
 	command.Flags().BoolVarP(&verbose, "verbose", "v", false, "list all findings, and where each library is found")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
 }
 
-func checkOptions(ctx context.Context, c *console, o *prune.Options, system []string) (bundle.CheckOptions, error) {
-	rs, err := prune.LoadRules(ctx, o.RulesFile)
-	return bundle.CheckOptions{Targets: o.Targets, Rules: rs, AllowUnknown: o.AllowUnknown, System: system, OnWarning: c.warn}, err
-}
-
-func showCheck(c *console, dir string, r *bundle.CheckReport, verbose bool) error {
+func showCheck(c *console, dir string, r *bundle.CheckReport, passes, verbose bool) error {
 	if verbose {
 		if err := printNeeds(r.Binaries); err != nil {
 			return err
 		}
 	}
 	showFindings(c, "warning", r.Warnings, verbose)
-	if len(r.Faults) > 1 { // a single one is the error
-		showFindings(c, "fault", r.Faults, verbose)
-	}
-	if len(r.Faults) == 0 {
+	showLaterFaults(c, r.Faults, verbose)
+	if passes {
 		c.notef("%s passes with %s: checked %s, %s, and %s of a receipt", dir,
 			text.Count(len(r.Warnings), "warning"), text.Count(len(r.Binaries), "binary"),
 			text.Count(len(r.Targets), "target"), text.Count(r.ReceiptFiles, "entry"))
-		showSystem(c, r.System)
+		c.notef("it has ROCm %s, for %s", cmp.Or(r.Version, "of an unknown version"), cmp.Or(strings.Join(r.Targets, ", "), "no target"))
+		showGPUCode(c, r.Binaries)
+		showSystem(c, r.System, r.Glibc, r.Libstdcxx)
 	}
 	return nil
 }
@@ -93,9 +104,33 @@ func showFindings(c *console, kind string, findings []bundle.Finding, all bool) 
 	}
 }
 
-func showSystem(c *console, libraries []string) {
+// showLaterFaults leaves out the first, which is the error.
+func showLaterFaults(c *console, faults []bundle.Finding, all bool) {
+	showFindings(c, "fault", faults[min(1, len(faults)):], all)
+}
+
+// showGPUCode names the targets of each binary's own code, those with the same in one line.
+func showGPUCode(c *console, binaries []bundle.Binary) {
+	byTargets := map[string][]string{}
+	for _, b := range binaries {
+		if targets := strings.Join(b.GPUTargets, ", "); targets != "" {
+			byTargets[targets] = append(byTargets[targets], b.Path)
+		}
+	}
+	for _, targets := range slices.Sorted(maps.Keys(byTargets)) {
+		c.notef("GPU code in %s: %s", text.List(byTargets[targets], 3), targets)
+	}
+}
+
+func showSystem(c *console, libraries []string, glibc, libstdcxx bundle.Floor) {
 	if len(libraries) > 0 {
 		c.note("the system must provide: " + strings.Join(libraries, ", "))
+	}
+	if glibc.Version != "" {
+		c.notef("its glibc must be %s or newer, for %s", glibc.Version, glibc.Path)
+	}
+	if libstdcxx.Version != "" {
+		c.notef("its libstdc++ must have GLIBCXX_%s, for %s", libstdcxx.Version, libstdcxx.Path)
 	}
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,43 +17,59 @@ func addCompletions(command *cobra.Command) {
 	}
 	directories := cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	for flag, complete := range map[string]cobra.CompletionFunc{
-		"targets": completeTargets, "directory": directories, "rocm": directories,
+		"targets": completeTargets, "add-target": completeTargets, "only": completeComponents, "directory": directories, "rocm": directories,
 		"kpack": words("drop", "blas", "keep"), "profile": words("sdk", "runtime"), "platform": words("linux", "windows"),
 		"format": words("tar", "gz", "zst", "xz", "zip"), "progress": words("auto", "bar", "plain", "json", "none"),
-		"shell": words("sh", "fish", "powershell", "github"),
+		"layout": words("bin", "flat"), "shell": words("sh", "fish", "powershell", "github"),
 	} {
 		_ = command.RegisterFlagCompletionFunc(flag, complete) // fails for a flag that this command lacks
 	}
 	switch command.Name() {
 	case "rocm-prune", "releases":
 		command.ValidArgsFunction = completeChannels
-	case "env", "check":
+	case "env", "check", "status", "upgrade", "remove":
 		command.ValidArgsFunction = directories
 	}
 }
 
-func completeChannels(_ *cobra.Command, args []string, typed string) (channels []string, _ cobra.ShellCompDirective) {
-	for _, channel := range []string{"stable", "rc", "nightly", "dev", "latest"} {
+func completeChannels(_ *cobra.Command, args []string, typed string) (found []string, _ cobra.ShellCompDirective) {
+	for _, channel := range channels() {
 		if len(args) == 0 && strings.HasPrefix(channel, typed) {
-			channels = append(channels, channel)
+			found = append(found, channel)
 		}
 	}
-	return channels, cobra.ShellCompDirectiveDefault
+	return found, cobra.ShellCompDirectiveDefault
 }
 
-// completeTargets completes the last item of a list.
-func completeTargets(_ *cobra.Command, _ []string, typed string) (lists []string, _ cobra.ShellCompDirective) {
+func completeTargets(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	rs, err := rules.Parse(nil)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	names := []string{"all", "native"}
+	names := []string{"all", "none", "native"}
 	for _, target := range rs.TargetNames() {
 		names = append(names, target+"\t"+strings.Join(rs.Targets[target].Products, ", "))
 		if family, _, ok := strings.Cut(rs.Targets[target].Tarball, "X-"); ok && !strings.Contains(strings.Join(names, " "), family+"X") {
 			names = append(names, family+"X")
 		}
 	}
+	return completeList(names, typed)
+}
+
+func completeComponents(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	rs, err := rules.Parse(nil)
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(rs.Components)) {
+		names = append(names, name+"\t"+rs.Components[name].About)
+	}
+	return completeList(names, typed)
+}
+
+// completeList completes the last item of a list.
+func completeList(names []string, typed string) (lists []string, _ cobra.ShellCompDirective) {
 	earlier := typed[:strings.LastIndexAny(typed, ",;")+1]
 	for _, name := range names {
 		if strings.HasPrefix(earlier+name, typed) {

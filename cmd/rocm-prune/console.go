@@ -18,6 +18,7 @@ type console struct {
 	mu       sync.Mutex
 	began    bool // the call was accepted
 	quiet    bool
+	inAction bool // so the reader writes inputs of a workflow, and no flags
 	progress progress
 }
 
@@ -28,6 +29,9 @@ func (c *console) say(event, prefix, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress.clear()
+	if c.inAction && event != "error" {
+		message = asActionInputs(message)
+	}
 	message = text.Printable(message)
 	line := prefix + message
 	if c.progress.mode == progressJSON {

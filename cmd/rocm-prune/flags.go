@@ -25,8 +25,8 @@ func addRulesFlag(flags *pflag.FlagSet, path *string) {
 	flags.StringVar(path, "rules", "", "add the targets, stores and profiles in `FILE`")
 }
 
-func addAllowUnknownFlag(flags *pflag.FlagSet, o *prune.Options) {
-	flags.BoolVar(&o.AllowUnknown, "allow-unknown", false, "accept a target that the rules do not know")
+func addAllowUnknownFlag(flags *pflag.FlagSet, allow *bool) {
+	flags.BoolVar(allow, "allow-unknown", false, "accept a target that the rules do not know")
 }
 
 func addOutputFlags(flags *pflag.FlagSet, o *prune.Options) {
@@ -63,7 +63,7 @@ func abortStream(o *prune.Options) {
 
 func addLookupFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.StringVar(&o.Mirror, "mirror", "", "look for releases at `URL` (default: $ROCM_PRUNE_MIRROR, else AMD's hosts)")
-	flags.StringVar(&o.Platform, "platform", "", "the release's `SYSTEM`: linux or windows (default: this one)")
+	flags.StringVar(&o.Platform, "platform", "", "the release's `SYSTEM`: linux or windows (default: this one); releases takes both")
 	flags.StringVar(&o.Tarball, "tarball", "", "take multiarch or this `FAMILY` (default: the smallest with all targets)")
 	flags.Var(duration(&o.MaxAge), "max-age", "fail if the release is older, as in 7d or 36h")
 }
@@ -76,4 +76,8 @@ func addNetworkFlags(flags *pflag.FlagSet, o *prune.Options, headers *[]string) 
 	flags.Var(retries(&o.Retries), "retries", "network failures in a row to survive (default 6)")
 	flags.Var(duration(&o.StallTimeout), "stall-timeout", "reconnect after this much silence (default 30s)")
 	flags.VarP(list(headers, "HEADER"), "header", "H", "send 'Name: value' to the source's host; repeatable")
+}
+
+func addQuietFlag(flags *pflag.FlagSet, quiet *bool) {
+	flags.BoolVarP(quiet, "quiet", "q", false, "print only warnings and errors")
 }

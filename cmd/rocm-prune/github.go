@@ -4,34 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
-
-// applyActionDefaults reads the inputs as workflows give them: perhaps empty,
-// with the line break of a YAML block, or with a ~ that no shell has expanded.
-func applyActionDefaults(o *prune.Options) {
-	for _, input := range []*string{&o.Source, &o.Directory, &o.Index} {
-		*input = strings.TrimSpace(*input)
-		if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(*input, "~/") {
-			*input = filepath.Join(home, (*input)[2:])
-		}
-	}
-	o.Source = cmp.Or(o.Source, "stable")
-	o.Directory = cmp.Or(o.Directory, filepath.Join(os.Getenv("RUNNER_TEMP"), "rocm"))
-	if o.Index != "" && !fetch.IsURL(o.Index) {
-		// A cache that missed has not made its directory. If this fails, the run says so.
-		_ = os.MkdirAll(filepath.Dir(o.Index), 0o777)
-	}
-}
 
 // tellGitHub hands an install to the later steps of a job, through the files that
 // the runner names in its variables.
@@ -53,7 +34,7 @@ func tellGitHub(c *console, r *prune.Report, dir string) error {
 			environment = append(environment, spellGitHub(v))
 		}
 	}
-	for _, output := range [][2]string{{"version", r.Version}, {"url", r.Source}, {"path", root}} {
+	for _, output := range [][2]string{{"version", r.Version}, {"url", r.Source}, {"path", root}, {"sha256", r.InputSHA256}} {
 		outputs = append(outputs, spellGitHub(prune.Variable{Name: output[0], Values: output[1:]}))
 	}
 	return cmp.Or(appendLines("GITHUB_ENV", environment), appendLines("GITHUB_PATH", path),

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
@@ -26,6 +27,9 @@ type pruneCall struct {
 	report, progress       string
 	verbose, quiet, github bool
 
+	upgrades   bool
+	addTargets []string
+
 	targetsFrom string // a flag or a variable; empty if neither named any
 }
 
@@ -41,13 +45,18 @@ func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
   # A release job: one archive for several GPUs, or your programs with their runtime
   rocm-prune nightly -t "$GPU_TARGETS" -o rocm-multiarch.tar.gz
   rocm-prune bundle build/bin --rocm /opt/rocm -o app-multiarch.tar.gz`,
-		Long: `SOURCE is stdin (the default, or -), a path, a URL, or a release: stable, rc, nightly,
-dev, latest, a line such as stable@7.14, or a version. It may be tar, gzip, zstd or xz.`,
+		Long: `SOURCE is stdin (the default, or -), a file, a directory, a URL, or a release: stable, rc, nightly,
+dev, latest, a line such as stable@7.14, or a version. An archive may be tar, gzip, zstd or xz.`,
 		Args: oneSource,
 		RunE: func(command *cobra.Command, args []string) error {
 			call.opts.Source = strings.Join(nonBlank(args), "")
 			if call.github {
-				applyActionDefaults(&call.opts)
+				if c.inAction = true; actionInstallsNothing() {
+					return nil
+				}
+				if err := applyActionInputs(command.Flags(), &call.opts); err != nil {
+					return err
+				}
 			}
 			if err := call.prepare(command.Context()); err != nil {
 				abortStream(&call.opts)
@@ -65,20 +74,36 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 	flags, o := command.Flags(), &call.opts
 	group(flags, "What to keep", func() {
 		flags.VarP(list(&o.Targets, "LIST"), "targets", "t",
-			"GPUs, as in gfx1100,gfx1151 or gfx110X or all (default: $ROCM_PRUNE_TARGETS, $GPU_TARGETS, $AMDGPU_TARGETS, else this machine's)")
-		flags.StringVar((*string)(&o.Kpack), "kpack", "", "the targets' .kpack files, by `POLICY`: drop (default; only Tensile GEMM works then), blas or keep")
-		flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
-		flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
-		flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
-		addRulesFlag(flags, &o.RulesFile)
-		addAllowUnknownFlag(flags, o)
-		flags.BoolVar(&o.AllowMissing, "allow-missing", false, "accept a target that the input lacks")
+			"GPUs, as in gfx1100,gfx1151 or gfx110X or all or none (default: $ROCM_PRUNE_TARGETS, $GPU_TARGETS, $AMDGPU_TARGETS, else this machine's)")
+		addKeepFlags(flags, o)
 	})
 	group(flags, "Where to put it", func() {
 		addOutputFlags(flags, o)
 		flags.Var(number(&o.StripComponents, 0), "strip-components", "remove leading path components, as tar does")
-		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the sizes of each target and store")
+		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the size of each target and component")
 	})
+	call.addRunFlags(flags)
+	group(flags, "What to say", func() {
+		flags.BoolVar(&call.github, "github-action", false, "act as the step in action.yml")
+		flags.Lookup("github-action").Hidden = true
+	})
+}
+
+func addKeepFlags(flags *pflag.FlagSet, o *prune.Options) {
+	flags.Var(list(&o.Only, "LIST"), "only", `keep only these components and what they need, as in blas; see "rocm-prune components"`)
+	flags.StringVar((*string)(&o.Kpack), "kpack", "",
+		"the libraries' GPU code in .kpack files, by `POLICY`: drop (only matrix products work then), blas or keep (default: drop, or keep with --only)")
+	flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
+	flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
+	flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
+	addRulesFlag(flags, &o.RulesFile)
+	addAllowUnknownFlag(flags, &o.AllowUnknown)
+	flags.BoolVar(&o.AllowMissing, "allow-missing", false, "accept a target that the input lacks")
+}
+
+// addRunFlags adds those of any call that reads a tarball.
+func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
+	o := &call.opts
 	group(flags, "Where to get it", func() {
 		flags.StringVar(&o.SHA256, "sha256", "", "require this digest of the input, in `HEX`")
 		flags.StringVar(&o.Index, "index", "", "fetch only the kept ranges by this `FILE` or URL; a missing file is written")
@@ -92,9 +117,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 		flags.StringVar(&call.report, "report", "", "write a JSON report to `FILE`")
 		flags.StringVar(&call.progress, "progress", string(progressAuto), "`MODE`: auto, bar, plain, json or none")
 		flags.BoolVarP(&call.verbose, "verbose", "v", false, "list each entry, kept or dropped, with its rule")
-		flags.BoolVarP(&call.quiet, "quiet", "q", false, "print only warnings and errors")
-		flags.BoolVar(&call.github, "github-action", false, "act as the step in action.yml")
-		flags.Lookup("github-action").Hidden = true
+		addQuietFlag(flags, &call.quiet)
 	})
 }
 
@@ -110,14 +133,16 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if o.Header, err = parseHeaders(call.headers); err != nil {
 		return err
 	}
-	if release.IsSpec(o.Source) {
+	if call.mayLookUpARelease() {
 		o.Mirror = mirror(o.Mirror)
 	}
-	if o.Input = os.Stdin; (o.Source == "" || o.Source == "-") && isTerminal(os.Stdin) {
+	if o.Input = os.Stdin; (o.Source == "" && !call.upgrades || o.Source == "-") && isTerminal(os.Stdin) {
 		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune stable --kpack keep -C ~/rocm", or --help`)
 	}
-	o.Targets, call.targetsFrom = targetLists(o.Targets)
-	o.Digests = call.report != ""
+	if call.targetsFrom = "--targets"; !call.upgrades {
+		o.Targets, call.targetsFrom = targetLists(o.Targets)
+	}
+	o.Digests = call.report != "" || call.github
 	o.OnMessage, o.OnProgress = call.showMessage, c.showProgress
 	if call.verbose {
 		o.OnEntry = call.showEntry
@@ -128,9 +153,24 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	return checkPaths(ctx, o, call.report)
 }
 
+func (call *pruneCall) mayLookUpARelease() bool {
+	if call.upgrades && call.opts.Source == "" {
+		status, _ := prune.Status(call.opts.Directory) // the upgrade reports any error
+		return status.Release != ""
+	}
+	return release.IsSpec(call.opts.Source)
+}
+
+func (call *pruneCall) callLibrary(ctx context.Context) (prune.Report, error) {
+	if call.upgrades {
+		return prune.Upgrade(ctx, prune.UpgradeOptions{Options: call.opts, AddTargets: call.addTargets})
+	}
+	return prune.Run(ctx, call.opts)
+}
+
 func (call *pruneCall) run(ctx context.Context) error {
 	start := time.Now()
-	report, err := prune.Run(ctx, call.opts)
+	report, err := call.callLibrary(ctx)
 	call.console.endProgress()
 	if _, unknown := errors.AsType[*rules.TargetError](err); unknown && call.targetsFrom != "--targets" {
 		return fmt.Errorf("%w in %s", err, call.targetsFrom)
@@ -143,6 +183,9 @@ func (call *pruneCall) run(ctx context.Context) error {
 	}{report, call.targetsFrom}
 	if err := writeReport(ctx, call.report, withOrigin); err != nil {
 		return err
+	}
+	if call.upgrades && call.opts.DryRun {
+		return call.printChanges(&report)
 	}
 	if call.opts.DryRun && !isStdout(call.report) {
 		if err := printParts(&report); err != nil {

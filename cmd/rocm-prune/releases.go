@@ -55,7 +55,7 @@ func newReleasesCommand(c *console) *cobra.Command {
 	flags.Var(number(&limit, 0), "limit", "list only the newest N")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.VarP(list(&o.Targets, "LIST"), "targets", "t", "show the tarball that a run for these GPUs would take (default: multiarch)")
-	addAllowUnknownFlag(flags, &o)
+	addAllowUnknownFlag(flags, &o.AllowUnknown)
 	addLookupFlags(flags, &o)
 	addNetworkFlags(flags, &o, &headers)
 	addRulesFlag(flags, &o.RulesFile)

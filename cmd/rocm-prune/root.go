@@ -32,8 +32,8 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 	root.Flags().Bool("version", false, "print the version")
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.began = true }
-	root.AddCommand(newTargetsCommand(c), newReleasesCommand(c), newEnvCommand(c), newCheckCommand(c),
-		newBundleCommand(c, signals), newRulesCommand())
+	root.AddCommand(newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newEnvCommand(c), newStatusCommand(),
+		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newBundleCommand(c, signals), newRulesCommand())
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
 		command.Flags().SortFlags = false
@@ -49,6 +49,12 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 
 // refuseCall explains what cobra would not accept.
 func refuseCall(command *cobra.Command, cause error) error {
+	if !command.HasParent() {
+		// What cobra has parsed lacks all after a flag that only the meant command has.
+		if err := unknownCommand(command, slices.Concat(nonBlank(command.Flags().Args()), os.Args[1:])[0]); err != nil {
+			return err // nobody meant an archive, so nothing goes to stdout
+		}
+	}
 	if !command.HasParent() || command.Name() == "bundle" {
 		// cobra stops at the first mistake, and the destination may come after it.
 		var o prune.Options

@@ -17,7 +17,7 @@ import (
 func (call *pruneCall) showMessage(m prune.Message) {
 	switch m.Kind {
 	case prune.MessageTargets:
-		origins := map[prune.TargetOrigin]string{prune.FromMachine: "this machine", prune.FromInput: "the input"}
+		origins := map[prune.TargetOrigin]string{prune.FromMachine: "this machine", prune.FromInput: "the input", prune.FromReceipt: "the receipt"}
 		call.targetsFrom = cmp.Or(origins[m.From], call.targetsFrom)
 		call.console.notef("targets from %s: %s", call.targetsFrom, m.Text)
 	case prune.MessageWarning:
@@ -51,14 +51,14 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	if o.OutputFile != "" && !o.DryRun {
 		c.notef("wrote %s (%s)", o.OutputFile, size(r.OutputBytes))
 	}
-	if r.Kpack == prune.KpackDrop {
+	if r.Kpack == prune.KpackDrop && len(r.Targets) > 0 {
 		c.note("without .kpack files only Tensile GEMM works; --kpack blas or --kpack keep keeps the rest")
 	}
 	hasPacks := slices.ContainsFunc(r.Parts, func(p prune.Part) bool { return p.Store == rules.PackStore })
-	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate {
+	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate && o.Kpack != "" {
 		c.note("the input has no .kpack files to keep")
 	}
-	if root := call.installRoot(); root != "" && !call.github {
+	if root := call.installRoot(); root != "" && !call.github && !call.upgrades {
 		if runtime.GOOS == "windows" {
 			c.notef("to use it: rocm-prune env %s --shell powershell | Out-String | Invoke-Expression", powerShellWord(root))
 		} else {
@@ -95,5 +95,24 @@ func printParts(r *prune.Report) error {
 	for _, p := range r.Parts {
 		rows = append(rows, row(cmp.Or(p.Target, "shared"), cmp.Or(p.Store, "-"), p.Kept, p.Dropped))
 	}
-	return printTable(append(rows, row("total", "", r.Kept, r.Dropped)))
+	rows = append(rows, row("total", "", r.Kept, r.Dropped), nil, []string{"COMPONENT", "", "ENTRIES", "   KEPT", "DROPPED"})
+	for _, p := range r.Components {
+		rows = append(rows, row(cmp.Or(p.Component, "none"), "", p.Kept, p.Dropped))
+	}
+	return printTable(rows)
+}
+
+// printChanges prints the answer of upgrade -n.
+func (call *pruneCall) printChanges(r *prune.Report) error {
+	if r.UpToDate {
+		call.console.notef("%s is up to date", call.opts.Directory)
+	}
+	if isStdout(call.report) {
+		return nil
+	}
+	var rows [][]string
+	for _, change := range r.Changes {
+		rows = append(rows, []string{change})
+	}
+	return printTable(rows)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
@@ -22,25 +23,24 @@ func (b *bundler) checkNotInput(destination *setup.Destination) error {
 	return osfile.CheckDistinct(inputs, []osfile.Use{destination.Use()})
 }
 
-// addApps puts the user's files into bin.
-func (b *bundler) addApps() error {
-	for _, app := range b.Apps {
+// addApps puts the user's files where the programs go. The bundle of an earlier run,
+// at the path output, may lie among them.
+func (d *draft) addApps(apps []string, output string) error {
+	for _, app := range apps {
 		node, err := follow(app)
 		switch {
 		case err != nil || node == nil:
 			return fault.Usage("cannot bundle %s: it is not a file or directory that can be read", app).WithHint("check the path, and build first")
 		case node.IsDir:
-			err = b.addAppDirectory(app)
+			err = d.addAppDirectory(app, output)
 		default:
-			err = b.addApp("bin/"+filepath.Base(app), node)
+			err = d.addApp(filepath.Base(app), node)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if b.tree.At("bin") == nil {
-		return fault.Usage("there is nothing to bundle in %s", strings.Join(b.Apps, ", ")).WithHint("check the path, and build first")
-	}
+	d.linkSonames()
 	return nil
 }
 
@@ -48,13 +48,12 @@ func follow(disk string) (*tree.Node, error) {
 	return tree.Stat(disk, func() (fs.FileInfo, error) { return os.Stat(disk) })
 }
 
-func (b *bundler) addAppDirectory(dir string) error {
+func (d *draft) addAppDirectory(dir, output string) error {
 	apps, err := tree.Read(dir)
 	if err != nil {
 		return err
 	}
-	// The bundle of an earlier run may lie among the programs.
-	earlier, _ := os.Stat(b.OutputFile + b.Directory)
+	earlier, _ := os.Stat(output)
 	skipped := "\x00"
 	for _, name := range apps.Names() {
 		node := apps.At(name)
@@ -70,17 +69,56 @@ func (b *bundler) addAppDirectory(dir string) error {
 				node = outside
 			}
 		}
-		if err := b.addApp(path.Join("bin", name), node); err != nil {
+		if err := d.addApp(name, node); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *bundler) addApp(name string, node *tree.Node) error {
-	if other := b.tree.At(name); other != nil && other.Disk != node.Disk && (!other.IsDir || !node.IsDir) {
+func (d *draft) addApp(name string, node *tree.Node) error {
+	name = path.Join(d.layout.programDir(), name)
+	if other := d.tree.At(name); other != nil && other.Disk != node.Disk && (!other.IsDir || !node.IsDir) {
 		return fault.Usage("%s and %s would both be %s", other.Disk, node.Disk, name).WithHint("leave one out")
 	}
-	b.tree.Add(name, node)
+	if name == install.BundlePath {
+		return fault.Usage("%s would take the place of the bundle's list", node.Disk).WithHint("give the programs as APP, and not an earlier bundle")
+	}
+	if d.tree.Add(name, node); !node.IsDir {
+		d.files[name] = new(origin)
+	}
 	return nil
+}
+
+// linkSonames gives a library such as libatomic.so.1.2.0 the name that it is loaded by.
+func (d *draft) linkSonames() {
+	for name, o := range d.binaries() {
+		if link := path.Join(tree.Dir(name), o.Soname); strings.HasPrefix(path.Base(name), o.Soname+".") && d.tree.At(link) == nil {
+			d.addLink(link, name)
+		}
+	}
+}
+
+func (d *draft) addLink(name, dest string) {
+	d.tree.Add(name, &tree.Node{Link: tree.Relative(tree.Dir(name), dest)})
+	d.files[name] = new(origin)
+}
+
+// linkHostLibraries serves a library that the user has added, such as libatomic, to
+// those of ROCm that look only in a directory further down.
+func (d *draft) linkHostLibraries() {
+	for name, o := range d.binaries() {
+		for _, needed := range o.Needed {
+			given := path.Join(d.layout.programDir(), needed)
+			if o.Windows || d.files[name].source == "" || d.files[given] == nil || d.files[given].source != "" || d.loader.Find(o, name, needed) != "" {
+				continue
+			}
+			for _, dir := range d.loader.Dirs(o, name) {
+				if dir, node := d.tree.Resolve(dir); node != nil && node.IsDir && d.tree.At(path.Join(dir, needed)) == nil {
+					d.addLink(path.Join(dir, needed), given)
+					break
+				}
+			}
+		}
+	}
 }

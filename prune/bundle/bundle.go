@@ -3,16 +3,12 @@ package bundle
 import (
 	"cmp"
 	"context"
-	"io"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
@@ -22,72 +18,41 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-const formatVersion = 1
-
-// Options says what to bundle, and where to put it. Apps, ROCm and a destination
-// are required. Error messages name each field by its flag in the command.
-type Options struct {
-	Apps []string // files, and directories whose content is meant
-	ROCm string   // the directory of an install
-
-	// CheckOptions is what the bundle must pass. Its Targets also narrow what is taken.
-	CheckOptions
-
-	Kpack prune.Kpack // narrows the tree's packs; empty means all that it has
-	Keep  []string    // patterns for more paths of ROCm
-
-	Output     io.Writer // gets the archive if OutputFile and Directory are empty
-	OutputFile string    // an archive, whose extension tells its format
-	Directory  string    // unpack there; it must be missing, empty or an earlier bundle
-	Merge      bool      // Directory may hold other things
-
-	Format  prune.Format // empty means by OutputFile's extension, or else a plain tar
-	Level   int          // of compression; zero means the default
-	Prefix  string       // a directory to put all entries under
-	MaxSize int64        // of the result in bytes; zero means any
-	ModTime time.Time    // of every entry; zero means 1980-01-01, the first day that a zip can hold
-	Digests bool         // put the archive's SHA-256 in the Report
-	Threads int          // zero means the CPUs that the process may use
-}
-
-// A Report tells what a bundle holds. Its JSON form is what --report writes.
-type Report struct {
-	FormatVersion int      `json:"format_version"`
-	Version       string   `json:"version,omitempty"` // of ROCm, if its receipt tells
-	Targets       []string `json:"targets"`
-	Libraries     []string `json:"libraries"` // from ROCm
-	System        []string `json:"system"`
-	Binaries      []Binary `json:"binaries"`
-	Entries       int      `json:"entries"`
-	Bytes         int64    `json:"bytes"`
-	OutputBytes   int64    `json:"output_bytes"`
-	OutputSHA256  string   `json:"output_sha256,omitempty"`
-	Warnings      []string `json:"warnings"`
-
-	Faults []Finding `json:"-"` // why there is no bundle
-}
-
-type bundler struct {
-	Options
-	demands check.Options
-	rocm    *check.Subject
-	loader  *loader.Loader // of rocm
-	filter  *rules.Filter
-	report  Report
-
-	tree    *tree.Tree
-	sources map[string]string // ROCm's paths, by the bundle's
-	closure closure
-}
-
 // Make checks the bundle, and writes it if it is complete. The same files and
 // options give the same bytes. As with prune.Run, a failure leaves no result, and
 // makes the reader of a stream fail.
 func Make(ctx context.Context, opts Options) (Report, error) {
-	b := &bundler{Options: opts, tree: tree.New(), sources: map[string]string{}}
-	b.report = Report{FormatVersion: formatVersion, Libraries: []string{}, Warnings: []string{}}
+	b := &bundler{Options: opts}
+	b.report = Report{FormatVersion: formatVersion, Libraries: []string{}, Warnings: []string{}, Reasons: map[string]string{}, Patches: []Patch{}}
 	err := b.make(ctx)
 	return b.report, setup.Explain(ctx, err)
+}
+
+// A bundler is one call of Make.
+type bundler struct {
+	Options
+	report Report
+}
+
+// A draft is a bundle before it is written: a tree whose nodes point at the files on disk.
+type draft struct {
+	layout  Layout
+	rocm    *source
+	tree    *tree.Tree
+	loader  *loader.Loader     // of tree
+	files   map[string]*origin // of each file and symlink, by its path in the bundle
+	closure *closure
+	dropped []install.Name // what --drop took that the bundle would have had
+	warn    func(string)
+}
+
+// An origin tells why a path is in the bundle.
+type origin struct {
+	source     string // its path in ROCm; empty for a file of the user's
+	reason     string
+	isOptional bool // the programs start without it
+	isOpened   bool // under this very name, at run time
+	patches    []Patch
 }
 
 func (b *bundler) make(ctx context.Context) error {
@@ -97,7 +62,7 @@ func (b *bundler) make(ctx context.Context) error {
 			Format: archive.Format(b.Format), Level: b.Level, Threads: b.Threads, MaxSize: b.MaxSize, Digest: b.Digests, OnWarning: b.warn,
 		},
 	}
-	move, err := b.gather(ctx, destination)
+	p, err := b.prepare(ctx, destination)
 	if err != nil {
 		destination.Abort()
 		return err
@@ -107,29 +72,108 @@ func (b *bundler) make(ctx context.Context) error {
 		return err
 	}
 	defer output.Close()
-	return b.write(ctx, output, move)
+	return p.write(ctx, output)
 }
 
-// gather finds the files of the bundle, and checks them.
-func (b *bundler) gather(ctx context.Context, destination *setup.Destination) (move plan.Move, err error) {
-	if _, err := destination.Check(); err != nil {
-		return move, err
+// prepare does all that can refuse a bundle before a byte of it is written.
+func (b *bundler) prepare(ctx context.Context, destination *setup.Destination) (*packer, error) {
+	format, err := destination.Check()
+	if err != nil {
+		return nil, err
 	}
-	if move, err = plan.NewMove(0, b.Prefix); err != nil {
-		return move, err
+	move, err := plan.NewMove(0, b.Prefix)
+	if err != nil {
+		return nil, err
 	}
-	if b.demands, err = b.resolve(ctx); err != nil {
-		return move, err
+	demands, err := b.resolve(ctx, b.warn)
+	if err != nil {
+		return nil, err
 	}
+	demands.OfferSetRunPath = !b.SetRunPath
 	if err := b.checkNotInput(destination); err != nil {
-		return move, err
+		return nil, err
 	}
-	for _, step := range []func() error{b.openROCm, b.addApps, b.addClosure} {
-		if err := step(); err != nil {
-			return move, err
-		}
+	d, err := b.gather(demands)
+	if err != nil {
+		return nil, err
 	}
-	return move, b.check(ctx)
+	hasLinks := format != archive.FormatZip || b.Directory != ""
+	d.arrange(hasLinks, b.SetRunPath)
+	result, err := d.prove(ctx, demands, hasLinks)
+	if err != nil {
+		return nil, err
+	}
+	b.describe(d, result)
+	if err := cmp.Or(result.Err(), b.checkHasPacks(d, result), b.refuseWarnings(b.report.Warnings)); err != nil {
+		return nil, err
+	}
+	return &packer{bundler: b, draft: d, move: move, list: install.Receipt{Origin: b.listHead(d, demands)}}, nil
+}
+
+// gather finds the files of the bundle.
+func (b *bundler) gather(demands check.Options) (d *draft, err error) {
+	d = &draft{tree: tree.New(), files: map[string]*origin{}, warn: b.warn}
+	d.loader = loader.New(d.tree)
+	if d.layout, err = b.Layout.resolve(); err != nil {
+		return nil, err
+	}
+	filter, err := demands.Rules.NewFilter(rules.Policy{
+		Selection: demands.Selection, Keep: b.Keep, Drop: b.Drop, Kpack: cmp.Or(rules.Kpack(b.Kpack), rules.KpackKeep),
+	})
+	if err != nil {
+		return nil, err
+	}
+	d.closure = newClosure(demands.Rules, filter)
+	if d.rocm, err = openSource(b.ROCm, demands.Rules); err != nil {
+		return nil, err
+	}
+	chosen, err := d.rocm.librariesOf(b.Only, demands.Rules)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.addApps(b.Apps, b.OutputFile+b.Directory); err != nil {
+		return nil, err
+	}
+	if len(d.files) == 0 && (len(b.Apps) > 0 || len(chosen) == 0) {
+		return nil, fault.Usage("there is nothing to bundle in %s", cmp.Or(strings.Join(b.Apps, ", "), "this call")).
+			WithHint("name what you have built as APP, or components of ROCm with --only")
+	}
+	return d, d.addClosure(chosen, demands.System)
+}
+
+// arrange makes the files find each other in their new places.
+func (d *draft) arrange(hasLinks, setRunPath bool) {
+	d.linkHostLibraries()
+	if d.layout == LayoutFlat {
+		d.aimPackPaths()
+		d.warnOfSharedData()
+	}
+	if setRunPath {
+		d.setRunPaths()
+	}
+	if d.layout == LayoutFlat {
+		d.aimRunPaths(false)
+	}
+	if !hasLinks {
+		d.replaceLinks()
+	}
+}
+
+// prove checks the draft. Some run paths go by way of ../lib or of a symlink, which is
+// allowed for only if the draft fails without.
+func (d *draft) prove(ctx context.Context, demands check.Options, hasLinks bool) (*check.Result, error) {
+	result, err := check.Run(ctx, d.subject(), demands)
+	switch {
+	case err != nil || len(result.Faults) == 0:
+		return result, err
+	case !hasLinks:
+		d.aimRunPaths(d.layout == LayoutBin)
+	case d.layout == LayoutBin && d.tree.At("lib") == nil:
+		d.tree.Add("lib", &tree.Node{Link: "bin"})
+	default:
+		return result, nil
+	}
+	return check.Run(ctx, d.subject(), demands)
 }
 
 func (b *bundler) warn(text string) {
@@ -137,80 +181,47 @@ func (b *bundler) warn(text string) {
 	setup.OrSilence(b.OnWarning)(text)
 }
 
-func (b *bundler) openROCm() (err error) {
-	b.Rules = b.demands.Rules
-	b.filter, err = b.Rules.NewFilter(rules.Policy{Selection: b.demands.Selection, Keep: b.Keep, Kpack: cmp.Or(rules.Kpack(b.Kpack), rules.KpackKeep)})
-	if err != nil {
-		return err
-	}
-	if b.rocm, err = check.Open(b.ROCm, b.Rules); err != nil {
-		return err
-	}
-	if b.rocm.Prefix != "" {
-		if b.rocm, err = check.Open(filepath.Join(b.ROCm, b.rocm.Prefix), b.Rules); err != nil {
-			return err
+func (b *bundler) describe(d *draft, result *check.Result) {
+	r := &b.report
+	r.Version, r.Layout, r.Targets, r.System = d.rocm.Version(), d.layout, result.Targets, result.System
+	r.Glibc, r.Libstdcxx = floorOf(result.Glibc), floorOf(result.Glibcxx)
+	r.Binaries, r.Faults = binariesOf(result.Binaries), findingsOf(result.Faults)
+	for name, o := range d.binaries() {
+		from := d.files[name]
+		if from.source != "" && !o.IsProgram {
+			r.Libraries, r.Reasons[name] = append(r.Libraries, name), from.reason
 		}
-	}
-	if b.rocm.Tree.At("lib") == nil && b.rocm.Tree.At("bin") == nil {
-		return fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", b.ROCm).WithHint("--rocm takes the directory of an install")
-	}
-	if b.rocm.Receipt != nil {
-		b.report.Version = b.rocm.Receipt.Version
-	}
-	b.loader = loader.New(b.rocm.Tree)
-	return nil
-}
-
-// place returns where a path of ROCm lies in the bundle.
-func place(name string) string {
-	if top, rest, _ := strings.Cut(name, "/"); top == "lib" {
-		return path.Join("bin", rest)
-	}
-	return name
-}
-
-func (b *bundler) check(ctx context.Context) error {
-	subject := &check.Subject{Tree: b.tree, Receipt: b.history(), IsBundle: true, Depth: install.SizeOnly}
-	result, err := check.Run(ctx, subject, b.demands)
-	if err == nil && len(result.Faults) > 0 && b.tree.At("lib") == nil {
-		// Some run paths go by way of ../lib.
-		b.tree.Add("lib", &tree.Node{Link: "bin"})
-		result, err = check.Run(ctx, subject, b.demands)
-	}
-	if err != nil {
-		return err
+		for _, patch := range from.patches {
+			patch.Path = name
+			r.Patches = append(r.Patches, patch)
+		}
+		if o.IsSigned && from.patches != nil {
+			b.warn(name + " is signed, and the change to its " + from.patches[0].What + " voids that; sign it again, or use --layout bin")
+		}
 	}
 	for _, finding := range result.Warnings {
 		b.warn(strings.TrimSuffix(finding.String()+"; "+finding.Remedy, "; "))
 	}
-	if len(b.report.Libraries) == 0 && len(result.Faults) == 0 {
+	if len(r.Libraries) == 0 && len(result.Faults) == 0 {
 		b.warn("the programs need no library of ROCm; were they built for the GPU?")
 	}
-	r := &b.report
-	r.Targets, r.System, r.Binaries, r.Faults = result.Targets, result.System, binariesOf(result.Binaries), findingsOf(result.Faults)
-	slices.Sort(r.Libraries)
-	if b.Kpack != "" && b.filter.Policy().Kpack != rules.KpackDrop && len(result.WithoutPacks) > 0 && b.tree.At(".kpack") == nil {
-		return cmp.Or[error](result.Err(), fault.Unfit("--kpack %s asks for packs, and %s has none", b.filter.Policy().Kpack, b.ROCm).
-			WithHint("install it with --kpack %s", b.filter.Policy().Kpack))
-	}
-	return result.Err()
 }
 
-// history returns what ROCm's receipt says of the files that the bundle takes or
-// should take, so that one damaged or lost since the install is a fault.
-func (b *bundler) history() *install.Receipt {
-	if b.rocm.Receipt == nil {
+func (b *bundler) checkHasPacks(d *draft, result *check.Result) error {
+	kpack := d.closure.filter.Policy().Kpack
+	if b.Kpack == "" || kpack == rules.KpackDrop || len(result.WithoutPacks) == 0 || d.tree.At(".kpack") != nil {
 		return nil
 	}
-	h := &install.Receipt{Origin: install.Origin{Dropped: b.rocm.Receipt.Dropped}}
-	for _, f := range b.rocm.Receipt.Files {
-		name := string(f.Path)
-		lost := b.rocm.Tree.At(name) == nil && (b.closure.wants(name) || b.closure.opens(name))
-		if f.Type == install.Regular && (b.sources[place(name)] == name || lost) {
-			f.Path = install.Name(place(name))
-			h.Files = append(h.Files, f)
-		}
+	return fault.Unfit("--kpack %s asks for packs, and %s has none", kpack, b.ROCm).WithHint("install it with --kpack %s", kpack)
+}
+
+// listHead returns what the bundle's own list says of how it was made.
+func (b *bundler) listHead(d *draft, demands check.Options) install.Origin {
+	policy := d.closure.filter.Policy()
+	return install.Origin{
+		Source: install.BundleSource, Version: b.report.Version, Dropped: slices.Clone(d.dropped), Bundle: d.facts(),
+		Options: install.Choices{
+			Targets: b.report.Targets, Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop, System: demands.System,
+		},
 	}
-	h.Sort()
-	return h
 }

@@ -1,34 +1,49 @@
 package bundle
 
 import (
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A closure knows, from the rules, which files go with the libraries included so
-// far, beyond those that import tables name.
+// far, beyond those that the libraries name themselves.
 type closure struct {
 	rules  *rules.Rules
 	filter *rules.Filter
 
-	sample    *loader.Object  // one that was included, to tell the platform
-	libraries map[string]bool // by loader.LibraryName
-	stores    map[string]bool
-	packs     map[string]bool
-	opened    []string
+	sample     *object.Object  // one that was included, to tell the platform
+	libraries  map[string]bool // by loader.LibraryName
+	stores     map[string]bool
+	packs      map[string]bool
+	packStarts []string // of the file names that libraries look for
+	openings   []opening
 }
 
-func newClosure(rs *rules.Rules, filter *rules.Filter) closure {
-	return closure{rules: rs, filter: filter, libraries: map[string]bool{}, stores: map[string]bool{}, packs: map[string]bool{}}
+// An opening is a library of the bundle, and what the rules say that it opens.
+type opening struct {
+	opener string
+	opened []string
 }
 
-func (c *closure) include(name string, o *loader.Object) {
-	if !isLibraryFile(name) {
+func newClosure(rs *rules.Rules, filter *rules.Filter) *closure {
+	return &closure{rules: rs, filter: filter, libraries: map[string]bool{}, stores: map[string]bool{}, packs: map[string]bool{}}
+}
+
+func (c *closure) include(name string, o *object.Object) {
+	packPaths, _ := o.ReadPackPaths() // damage is for the check to report
+	for _, p := range packPaths {
+		if start, _, perTarget := strings.Cut(path.Base(p.Path), "@GFXARCH@"); perTarget && !slices.Contains(c.packStarts, start) {
+			c.packStarts = append(c.packStarts, start)
+		}
+	}
+	if !loader.IsLibraryFile(name) {
 		return
 	}
 	c.sample, c.libraries[loader.LibraryName(name)] = o, true
@@ -40,36 +55,66 @@ func (c *closure) include(name string, o *loader.Object) {
 	}
 	for opener, opened := range c.rules.Libraries.Opens {
 		if loader.IsOneOf(name, []string{opener}) {
-			c.opened = append(c.opened, opened...)
+			c.openings = append(c.openings, opening{name, opened})
 		}
 	}
 }
 
-// wants reports whether a path of ROCm is data of an included library, or is
-// named by --keep.
+// wants reports whether a path of ROCm is data of an included library, or is named by
+// --keep. Whether --drop takes it is another question.
 func (c *closure) wants(name string) bool {
-	v := c.filter.Judge(name)
-	if v.Store == rules.PackStore && v.Reason != rules.ReasonKeep {
+	switch v := c.filter.Judge(name); {
+	case v.Reason == rules.ReasonKeep:
+		return true
+	case !v.Keep && v.Reason != rules.ReasonDrop, v.Target != "" && !c.filter.Policy().Selection.Has(v.Target):
+		return false
+	case v.Store == rules.PackStore:
 		// A pack of a kind that the rules lack may be anyone's.
 		_, known := c.rules.Packs[rules.PackKind(name)]
-		return v.Keep && (c.packs[rules.PackKind(name)] || !known && c.sample != nil)
+		return c.packs[rules.PackKind(name)] || !known && c.sample != nil ||
+			slices.ContainsFunc(c.packStarts, func(start string) bool { return strings.HasPrefix(path.Base(name), start) })
+	default:
+		return c.stores[v.Store] && !(c.filter.Policy().Selection.IsNone() && c.hasKernels(v.Store))
 	}
-	return v.Keep && (v.Reason == rules.ReasonKeep || c.stores[v.Store])
 }
 
-// opens reports whether an included library opens the one at a path at run time.
-func (c *closure) opens(name string) bool {
-	dir := tree.Dir(name)
-	return (dir == "lib" || dir == "bin") && isLibraryFile(name) && loader.IsOneOf(name, c.opened)
+func (c *closure) drops(name string) bool { return c.filter.Judge(name).Reason == rules.ReasonDrop }
+
+func (c *closure) hasKernels(store string) bool { return len(c.rules.Stores[store].Owned) > 0 }
+
+// droppedStores returns the stores of included libraries that the user has left out as a whole.
+func (c *closure) droppedStores(names []string) (stores []string) {
+	hasDropped, hasKept := map[string]bool{}, map[string]bool{}
+	for _, name := range names {
+		if v := c.filter.Judge(name); v.Reason == rules.ReasonDrop {
+			hasDropped[v.Store] = true
+		} else if v.Keep && v.Target != "" {
+			hasKept[v.Store] = true
+		}
+	}
+	for _, store := range slices.Sorted(maps.Keys(c.stores)) {
+		isDropped := hasDropped[store] || c.filter.Policy().Selection.IsNone() || slices.ContainsFunc(c.rules.Stores[store].Dirs, c.drops)
+		if c.stores[store] && c.hasKernels(store) && isDropped && !hasKept[store] {
+			stores = append(stores, store)
+		}
+	}
+	return stores
+}
+
+// opener returns the included library that, by the rules, opens the one at a path, or "".
+func (c *closure) opener(name string) string {
+	for _, o := range c.openings {
+		if isTopLibrary(name) && loader.IsOneOf(name, o.opened) {
+			return o.opener
+		}
+	}
+	return ""
 }
 
 var (
-	libraryFile = regexp.MustCompile(`(?i)\.(dll|so(\.[^/]*)?)$`)
 	licenceFile = regexp.MustCompile(`(?i)^(|(.*/)?share/(doc|licenses)/([^/]+/)*)[^/]*(licen[cs]e|copying|notice|copyright)[^/]*$`)
 	docPackage  = regexp.MustCompile(`share/(?:doc|licenses)/([^/]+)/`)
 )
-
-func isLibraryFile(name string) bool { return libraryFile.MatchString(name) }
 
 // wantsLicence reports whether a path is a licence that may concern the bundle.
 // Packages are not always named for their libraries, so one is left out only if

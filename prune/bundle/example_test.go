@@ -21,7 +21,7 @@ func Example() {
 	defer os.RemoveAll(dir)
 	rocm := filepath.Join(dir, "rocm")
 	if _, err := prune.Run(ctx, prune.Options{
-		Source: "../../testdata/therock-dist-linux-multiarch-10.1.0.tar.gz", Targets: []string{"gfx1151"}, Kpack: prune.KpackBLAS, Directory: rocm,
+		Source: "../../testdata/therock-dist-linux-multiarch-10.1.0.tar.gz", Targets: []string{"gfx1030"}, Kpack: prune.KpackBLAS, Directory: rocm,
 	}); err != nil {
 		log.Fatal(err)
 	}
@@ -35,6 +35,6 @@ func Example() {
 	})
 	fmt.Println(made.Version, err)
 	// Output:
-	// [gfx1151] <nil>
+	// [gfx1030] <nil>
 	// 10.1.0 <nil>
 }

@@ -2,150 +2,217 @@ package bundle
 
 import (
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// addClosure adds what the programs need, what that needs, and so on.
-func (b *bundler) addClosure() error {
-	b.closure = newClosure(b.Rules, b.filter)
-	w := &walk{bundler: b, own: loader.New(b.tree), names: b.rocm.Tree.Names(), byName: map[string][]string{}, apps: map[string]bool{}}
-	for _, name := range w.names {
-		base := strings.ToLower(path.Base(name))
-		w.byName[base] = append(w.byName[base], name)
-	}
-	w.queue = b.tree.Names()
+// A walk is the state of addClosure.
+type walk struct {
+	*draft
+	system   []string
+	apps     map[string][]string // the user's paths, by base name in lower case
+	queue    []string            // paths of the bundle, to be followed
+	later    []wish              // to be taken when all that is required is there
+	shadowed []string
+	err      error
+}
+
+// A wish is a path of ROCm, and why it is wanted.
+type wish struct {
+	path string
+	origin
+}
+
+// addClosure adds the chosen libraries and what the programs need, then what that needs,
+// and so on. All that is required comes first, so that the rest is known to be optional.
+func (d *draft) addClosure(chosen, system []string) error {
+	w := &walk{draft: d, system: system, queue: d.tree.Names(), apps: map[string][]string{}}
 	for _, name := range w.queue {
-		w.apps[strings.ToLower(path.Base(name))] = true
+		base := strings.ToLower(path.Base(name))
+		w.apps[base] = append(w.apps[base], name)
 	}
-	// Stores and --keep can bring libraries, and libraries bring stores.
-	for len(w.queue) > 0 && w.err == nil {
-		for ; len(w.queue) > 0; w.queue = w.queue[1:] {
-			w.follow(w.queue[0])
+	for _, name := range chosen {
+		w.take(name, origin{reason: "part of a component in --only"})
+	}
+	for w.followAll(); w.err == nil; w.followAll() {
+		if w.takeOpened(); len(w.queue) == 0 {
+			w.takeOptional()
 		}
-		for _, name := range w.names {
-			if !b.rocm.Tree.At(name).IsDir && (b.closure.wants(name) || b.closure.opens(name) && b.loader.Suits(b.closure.sample, name)) {
-				w.take(name)
-			}
+		if len(w.queue) == 0 {
+			break
 		}
 	}
 	w.takeCompanions()
 	if len(w.shadowed) > 0 {
 		slices.Sort(w.shadowed)
-		b.warn("the programs' own files are used instead of ROCm's: " + text.List(slices.Compact(w.shadowed), 5))
+		d.warn("the programs' own files are used instead of ROCm's: " + text.List(slices.Compact(w.shadowed), 5))
 	}
-	patterns := plan.NewPatternUse(b.filter)
-	for _, name := range w.names {
+	slices.Sort(d.dropped)
+	d.dropped = slices.Compact(d.dropped)
+	patterns := plan.NewPatternUse(d.closure.filter)
+	for _, name := range d.rocm.names {
 		patterns.See(name)
 	}
-	patterns.WarnOfUnused(b.warn)
+	patterns.WarnOfUnused(d.warn)
 	return w.err
 }
 
-// A walk is the state of addClosure.
-type walk struct {
-	*bundler
-	own      *loader.Loader // of the bundle
-	names    []string       // of ROCm
-	byName   map[string][]string
-	apps     map[string]bool // base names in lower case, like those of byName
-	queue    []string        // of the bundle, to be followed
-	shadowed []string
-	err      error
-}
-
-// follow takes the libraries that a file of the bundle needs. One that cannot be
-// found or read is left for the check to report.
-func (w *walk) follow(name string) {
-	o, _ := w.own.Object(name)
-	if o == nil {
-		return
-	}
-	w.closure.include(name, o)
-	source := w.sources[name]
-	if source != "" && !o.IsProgram {
-		w.report.Libraries = append(w.report.Libraries, name)
-	}
-	for _, needed := range o.Needed {
-		if !loader.IsOneOf(needed, w.demands.System) && !w.apps[strings.ToLower(needed)] {
-			w.take(w.locate(o, source, needed))
+func (w *walk) followAll() {
+	for ; len(w.queue) > 0; w.queue = w.queue[1:] {
+		// A file that cannot be read is left for the check to report.
+		if o, _ := w.loader.Object(w.queue[0]); o != nil {
+			w.closure.include(w.queue[0], o)
+			w.followImports(w.queue[0], o)
+			w.followMentions(w.queue[0], o)
 		}
 	}
 }
 
-// locate returns the path in ROCm of a library that o needs, or "".
-func (w *walk) locate(o *loader.Object, source, needed string) string {
-	if found := w.loader.Find(o, source, needed); source != "" && found != "" {
-		for _, dir := range w.loader.Dirs(o, source) {
+func (w *walk) followImports(name string, o *object.Object) {
+	for _, needed := range o.Needed {
+		if !loader.IsOneOf(needed, w.system) && w.apps[strings.ToLower(needed)] == nil {
+			w.take(w.locate(name, o, needed), origin{reason: "needed by " + name, isOptional: w.files[name].isOptional})
+		}
+	}
+}
+
+// followMentions takes the libraries whose names a binary holds, since it may open them.
+func (w *walk) followMentions(name string, o *object.Object) {
+	mentions, _ := o.ReadMentions(func(file string) bool {
+		return w.rocm.byName[strings.ToLower(file)] != nil || w.apps[strings.ToLower(file)] != nil
+	})
+	large, isApp := w.closure.rules.Libraries.Optional, w.files[name].source == ""
+	for _, file := range mentions {
+		for _, own := range w.apps[strings.ToLower(file)] {
+			if from := w.files[own]; from != nil {
+				from.isOpened = true
+			}
+		}
+		if w.apps[strings.ToLower(file)] != nil || loader.IsOneOf(file, w.system) || loader.LibraryName(file) == loader.LibraryName(name) ||
+			loader.IsOneOf(file, large) && !isApp && !loader.IsOneOf(name, large) {
+			continue
+		}
+		found, why := w.locate(name, o, file), origin{reason: "named inside " + name, isOptional: !isApp, isOpened: true}
+		if library := w.rocm.loader.Behind(found); library != nil && !library.Suits(o) {
+			continue
+		}
+		if isApp {
+			w.take(found, why)
+		} else {
+			w.later = append(w.later, wish{found, why})
+		}
+	}
+}
+
+// takeOpened takes the libraries that, by the rules, an included one opens.
+func (w *walk) takeOpened() {
+	for _, name := range w.rocm.names {
+		if opener := w.closure.opener(name); opener != "" && w.rocm.loader.Suits(w.closure.sample, name) {
+			w.take(name, origin{reason: "opened by " + opener, isOptional: w.files[opener].isOptional})
+		}
+	}
+}
+
+// takeOptional takes the libraries that are only named, and data, which may hold helper programs.
+func (w *walk) takeOptional() {
+	for _, wish := range w.later {
+		w.take(wish.path, wish.origin)
+	}
+	w.later = nil
+	for _, name := range w.rocm.names {
+		if w.rocm.Tree.At(name).IsDir || !w.closure.wants(name) {
+			continue
+		}
+		if v := w.closure.filter.Judge(name); v.Keep && v.Pattern != "" {
+			w.take(name, origin{reason: "matched by --keep " + v.Pattern})
+		} else if !w.rocm.isStray(v.Target) {
+			w.take(name, origin{reason: "in the store " + v.Store, isOptional: true})
+		}
+	}
+}
+
+// locate returns the path in ROCm of a library that the binary at name asks for, or "".
+func (w *walk) locate(name string, o *object.Object, needed string) string {
+	source := w.files[name].source
+	if found := w.rocm.loader.Find(o, source, needed); source != "" && found != "" {
+		for _, dir := range w.rocm.loader.Dirs(o, source) {
 			if realDir, _ := w.rocm.Tree.Resolve(dir); realDir == tree.Dir(found) {
-				w.take(dir) // the links on the way
+				w.take(dir, origin{}) // the links on the way
 				break
 			}
 		}
 		return found
 	}
-	if loader.IsSystem(w.Rules, needed, o.Windows) {
+	if loader.IsSystem(w.closure.rules, needed, o.Windows) {
 		return ""
 	}
-	best := ""
-	for _, name := range w.byName[strings.ToLower(needed)] {
-		if (o.Windows || path.Base(name) == needed) && (best == "" || strings.Count(name, "/") < strings.Count(best, "/")) {
-			best = name
-		}
-	}
-	return best
+	return w.rocm.topmost(o, needed)
 }
 
-// take adds a path of ROCm with the symlinks that lead from it to its file.
-func (w *walk) take(name string) {
+// take adds a path of ROCm with the symlinks that lead from it to its file, unless
+// --drop takes any of them.
+func (w *walk) take(name string, why origin) {
 	if name == "" {
 		return
 	}
+	var steps []string
 	dest, node := tree.Follow(name, func(step string) *tree.Node {
 		node := w.rocm.Tree.At(step)
 		if node != nil && node.Link != "" {
-			w.put(step, relink(step, node))
+			steps = append(steps, step)
 		}
 		return node
 	})
 	if node.IsFile() {
-		w.put(dest, node)
+		steps = append(steps, dest)
+	}
+	if slices.ContainsFunc(steps, w.closure.drops) {
+		w.dropped = append(w.dropped, install.Name(name))
+		return
+	}
+	isOpened := why.isOpened
+	why.isOpened = false
+	for _, step := range steps {
+		w.put(step, why)
+	}
+	if from := w.files[w.layout.place(name)]; from != nil && isOpened {
+		from.isOpened = true
 	}
 }
 
-// relink returns a symlink as it must read from its place in the bundle.
-func relink(name string, node *tree.Node) *tree.Node {
-	dest := path.Join(tree.Dir(name), node.Link)
-	link, err := filepath.Rel(path.Join(".", tree.Dir(place(name))), place(dest))
-	if err != nil || path.IsAbs(node.Link) {
-		return node
+func (w *walk) put(source string, why origin) {
+	name, node := w.layout.place(source), w.rocm.Tree.At(source)
+	if node.Link != "" && !path.IsAbs(node.Link) {
+		if dest := path.Join(tree.Dir(source), node.Link); !strings.HasPrefix(dest, "../") {
+			node = &tree.Node{Link: tree.Relative(tree.Dir(name), w.layout.place(dest))}
+		}
+		if node.Link == path.Base(name) {
+			return // such as llvm -> lib/llvm in a flat bundle, where the two are one
+		}
 	}
-	return &tree.Node{Link: filepath.ToSlash(link)}
-}
-
-func (w *walk) put(source string, node *tree.Node) {
-	name := place(source)
 	for dir := tree.Dir(name); dir != ""; dir = tree.Dir(dir) {
 		if above := w.tree.At(dir); above != nil && !above.IsDir {
 			w.err = fault.Unfit("ROCm's %s cannot go to %s, since %s is not a directory", source, name, dir).WithHint("rename or remove that")
 			return
 		}
 	}
-	switch other := w.sources[name]; {
+	switch other := w.files[name]; {
 	case w.tree.At(name) == nil:
 		w.tree.Add(name, node)
-		w.sources[name], w.queue = source, append(w.queue, name)
-	case other == "":
+		why.source = source
+		w.files[name], w.queue = &why, append(w.queue, name)
+	case other == nil || other.source == "":
 		w.shadowed = append(w.shadowed, name)
-	case other != source:
-		w.err = fault.Unfit("ROCm's %s and %s would both be %s", other, source, name).WithHint("narrow --keep")
+	case other.source != source:
+		w.err = fault.Unfit("ROCm's %s and %s would both be %s", other.source, source, name).WithHint("leave one out with --drop")
 	}
 }
 
@@ -153,19 +220,28 @@ func (w *walk) put(source string, node *tree.Node) {
 // open them, and the licences.
 func (w *walk) takeCompanions() {
 	absent := map[string]bool{}
-	for _, name := range w.names {
+	for _, name := range w.rocm.names {
 		dest, node := w.rocm.Tree.Resolve(name)
-		switch taken := w.sources[place(dest)] == dest; {
+		from := w.files[w.layout.place(dest)]
+		switch taken := from != nil && from.source == dest; {
 		case !node.IsFile():
 		case taken && tree.Dir(dest) == tree.Dir(name):
-			w.take(name)
-		case !taken && isLibraryFile(name):
+			w.take(name, origin{})
+		case !taken && loader.IsLibraryFile(name):
 			absent[loader.LibraryName(name)] = true
 		}
 	}
-	for _, name := range w.names {
-		if _, node := w.rocm.Tree.Resolve(name); node.IsFile() && w.closure.wantsLicence(name, absent) {
-			w.take(name)
+	for _, name := range w.rocm.names {
+		_, node := w.rocm.Tree.Resolve(name)
+		if !node.IsFile() || !w.closure.wantsLicence(name, absent) {
+			continue
 		}
+		if other := w.files[name]; other != nil && other.source == "" && tree.Dir(name) == "" && !w.closure.drops(name) {
+			// In a flat bundle, the program's own licence has that place.
+			w.tree.Add("share/doc/rocm/"+name, node)
+			w.files["share/doc/rocm/"+name] = &origin{source: name}
+			continue
+		}
+		w.take(name, origin{})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"hash/crc32"
 	"io"
 	"os"
 	"time"
@@ -20,31 +21,28 @@ import (
 // takes its checksum on the way, so the bundle's list comes last.
 type packer struct {
 	*bundler
-	output *setup.Output
+	draft  *draft
 	move   plan.Move
 	list   install.Receipt
+	output *setup.Output
 }
 
-func (b *bundler) write(ctx context.Context, output *setup.Output, move plan.Move) error {
-	policy := b.filter.Policy()
-	p := &packer{bundler: b, output: output, move: move}
-	p.list.Origin = install.Origin{Source: install.BundleSource, Version: b.report.Version, Options: install.Choices{
-		Targets: b.report.Targets, Kpack: string(policy.Kpack), Keep: policy.Keep, System: b.demands.System,
-	}}
-	b.tree.Add(install.BundlePath, new(tree.Node))
+func (p *packer) write(ctx context.Context, output *setup.Output) error {
+	p.output = output
+	p.draft.tree.Add(install.BundlePath, new(tree.Node))
 	sizes := setup.Sizes{}
-	for _, name := range b.tree.Names() {
-		sizes.Add(name, b.tree.At(name).Size)
+	for _, name := range p.draft.tree.Names() {
+		sizes.Add(name, p.draft.tree.At(name).Size)
 	}
 	return sizes.Explain(p.putAll(ctx))
 }
 
 func (p *packer) putAll(ctx context.Context) error {
-	for _, name := range p.tree.Names() {
+	for _, name := range p.draft.tree.Names() {
 		if name == install.BundlePath {
 			continue
 		}
-		f, err := p.putNode(name, p.tree.At(name))
+		f, err := p.putNode(name, p.draft.tree.At(name))
 		if err != nil {
 			return err
 		}
@@ -58,7 +56,10 @@ func (p *packer) putAll(ctx context.Context) error {
 	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(encoded.Len())}, 0o644, &encoded); err != nil {
 		return err
 	}
-	result, err := p.output.Commit(ctx, p.list.Origin)
+	if err := p.refuseWarnings(p.report.Warnings); err != nil { // the output's own
+		return err
+	}
+	result, err := p.output.Commit(ctx, p.list.Origin, nil)
 	p.report.OutputBytes, p.report.OutputSHA256 = result.Size, result.SHA256
 	return err
 }
@@ -85,19 +86,39 @@ func (p *packer) putNode(name string, node *tree.Node) (f install.File, err erro
 }
 
 func (p *packer) putFile(name string, node *tree.Node, mode os.FileMode) (uint32, error) {
-	content, err := os.Open(node.Disk)
+	f, err := os.Open(node.Disk)
 	if err != nil {
 		return 0, fault.Failed("cannot read %s: %w", node.Disk, fault.Bare(err)).WithHint("check the file, and let the build finish first")
 	}
-	defer content.Close()
+	defer f.Close()
+	var content io.Reader = f // from which the kernel can copy
+	original := &summingReader{ReaderAt: f}
+	if node.Patches != nil {
+		content = node.Content(original)
+	}
 	sum, err := p.put(archive.Info{Name: name, Size: node.Size}, mode, content)
 	if err != nil {
 		return 0, err
 	}
-	if installed := p.rocm.Receipt.Find(p.sources[name]); installed != nil && installed.CRC32 != sum {
+	if node.Patches == nil {
+		original.sum = sum
+	}
+	if installed := p.draft.rocm.Receipt.Find(p.draft.files[name].source); installed != nil && installed.Type == install.Regular && installed.CRC32 != original.sum {
 		return 0, fault.Unfit("%s has changed since ROCm was installed", node.Disk).WithHint("install it again")
 	}
 	return sum, nil
+}
+
+// A summingReader takes the checksum of a file that is read once, in order.
+type summingReader struct {
+	io.ReaderAt
+	sum uint32
+}
+
+func (r *summingReader) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(p, offset)
+	r.sum = crc32.Update(r.sum, crc32.IEEETable, p[:n])
+	return n, err
 }
 
 func (p *packer) put(info archive.Info, mode os.FileMode, content io.Reader) (crc uint32, err error) {

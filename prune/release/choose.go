@@ -1,6 +1,8 @@
 package release
 
 import (
+	"math"
+	"slices"
 	"strings"
 )
 
@@ -10,7 +12,11 @@ func (q *query) choose(tarballs []tarball) (r candidate, suits bool) {
 	best := 0
 	for _, t := range tarballs {
 		r.Families = append(r.Families, t.Family)
-		if cost, ok := q.cost(strings.ToLower(t.Family)); ok && (!suits || cost < best) {
+		cost, ok := q.cost(strings.ToLower(t.Family))
+		if t.Size > 0 && q.Tarball == "" && q.wantsNoTarget() {
+			cost = int(t.Size >> 10) // the listing knows best
+		}
+		if ok && (!suits || cost < best) {
 			r.tarball, best, suits = t, cost, true
 		}
 	}
@@ -25,9 +31,12 @@ func (q *query) cost(family string) (int, bool) {
 	case wanted != "":
 		return -size, family == wanted || strings.HasPrefix(family, wanted+"-") && q.Rules.Families[family] != nil
 	case family == multiarch:
-		return len(q.Rules.Targets) + 1, true
+		return math.MaxInt32, true
 	case q.Selection == nil || q.Selection.All:
 		return size, false
+	}
+	if q.wantsNoTarget() {
+		return q.sdkCost(family, size), true
 	}
 	isKnown := func(target string) bool { _, ok := q.Rules.Targets[target]; return ok }
 	for _, target := range q.Selection.Targets {
@@ -39,4 +48,23 @@ func (q *query) cost(family string) (int, bool) {
 		}
 	}
 	return size, true
+}
+
+func (q *query) wantsNoTarget() bool {
+	return q.Selection != nil && !q.Selection.All && len(q.Selection.Targets) == 0
+}
+
+// sdkCost ranks the families for a job that wants none of their kernels. Of those with
+// equally many targets, Instinct's are the largest, and older GPUs' lack hipBLASLt.
+func (q *query) sdkCost(family string, size int) int {
+	has := func(targets []string) bool {
+		return slices.ContainsFunc(targets, func(target string) bool { return q.Rules.TarballHas(family, target) })
+	}
+	switch {
+	case has(q.Rules.Families["dcgpu-all"]):
+		return 3*size + 2
+	case has(q.Rules.Stores["hipblaslt"].Unbuilt):
+		return 3*size + 1
+	}
+	return 3 * size
 }

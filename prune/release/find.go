@@ -12,6 +12,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -20,7 +21,7 @@ type query struct {
 	Spec      *spec
 	Rules     *rules.Rules
 	Mirror    string           // replaces the channel's hosts; {channel} in it stands for the channel
-	Platform  string           // empty means this machine's
+	Platform  string           // the one that is being looked for
 	Tarball   string           // empty means the smallest that has the Selection
 	Selection *rules.Selection // nil means all targets
 	MaxAge    time.Duration    // zero means any
@@ -43,17 +44,49 @@ func (r *candidate) Date() time.Time {
 	return named
 }
 
-func (q *query) settlePlatform() error {
-	q.Platform, q.Tarball = strings.ToLower(strings.TrimSpace(q.Platform)), strings.TrimSpace(q.Tarball)
-	switch {
-	case q.Platform == "" && runtime.GOOS == "windows":
-		q.Platform = "windows"
-	case q.Platform == "":
-		q.Platform = "linux"
-	case q.Platform != "linux" && q.Platform != "windows":
-		return fault.Usage("unknown platform %q", q.Platform).WithHint("--platform takes linux or windows")
+// parsePlatforms reads a list as a user types it. An empty one means this machine's.
+func parsePlatforms(list string) (platforms []string, err error) {
+	for _, item := range text.SplitList([]string{list}) {
+		if item = text.Fold(item); item != "linux" && item != "windows" {
+			return nil, fault.Usage("unknown platform %q", item).WithHint("--platform takes linux or windows")
+		}
+		if !slices.Contains(platforms, item) {
+			platforms = append(platforms, item)
+		}
 	}
-	return nil
+	switch {
+	case len(platforms) > 0:
+		return platforms, nil
+	case runtime.GOOS == "windows":
+		return []string{"windows"}, nil
+	}
+	return []string{"linux"}, nil
+}
+
+// findForAll returns the first platform's releases whose version the others have too.
+func (q *query) findForAll(ctx context.Context, client *fetch.Client, platforms []string) (common []candidate, err error) {
+	for i, platform := range platforms {
+		q.Platform = platform
+		found, err := q.find(ctx, client)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			common = found
+		}
+		versions := map[string]bool{}
+		for _, c := range found {
+			versions[c.Version.text] = true
+		}
+		common = slices.DeleteFunc(common, func(c candidate) bool { return !versions[c.Version.text] })
+	}
+	if len(common) == 0 {
+		return nil, fault.Failed("no version of %s is published for both %s", q.Spec, strings.Join(platforms, " and ")).WithHint("list each platform alone, or try another channel")
+	}
+	if len(platforms) == 1 {
+		return common, nil
+	}
+	return common, q.checkAge(&common[0], false)
 }
 
 // hosts returns where to look, in order. The legacy hosts are frozen but still

@@ -11,6 +11,7 @@ package release
 import (
 	"context"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -27,7 +28,7 @@ type Options struct {
 	AllowUnknown bool         // accept a well-formed target that the rules lack
 
 	Mirror   string        // a listing to use instead of AMD's; {channel} in it stands for the channel
-	Platform string        // "linux" or "windows"; empty means this machine's
+	Platform string        // "linux" or "windows"; empty means this machine's. List also takes both
 	Tarball  string        // "multiarch" or a family; empty means by Targets
 	MaxAge   time.Duration // of the newest release; zero means any
 
@@ -71,6 +72,10 @@ func VersionOf(fileName string) string {
 
 // Find returns the newest release that spec names.
 func Find(ctx context.Context, spec string, opts Options) (Release, error) {
+	if platforms, _ := parsePlatforms(opts.Platform); len(platforms) > 1 {
+		return Release{}, fault.Usage("a tarball is for one platform, and --platform names two").
+			WithHint(`"rocm-prune releases" takes both, and gives a version to use for each`)
+	}
 	releases, err := List(ctx, spec, opts)
 	if err != nil {
 		return Release{}, err
@@ -79,7 +84,7 @@ func Find(ctx context.Context, spec string, opts Options) (Release, error) {
 }
 
 // List returns the releases that spec names, newest first. It is an error if there
-// is none.
+// is none. With two platforms, it has the first one's releases whose version both have.
 func List(ctx context.Context, spec string, opts Options) ([]Release, error) {
 	releases, err := lookUp(ctx, spec, opts)
 	return releases, setup.Explain(ctx, err)
@@ -90,11 +95,15 @@ func lookUp(ctx context.Context, spec string, opts Options) ([]Release, error) {
 	if err != nil {
 		return nil, err
 	}
+	platforms, err := parsePlatforms(opts.Platform)
+	if err != nil {
+		return nil, err
+	}
 	client := fetch.NewClient(fetch.Options{
 		Header: opts.Header, Retries: opts.Retries, Stall: opts.StallTimeout, Note: setup.OrSilence(opts.OnNote),
 	})
 	defer client.Close()
-	candidates, err := q.find(ctx, client)
+	candidates, err := q.findForAll(ctx, client, platforms)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +118,7 @@ func lookUp(ctx context.Context, spec string, opts Options) ([]Release, error) {
 }
 
 func newQuery(ctx context.Context, source string, opts Options) (q *query, err error) {
-	q = &query{Mirror: opts.Mirror, Platform: opts.Platform, Tarball: opts.Tarball, MaxAge: opts.MaxAge, Warn: setup.OrSilence(opts.OnWarning)}
+	q = &query{Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball), MaxAge: opts.MaxAge, Warn: setup.OrSilence(opts.OnWarning)}
 	if q.Spec, err = parseSpec(source); err != nil {
 		return nil, err
 	}
@@ -123,5 +132,5 @@ func newQuery(ctx context.Context, source string, opts Options) (q *query, err e
 	if err != nil {
 		return nil, err
 	}
-	return q, q.settlePlatform()
+	return q, nil
 }

@@ -132,6 +132,8 @@ func TestEverySourceInEveryListing(t *testing.T) {
 			{"dev", "", Options{}, "linux-multiarch-10.1.0.dev0%2B" + map[bool]string{true: "ffff", false: "aaaa"}[form == "links"]},
 			{"stable", "", Options{Platform: "windows"}, "windows-multiarch-10.3.0"},
 			{"stable", "gfx1151", Options{}, "linux-gfx1151-10.2.0"},
+			{"stable", "none", Options{}, "linux-gfx1151-10.2.0"},
+			{"7.14.1", "none", Options{}, "linux-multiarch-7.14.1"},
 			{"stable", "gfx1100", Options{}, "linux-gfx110X-dgpu-10.2.0"},
 			{"stable", "gfx1100 gfx1103", Options{}, "linux-gfx110X-all-10.2.0"},
 			{"stable", "gfx1100 gfx1151", Options{}, "linux-multiarch-10.2.0"},
@@ -261,4 +263,18 @@ func FuzzListing(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestVersionsThatBothSystemsHave(t *testing.T) {
+	windows := func(name string) string { return strings.Replace(linux(name), "linux", "windows", 1) }
+	server := httptest.NewServer(listing("links",
+		linux("multiarch-10.0.0"), windows("multiarch-10.0.0"), windows("multiarch-10.1.0"), linux("multiarch-10.2.0")))
+	defer server.Close()
+	opts := Options{Mirror: server.URL, Platform: "Linux; windows"}
+	if found, err := List(t.Context(), "stable", opts); err != nil || len(found) != 1 || found[0].Version != "10.0.0" || found[0].Platform != "linux" {
+		t.Errorf("got %+v, %v", found, err)
+	}
+	if _, err := Find(t.Context(), "stable", opts); !errors.Is(err, fault.ErrUsage) {
+		t.Errorf("one tarball for two systems: %v", err)
+	}
 }

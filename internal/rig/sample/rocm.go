@@ -108,6 +108,7 @@ func (r *Recipe) addHipBLASLt(shapes []string) {
 	}
 	r.add(dir+"TensileLibrary_lazy_@.dat.zlib", Zlib(LazyIndex(stems...)))
 	r.add(dir+"TensileLiteLibrary_lazy_@_Mapping.dat.zlib", Zlib(mapping))
+	r.add(dir+"hipblasltExtOpLibrary_@.dat.zlib", Zlib(Msgpack(map[string]any{r.target: "extop_" + r.target + ".co"})))
 	for _, name := range []string{"extop_@.co", "hipblasltTransform_@.hsaco", "Kernels.so-000-@.hsaco"} {
 		r.add(dir+name, r.code(0.1))
 	}

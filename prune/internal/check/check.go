@@ -3,13 +3,12 @@ package check
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path"
 	"slices"
+	"strings"
 
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -18,37 +17,52 @@ type Options struct {
 	Rules     *rules.Rules
 	Selection *rules.Selection // nil means the targets that the tree has
 	System    []string         // more libraries that the system provides
+	MaxGlibc  Version          // nil means any
+
+	// OfferSetRunPath lets a remedy name the flag that mends a run path in a copy.
+	OfferSetRunPath bool
 }
 
 type checker struct {
 	*Subject
 	Options
+	loader *loader.Loader
 	names  []string
+	byName map[string][]string // all paths, by base name in lower case
 	result Result
-	told   map[Finding]bool
-	lost   map[string]loss // by base name
-}
 
-// A loss is what became of a file that was there once.
-type loss struct{ fate, remedy string }
+	told      map[Finding]bool
+	explained map[string]bool // absent paths and names that a finding is about
+	lost      map[string]loss // by base name
+}
 
 // Run checks a tree.
 func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
-	c := &checker{Subject: s, Options: opts, names: s.Tree.Names(), told: map[Finding]bool{}, lost: map[string]loss{}}
-	c.result = Result{Targets: []string{}, System: []string{}, WithoutPacks: []string{}}
+	c := &checker{
+		Subject: s, Options: opts, loader: loader.New(s.Tree), names: s.Tree.Names(), byName: map[string][]string{},
+		told: map[Finding]bool{}, explained: map[string]bool{}, lost: map[string]loss{},
+	}
+	c.loader.Root, c.System = s.Root, slices.Concat(c.System, s.Past.Options.System)
+	for _, name := range c.names {
+		base := strings.ToLower(path.Base(name))
+		c.byName[base] = append(c.byName[base], name)
+	}
+	c.result = Result{Version: s.Version(), Targets: []string{}, System: []string{}, WithoutPacks: []string{}}
+	c.recallLosses()
 	if err := c.checkReceipt(ctx); err != nil {
 		return nil, err
 	}
-	c.checkLinks()
 	if err := c.checkLibraries(ctx); err != nil {
 		return nil, err
 	}
-	c.checkKernels()
-	c.checkPacks()
+	c.checkLinks()
+	c.checkSymbols()
+	c.findFloors()
+	c.checkTargets()
 	if len(c.result.Binaries)+len(c.result.Targets)+c.result.ReceiptFiles == 0 {
 		c.fault(Finding{"", "there is no program, library or kernel in it", "check the path"})
 	}
-	return &c.result, nil
+	return &c.result, context.Cause(ctx)
 }
 
 func (c *checker) fault(f Finding) { c.add(&c.result.Faults, f) }
@@ -58,47 +72,6 @@ func (c *checker) add(list *[]Finding, f Finding) {
 	if !c.told[f] {
 		c.told[f], *list = true, append(*list, f)
 	}
-}
-
-// missing reports a finding about something absent. If the receipt shows that it
-// never came, then AMD's input lacked it, and that is no fault of the tree.
-func (c *checker) missing(f Finding, absent string, canExcuse bool) {
-	switch loss, wasThere := c.lost[path.Base(absent)]; {
-	case wasThere:
-		f.Problem, f.Remedy = f.Problem+"; "+loss.fate, loss.remedy
-		c.fault(f)
-	case canExcuse && c.Receipt != nil:
-		f.Problem += "; the input was so already"
-		c.warn(f)
-	default:
-		c.fault(f)
-	}
-}
-
-func (c *checker) checkReceipt(ctx context.Context) error {
-	if c.Receipt == nil {
-		return nil
-	}
-	for _, name := range c.Receipt.Dropped {
-		c.lost[path.Base(string(name))] = loss{fmt.Sprintf("--drop took %s", name), "install it again without that --drop"}
-	}
-	c.System = slices.Concat(c.System, c.Receipt.Options.System)
-	c.result.ReceiptFiles = len(c.Receipt.Files)
-	differences, err := install.CompareAll(ctx, c.Receipt.Files, c.Depth, func(name string) string {
-		if node := c.Tree.At(name); node != nil {
-			return node.Disk
-		}
-		return ""
-	})
-	for i, difference := range differences {
-		if name := string(c.Receipt.Files[i].Path); errors.Is(difference, install.ErrMode) {
-			c.warn(Finding{Path: name, Problem: difference.Error()}) // a library, or a file for Windows, does not mind
-		} else if difference != nil {
-			c.lost[path.Base(name)] = loss{fate: name + " " + difference.Error()}
-			c.fault(Finding{Path: name, Problem: difference.Error()})
-		}
-	}
-	return err
 }
 
 func (c *checker) checkLinks() {
@@ -115,6 +88,6 @@ func (c *checker) checkLinks() {
 			c.warn(Finding{Path: name, Problem: "links out of the tree, to " + link.Link})
 			continue
 		}
-		c.missing(Finding{Path: name, Problem: "is a dangling link to " + link.Link}, dest, !c.IsBundle && c.Receipt.Find(name) != nil)
+		c.missing(Finding{Path: name, Problem: "is a dangling link to " + link.Link}, c.excuseFor(name), dest)
 	}
 }

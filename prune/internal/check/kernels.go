@@ -2,106 +2,138 @@ package check
 
 import (
 	"fmt"
-	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
-	"github.com/rocm-prune/rocm-prune/rules"
 )
 
+// A tensileStore is the directory from which rocBLAS or hipBLASLt loads its kernels.
+type tensileStore struct {
+	name string // in the rules
+	dir  string // which may not exist
+	gaps func(t *tree.Tree, dir, target string) []gap
+}
+
+// findTensileStores returns those to check, without what a bundle left out on purpose.
+func (c *checker) findTensileStores() (stores []tensileStore) {
+	var leftOut []string
+	if c.Past.Bundle != nil {
+		leftOut = c.Past.Bundle.WithoutStores
+	}
+	for _, name := range leftOut {
+		c.warn(Finding{Problem: "the kernels of " + name + " were left out on purpose, so calls that need them fail"})
+	}
+	for _, store := range []tensileStore{{name: "rocblas", gaps: rocBLASGaps}, {name: "hipblaslt", gaps: hipBLASLtGaps}} {
+		if slices.Contains(leftOut, store.name) {
+			continue
+		}
+		for _, store.dir = range c.storeDirs(store.name) {
+			stores = append(stores, store)
+		}
+	}
+	return stores
+}
+
+// storeDirs returns where a store's library looks for it, or without a library
+// where the tree has it.
+func (c *checker) storeDirs(name string) (dirs []string) {
+	resolve := func(dir string) string {
+		if realDir, node := c.Tree.Resolve(dir + "/library"); node != nil {
+			return realDir
+		}
+		return dir + "/library"
+	}
+	for _, library := range c.findLibraries(c.Rules.Stores[name].Libraries) {
+		dirs = append(dirs, resolve(path.Join(tree.Dir(library), name)))
+	}
+	if len(dirs) > 0 {
+		return slices.Compact(dirs)
+	}
+	for _, dir := range append([]string{name}, c.Rules.Stores[name].Dirs...) {
+		if _, node := c.Tree.Resolve(c.Prefix + dir); node != nil && node.IsDir {
+			dirs = append(dirs, resolve(c.Prefix+dir))
+		}
+	}
+	return slices.Compact(dirs)
+}
+
+func (c *checker) targetsOfStores(stores []tensileStore) targetSet {
+	targets := targetSet{}
+	for _, store := range stores {
+		for _, name := range c.Tree.Children(store.dir) {
+			// What a user's own file has kept alive is no target of an install.
+			isStray := !c.IsBundle && c.Receipt != nil && c.Receipt.Find(store.dir+"/"+name) == nil
+			if target := c.Rules.Classify("lib/rocblas/library/" + name).Target; target != "" && !isStray {
+				targets[target] = true
+			}
+		}
+	}
+	return targets
+}
+
 // checkKernels follows each target's rocBLAS and hipBLASLt indexes.
-func (c *checker) checkKernels() {
-	rocBLAS, hipBLASLt := c.findStore("rocblas"), c.findStore("hipblaslt")
-	has := map[string]bool{}
-	for _, base := range slices.Concat(rocBLAS, hipBLASLt) {
-		for _, name := range c.Tree.Children(base) {
-			// What a user's own file has kept alive is no target of the install.
-			if target := c.Rules.Classify("lib/rocblas/library/" + name).Target; target != "" && (c.Receipt == nil || c.Receipt.Find(base+"/"+name) != nil) {
-				has[target] = true
+func (c *checker) checkKernels(stores []tensileStore, has targetSet) {
+	for _, store := range stores {
+		if c.Rules.Stores[store.name].Required && len(c.result.Targets) == 0 {
+			c.reportNoKernels(store)
+		}
+		for _, target := range c.result.Targets {
+			if !slices.Contains(c.Rules.Stores[store.name].Unbuilt, target) {
+				for _, gap := range store.gaps(c.Tree, store.dir, target) {
+					c.reportGap(gap, target, has[target])
+				}
 			}
 		}
 	}
-	c.result.Targets = append(c.result.Targets, c.chooseTargets(has)...)
+}
+
+func (c *checker) reportNoKernels(store tensileStore) {
+	f := Finding{Path: store.dir, Problem: "has no kernels for any target"}
+	if c.Past.Options.HasNoTargets() {
+		c.fault(Finding{f.Path, f.Problem + "; ROCm was installed with -t none", "install it with targets, or bundle with -t none too"})
+		return
+	}
+	absent := []string{store.dir, tree.Dir(store.dir)}
+	for name := range c.lost {
+		if c.Rules.Classify("lib/rocblas/library/"+name).Target != "" {
+			absent = append(absent, name)
+		}
+	}
+	slices.Sort(absent[2:])
+	c.missing(f, c.excuseForGaps(), absent...)
+}
+
+// excuseForGaps is the excuse for a file that the receipt does not list either.
+func (c *checker) excuseForGaps() excuse {
+	if c.Receipt == nil {
+		return noExcuse
+	}
+	return cameSo
+}
+
+func (c *checker) reportGap(g gap, target string, treeHasTarget bool) {
+	f, why := Finding{Path: g.Paths[0], Problem: fmt.Sprintf("is missing, and %s needs it", target)}, c.excuseForGaps()
 	switch {
-	case len(rocBLAS) > 0 && len(c.result.Targets) == 0:
-		c.missing(Finding{Path: rocBLAS[0], Problem: "has no kernels for any target"}, "rocblas", true)
-	case len(rocBLAS)+len(hipBLASLt) == 0 && c.IsBundle:
-		c.result.Targets = []string{} // its libraries need no kernels from a store
-	case len(rocBLAS)+len(hipBLASLt) == 0 && len(c.result.Targets) > 0:
-		c.fault(Finding{"", "there are no kernels for " + strings.Join(c.result.Targets, ", "), "check the path and the targets"})
+	case g.Damage != nil:
+		f.Problem = fmt.Sprintf("is damaged: %v", fault.Bare(g.Damage))
+	case g.IsIndex:
+		f.Problem = fmt.Sprintf("is missing, so %s has no kernels there", target)
 	}
-	for _, target := range c.result.Targets {
-		// A target that the tree never had is the user's to answer for.
-		for _, base := range rocBLAS {
-			c.reportGaps(rocBLASGaps(c.Tree, base, target), target, has[target])
-		}
-		for _, base := range hipBLASLt {
-			if !slices.Contains(c.Rules.Stores["hipblaslt"].Unbuilt, target) {
-				c.reportGaps(hipBLASLtGaps(c.Tree, base, target), target, has[target])
-			}
-		}
+	if !treeHasTarget { // which is the user's to answer for
+		f.Remedy, why = "install ROCm with -t "+target+", or leave that target out", noExcuse
 	}
+	c.missing(f, why, g.Paths...)
 }
 
-// findStore returns where the tree has a store's files, or else where its library
-// would look for them.
-func (c *checker) findStore(name string) (bases []string) {
-	store := c.Rules.Stores[name]
-	for _, dir := range store.Dirs {
-		if node := c.Tree.At(c.Prefix + dir); node != nil {
-			base, _ := c.Tree.Resolve(c.Prefix + dir + "/library")
-			bases = append(bases, base)
-		}
-	}
-	if library := c.findLibrary(store.Libraries); library != "" && len(bases) == 0 {
-		return []string{path.Join(tree.Dir(library), name, "library")}
-	}
-	return bases
-}
-
-// chooseTargets returns those to check. Of a family, those that are there do.
-func (c *checker) chooseTargets(has map[string]bool) (targets []string) {
-	if c.Selection == nil || c.Selection.All {
-		return rules.SortTargets(slices.Collect(maps.Keys(has)))
-	}
-	servesMachine := slices.ContainsFunc(c.Selection.Requests, func(r rules.Request) bool { return r.Detected && has[r.Name] })
-	for _, request := range c.Selection.Requests {
-		present := slices.DeleteFunc(slices.Clone(request.Members), func(t string) bool { return !has[t] })
-		if len(present) == 0 && (!request.Detected || !servesMachine) {
-			present = request.Members
-		}
-		targets = append(targets, present...)
-	}
-	return rules.SortTargets(targets)
-}
-
-func (c *checker) reportGaps(gaps []gap, target string, canExcuse bool) {
-	for _, gap := range gaps {
-		f := Finding{Path: gap.Path, Problem: fmt.Sprintf("is missing, so %s has no kernels there", target)}
-		switch {
-		case gap.Damage != nil:
-			f.Problem = fmt.Sprintf("is damaged: %v", fault.Bare(gap.Damage))
-		case gap.NamedBy != "":
-			f.Problem = fmt.Sprintf("is missing, and %s needs it", target)
-		case c.lost[path.Base(gap.Path)+".zlib"] != loss{}:
-			f.Path += ".zlib"
-		case !canExcuse:
-			f.Remedy = "install ROCm with -t " + target + ", or leave that target out"
-		}
-		c.missing(f, f.Path, canExcuse)
-	}
-}
-
-// findLibrary returns the path of one of the named libraries, or "".
-func (c *checker) findLibrary(names []string) string {
+// findLibraries returns the paths of the libraries that have one of the names.
+func (c *checker) findLibraries(names []string) (paths []string) {
 	for _, b := range c.result.Binaries {
-		if loader.IsOneOf(b.Path, names) && (strings.Contains(b.Path, ".so") || strings.EqualFold(path.Ext(b.Path), ".dll")) {
-			return b.Path
+		if loader.IsOneOf(b.Path, names) && loader.IsLibraryFile(b.Path) {
+			paths = append(paths, b.Path)
 		}
 	}
-	return ""
+	return paths
 }

@@ -1,112 +1,146 @@
 package check
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// libraries is the state of the check that every library resolves.
-type libraries struct {
-	*checker
-	loader *loader.Loader
-	byName map[string][]string // all paths, by base name in lower case
-	needs  map[string][]loader.Need
-}
+var errEmpty = errors.New("it is empty")
 
 // checkLibraries loads each program, and then each library that none of them loads.
 func (c *checker) checkLibraries(ctx context.Context) error {
-	l := &libraries{c, loader.New(c.Tree), map[string][]string{}, map[string][]loader.Need{}}
-	l.loader.Root = c.Root
-	var programs, others []string
-	for _, name := range c.names {
-		base := strings.ToLower(path.Base(name))
-		l.byName[base] = append(l.byName[base], name)
-		switch o, err := l.loader.Object(name); {
-		case ctx.Err() != nil:
-			return context.Cause(ctx)
-		case err != nil:
-			l.missing(Finding{Path: name, Problem: fmt.Sprintf("is damaged: %v", fault.Bare(err))}, name, l.fromInput(name))
-		case o != nil && o.IsProgram:
-			l.checkRunPath(o, name)
-			programs = append(programs, name)
-		case o != nil:
-			l.checkRunPath(o, name)
-			others = append(others, name)
-		}
-	}
-
+	programs, libraries := c.findBinaries(ctx)
+	c.loader.ProgramDirs = c.windowsProgramDirs(programs, libraries)
+	needs := map[string][]loader.Need{}
 	host := loader.NewProcess() // for libraries that are opened at run time
 	for _, name := range programs {
 		p := loader.NewProcess()
-		if l.load(p, name); c.IsBundle {
+		if c.load(p, name, needs); c.IsBundle {
 			host.Absorb(p)
 		}
 	}
-	for _, name := range others {
-		if _, loaded := l.needs[name]; !loaded {
-			l.load(host.Fork(), name)
+	for _, name := range libraries {
+		if _, loaded := needs[name]; !loaded {
+			c.load(host.Fork(), name, needs)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(l.needs)) {
-		c.result.Binaries = append(c.result.Binaries, Binary{name, l.needs[name]})
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		c.result.Binaries = append(c.result.Binaries, Binary{Path: name, Needs: needs[name]})
 	}
 	slices.Sort(c.result.System)
 	c.result.System = slices.Compact(c.result.System)
-	return nil
+	c.result.nameAllUnknown()
+	return context.Cause(ctx)
 }
 
-// fromInput reports whether an object is one of AMD's, whose flaws we only pass on.
-func (l *libraries) fromInput(name string) bool { return !l.IsBundle && l.Receipt.Find(name) != nil }
+func (c *checker) findBinaries(ctx context.Context) (programs, libraries []string) {
+	for _, name := range c.names {
+		o, err := c.loader.Object(name)
+		switch node := c.Tree.At(name); {
+		case ctx.Err() != nil:
+			return nil, nil
+		case err != nil:
+			c.damaged(name, err)
+		case node.IsFile() && node.Size == 0 && loader.IsLibraryFile(name):
+			c.damaged(name, errEmpty)
+		case o != nil && o.IsProgram:
+			programs = append(programs, name)
+		case o != nil:
+			libraries = append(libraries, name)
+		}
+		if o != nil {
+			c.checkRunPath(o, name)
+		}
+	}
+	return programs, libraries
+}
 
-func (l *libraries) load(p *loader.Process, root string) {
-	l.loader.Load(p, root)
+// windowsProgramDirs returns where the programs lie that may open a DLL. A tree of
+// libraries alone is used by a program that is put beside the topmost.
+func (c *checker) windowsProgramDirs(programs, libraries []string) (dirs []string) {
+	topmost := ""
+	for _, name := range libraries {
+		if c.loader.Behind(name).Windows && (topmost == "" || strings.Count(name, "/") < strings.Count(topmost, "/")) {
+			topmost = name
+		}
+	}
+	for _, name := range programs {
+		if c.loader.Behind(name).Windows && !slices.Contains(dirs, tree.Dir(name)) {
+			dirs = append(dirs, tree.Dir(name))
+		}
+	}
+	if len(dirs) == 0 {
+		return []string{tree.Dir(topmost)}
+	}
+	return dirs
+}
+
+// load loads root into p, and adds to needs where each library was found.
+func (c *checker) load(p *loader.Process, root string, needs map[string][]loader.Need) {
+	c.loader.Load(p, root)
 	// The root first: where its run path is wrong, all else follows from that.
 	for _, name := range append([]string{root}, slices.Sorted(maps.Keys(p.Needs))...) {
-		o, _ := l.loader.Object(name)
-		if _, known := l.needs[name]; !known || name == root {
-			l.needs[name] = p.Needs[name]
+		if _, known := needs[name]; !known || name == root {
+			needs[name] = p.Needs[name]
 		}
 		for _, need := range p.Needs[name] {
 			if need.Path == "" {
-				l.unresolved(o, name, root, need.Name)
+				c.unresolved(name, root, need.Name)
 			}
 		}
 	}
 }
 
-func (l *libraries) unresolved(o *loader.Object, name, root, needed string) {
-	if loader.IsSystem(l.Rules, needed, o.Windows) || loader.IsOneOf(needed, l.System) {
+// unresolved reports a library that the object at name does not find in the tree.
+func (c *checker) unresolved(name, root, needed string) {
+	o, why := c.loader.Behind(name), c.excuseFor(name)
+	if c.excuseFor(root) == isOnlyOptional {
+		why = isOnlyOptional
+	}
+	elsewhere := c.findByName(o, needed)
+	dest, node := c.Tree.Resolve(elsewhere)
+	switch {
+	case loader.IsSystem(c.Rules, needed, o.Windows) || loader.IsOneOf(needed, c.System):
 		if o.Windows {
 			needed = strings.ToLower(needed)
 		}
-		l.result.System = append(l.result.System, needed)
-		return
-	}
-	f := Finding{
-		Path: name, Problem: fmt.Sprintf("needs %s, which is neither in the tree nor a known part of the system", needed),
-		Remedy: "add the library, or if the user's system provides it, say so with --system " + text.ShellWord(needed),
-	}
-	for _, elsewhere := range l.byName[strings.ToLower(path.Base(needed))] {
-		if !o.Windows && path.Base(elsewhere) != path.Base(needed) {
-			continue
+		c.result.System = append(c.result.System, needed)
+		if c.IsBundle && c.loader.Suits(o, elsewhere) && !c.isAMDs(dest) {
+			c.warn(Finding{Path: name, Problem: fmt.Sprintf("cannot reach %s, and so needs the system's %s", elsewhere, needed)})
 		}
-		if !l.loader.Suits(o, elsewhere) {
-			f.Problem, f.Remedy = fmt.Sprintf("needs %s, but %s is not a library that it can load", needed, elsewhere), ""
-			continue
+	case elsewhere == "":
+		before := len(c.result.Faults)
+		c.missing(Finding{Path: name, Problem: fmt.Sprintf("needs %s, which is neither in the tree nor a known part of the system", needed)}, why, needed)
+		if len(c.result.Faults) > before && c.result.Faults[before].Remedy == "" {
+			c.result.unknown = append(c.result.unknown, unknownLibrary{needed, before})
 		}
-		f.Problem = fmt.Sprintf("cannot reach %s by its run path", elsewhere)
-		if f.Remedy = l.runPathRemedy(o, name, root, elsewhere); o.Windows {
-			f.Problem, f.Remedy = fmt.Sprintf("cannot reach %s, which is not beside the program", elsewhere), "put the two in one directory"
-		}
-		break
+	case node == nil:
+		c.missing(Finding{Path: name, Problem: fmt.Sprintf("needs %s, which links to %s, and that is missing", needed, cmp.Or(dest, "a place outside the tree"))}, why, dest, needed)
+	case !c.loader.Suits(o, elsewhere):
+		c.missing(Finding{Path: name, Problem: fmt.Sprintf("needs %s, but %s is not a library that it can load", needed, elsewhere)}, why, dest)
+	case o.Windows:
+		c.flaw(Finding{name, fmt.Sprintf("cannot reach %s, which is not beside the program", elsewhere), "put the two in one directory"}, why)
+	default:
+		c.unreachable(name, root, elsewhere, why)
 	}
-	l.missing(f, needed, l.fromInput(name))
+}
+
+// findByName returns a path that has a needed library's name, at best one that suits.
+func (c *checker) findByName(o *object.Object, needed string) (found string) {
+	for _, name := range c.byName[strings.ToLower(path.Base(needed))] {
+		if (o.Windows || path.Base(name) == path.Base(needed)) && !c.loader.Suits(o, found) {
+			found = name
+		}
+	}
+	return found
 }

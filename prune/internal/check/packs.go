@@ -1,34 +1,142 @@
 package check
 
 import (
-	"maps"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// checkPacks says which libraries lack their GPU code. That is a choice, unless a
-// receipt shows that the packs were there.
-func (c *checker) checkPacks() {
-	packed := map[[2]string]bool{} // kind and target
-	for _, name := range c.Tree.Children(c.Prefix + ".kpack") {
-		packed[[2]string{rules.PackKind(name), c.Rules.Classify(".kpack/" + name).Target}] = true
-	}
-	if len(packed) == 0 && c.findLibrary([]string{"rocm_kpack"}) == "" {
-		return // from before the libraries were split
-	}
-	for _, b := range c.result.Binaries {
-		kinds := slices.DeleteFunc(slices.Collect(maps.Keys(c.Rules.Packs)), func(kind string) bool {
-			return !loader.IsOneOf(b.Path, c.Rules.Packs[kind].Libraries)
-		})
-		lacking := slices.DeleteFunc(slices.Clone(c.result.Targets), func(target string) bool {
-			return slices.ContainsFunc(kinds, func(kind string) bool { return packed[[2]string{kind, target}] })
-		})
-		if len(kinds) > 0 && len(lacking) > 0 {
-			c.result.WithoutPacks = append(c.result.WithoutPacks, b.Path)
-			c.warn(Finding{b.Path, "lacks its .kpack for " + strings.Join(lacking, ", "), "only Tensile GEMM works without, so install ROCm with --kpack blas or keep"})
+// A pack is a .kpack file, wherever in the tree it lies.
+type pack struct {
+	path    string
+	targets []string // that it serves
+}
+
+func (c *checker) findPacks() (packs []pack) {
+	for _, name := range c.names {
+		if _, node := c.Tree.Resolve(name); path.Ext(name) != ".kpack" || !node.IsFile() {
+			continue
+		}
+		if target := c.Rules.Classify(".kpack/" + path.Base(name)).Target; target != "" {
+			packs = append(packs, pack{name, []string{target}})
+		} else if stem := strings.TrimSuffix(name, ".kpack"); strings.HasSuffix(stem, "-generic") {
+			packs = append(packs, pack{name, c.Rules.Families[stem[strings.LastIndexByte(stem, '_')+1:]]})
 		}
 	}
+	return packs
+}
+
+func (c *checker) targetsOfPacks() targetSet {
+	targets := targetSet{}
+	for _, p := range c.findPacks() {
+		for _, target := range p.targets {
+			targets[target] = true
+		}
+	}
+	return targets
+}
+
+// A packSearch is one place where a library looks for its pack.
+type packSearch struct {
+	dir   string // from the tree's root; it may lead outside
+	takes func(file string) bool
+}
+
+// checkPacks follows each split library to its GPU code. To go without packs is a
+// choice, but a pack that is there must be of use.
+func (c *checker) checkPacks() {
+	packs := c.findPacks()
+	for _, p := range packs {
+		if _, node := c.Tree.Resolve(p.path); node.Size == 0 {
+			c.damaged(p.path, errEmpty)
+		}
+	}
+	isSplit := len(packs) > 0 || c.findLibraries([]string{"rocm_kpack"}) != nil
+	for _, b := range c.result.Binaries {
+		searches := c.ownPackSearches(b.Path)
+		if searches == nil && isSplit && b.Targets == nil {
+			searches = c.usualPackSearches(b.Path)
+		}
+		if searches != nil {
+			c.followPacks(b.Path, searches, packs)
+		}
+	}
+}
+
+// ownPackSearches returns those that a binary names itself.
+func (c *checker) ownPackSearches(name string) (searches []packSearch) {
+	paths, err := c.loader.Behind(name).ReadPackPaths()
+	if err != nil {
+		c.damaged(name, err)
+	}
+	for _, p := range paths {
+		// AMD's loader normalises the path before it asks the file system.
+		pattern := path.Join(tree.Dir(name), strings.ReplaceAll(p.Path, `\`, "/"))
+		start, _, perTarget := strings.Cut(path.Base(pattern), "@GFXARCH@")
+		if !perTarget { // a manifest, which lists the packs beside it
+			start = strings.TrimSuffix(start, path.Ext(start))
+		}
+		searches = append(searches, packSearch{tree.Dir(pattern), func(file string) bool {
+			rest, ok := strings.CutPrefix(file, start)
+			return ok && (!perTarget || strings.HasPrefix(rest, "gfx"))
+		}})
+	}
+	return searches
+}
+
+// usualPackSearches serves for a library that does not tell: the rules know its kinds of pack.
+func (c *checker) usualPackSearches(name string) []packSearch {
+	var kinds []string
+	for kind, p := range c.Rules.Packs {
+		if loader.IsOneOf(name, p.Libraries) && loader.IsLibraryFile(name) {
+			kinds = append(kinds, kind)
+		}
+	}
+	if kinds == nil {
+		return nil
+	}
+	return []packSearch{{c.Prefix + ".kpack", func(file string) bool { return slices.Contains(kinds, rules.PackKind(file)) }}}
+}
+
+func (c *checker) followPacks(name string, searches []packSearch, packs []pack) {
+	var lacking, outOfReach []string
+	for _, target := range c.result.Targets {
+		switch found, isReached := c.findPack(searches, packs, target); {
+		case found == "":
+			lacking = append(lacking, target)
+		case !isReached:
+			outOfReach = append(outOfReach, found)
+		}
+	}
+	if len(outOfReach) > 0 {
+		c.flaw(Finding{
+			name, fmt.Sprintf("cannot reach %s, since it looks for its packs in %s", outOfReach[0], searches[0].dir),
+			`move the packs there, or let "rocm-prune bundle --layout flat" make a flat tree`,
+		}, c.excuseFor(name))
+	}
+	if len(lacking) > 0 {
+		c.result.WithoutPacks = append(c.result.WithoutPacks, name)
+		c.warn(Finding{name, "lacks its .kpack for " + strings.Join(lacking, ", "), "only Tensile GEMM works without, so install ROCm with --kpack blas or keep"})
+	}
+}
+
+// findPack returns a pack for a target that has the name looked for, or "".
+func (c *checker) findPack(searches []packSearch, packs []pack, target string) (found string, isReached bool) {
+	for _, search := range searches {
+		dir, node := c.Tree.Resolve(search.dir)
+		for _, p := range packs {
+			if !search.takes(path.Base(p.path)) || !slices.Contains(p.targets, target) {
+				continue
+			}
+			if found = p.path; node != nil && tree.Dir(p.path) == dir {
+				return found, true
+			}
+		}
+	}
+	return found, false
 }

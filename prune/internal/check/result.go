@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -11,6 +12,7 @@ import (
 
 // A Result is what a check found.
 type Result struct {
+	Version      string // of ROCm, if the tree tells
 	Faults       []Finding
 	Warnings     []Finding
 	Targets      []string
@@ -18,6 +20,36 @@ type Result struct {
 	Binaries     []Binary
 	WithoutPacks []string // libraries that lack one
 	ReceiptFiles int
+
+	Glibc, Glibcxx Floor
+
+	unknown []unknownLibrary
+}
+
+// An unknownLibrary is needed, and is neither in the tree nor known to be the system's.
+type unknownLibrary struct {
+	name  string
+	fault int // the index of the Finding about it
+}
+
+// nameAllUnknown gives the faults about unknown libraries one remedy for them all.
+func (r *Result) nameAllUnknown() {
+	var names []string
+	for _, library := range r.unknown {
+		names = append(names, library.name)
+	}
+	remedy := "add what is missing, or if the user's system provides it, say so with --system " + text.ShellWord(strings.Join(names, ","))
+	for _, library := range r.unknown {
+		r.Faults[library.fault].Remedy = remedy
+	}
+}
+
+func (r *Result) needsOf(name string) []loader.Need {
+	i, found := slices.BinarySearchFunc(r.Binaries, name, func(b Binary, name string) int { return strings.Compare(b.Path, name) })
+	if !found {
+		return nil
+	}
+	return r.Binaries[i].Needs
 }
 
 // A Finding is something wrong with a path.
@@ -31,8 +63,9 @@ func (f Finding) String() string { return strings.TrimPrefix(f.Path+" "+f.Proble
 
 // A Binary is a program or a library, with where the loader finds its libraries.
 type Binary struct {
-	Path  string
-	Needs []loader.Need
+	Path    string
+	Needs   []loader.Need
+	Targets []string // of its own GPU code
 }
 
 // Err returns nil if there is no fault, and otherwise an error that names the first.
@@ -44,5 +77,9 @@ func (r *Result) Err() error {
 	if len(r.Faults) > 1 {
 		more = " (" + text.Count(len(r.Faults), "fault") + " in all)"
 	}
-	return fault.Unfit("%s%s", r.Faults[0], more).WithHint("%s", cmp.Or(r.Faults[0].Remedy, "install or bundle it again"))
+	hint := cmp.Or(r.Faults[0].Remedy, "install or bundle it again")
+	if len(r.unknown) > 0 && r.unknown[0].fault > 0 {
+		hint += "; also " + r.Faults[r.unknown[0].fault].Remedy
+	}
+	return fault.Unfit("%s%s", r.Faults[0], more).WithHint("%s", hint)
 }

@@ -3,6 +3,8 @@ package check
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
@@ -16,7 +18,8 @@ type Subject struct {
 	Tree     *tree.Tree
 	Root     string           // its absolute path; empty if it is meant to be moved
 	Prefix   string           // of ROCm's root in it, with its slash
-	Receipt  *install.Receipt // may be nil
+	Receipt  *install.Receipt // lists the files that it was given; may be nil
+	Past     install.Origin   // how it was made; zero if that is unknown
 	IsBundle bool
 	Depth    install.Depth // of the comparison with the receipt
 }
@@ -39,20 +42,59 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	if _, err := os.Stat(filepath.Join(dir, install.JournalPath)); err == nil {
 		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint("run the install again, which completes it")
 	}
-	for _, place := range [][2]string{{s.Prefix, install.BundlePath}, {"", install.ReceiptPath}, {s.Prefix, install.ReceiptPath}} {
-		if s.Receipt, err = install.LoadReceipt(filepath.Join(dir, place[0]), place[1]); err != nil {
-			return nil, fault.Unfit("%w", err).WithHint("install or bundle it again")
-		}
-		if s.Receipt != nil {
-			for i := range s.Receipt.Files {
-				s.Receipt.Files[i].Path = install.Name(place[0]) + s.Receipt.Files[i].Path
-			}
-			s.IsBundle = place[1] == install.BundlePath
-			break
-		}
+	if err := s.loadReceipt(dir); err != nil {
+		return nil, fault.Unfit("%w", err).WithHint("install or bundle it again")
 	}
 	if !s.IsBundle {
 		s.Root = filepath.ToSlash(dir)
 	}
 	return s, nil
+}
+
+func (s *Subject) loadReceipt(dir string) error {
+	bundlePrefix := s.Prefix
+	if prefix, ok := s.findBundle(); ok { // which may start like a ROCm tree, as lib/app does
+		bundlePrefix = prefix
+	}
+	for _, place := range [][2]string{{bundlePrefix, install.BundlePath}, {"", install.ReceiptPath}, {s.Prefix, install.ReceiptPath}} {
+		prefix, file := place[0], place[1]
+		receipt, err := install.LoadReceipt(filepath.Join(dir, prefix), file)
+		if err != nil {
+			return err
+		}
+		if receipt == nil {
+			continue
+		}
+		for i := range receipt.Files {
+			receipt.Files[i].Path = install.Name(prefix) + receipt.Files[i].Path
+		}
+		if s.Receipt, s.Past, s.IsBundle = receipt, receipt.Origin, file == install.BundlePath; s.IsBundle {
+			s.Prefix = prefix
+		}
+		return nil
+	}
+	return nil
+}
+
+// findBundle returns the prefix of the bundle that all of the tree's files belong to.
+func (s *Subject) findBundle() (prefix string, ok bool) {
+	for s.Tree.At(prefix+install.BundlePath) == nil {
+		children := slices.DeleteFunc(s.Tree.Children(strings.TrimSuffix(prefix, "/")), func(name string) bool { return name == install.OwnDir })
+		if len(children) != 1 {
+			return "", false
+		}
+		prefix += children[0] + "/"
+	}
+	return prefix, true
+}
+
+// Version returns the version of ROCm that the receipt or the tree tells, or "".
+func (s *Subject) Version() string {
+	const longest = 64
+	_, node := s.Tree.Resolve(s.Prefix + ".info/version")
+	if s.Past.Version != "" || !node.IsFile() || node.Size > longest {
+		return s.Past.Version
+	}
+	content, _ := os.ReadFile(node.Disk) // without it, there is just no version to show
+	return strings.TrimSpace(string(content))
 }

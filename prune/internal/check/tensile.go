@@ -8,28 +8,16 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A gap is a file that a library would not find, or could not read.
-type gap struct {
-	Path    string // where it is expected
-	NamedBy string // the index that names it; empty for an index itself
-	Damage  error  // set if it is there
-}
-
-// A lookup collects the gaps of one target in one directory.
-type lookup struct {
-	tree        *tree.Tree
-	dir, target string
-	gaps        []gap
-}
-
 // rocBLASGaps checks a target in rocBLAS's library directory.
 func rocBLASGaps(t *tree.Tree, base, target string) (gaps []gap) {
 	// A target's directory hides the flat files, even if it is empty.
 	for _, dir := range directories(t, base, target) {
-		l := &lookup{tree: t, dir: dir, target: target}
-		lazy := "TensileLibrary_lazy_" + target + ".dat"
-		if l.find(lazy, lazy+".zlib") != "" || l.find("TensileLibrary_"+target+".dat", "TensileLibrary.dat") == "" {
-			l.follow(lazy, false)
+		l := newLookup(t, base, dir, target)
+		lazy, whole := l.indexNames("TensileLibrary_lazy_*.dat"), append(l.indexNames("TensileLibrary_*.dat"), "TensileLibrary.dat")
+		if l.find(lazy...) == "" && l.find(whole...) != "" {
+			l.require(whole...)
+		} else if l.follow(lazy, false, l.requireRocBLASCode) {
+			l.requireCode(".hsaco", l.spell("Kernels.so-000-*")...)
 		}
 		gaps = append(gaps, l.gaps...)
 	}
@@ -38,25 +26,74 @@ func rocBLASGaps(t *tree.Tree, base, target string) (gaps []gap) {
 
 // hipBLASLtGaps checks a target in hipBLASLt's library directory.
 func hipBLASLtGaps(t *tree.Tree, base, target string) (gaps []gap) {
-	lazy, mapping := "TensileLibrary_lazy_"+target+".dat", "TensileLiteLibrary_lazy_"+target+"_Mapping.dat"
-	flat := &lookup{tree: t, dir: base, target: target}
 	for _, dir := range directories(t, base, target) {
-		l := &lookup{tree: t, dir: dir, target: target}
+		l := newLookup(t, base, dir, target)
+		lazy := l.indexNames("TensileLibrary_lazy_*.dat")
 		// It falls back to the flat files where a directory has no index.
-		if l.find(lazy+".zlib", lazy) == "" && flat.find(lazy+".zlib", lazy) != "" {
-			l.dir = base
+		if flat := newLookup(t, base, base, target); l.find(lazy...) == "" && flat.find(lazy...) != "" {
+			l = flat
 		}
-		if l.find("TensileLibrary_lazy_"+target+".yaml") != "" {
+		if l.find(l.spell("TensileLibrary_lazy_*.yaml")...) != "" {
 			continue
 		}
-		l.follow(lazy, false)
-		// Flat trees are older than the mapping, or share one between all targets.
-		if l.dir != base || l.find(mapping+".zlib", mapping) != "" {
-			l.follow(mapping, true)
+		if l.follow(lazy, false, l.requireAnyCode) {
+			l.requireCode(".hsaco", l.spell("Kernels.so-000-*")...)
+			l.followMapping(base)
+			l.requireHelpers(base)
 		}
 		gaps = append(gaps, l.gaps...)
 	}
 	return gaps
+}
+
+// followMapping checks the index by which hipBLASLt finds a kernel from its number.
+// Flat trees share one between all targets, and the oldest have none.
+func (l *lookup) followMapping(base string) {
+	own, shared := l.indexNames("TensileLiteLibrary_lazy_*_Mapping.dat"), l.indexNames("TensileLiteLibrary_lazy_Mapping.dat")
+	switch {
+	case l.dir != base || l.find(own...) != "":
+		l.follow(own, true, l.requireAnyCode)
+	case l.find(shared...) != "":
+		l.readIndex(shared, true)
+	case slices.ContainsFunc(l.helpers(base), func(names []string) bool { return l.find(names...) != "" }):
+		l.gaps = append(l.gaps, gap{Paths: l.paths(append(shared, own...))})
+	}
+}
+
+// helpers returns hipBLASLt's kernels for other work than GEMM: the index of its
+// extension operations, their code, and the code of its matrix transform.
+func (l *lookup) helpers(base string) [][]string {
+	up := tree.Relative(l.dir, base) + "/"
+	// The name that is usual in this layout comes first, since a finding gives that.
+	own, other := "_*", ""
+	if l.dir == base {
+		own, other = other, own
+	}
+	index := func(start, end string) []string { return l.indexNames(start + "hipblasltExtOpLibrary" + end + ".dat") }
+	transform := func(start, end string) []string { return l.spell(start + "hipblasltTransform" + end + ".hsaco") }
+	return [][]string{
+		slices.Concat(index("", own), index("", other), index(up, "")),
+		slices.Concat(l.spell("extop_*.co"), l.spell("extop_*-xnack-.co"), l.spell("extop_*-xnack+.co"), l.spell(up+"extop_*.co")),
+		slices.Concat(transform("", own), transform("", other), transform("", "-*"), transform(up, "")),
+	}
+}
+
+// requireHelpers asks for all of them if there is any, since no index names them.
+func (l *lookup) requireHelpers(base string) {
+	helpers := l.helpers(base)
+	if l.find(slices.Concat(helpers...)...) == "" {
+		return
+	}
+	index, code, transform := helpers[0], helpers[1], helpers[2]
+	l.require(index...)
+	l.require(transform...)
+	// Not every target has extension operations, and their index tells which do.
+	if found := l.find(index...); found != "" && l.find(code...) == "" {
+		if has := l.search(found, "gfx", l.spellings[0]); has[0] && !has[1] {
+			return
+		}
+	}
+	l.require(code...)
 }
 
 // directories returns those of a target and its variants, or else the base.
@@ -72,55 +109,4 @@ func directories(t *tree.Tree, base, target string) (dirs []string) {
 		return []string{base}
 	}
 	return dirs
-}
-
-// find returns the first of the names that is a file, or "".
-func (l *lookup) find(names ...string) string {
-	for _, name := range names {
-		if _, node := l.tree.Resolve(path.Join(l.dir, name)); node.IsFile() {
-			return name
-		}
-	}
-	return ""
-}
-
-func (l *lookup) require(namedBy string, names ...string) {
-	if l.find(names...) == "" {
-		l.gaps = append(l.gaps, gap{Path: path.Join(l.dir, names[0]), NamedBy: namedBy})
-	}
-}
-
-// follow requires an index and all that it names.
-func (l *lookup) follow(index string, isMapping bool) {
-	found := l.find(index+".zlib", index)
-	if found == "" {
-		l.require("", index)
-		return
-	}
-	_, node := l.tree.Resolve(path.Join(l.dir, found))
-	stems, err := readStems(node.Disk, isMapping)
-	if err != nil {
-		l.gaps = append(l.gaps, gap{Path: path.Join(l.dir, found), Damage: err})
-		return
-	}
-	slices.Sort(stems)
-	packing := strings.TrimPrefix(found, index) // a shard is likely packed as its index is
-	for _, stem := range slices.Compact(stems) {
-		l.require(found, stem+".dat"+packing, stem+".dat", stem+".dat.zlib")
-		switch {
-		case strings.HasSuffix(stem, "_fallback"):
-			l.require(found, sourceKernels(stem+"_"+l.target)...)
-		case strings.Contains(stem, "_fallback"):
-			l.require(found, append(sourceKernels(stem), stem+".co")...)
-		default:
-			l.require(found, append([]string{stem + ".co"}, sourceKernels(stem)...)...)
-		}
-	}
-	if !isMapping {
-		l.require(found, sourceKernels("Kernels.so-000-"+l.target)...)
-	}
-}
-
-func sourceKernels(stem string) []string {
-	return []string{stem + ".hsaco", stem + "-xnack-.hsaco", stem + "-xnack+.hsaco", stem + "-strict.hsaco"}
 }

@@ -2,6 +2,8 @@ package check
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"compress/zlib"
 	"errors"
 	"fmt"
@@ -21,19 +23,50 @@ const (
 )
 
 // readStems returns the file stems that an index names.
-func readStems(path string, isMapping bool) ([]string, error) {
+func readStems(path string, isMapping bool) (stems []string, err error) {
+	err = withIndex(path, func(in io.Reader) error {
+		stems, err = parseStems(in, isMapping)
+		return err
+	})
+	return stems, err
+}
+
+// searchIndex reports which of some short texts an index has, without parsing it.
+func searchIndex(path string, texts []string) (has []bool, err error) {
+	const blockSize, overlap = 256 << 10, 64
+	has = make([]bool, len(texts))
+	return has, withIndex(path, func(in io.Reader) error {
+		blocks := bufio.NewReaderSize(io.LimitReader(in, maxIndexSize), blockSize)
+		for {
+			block, err := blocks.Peek(blockSize)
+			for i, text := range texts {
+				has[i] = has[i] || bytes.Contains(block, []byte(text))
+			}
+			if err == io.EOF {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			_, _ = blocks.Discard(blockSize - overlap) // what was peeked can be discarded
+		}
+	})
+}
+
+// withIndex calls read with the content of an index, which may be compressed.
+func withIndex(path string, read func(io.Reader) error) error {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer f.Close()
-	var in io.Reader = bufio.NewReader(f)
-	if strings.HasSuffix(path, ".zlib") {
-		if in, err = zlib.NewReader(in); err != nil {
-			return nil, err
-		}
+	if !strings.HasSuffix(path, ".zlib") {
+		return read(f)
 	}
-	return parseStems(in, isMapping)
+	plain, err := zlib.NewReader(f)
+	if err != nil {
+		return err
+	}
+	return read(plain)
 }
 
 // parseStems reads one msgpack map. In a lazy index the stems are the values of
@@ -42,15 +75,10 @@ func readStems(path string, isMapping bool) ([]string, error) {
 func parseStems(in io.Reader, isMapping bool) ([]string, error) {
 	limited := &io.LimitedReader{R: in, N: maxIndexSize + 1}
 	w := &walker{in: msgp.NewReader(limited)}
-	err := w.readMap(0, isMapping)
-	if err == nil {
-		if _, err = w.in.R.Peek(1); err == nil {
-			err = errors.New("it goes on after its end")
-		} else if err == io.EOF { // zlib has checked its sum by now
-			return w.stems, nil
-		}
-	}
+	err := w.readAll(isMapping)
 	switch {
+	case err == nil:
+		return w.stems, nil
 	case limited.N == 0:
 		err = errors.New("it is past the limit of 256 MiB for an index")
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -65,27 +93,45 @@ type walker struct {
 	stems []string
 }
 
+func (w *walker) readAll(isMapping bool) error {
+	if err := w.readMap(0, isMapping); err != nil {
+		return err
+	}
+	if _, err := w.in.R.Peek(1); err != io.EOF { // at which zlib has checked its sum
+		return cmp.Or(err, errors.New("it goes on after its end"))
+	}
+	return nil
+}
+
 func (w *walker) readMap(depth int, allAreStems bool) error {
 	n, err := w.in.ReadMapHeader()
+	if err != nil {
+		return err
+	}
 	var kind, stem string
-	for ; n > 0 && err == nil; n-- {
-		var key, value string
-		if key, err = w.read(depth + 1); err == nil {
-			value, err = w.read(depth + 1)
+	for range n {
+		key, err := w.read(depth + 1)
+		if err != nil {
+			return err
 		}
+		value, err := w.read(depth + 1)
 		switch {
-		case allAreStems && err == nil:
-			err = w.add(value)
+		case err != nil:
+			return err
+		case allAreStems:
+			if err := w.add(value); err != nil {
+				return err
+			}
 		case key == "type":
 			kind = value
 		case key == "value":
 			stem = value
 		}
 	}
-	if kind == "Placeholder" && err == nil {
+	if kind == "Placeholder" {
 		return w.add(stem)
 	}
-	return err
+	return nil
 }
 
 func (w *walker) add(stem string) error {
@@ -101,27 +147,43 @@ func (w *walker) add(stem string) error {
 
 // read reads any value, and returns it if it is a short string.
 func (w *walker) read(depth int) (string, error) {
-	kind, err := w.in.NextType()
-	var n uint32
-	switch {
+	switch kind, err := w.in.NextType(); {
 	case err != nil:
+		return "", err
 	case depth > maxDepth:
-		err = fmt.Errorf("it is nested deeper than the limit of %d", maxDepth)
+		return "", fmt.Errorf("it is nested deeper than the limit of %d", maxDepth)
 	case kind == msgp.MapType:
-		err = w.readMap(depth, false)
+		return "", w.readMap(depth, false)
 	case kind == msgp.ArrayType:
-		for n, err = w.in.ReadArrayHeader(); n > 0 && err == nil; n-- {
-			_, err = w.read(depth + 1)
-		}
+		return "", w.readArray(depth)
 	case kind == msgp.StrType:
-		if n, err = w.in.ReadStringHeader(); err == nil && n <= maxStemSize {
-			text, err := w.in.R.Next(int(n))
-			return string(text), err
-		} else if err == nil {
-			_, err = w.in.R.Skip(int(n))
-		}
-	default:
-		err = w.in.Skip()
+		return w.readString()
 	}
-	return "", err
+	return "", w.in.Skip()
+}
+
+func (w *walker) readArray(depth int) error {
+	n, err := w.in.ReadArrayHeader()
+	if err != nil {
+		return err
+	}
+	for range n {
+		if _, err := w.read(depth + 1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *walker) readString() (string, error) {
+	n, err := w.in.ReadStringHeader()
+	if err != nil {
+		return "", err
+	}
+	if n > maxStemSize {
+		_, err := w.in.R.Skip(int(n))
+		return "", err
+	}
+	text, err := w.in.R.Next(int(n))
+	return string(text), err
 }

@@ -15,18 +15,21 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// Commit makes the staged tree the install.
-func (in *Install) Commit(ctx context.Context, origin Origin) (archive.Result, error) {
+// A Proof looks at the staged files, which locate finds, and may refuse them.
+type Proof func(next *Receipt, locate func(name string) string) error
+
+// Commit makes the staged tree the install, if it passes prove, which may be nil.
+func (in *Install) Commit(ctx context.Context, origin Origin, prove Proof) (archive.Result, error) {
 	result, err := in.Stage.Commit()
 	if err != nil {
 		return result, err
 	}
 	origin.Options.Merge = in.Merge
 	next := &Receipt{Origin: origin, Files: listFiles(result.Files)}
-	return result, fault.Writing(in.Dir, in.commit(ctx, next))
+	return result, fault.Writing(in.Dir, in.commit(ctx, next, prove))
 }
 
-func (in *Install) commit(ctx context.Context, next *Receipt) error {
+func (in *Install) commit(ctx context.Context, next *Receipt, prove Proof) error {
 	for _, f := range next.Files {
 		if f.Type == Directory && f.Mode&0o700 != 0o700 {
 			_ = os.Chmod(in.staged(string(f.Path)), f.Mode|0o700) // until its files have moved
@@ -39,6 +42,11 @@ func (in *Install) commit(ctx context.Context, next *Receipt) error {
 	}
 	if err := in.dropStagedReceipt(next); err != nil {
 		return err
+	}
+	if prove != nil {
+		if err := prove(next, in.staged); err != nil {
+			return err
+		}
 	}
 	if in.existed {
 		return in.commitInto(ctx, next)

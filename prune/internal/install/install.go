@@ -134,7 +134,22 @@ func (in *Install) claimInside() error {
 }
 
 // takeOver finds out what of the directory is ours.
-func (in *Install) takeOver(ctx context.Context) (err error) {
+func (in *Install) takeOver(ctx context.Context) error {
+	if err := in.recoverReceipt(ctx); err != nil {
+		return err
+	}
+	if in.old == nil {
+		return in.checkVacant()
+	}
+	if wasBundle := in.old.Source == BundleSource; wasBundle != in.IsBundle && !in.Merge {
+		return fault.Usage("%s holds %s, which this would remove", in.Dir, map[bool]string{true: "a bundle", false: "an install of ROCm"}[wasBundle]).
+			WithHint("choose another directory")
+	}
+	return nil
+}
+
+// recoverReceipt reads the receipt, after completing an update that was cut off.
+func (in *Install) recoverReceipt(ctx context.Context) (err error) {
 	if in.old, err = LoadReceipt(in.path, ReceiptPath); err != nil {
 		if !in.Merge {
 			return fault.Usage("%w", err).WithHint("without it, your files cannot be told from ours; add --merge, or remove the directory")
@@ -145,19 +160,10 @@ func (in *Install) takeOver(ctx context.Context) (err error) {
 	if err != nil {
 		return fault.Failed("%w", err).WithHint("remove %s and run again with --merge", in.workspace.Path(""))
 	}
-	if next != nil {
-		if err := in.complete(ctx, next); err != nil {
-			return err
-		}
+	if next == nil {
+		return nil
 	}
-	if in.old == nil {
-		return in.checkVacant()
-	}
-	if wasBundle := in.old.Source == BundleSource; wasBundle != in.IsBundle && !in.Merge {
-		return fault.Usage("%s holds %s, which this would remove", in.Dir, map[bool]string{true: "a bundle", false: "an install of ROCm"}[wasBundle]).
-			WithHint("choose another directory")
-	}
-	return nil
+	return in.complete(ctx, next)
 }
 
 // Old returns the receipt of the install that is there, or nil.

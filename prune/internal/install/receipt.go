@@ -52,6 +52,41 @@ type Origin struct {
 	// Dropped is what --drop took, and the symlinks that went with it. The input
 	// had these, so a library that needs one is not AMD's to answer for.
 	Dropped []Name `json:"dropped,omitempty"`
+
+	// LeftOut is the same for the libraries and kernels that a profile or a component took.
+	LeftOut []LeftOut `json:"left_out,omitempty"`
+
+	Request *Request `json:"request,omitempty"` // nil in a bundle, and in the first receipts
+	Bundle  *Bundle  `json:"bundle,omitempty"`  // nil in an install, and in the first bundles
+}
+
+// LeftOut is what one profile or one component took.
+type LeftOut struct {
+	Profile   string `json:"profile,omitempty"`
+	Component string `json:"component,omitempty"`
+	Paths     []Name `json:"paths"`
+}
+
+// A Request is the call as an upgrade repeats it, where Choices has only its outcome.
+type Request struct {
+	Source       Name     `json:"source,omitempty"` // a release, a URL or an absolute path; empty if it cannot be repeated
+	Targets      []string `json:"targets"`          // with families by their names
+	Kpack        string   `json:"kpack,omitempty"`
+	RulesFile    Name     `json:"rules,omitempty"`
+	AllowUnknown bool     `json:"allow_unknown,omitempty"`
+	SHA256       string   `json:"sha256,omitempty"`
+	Mirror       string   `json:"mirror,omitempty"`
+	Platform     string   `json:"platform,omitempty"`
+	Tarball      string   `json:"tarball,omitempty"`
+}
+
+// A Bundle is what a later check must know to judge a bundle as its making did.
+type Bundle struct {
+	Layout        string   `json:"layout"`
+	Apps          []Name   `json:"apps,omitempty"`           // the user's own binaries
+	Optional      []Name   `json:"optional,omitempty"`       // AMD's that the programs can start without
+	Patched       []Name   `json:"patched,omitempty"`        // whose copies were changed
+	WithoutStores []string `json:"without_stores,omitempty"` // left out on purpose
 }
 
 // BundleSource is the Source of a bundle.
@@ -62,6 +97,7 @@ type Choices struct {
 	Targets         []string `json:"targets"`
 	Kpack           string   `json:"kpack"`
 	Profile         string   `json:"profile,omitempty"`
+	Only            []string `json:"only,omitempty"`
 	Keep            []string `json:"keep,omitempty"`
 	Drop            []string `json:"drop,omitempty"`
 	AllowMissing    bool     `json:"allow_missing,omitempty"`
@@ -71,6 +107,9 @@ type Choices struct {
 	Rules           string   `json:"rules_sha256,omitempty"`
 	System          []string `json:"system,omitempty"`
 }
+
+// HasNoTargets reports whether the tree was made with -t none.
+func (o Choices) HasNoTargets() bool { return slices.Equal(o.Targets, []string{"none"}) }
 
 // Equal reports whether o and other would be stored alike.
 func (o Choices) Equal(other Choices) bool {

@@ -7,11 +7,13 @@
 package loader
 
 import (
+	"errors"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -22,30 +24,47 @@ type Loader struct {
 
 	// Root is the tree's absolute path, if run paths into it are to count.
 	Root string
+
+	// ProgramDirs is where the imports of a DLL are found that is opened at run time.
+	ProgramDirs []string
 }
 
 type parsed struct {
-	object *Object
+	object *object.Object
 	err    error
 }
 
 // New returns the Loader of a tree.
 func New(t *tree.Tree) *Loader { return &Loader{tree: t, objects: map[*tree.Node]parsed{}} }
 
-// Object returns the object at a real path, or nil if there is none.
-func (l *Loader) Object(name string) (*Object, error) {
+// Object returns the object at a real path, or nil if there is none. An error means
+// that it is damaged.
+func (l *Loader) Object(name string) (*object.Object, error) {
+	o, err := l.read(name)
+	if errors.Is(err, object.ErrOtherKind) || errors.Is(err, object.ErrOtherMachine) {
+		return nil, nil
+	}
+	return o, err
+}
+
+func (l *Loader) read(name string) (*object.Object, error) {
 	node := l.tree.At(name)
 	if !node.IsFile() || node.Disk == "" {
 		return nil, nil
 	}
 	p, ok := l.objects[node]
 	if !ok {
-		if p.object, p.err = readObject(node.Disk); p.err != nil {
-			p.object = nil
-		}
+		p.object, p.err = object.Read(node)
 		l.objects[node] = p
 	}
 	return p.object, p.err
+}
+
+// Behind returns the sound object that a path leads to, or nil.
+func (l *Loader) Behind(name string) *object.Object {
+	name, _ = l.tree.Resolve(name)
+	o, _ := l.Object(name)
+	return o
 }
 
 // A Need is a library that an object names.
@@ -91,7 +110,7 @@ func (l *Loader) Load(p *Process, root string) {
 		}
 		rpath, dirs := l.searchPath(o, queue[0].found, queue[0].rpath)
 		if o.Windows {
-			dirs = []string{tree.Dir(root)}
+			dirs = l.besideProgram(root)
 		}
 		if name == root {
 			p.rpath, p.loaded[o.Soname] = rpath, root
@@ -102,15 +121,27 @@ func (l *Loader) Load(p *Process, root string) {
 			if found == "" || needed == "" {
 				found = l.search(o, needed, queue[0].found, dirs)
 			}
-			if p.Needs[name] = append(p.Needs[name], Need{needed, found}); found != "" {
-				p.loaded[needed], queue = found, append(queue, pending{found, rpath})
+			if p.Needs[name] = append(p.Needs[name], Need{needed, found}); found == "" {
+				continue
+			}
+			p.loaded[needed], queue = found, append(queue, pending{found, rpath})
+			if soname := l.Behind(found).Soname; p.loaded[soname] == "" {
+				p.loaded[soname] = found
 			}
 		}
 	}
 }
 
+// besideProgram returns where Windows looks for all that loading root brings.
+func (l *Loader) besideProgram(root string) []string {
+	if l.Behind(root).IsProgram || len(l.ProgramDirs) == 0 {
+		return []string{tree.Dir(root)}
+	}
+	return l.ProgramDirs
+}
+
 // Find returns where the object at a path finds a library by its own means, or "".
-func (l *Loader) Find(o *Object, at, needed string) string {
+func (l *Loader) Find(o *object.Object, at, needed string) string {
 	if o.Windows {
 		return l.search(o, needed, at, []string{tree.Dir(at)})
 	}
@@ -118,17 +149,17 @@ func (l *Loader) Find(o *Object, at, needed string) string {
 }
 
 // Dirs returns the directories of the tree that the object at a path looks in.
-func (l *Loader) Dirs(o *Object, at string) []string {
+func (l *Loader) Dirs(o *object.Object, at string) []string {
 	_, dirs := l.searchPath(o, at, nil)
 	return dirs
 }
 
 // searchPath returns the DT_RPATH that o hands down, and where o itself looks.
-func (l *Loader) searchPath(o *Object, at string, inherited []string) (rpath, dirs []string) {
+func (l *Loader) searchPath(o *object.Object, at string, inherited []string) (rpath, dirs []string) {
 	if o.RunPath != nil {
-		return inherited, l.expand(o.RunPath, at)
+		return inherited, l.Expand(o.RunPath, at)
 	}
-	for _, dir := range slices.Concat(l.expand(o.RPath, at), inherited) {
+	for _, dir := range slices.Concat(l.Expand(o.RPath, at), inherited) {
 		if !slices.Contains(rpath, dir) {
 			rpath = append(rpath, dir)
 		}
@@ -136,8 +167,8 @@ func (l *Loader) searchPath(o *Object, at string, inherited []string) (rpath, di
 	return rpath, rpath
 }
 
-// expand returns those of an object's paths that lead into the tree.
-func (l *Loader) expand(paths []string, at string) (inside []string) {
+// Expand returns those of an object's paths that lead into the tree.
+func (l *Loader) Expand(paths []string, at string) (inside []string) {
 	for _, p := range paths {
 		p = strings.Replace(p, "${ORIGIN}", "$ORIGIN", 1) + "/"
 		if rest, ok := strings.CutPrefix(p, "$ORIGIN/"); ok {
@@ -149,9 +180,9 @@ func (l *Loader) expand(paths []string, at string) (inside []string) {
 	return inside
 }
 
-func (l *Loader) search(o *Object, needed, at string, dirs []string) string {
+func (l *Loader) search(o *object.Object, needed, at string, dirs []string) string {
 	if strings.Contains(needed, "/") {
-		dirs, needed = l.expand([]string{tree.Dir(needed)}, at), path.Base(needed)
+		dirs, needed = l.Expand([]string{tree.Dir(needed)}, at), path.Base(needed)
 	}
 	for _, dir := range dirs {
 		realDir, node := l.tree.Resolve(dir)
@@ -166,14 +197,30 @@ func (l *Loader) search(o *Object, needed, at string, dirs []string) string {
 			if l.Suits(o, path.Join(realDir, name)) {
 				return path.Join(realDir, name)
 			}
+			if l.stopsTheSearch(path.Join(realDir, name)) {
+				return ""
+			}
 		}
 	}
 	return ""
 }
 
 // Suits reports whether a path leads to a library that o can load.
-func (l *Loader) Suits(o *Object, name string) bool {
-	name, _ = l.tree.Resolve(name)
-	library, _ := l.Object(name)
+func (l *Loader) Suits(o *object.Object, name string) bool {
+	library := l.Behind(name)
 	return library != nil && library.Suits(o)
+}
+
+// stopsTheSearch reports whether the loader gives up at a path. It passes over a
+// library for another machine, but not over a file that is no library.
+func (l *Loader) stopsTheSearch(name string) bool {
+	name, _ = l.tree.Resolve(name)
+	_, err := l.read(name)
+	return err != nil && !errors.Is(err, object.ErrOtherMachine)
+}
+
+// FromOrigin returns the entry of a run path by which the object at a path reaches
+// a directory of its tree.
+func FromOrigin(at, dir string) string {
+	return strings.TrimSuffix("$ORIGIN/"+tree.Relative(tree.Dir(at), dir), "/.")
 }

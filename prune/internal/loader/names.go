@@ -2,6 +2,7 @@ package loader
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,3 +46,8 @@ func LibraryNames(lists []string) []string {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+var libraryFile = regexp.MustCompile(`(?i)\.(dll|so(\.[^/]*)?)$`)
+
+// IsLibraryFile reports whether a path has the name of a shared library.
+func IsLibraryFile(name string) bool { return libraryFile.MatchString(path.Base(name)) }

@@ -9,7 +9,7 @@ type Decision struct {
 	Size int64
 
 	Override    Override
-	Destination string // for LostDestination
+	Destination string // for LostDestination, whose Reason and Component are then the destination's
 }
 
 // An Override is why an entry goes although the rules keep it.
@@ -42,6 +42,8 @@ func (d *Decision) Words(policy rules.Policy) string {
 		return "--kpack " + string(policy.Kpack)
 	case d.Reason == rules.ReasonProfile:
 		return "--profile " + policy.Profile
+	case d.Reason == rules.ReasonComponent:
+		return "--only, without " + d.Component
 	case d.Target != "":
 		return d.Store + " for " + d.Target
 	}

@@ -7,6 +7,7 @@ package plan
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/rules"
@@ -99,8 +100,9 @@ func (p *Planner) HasRoot() bool { return p.root.IsFound() }
 // Group returns what an entry has in common with those that a run keeps or drops
 // along with it.
 func (p *Planner) Group(e archive.Info) string {
-	class := p.Rules.Classify(p.root.Relative(archive.Clean(e.Name)))
-	return class.Store + " " + class.Target
+	name := p.root.Relative(archive.Clean(e.Name))
+	class := p.Rules.Classify(name)
+	return strings.Join(append(p.Rules.ComponentsOf(name), class.Store, class.Target), " ")
 }
 
 func (p *Planner) decide(d Decision) Action {

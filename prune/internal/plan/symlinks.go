@@ -78,7 +78,9 @@ func (p *Planner) dropSymlink(ln *link, dest string, end *Ending) error {
 		return p.lostDestination(ln, dest)
 	}
 	ln.drop(LostDestination)
-	ln.Destination = p.root.Relative(dest)
+	ln.Destination = p.droppedOnTheWay(ln, dest)
+	cause := p.Filter.Judge(ln.Destination)
+	ln.Reason, ln.Component = cause.Reason, cause.Component
 	if inOutput {
 		moved, _ := p.Move.Name(ln.info.Name)
 		end.Retract = append(end.Retract, moved)
@@ -86,12 +88,16 @@ func (p *Planner) dropSymlink(ln *link, dest string, end *Ending) error {
 	return nil
 }
 
-func (p *Planner) lostDestination(ln *link, dest string) error {
-	// What is dropped may be a link on the way.
-	if next := path.Join(path.Dir(ln.name), ln.symlink); !p.Filter.Judge(p.root.Relative(next)).Keep {
-		dest = next
+// droppedOnTheWay returns a link's destination, or its next step if that is dropped itself.
+func (p *Planner) droppedOnTheWay(ln *link, dest string) string {
+	if next := p.root.Relative(path.Join(path.Dir(ln.name), ln.symlink)); !p.Filter.Judge(next).Keep {
+		return next
 	}
-	dest = p.root.Relative(dest)
+	return p.root.Relative(dest)
+}
+
+func (p *Planner) lostDestination(ln *link, dest string) error {
+	dest = p.droppedOnTheWay(ln, dest)
 	return fault.Unfit("the symlink %s is kept, but leads to %s, which is dropped", ln.Path, dest).
 		WithHint("add --keep %s, or --drop %s", text.GlobWord(dest), text.GlobWord(ln.Path))
 }

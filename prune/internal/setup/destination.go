@@ -117,10 +117,11 @@ func (d *Destination) openArchive(ctx context.Context) (*archive.Writer, error) 
 // Put writes an entry.
 func (o *Output) Put(e *archive.Entry) error { return o.sink.Put(e) }
 
-// Commit completes the result. An install records origin in its receipt.
-func (o *Output) Commit(ctx context.Context, origin install.Origin) (archive.Result, error) {
+// Commit completes the result. An install must pass prove, which may be nil, and
+// records origin in its receipt.
+func (o *Output) Commit(ctx context.Context, origin install.Origin, prove install.Proof) (archive.Result, error) {
 	if o.Install != nil {
-		return o.Install.Commit(ctx, origin)
+		return o.Install.Commit(ctx, origin, prove)
 	}
 	return o.sink.Commit()
 }

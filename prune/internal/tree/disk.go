@@ -30,7 +30,9 @@ func Read(dir string) (*Tree, error) {
 			return fault.PastLimit("2 million entries")
 		}
 		name, err := filepath.Rel(root, disk)
-		if node != nil && name != "." {
+		if node == nil {
+			t.Special = append(t.Special, filepath.ToSlash(name))
+		} else if name != "." {
 			t.Add(filepath.ToSlash(name), node)
 		}
 		return err
@@ -44,7 +46,7 @@ func Stat(disk string, stat func() (fs.FileInfo, error)) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	node := &Node{IsDir: info.IsDir(), Mode: info.Mode().Perm(), ModTime: info.ModTime(), Disk: disk}
+	node := &Node{IsDir: info.IsDir(), Mode: info.Mode().Perm(), ModTime: info.ModTime(), Disk: disk, Info: info}
 	switch {
 	case info.Mode().IsRegular():
 		node.Size = info.Size()

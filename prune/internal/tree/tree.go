@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ const MaxEntries = 2_000_000
 type Tree struct {
 	nodes    map[string]*Node
 	children map[string][]string
+
+	// Special is the devices, FIFOs and sockets that Read has left out.
+	Special []string
 }
 
 // A Node is a directory, a symlink or a regular file.
@@ -29,7 +33,9 @@ type Node struct {
 	Mode    fs.FileMode // permission bits
 	Size    int64
 	ModTime time.Time
-	Disk    string // where its content is
+	Disk    string      // where its content is
+	Info    fs.FileInfo // of that, if it was read from disk
+	Patches []Patch     // by which the content differs from that on disk
 }
 
 // IsFile reports whether there is a node, and it is a regular file.
@@ -84,3 +90,9 @@ func Follow(name string, at func(name string) *Node) (string, *Node) {
 
 // Dir is path.Dir for a tree whose root is "".
 func Dir(name string) string { return name[:max(0, strings.LastIndexByte(name, '/'))] }
+
+// Relative returns the way from a directory to another path of the same tree.
+func Relative(dir, name string) string {
+	way, _ := filepath.Rel("/"+dir, "/"+name) // there is always one between two rooted paths
+	return filepath.ToSlash(way)
+}

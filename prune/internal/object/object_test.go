@@ -1,4 +1,4 @@
-package loader
+package object
 
 import (
 	"bytes"
@@ -42,7 +42,15 @@ func smallPE() []byte {
 }
 
 func parseBytes(file []byte) (*Object, error) {
-	return parse(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))))
+	return parse(section(file))
+}
+
+func section(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+}
+
+func exported(o *Object) Object {
+	return Object{Windows: o.Windows, Machine: o.Machine, IsProgram: o.IsProgram, Soname: o.Soname, Needed: o.Needed, RPath: o.RPath, RunPath: o.RunPath}
 }
 
 func TestWholeAndCut(t *testing.T) {
@@ -53,7 +61,7 @@ func TestWholeAndCut(t *testing.T) {
 		{smallELF(), Object{Machine: 62, Soname: "liba.so", Needed: []string{"libb.so"}, RunPath: []string{"$ORIGIN", "/x"}}},
 		{smallPE(), Object{Windows: true, Machine: 0x8664, Needed: []string{"A.dll", "b.DLL"}}},
 	} {
-		if got, err := parseBytes(tt.file); err != nil || !reflect.DeepEqual(*got, tt.want) {
+		if got, err := parseBytes(tt.file); err != nil || !reflect.DeepEqual(exported(got), tt.want) {
 			t.Errorf("got %+v, %v", got, err)
 		}
 		for n := 4; n < len(tt.file); n++ {

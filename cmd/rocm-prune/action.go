@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mattn/go-shellwords"
+	"github.com/spf13/pflag"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune"
+)
+
+// actionInputs returns the inputs in action.yml that are flags of the same name.
+func actionInputs() []string {
+	return []string{"targets", "only", "kpack", "profile", "index", "sha256", "max-age", "mirror"}
+}
+
+// actionInput returns an input as workflows give them: perhaps empty, with the line
+// break of a YAML block, or with a ~ that no shell has expanded.
+func actionInput(name string) string {
+	value := strings.TrimSpace(os.Getenv("INPUT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))))
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(value, "~/") {
+		return filepath.Join(home, value[2:])
+	}
+	return value
+}
+
+// actionInstallsNothing reports whether the job only wants the command on its PATH.
+func actionInstallsNothing() bool { return text.Fold(actionInput("source")) == "none" }
+
+// applyActionInputs sets the flags from the variables that action.yml gives its step.
+func applyActionInputs(flags *pflag.FlagSet, o *prune.Options) error {
+	for _, name := range actionInputs() {
+		if value := actionInput(name); value != "" {
+			if err := flags.Lookup(name).Value.Set(value); err != nil {
+				return fault.Usage("the input %s is %q", name, value).WithHint("%v", err)
+			}
+		}
+	}
+	o.Source, o.Directory = cmp.Or(actionInput("source"), o.Source), cmp.Or(actionInput("path"), o.Directory)
+	if err := applyActionArgs(flags); err != nil {
+		return err
+	}
+	o.Source = cmp.Or(o.Source, "stable")
+	o.Directory = cmp.Or(o.Directory, filepath.Join(os.Getenv("RUNNER_TEMP"), "rocm"))
+	if o.Index != "" && !fetch.IsURL(o.Index) {
+		// A cache that missed has not made its directory. If this fails, the run says so.
+		_ = os.MkdirAll(filepath.Dir(o.Index), 0o777)
+	}
+	return nil
+}
+
+// applyActionArgs splits the input args at blanks and by its quotes. Nothing in it is
+// expanded or run. No message repeats it, since it may hold a secret header.
+func applyActionArgs(flags *pflag.FlagSet) error {
+	parser := new(shellwords.Parser)
+	words, err := parser.Parse(actionInput("args"))
+	if err != nil || parser.Position >= 0 {
+		return fault.Usage("the input args has an open quote, or one of ; & | < > ( ) outside quotes").WithHint("put such a value in single quotes")
+	}
+	if err := flags.Parse(nonBlank(words)); err != nil {
+		return fault.Usage("the input args: %w", err).WithHint(`"rocm-prune --help" lists the flags`)
+	}
+	if flags.NArg() > 0 && len(words) > 0 {
+		return fault.Usage("the input args has a word that belongs to no flag").WithHint("put a value with blanks in quotes, and the source into its own input")
+	}
+	return nil
+}
+
+var flagInText = regexp.MustCompile(`(^|[ (])(-[tC]|--[a-z][a-z0-9-]*)\b`)
+
+// asActionInputs rewrites the flags in a message as a workflow must give them.
+func asActionInputs(message string) string {
+	return flagInText.ReplaceAllStringFunc(message, func(match string) string {
+		start := strings.IndexByte(match, '-')
+		switch name := strings.TrimLeft(match[start:], "-"); {
+		case name == "t":
+			return match[:start] + "targets:"
+		case name == "C", name == "directory":
+			return match[:start] + "path:"
+		case slices.Contains(actionInputs(), name):
+			return match[:start] + name + ":"
+		}
+		return match[:start] + "args: " + match[start:]
+	})
+}

@@ -1,0 +1,75 @@
+package bundle
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+)
+
+// binaries yields the programs and libraries of the draft, sorted by path.
+func (d *draft) binaries() iter.Seq2[string, *object.Object] {
+	return func(yield func(string, *object.Object) bool) {
+		for _, name := range d.tree.Names() {
+			if o, _ := d.loader.Object(name); o != nil && !yield(name, o) {
+				return
+			}
+		}
+	}
+}
+
+// subject returns the draft with its past, so that the check can tell whose fault a flaw is.
+func (d *draft) subject() *check.Subject {
+	past := install.Origin{Dropped: slices.Concat(d.rocm.Past.Dropped, d.dropped), LeftOut: d.rocm.Past.LeftOut, Bundle: d.facts()}
+	past.Options.Targets = d.rocm.Past.Options.Targets
+	return &check.Subject{Tree: d.tree, Receipt: d.history(), Past: past, IsBundle: true, Depth: install.SizeOnly}
+}
+
+func (d *draft) facts() *install.Bundle {
+	facts := &install.Bundle{Layout: string(d.layout), WithoutStores: d.closure.droppedStores(d.rocm.names)}
+	for _, name := range d.tree.Names() {
+		from := d.files[name]
+		if o, err := d.loader.Object(name); from == nil || o == nil && err == nil && !loader.IsLibraryFile(name) {
+			continue
+		}
+		if from.source == "" {
+			facts.Apps = append(facts.Apps, install.Name(name))
+		}
+		if from.isOptional {
+			facts.Optional = append(facts.Optional, install.Name(name))
+		}
+		if from.patches != nil {
+			facts.Patched = append(facts.Patched, install.Name(name))
+		}
+	}
+	return facts
+}
+
+// history returns what ROCm's receipt says of the files that the bundle takes or
+// should take, so that one damaged or lost since the install is a fault.
+func (d *draft) history() *install.Receipt {
+	if d.rocm.Receipt == nil {
+		return nil
+	}
+	h := new(install.Receipt)
+	add := func(f *install.File, name string) {
+		if f != nil && f.Type == install.Regular {
+			h.Files = append(h.Files, *f)
+			h.Files[len(h.Files)-1].Path = install.Name(name)
+		}
+	}
+	for name, from := range d.files {
+		add(d.rocm.Receipt.Find(from.source), name)
+	}
+	for _, f := range d.rocm.Receipt.Files {
+		name := string(f.Path)
+		if d.rocm.Tree.At(name) == nil && (d.closure.wants(name) || d.closure.opener(name) != "") && !d.closure.drops(name) {
+			add(&f, d.layout.place(name))
+		}
+	}
+	h.Sort()
+	return h
+}

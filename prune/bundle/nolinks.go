@@ -1,0 +1,89 @@
+package bundle
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+)
+
+// replaceLinks takes all symlinks out, for a zip: most programs that unpack one turn
+// a symlink into a short text file. A library is stored under each name that it is
+// loaded by, and any other file under all of its names.
+func (d *draft) replaceLinks() {
+	plain, files := tree.New(), map[string]*origin{}
+	store := func(name, realPath string) {
+		plain.Add(name, d.tree.At(realPath))
+		if from := d.files[realPath]; from != nil {
+			files[name] = new(*from)
+		}
+	}
+	names := d.tree.Names()
+	libraries := map[string][]string{} // the names in its own directory, by its real path
+	for _, name := range names {
+		switch realPath, node := d.tree.Resolve(name); {
+		case node == nil: // for the check to report
+			store(name, name)
+		case node.IsDir && realPath != name:
+			d.copyLinkedDirectory(name, realPath, names, store)
+		case loader.IsLibraryFile(realPath) && d.loader.Behind(name) != nil && tree.Dir(name) == tree.Dir(realPath):
+			libraries[realPath] = append(libraries[realPath], name)
+		default:
+			store(name, realPath)
+		}
+	}
+	needed := map[string]bool{}
+	for _, o := range d.binaries() {
+		for _, name := range o.Needed {
+			needed[strings.ToLower(path.Base(name))] = true
+		}
+	}
+	for realPath, aliases := range libraries {
+		for _, name := range d.namesInUse(realPath, aliases, needed) {
+			store(name, realPath)
+		}
+	}
+	d.tree, d.files, d.loader = plain, files, loader.New(plain)
+}
+
+// copyLinkedDirectory stores the files of a directory again under a link of the user's.
+// ROCm's links to directories only serve run paths, which are aimed past them instead.
+func (d *draft) copyLinkedDirectory(link, dir string, names []string, store func(name, realPath string)) {
+	if d.files[link].source != "" || dir == "" || strings.HasPrefix(link, dir+"/") {
+		return
+	}
+	first, _ := slices.BinarySearch(names, dir+"/")
+	for _, name := range names[first:] {
+		rest, isInside := strings.CutPrefix(name, dir+"/")
+		if !isInside {
+			return
+		}
+		if realPath, node := d.tree.Resolve(name); node.IsFile() {
+			store(link+"/"+rest, realPath)
+		}
+	}
+}
+
+// namesInUse returns those of a library's names that a binary asks for.
+func (d *draft) namesInUse(realPath string, aliases []string, needed map[string]bool) []string {
+	used := slices.DeleteFunc(slices.Clone(aliases), func(name string) bool {
+		return !needed[strings.ToLower(path.Base(name))] && !d.files[name].isOpened
+	})
+	if len(used) > 0 {
+		return used
+	}
+	// The name is put together at run time. A program finds its plug-ins by their
+	// shortest names, and ROCm's libraries open each other by those or by the soname.
+	shortest := slices.MinFunc(aliases, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	soname := path.Join(tree.Dir(realPath), d.loader.Behind(realPath).Soname)
+	switch from := d.files[realPath]; {
+	case from.source == "" || !slices.Contains(aliases, soname):
+		return []string{shortest}
+	case d.closure.opener(from.source) == "":
+		return []string{soname}
+	}
+	return slices.Compact([]string{shortest, soname})
+}

@@ -1,0 +1,80 @@
+package bundle
+
+import (
+	"context"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// Options says what to bundle, and where to put it. It needs ROCm, a destination, and
+// Apps or Only. Error messages name each field by its flag in the command.
+type Options struct {
+	Apps []string // files, and directories whose content is meant
+	ROCm string   // the directory of an install
+	Only []string // components whose libraries are added, whether or not the Apps need them
+
+	// CheckOptions is what the bundle must pass. Its Targets also narrow what is taken.
+	CheckOptions
+
+	Kpack prune.Kpack // narrows the tree's packs; empty means all that it has
+	Keep  []string    // patterns for more paths of ROCm
+	Drop  []string    // patterns for paths of ROCm to leave out
+
+	Layout     Layout // empty means LayoutBin
+	SetRunPath bool   // mend the run paths in the bundle's copies of the Apps
+
+	Output     io.Writer // gets the archive if OutputFile and Directory are empty
+	OutputFile string    // an archive, whose extension tells its format
+	Directory  string    // unpack there; it must be missing, empty or an earlier bundle
+	Merge      bool      // Directory may hold other things
+
+	Format  prune.Format // empty means by OutputFile's extension, or else a plain tar
+	Level   int          // of compression; zero means the default
+	Prefix  string       // a directory to put all entries under
+	MaxSize int64        // of the result in bytes; zero means any
+	ModTime time.Time    // of every entry; zero means 1980-01-01, the first day that a zip can hold
+	Digests bool         // put the archive's SHA-256 in the Report
+	Threads int          // zero means the CPUs that the process may use
+}
+
+// CheckOptions says what to ask of a tree. The zero value asks that it serves all
+// the targets that it has.
+type CheckOptions struct {
+	Targets      []string     // that must work, as in prune.Options; empty means those of the tree
+	Rules        *rules.Rules // nil means the built-in ones
+	AllowUnknown bool         // accept a well-formed target that the rules lack
+	System       []string     // more libraries that the user's system provides, such as "ssl"
+	MaxGlibc     string       // the newest glibc that a binary may need, as in "2.35"; empty means any
+	Strict       bool         // fail on any warning
+
+	OnWarning func(string) // may be nil; Check's findings are in its report instead
+}
+
+func (o *CheckOptions) resolve(ctx context.Context, warn func(string)) (demands check.Options, err error) {
+	demands.System = loader.LibraryNames(o.System)
+	if typed := text.Fold(strings.TrimSpace(o.MaxGlibc)); typed != "" {
+		number := strings.TrimLeft(strings.TrimPrefix(typed, "glibc"), "v_- ")
+		if demands.MaxGlibc = check.ParseVersion(number); demands.MaxGlibc == nil {
+			return demands, fault.Usage("--max-glibc %q is no version", o.MaxGlibc).WithHint("write it as in 2.35, which is Ubuntu 22.04's")
+		}
+	}
+	demands.Rules, demands.Selection, err = setup.Choice{Rules: o.Rules, Targets: o.Targets, AllowUnknown: o.AllowUnknown, Warn: warn}.Select(ctx)
+	return demands, err
+}
+
+// refuseWarnings returns the error that Strict makes of warnings, or nil.
+func (o *CheckOptions) refuseWarnings(warnings []string) error {
+	if !o.Strict || len(warnings) == 0 {
+		return nil
+	}
+	return fault.Unfit("%s (--strict, with %s)", warnings[0], text.Count(len(warnings), "warning")).WithHint("mend that, or leave out --strict")
+}

@@ -1,0 +1,106 @@
+package bundle
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// A source is the ROCm tree that a bundle takes from.
+type source struct {
+	*check.Subject
+	loader *loader.Loader
+	names  []string
+	byName map[string][]string // all paths, by base name in lower case
+
+	installed map[string]bool // the targets of its receipt's files
+}
+
+func openSource(dir string, rs *rules.Rules) (*source, error) {
+	subject, err := check.Open(realRoot(dir), rs)
+	if err != nil {
+		return nil, err
+	}
+	if subject.Prefix != "" {
+		if subject, err = check.Open(filepath.Join(realRoot(dir), subject.Prefix), rs); err != nil {
+			return nil, err
+		}
+	}
+	if subject.Tree.At("lib") == nil && subject.Tree.At("bin") == nil {
+		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("--rocm takes the directory of an install")
+	}
+	s := &source{Subject: subject, loader: loader.New(subject.Tree), names: subject.Tree.Names(), byName: map[string][]string{}, installed: map[string]bool{}}
+	for _, name := range s.names {
+		base := strings.ToLower(path.Base(name))
+		s.byName[base] = append(s.byName[base], name)
+	}
+	if s.Receipt != nil {
+		for _, f := range s.Receipt.Files {
+			s.installed[rs.Classify(string(f.Path)).Target] = true
+		}
+	}
+	return s, nil
+}
+
+// realRoot returns where the tree of dir really is. AMD's packages make /opt/rocm/lib
+// a link into /opt/rocm/core-X.Y, and the libraries look for their packs from there.
+func realRoot(dir string) string {
+	for _, name := range []string{"lib", "bin"} {
+		if realDir, err := filepath.EvalSymlinks(filepath.Join(dir, name)); err == nil && filepath.Base(realDir) == name {
+			return filepath.Dir(realDir)
+		}
+	}
+	return dir
+}
+
+// isStray reports whether a target's file is the user's own, left when the target went.
+func (s *source) isStray(target string) bool {
+	return target != "" && s.Receipt != nil && !s.installed[target]
+}
+
+// topmost returns the path nearest to the root that has a library's name, or "".
+func (s *source) topmost(o *object.Object, needed string) (best string) {
+	for _, name := range s.byName[strings.ToLower(needed)] {
+		if (o.Windows || path.Base(name) == needed) && (best == "" || strings.Count(name, "/") < strings.Count(best, "/")) {
+			best = name
+		}
+	}
+	return best
+}
+
+// isTopLibrary reports whether a path is a library that lies directly in lib or bin.
+func isTopLibrary(name string) bool {
+	return (tree.Dir(name) == "lib" || tree.Dir(name) == "bin") && loader.IsLibraryFile(name)
+}
+
+// librariesOf returns the paths of the components' libraries, and of those of the
+// components that they need to run.
+func (s *source) librariesOf(only []string, rs *rules.Rules) (paths []string, err error) {
+	filter, err := rs.NewFilter(rules.Policy{Only: only, Profile: "runtime"})
+	if err != nil || filter.Policy().Only == nil {
+		return nil, err
+	}
+	chosen, lacking := filter.Components(), slices.Clone(filter.Policy().Only)
+	for _, name := range s.names {
+		owners := rs.ComponentsOf(name)
+		if !loader.IsLibraryFile(name) || s.loader.Behind(name) == nil || !slices.ContainsFunc(owners, func(c string) bool { return slices.Contains(chosen, c) }) {
+			continue
+		}
+		lacking = slices.DeleteFunc(lacking, func(c string) bool { return slices.Contains(owners, c) })
+		if isTopLibrary(name) {
+			paths = append(paths, name)
+		}
+	}
+	if len(lacking) > 0 {
+		return nil, fault.Unfit("the ROCm tree has no library of %s", strings.Join(lacking, ", ")).WithHint("install it with that component, or leave that out of --only")
+	}
+	return paths, nil
+}

@@ -1,0 +1,136 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+)
+
+// A loss is a choice of the user's that took a file away.
+type loss struct {
+	cause, remedy string
+	byComponent   bool
+}
+
+// An excuse says why a flaw is only a warning. The empty one makes it a fault.
+type excuse string
+
+const (
+	noExcuse       excuse = ""
+	cameSo         excuse = "the input was so already"
+	isOnlyOptional excuse = "it is AMD's, and the programs start without it"
+)
+
+func (c *checker) recallLosses() {
+	for _, left := range c.Past.LeftOut {
+		for _, name := range left.Paths {
+			l := loss{cause: fmt.Sprintf("the profile %s took %s", left.Profile, name), remedy: "install ROCm again with another profile, or with --keep for that"}
+			if left.Component != "" {
+				l = loss{fmt.Sprintf("%s went with the component %s", name, left.Component), "install ROCm again with " + left.Component + " in --only", true}
+			}
+			c.lost[path.Base(string(name))] = l
+		}
+	}
+	for _, name := range c.Past.Dropped {
+		c.lost[path.Base(string(name))] = loss{cause: fmt.Sprintf("--drop took %s", name), remedy: "make it again without that --drop"}
+	}
+}
+
+// isAMDs reports whether a binary came with ROCm, so that the user cannot build it anew.
+func (c *checker) isAMDs(name string) bool {
+	switch {
+	case c.Past.Bundle != nil:
+		return !c.lists(c.Past.Bundle.Apps, name)
+	case c.Receipt != nil && !c.IsBundle:
+		return c.Receipt.Find(name) != nil
+	}
+	return slices.ContainsFunc([]string{name[min(len(name), len(c.Prefix)):], "lib/" + path.Base(name), "bin/" + path.Base(name)},
+		func(place string) bool { return len(c.Rules.ComponentsOf(place)) > 0 })
+}
+
+// lists reports whether one of a bundle's sorted lists has a path of the tree.
+func (c *checker) lists(names []install.Name, name string) bool {
+	_, found := slices.BinarySearch(names, install.Name(name[min(len(name), len(c.Prefix)):]))
+	return found
+}
+
+// excuseFor returns the excuse for a flaw of a file that the tree has.
+func (c *checker) excuseFor(name string) excuse {
+	switch {
+	case c.Past.Bundle != nil && c.lists(c.Past.Bundle.Optional, name):
+		return isOnlyOptional
+	case !c.IsBundle && c.Receipt.Find(name) != nil:
+		return cameSo
+	}
+	return noExcuse
+}
+
+// flaw reports a finding as a fault, or with an excuse as a warning.
+func (c *checker) flaw(f Finding, why excuse) {
+	if why == noExcuse {
+		c.fault(f)
+		return
+	}
+	c.warn(Finding{Path: f.Path, Problem: f.Problem + "; " + string(why)})
+}
+
+func (c *checker) damaged(name string, err error) {
+	if !c.explained[name] {
+		c.explained[name] = true
+		c.flaw(Finding{Path: name, Problem: fmt.Sprintf("is damaged: %v", fault.Bare(err))}, c.excuseFor(name))
+	}
+}
+
+// missing reports a finding about something absent, unless an earlier fault is about
+// the same. absent has its paths or names. What the user took away has no excuse.
+func (c *checker) missing(f Finding, why excuse, absent ...string) {
+	if slices.ContainsFunc(absent, func(name string) bool { return c.explained[name] }) {
+		return
+	}
+	for _, name := range absent {
+		l, isLost := c.lost[path.Base(name)]
+		if !isLost {
+			continue
+		}
+		f.Problem, f.Remedy = f.Problem+"; "+l.cause, l.remedy
+		// A tool that came along with a component may need another, and nothing else suffers.
+		if o := c.loader.Behind(f.Path); l.byComponent && why != noExcuse && o != nil && !loader.IsLibraryFile(f.Path) {
+			c.warn(f)
+			return
+		}
+		why = noExcuse
+		break
+	}
+	c.flaw(f, why)
+	if why == noExcuse && absent[0] != "" {
+		c.explained[absent[0]] = true
+	}
+}
+
+func (c *checker) checkReceipt(ctx context.Context) error {
+	if c.Receipt == nil {
+		return nil
+	}
+	c.result.ReceiptFiles = len(c.Receipt.Files)
+	differences, err := install.CompareAll(ctx, c.Receipt.Files, c.Depth, func(name string) string {
+		if node := c.Tree.At(name); node != nil {
+			return node.Disk
+		}
+		return ""
+	})
+	for i, difference := range differences {
+		if name := string(c.Receipt.Files[i].Path); errors.Is(difference, install.ErrMode) {
+			c.warn(Finding{Path: name, Problem: difference.Error()}) // a library, or a file for Windows, does not mind
+		} else if difference != nil {
+			c.explained[name], c.explained[path.Base(name)] = true, true
+			c.fault(Finding{Path: name, Problem: difference.Error()})
+		}
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+)
+
+// A Version is the numbers of a version such as 2.35.
+type Version []int
+
+// ParseVersion returns nil if the text is not at least two numbers with dots between.
+func ParseVersion(text string) (v Version) {
+	for part := range strings.SplitSeq(text, ".") {
+		number, err := strconv.ParseUint(part, 10, 16)
+		if err != nil {
+			return nil
+		}
+		v = append(v, int(number))
+	}
+	if len(v) < 2 {
+		return nil
+	}
+	return v
+}
+
+func (v Version) String() string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint([]int(v)), "[]"), " ", ".")
+}
+
+// A Floor is the oldest version of a system library that will do.
+type Floor struct {
+	Version Version // nil if it is not needed
+	Path    string  // of a binary that needs it
+}
+
+func (f *Floor) raise(to Version, by string) {
+	if slices.Compare(to, f.Version) > 0 {
+		*f = Floor{to, by}
+	}
+}
+
+// glibcVersion returns the release of glibc that brought a symbol version, or nil.
+func glibcVersion(symbolVersion string) Version {
+	switch number, isGlibc := strings.CutPrefix(symbolVersion, "GLIBC_"); {
+	case number == "ABI_DT_RELR": // a linker's mark for packed relocations
+		return Version{2, 36}
+	case isGlibc:
+		return ParseVersion(number)
+	}
+	return nil
+}
+
+// findFloors finds how new the user's glibc and libstdc++ must be.
+func (c *checker) findFloors() {
+	for _, b := range c.result.Binaries {
+		var own Floor
+		for _, v := range c.loader.Behind(b.Path).NeededVersions {
+			if !slices.Contains(b.Needs, loader.Need{Name: v.Library}) {
+				continue // it is in the tree
+			}
+			own.raise(glibcVersion(v.Version), b.Path)
+			if number, ok := strings.CutPrefix(v.Version, "GLIBCXX_"); ok {
+				c.result.Glibcxx.raise(ParseVersion(number), b.Path)
+			}
+		}
+		c.result.Glibc.raise(own.Version, b.Path)
+		if c.MaxGlibc == nil || slices.Compare(own.Version, c.MaxGlibc) <= 0 {
+			continue
+		}
+		f := Finding{b.Path, fmt.Sprintf("needs glibc %s, and --max-glibc is %s", own.Version, c.MaxGlibc), "build it on a system with an older glibc"}
+		if c.isAMDs(b.Path) {
+			f.Remedy = "use a ROCm that was built for older systems, or raise --max-glibc"
+		}
+		c.fault(f)
+	}
+}

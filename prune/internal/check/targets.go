@@ -1,0 +1,64 @@
+package check
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+type targetSet map[string]bool
+
+func (s targetSet) sorted() []string { return rules.SortTargets(slices.Collect(maps.Keys(s))) }
+
+// checkTargets finds out which GPUs the tree is for, and checks each one's kernels,
+// packs and code.
+func (c *checker) checkTargets() {
+	programs := c.readGPUCode()
+	stores := c.findTensileStores()
+	if c.Selection.IsNone() || c.Selection == nil && !c.IsBundle && c.Past.Options.HasNoTargets() {
+		return
+	}
+	kernels := c.targetsOfStores(stores)
+	if len(stores) == 0 {
+		kernels = c.targetsOfPacks()
+	}
+	has := kernels
+	if len(stores)+len(kernels) == 0 {
+		has = c.targetsOfCode(programs)
+	}
+	chosen := c.chooseTargets(has)
+	switch {
+	case len(stores)+len(has) > 0:
+		c.result.Targets = append(c.result.Targets, chosen...)
+	case len(chosen) > 0 && !c.IsBundle && c.Past.Options.Only == nil:
+		c.fault(Finding{"", "there are no kernels for " + strings.Join(chosen, ", "), "check the path and the targets"})
+	}
+	c.checkKernels(stores, kernels)
+	c.checkPacks()
+	for _, p := range programs {
+		c.checkGPUCode(p, kernels)
+	}
+}
+
+// isNamed reports whether the user has asked for a target of the result.
+func (c *checker) isNamed(target string) bool {
+	return c.Selection != nil && !c.Selection.All && slices.Contains(c.result.Targets, target)
+}
+
+// chooseTargets returns those to check. Of a family, those that are there do.
+func (c *checker) chooseTargets(has targetSet) (targets []string) {
+	if c.Selection == nil || c.Selection.All {
+		return has.sorted()
+	}
+	servesMachine := slices.ContainsFunc(c.Selection.Requests, func(r rules.Request) bool { return r.Detected && has[r.Name] })
+	for _, request := range c.Selection.Requests {
+		present := slices.DeleteFunc(slices.Clone(request.Members), func(t string) bool { return !has[t] })
+		if len(present) == 0 && (!request.Detected || !servesMachine) {
+			present = request.Members
+		}
+		targets = append(targets, present...)
+	}
+	return rules.SortTargets(targets)
+}

@@ -1,0 +1,131 @@
+// Package object reads programs and shared libraries, in ELF and PE.
+//
+// [Read] reads only the headers. The larger tables are read when they are asked for.
+// No length that a file claims is trusted, and none of its code is run.
+package object
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+)
+
+// The limits on what one file may claim.
+const (
+	maxNeeded   = 4096
+	maxNameSize = 4096
+	maxPathSize = 64 << 10
+)
+
+// An Object is a program or a shared library.
+type Object struct {
+	Windows   bool
+	Machine   uint16
+	IsProgram bool
+	IsSigned  bool // so that a change to it voids the signature
+	Soname    string
+	Needed    []string
+
+	// The directories of DT_RPATH and DT_RUNPATH; nil where the tag is absent.
+	RPath, RunPath []string
+
+	NeededVersions []NeededVersion
+	Versions       []string // of symbols, which it defines
+	KnowsVersions  bool     // it defines or needs any
+
+	node     *tree.Node
+	segments []segment
+	sections map[string]extent
+	elf      elfTables
+	pe       peTables
+}
+
+// An extent is a part of a file.
+type extent struct{ offset, size uint64 }
+
+func (e extent) in(file *io.SectionReader) (*io.SectionReader, error) {
+	if size := uint64(file.Size()); e.size > 0 && (e.offset > size || e.size > size-e.offset) {
+		return nil, errCut
+	}
+	return io.NewSectionReader(file, int64(e.offset), int64(e.size)), nil
+}
+
+// section returns the first of the named sections that the object has, or an empty extent.
+func (o *Object) section(names ...string) extent {
+	for _, name := range names {
+		if e, ok := o.sections[name]; ok {
+			return e
+		}
+	}
+	return extent{}
+}
+
+// Suits reports whether o and other can be in one process.
+func (o *Object) Suits(other *Object) bool {
+	return o.Windows == other.Windows && o.Machine == other.Machine
+}
+
+// The reasons why a file is no object, although nothing is wrong with it.
+var (
+	ErrOtherKind    = errors.New("it is neither ELF nor PE")
+	ErrOtherMachine = errors.New("it is GPU code, or otherwise not for the loader")
+)
+
+var errCut = errors.New("it is cut short")
+
+// Read returns the object in a regular file.
+func Read(node *tree.Node) (*Object, error) {
+	o, err := tree.ReadWith(node, parse)
+	if extension := strings.ToLower(filepath.Ext(node.Disk)); errors.Is(err, errNoSignature) && extension != ".dll" && extension != ".exe" {
+		return nil, ErrOtherKind // much else starts with MZ
+	}
+	if err != nil {
+		return nil, err
+	}
+	o.node = node
+	return o, nil
+}
+
+func parse(file *io.SectionReader) (o *Object, err error) {
+	var magic [4]byte
+	switch n, _ := file.ReadAt(magic[:], 0); {
+	case string(magic[:n]) == "\x7fELF":
+		o, err = parseELF(file)
+	case string(magic[:2]) == "MZ":
+		o, err = parsePE(file)
+	default:
+		err = ErrOtherKind
+	}
+	return o, plainEOF(err)
+}
+
+func plainEOF(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCut
+	}
+	return err
+}
+
+// guarded calls debug/elf or debug/pe, which do not promise to survive damaged
+// files. A panic in our own code is not caught, so that its fuzzer sees it.
+func guarded[F any](open func(io.ReaderAt) (*F, error), file io.ReaderAt) (f *F, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			f, err = nil, fmt.Errorf("%v", cause)
+		}
+	}()
+	return open(file)
+}
+
+func (o *Object) need(m *image, address uint64) error {
+	if len(o.Needed) == maxNeeded {
+		return fmt.Errorf("it needs more than the limit of %d libraries", maxNeeded)
+	}
+	name, err := m.text(address, maxNameSize)
+	o.Needed = append(o.Needed, name)
+	return err
+}

@@ -1,0 +1,5 @@
+package tree
+
+// HasOtherNames is false, since a listing on Windows does not tell. Each name of a
+// file then counts as a file of its own.
+func (n *Node) HasOtherNames() bool { return false }
