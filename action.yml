@@ -17,6 +17,8 @@ inputs:
     description: The file or URL of an index, so that only what is kept is downloaded. A missing file is written.
   sha256:
     description: The digest that the tarball must have.
+  seek:
+    description: true skips most large dropped files without an index. gzip's CRC then goes unchecked, and there is no digest.
   max-age:
     description: Fail if the release is older, as in 7d.
   mirror:
@@ -34,7 +36,7 @@ outputs:
     description: The absolute path of the install.
     value: ${{ steps.install.outputs.path }}
   sha256:
-    description: The digest of the tarball.
+    description: The digest of the tarball; empty with seek.
     value: ${{ steps.install.outputs.sha256 }}
 runs:
   using: composite
@@ -69,6 +71,7 @@ runs:
         INPUT_PROFILE: ${{ inputs.profile }}
         INPUT_INDEX: ${{ inputs.index }}
         INPUT_SHA256: ${{ inputs.sha256 }}
+        INPUT_SEEK: ${{ inputs.seek }}
         INPUT_MAX_AGE: ${{ inputs.max-age }}
         INPUT_MIRROR: ${{ inputs.mirror }}
         INPUT_ARGS: ${{ inputs.args }}

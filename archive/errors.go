@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
+	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
@@ -30,6 +31,13 @@ var (
 
 	// ErrNoRanges is a source that can only be read whole, where an index needs ranges.
 	ErrNoRanges = errors.New("the source does not serve byte ranges")
+
+	// ErrCannotSeek is a source that ReadOptions.Seek is of no use for. It can be read without.
+	ErrCannotSeek = errors.New("cannot seek in the input")
+
+	// ErrMisled ends a seeking reading whose entries so far must not be used. The input
+	// may well be sound, and can be read without seeking.
+	ErrMisled = seek.ErrMisled
 
 	// ErrIndexMismatch is a source that is not the tarball that its index describes.
 	ErrIndexMismatch = index.ErrMismatch

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
@@ -31,6 +32,11 @@ type ReadOptions struct {
 	// MakeIndex asks for Summary.Index. It does not go with Index.
 	MakeIndex bool
 
+	// Seek hops over most of the large unwanted files of a gzip [RangeSource]. The length
+	// in gzip's trailer proves that no entry was missed, but its CRC goes unchecked.
+	// Entries that a hop has missed come last. It goes with none of the four options above.
+	Seek bool
+
 	// Group tells a new index which entries belong together. A later reading can
 	// start most cheaply where the group changes. With nil, it can every 2 MiB.
 	Group func(Info) string
@@ -40,12 +46,18 @@ type ReadOptions struct {
 	OnProgress func(Progress)
 }
 
-// A Summary is what a Reader has learnt. All but BytesRead is set only once All has
+// A Summary is what a Reader has learnt. All but BytesRead and HasSkipped is set only once All has
 // ended without an error, or with an index, once NewReader has.
 type Summary struct {
 	BytesRead int64  // from the source, over all readings
 	SHA256    string // of the whole input, in hex; empty unless an option called for it
 	Index     *Index // if MakeIndex asked for it, and the input is gzip
+
+	// HasSkipped is set as soon as Seek has left out some of the input.
+	HasSkipped bool
+
+	// Skippable is about how many bytes Seek would have spared a reading of all.
+	Skippable int64
 }
 
 // A Reader reads the entries of one source. Its goroutines run only inside the
@@ -57,14 +69,16 @@ type Reader struct {
 
 	bytesRead atomic.Int64
 	summary   Summary
-	wanted    []int64 // offsets that Want chose from the index
+	wanted    []int64      // offsets that Want chose from the index
+	offsets   seek.Offsets // of the entries that a seeking All has yielded
 	started   bool
 }
 
 // NewReader returns a Reader of source. Cancelling ctx ends any reading with the
 // context's cause.
 //
-// Without an index it reads nothing yet. With one, it makes sure that the two fit,
+// With Seek it fails with [ErrCannotSeek] if the source does not allow that. With an
+// index, it makes sure that the two fit,
 // and fails with [ErrIndexMismatch] or [ErrNoRanges] if they do not. It then calls
 // Want for every entry, so that a caller can give up before any of them is fetched.
 func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, error) {
@@ -75,14 +89,20 @@ func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, e
 	if opts.Index != nil && opts.MakeIndex {
 		return nil, fault.Usage("a reading cannot both use an index and make one")
 	}
+	if opts.Seek && (opts.Index != nil || opts.MakeIndex || opts.SHA256 != "" || opts.Digest) {
+		return nil, fault.Usage("a reading that seeks can have no digest and no index")
+	}
 	if opts.Want == nil {
 		opts.Want = func(Info) (bool, error) { return true, nil }
 	}
 	r := &Reader{ctx: ctx, source: source, opts: opts}
-	if opts.Index == nil {
-		return r, nil
+	var err error
+	if opts.Seek {
+		err = r.checkSeekable()
+	} else if opts.Index != nil {
+		err = r.chooseFromIndex()
 	}
-	if err := r.chooseFromIndex(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -100,6 +120,9 @@ func (r *Reader) All() iter.Seq2[*Entry, error] {
 		r.started = true
 		if r.opts.Index != nil {
 			return r.openIndexed(r.wanted)
+		}
+		if r.opts.Seek {
+			return r.openSeeking(), nil
 		}
 		return r.openFirst()
 	})

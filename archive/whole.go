@@ -42,20 +42,34 @@ func (r *Reader) openAgain(offsets []int64) (*pass, error) {
 	if r.summary.SHA256 != "" {
 		w.digest = sha256.New()
 	}
+	given := map[int64]int64{} // the offset that All gave an entry, by where it lies
+	for _, offset := range offsets {
+		given[r.offsets.InTar(offset)] = offset
+	}
+	found := 0
 	w.want = func(info Info) (bool, error) {
-		if len(offsets) == 0 || info.Offset != offsets[0] {
-			return false, nil
-		}
-		offsets = offsets[1:]
-		return true, nil
+		_, isWanted := given[info.Offset]
+		return isWanted, nil
 	}
 	w.complete = func() error {
-		if len(offsets) > 0 {
+		if found < len(offsets) {
 			return changed(r.source.Name())
 		}
 		return nil
 	}
-	return r.openWhole(w)
+	p, err := r.openWhole(w)
+	if err != nil {
+		return nil, err
+	}
+	next := p.next
+	p.next = func() (*tarstream.Entry, *tarstream.Body, error) {
+		raw, body, err := next()
+		if err == nil {
+			found, raw.Offset, raw.End = found+1, given[raw.Offset], given[raw.Offset]+raw.End-raw.Offset
+		}
+		return raw, body, err
+	}
+	return p, nil
 }
 
 func (r *Reader) openWhole(w wholeReading) (*pass, error) {
@@ -72,6 +86,11 @@ func (r *Reader) openWhole(w wholeReading) (*pass, error) {
 	p.scan(decoder)
 	if decoder.Format != codec.Gzip {
 		w.builder = nil
+	}
+	if decoder.Format == codec.Gzip && !w.isSecond {
+		s := &skippable{bytes: &r.summary.Skippable}
+		p.scanner.Tap(s.observe)
+		w.want = s.counting(w.want)
 	}
 	if w.builder != nil {
 		p.scanner.Tap(w.builder.Observe)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"sync"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
@@ -64,10 +65,12 @@ func (c *copier) copyAll(ctx context.Context, ends *ends) error {
 			return err
 		}
 	}
+	start := time.Now()
 	if err := c.putAll(reader); err != nil {
-		return err
+		return blameSeeking(err, reader.Summary())
 	}
-	c.report.InputSHA256 = reader.Summary().SHA256
+	c.report.InputSHA256, c.report.ChecksumVerified = reader.Summary().SHA256, !reader.Summary().HasSkipped
+	c.suggestSeeking(ctx, ends.input.source, reader.Summary(), time.Since(start))
 	// Before the verdict, since the index serves a run with other targets too.
 	if err := index.save(reader.Summary().Index); err != nil {
 		return err

@@ -44,10 +44,14 @@ func (j *job) openReader(ctx context.Context, ends *ends, opts archive.ReadOptio
 			return nil, nil, err
 		}
 	}
+	opts.Index = nil
+	if reader, err := j.trySeeking(ctx, source, opts); reader != nil || err != nil {
+		return reader, x, err
+	}
 	if err := x.create(ctx); err != nil {
 		return nil, nil, err
 	}
-	opts.Index, opts.MakeIndex = nil, x.next != nil
+	opts.MakeIndex = x.next != nil
 	reader, err := archive.NewReader(ctx, source, opts)
 	if err != nil {
 		x.close()

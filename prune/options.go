@@ -61,6 +61,11 @@ type Options struct {
 	// the kept byte ranges are read. Otherwise a path is written as a by-product.
 	Index string
 
+	// Seek skips most of the large dropped files of a .tar.gz, unless an Index fits. It
+	// gives up gzip's CRC and the input's digest. Should a guess prove wrong, a file or
+	// directory is made anew without it, and the callbacks start again.
+	Seek bool
+
 	Threads      int           // zero means the CPUs that the process may use
 	Connections  int           // zero means one, and up to 16 if that proves slow
 	Retries      int           // network failures in a row to survive; zero means 6, negative none

@@ -22,6 +22,10 @@ type Report struct {
 	Indexed     bool   `json:"indexed"`     // an index spared reading all
 	UpToDate    bool   `json:"up_to_date"`  // Directory was right already; then only its receipt tells sizes and digest
 
+	// ChecksumVerified is false if Seek has left out some of the input, or nothing was
+	// read. Otherwise all checksums that the input has have passed, or those of its index.
+	ChecksumVerified bool `json:"checksum_verified"`
+
 	Targets      []string `json:"targets"`       // those that were selected
 	InputTargets []string `json:"input_targets"` // those for which the input has kernels
 	Kpack        Kpack    `json:"kpack"`

@@ -2,7 +2,9 @@ package prune
 
 import (
 	"context"
+	"errors"
 
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
@@ -18,6 +20,13 @@ func run(ctx context.Context, opts *Options, up *upgrade) (Report, error) {
 	events := &events{opts: opts}
 	report := Report{FormatVersion: reportVersion, Parts: []Part{}}
 	err := runSteps(ctx, opts, up, events, &report)
+	if errors.Is(err, archive.ErrMisled) && !opts.IsStream() && ctx.Err() == nil {
+		events.note(err.Error() + "; starting again without --seek")
+		opts.Seek = false
+		again, err := run(ctx, opts, up)
+		again.InputBytes += report.InputBytes
+		return again, err
+	}
 	report.Warnings = events.allWarnings()
 	return report, setup.Explain(ctx, err)
 }
@@ -28,6 +37,10 @@ func runSteps(ctx context.Context, opts *Options, up *upgrade, events *events, r
 	if err != nil {
 		opts.Abort()
 		return err
+	}
+	if opts.Seek && j.sha256 != "" && opts.Index == "" {
+		opts.Abort()
+		return errSeekAndDigest()
 	}
 	j.describe(report)
 

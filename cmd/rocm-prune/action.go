@@ -19,7 +19,7 @@ import (
 
 // actionInputs returns the inputs in action.yml that are flags of the same name.
 func actionInputs() []string {
-	return []string{"targets", "only", "kpack", "profile", "index", "sha256", "max-age", "mirror"}
+	return []string{"targets", "only", "kpack", "profile", "index", "sha256", "seek", "max-age", "mirror"}
 }
 
 // actionInput returns an input as workflows give them: perhaps empty, with the line

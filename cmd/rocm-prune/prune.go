@@ -106,6 +106,7 @@ func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 	o := &call.opts
 	group(flags, "Where to get it", func() {
 		flags.StringVar(&o.SHA256, "sha256", "", "require this digest of the input, in `HEX`")
+		flags.BoolVar(&o.Seek, "seek", false, "skip most large dropped files of a .tar.gz without an index; gzip's CRC then goes unchecked")
 		flags.StringVar(&o.Index, "index", "", "fetch only the kept ranges by this `FILE` or URL; a missing file is written")
 		addLookupFlags(flags, o)
 		addNetworkFlags(flags, o, &call.headers)

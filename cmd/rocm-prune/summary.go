@@ -44,6 +44,8 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 		}
 		if r.Indexed {
 			read += " by the index"
+		} else if !r.ChecksumVerified {
+			read += " by seeking"
 		}
 		c.notef("%s %s (%s), %s %s (%s); %s in %.1f s", verbs[0], size(r.Kept.Bytes), text.Count(r.Kept.Entries, "entry"),
 			verbs[1], size(r.Dropped.Bytes), text.Count(r.Dropped.Entries, "entry"), read, elapsed.Seconds())

@@ -11,6 +11,13 @@ import (
 // chunk has zeros there.
 const overhang = 512
 
+// A PacedSource is an input that says how much is read of it before decoding goes on.
+// Small chunks are slower, but waste less if the rest of the input is not needed.
+type PacedSource interface {
+	io.Reader
+	NextChunkSize() int
+}
+
 // A chunk is a stretch of the compressed input.
 type chunk struct {
 	offset int64  // in the file
@@ -55,6 +62,9 @@ func (r *Reader) feed(src io.Reader, last *chunk, first *decoder) {
 func (ch *chunk) read(src io.Reader, carry []byte) {
 	buf := ch.buffer.Bytes
 	want := len(buf) - overhang // leaves room for zeros, should the file end late
+	if paced, ok := src.(PacedSource); ok {
+		want = min(want, paced.NextChunkSize()+overhang)
+	}
 	ch.filled = copy(buf, carry)
 	// Not io.ReadFull: it would hide whether src itself reported a cut.
 	for ch.filled < want && ch.end == nil {

@@ -26,6 +26,8 @@ type Inflater struct {
 	chunks  int // in memory at once
 	backlog int // segments that a job may decode ahead of the Reader
 
+	readAhead int64
+
 	input, output    *piece.Pool
 	decoders, tables sync.Pool
 	plain            *markerTable // for wide symbols among which there is no marker
@@ -42,13 +44,16 @@ func newSized(threads, chunks, chunkSize, segmentSize int) *Inflater {
 	f := &Inflater{
 		threads: threads, chunks: chunks, backlog: min(maxBacklog, outputBudget/chunks/segmentSize),
 		input: piece.NewPool(chunkSize + 2*overhang), output: piece.NewPool(segmentSize),
-		plain: new(markerTable),
+		plain: new(markerTable), readAhead: int64((chunks + 1) * chunkSize),
 	}
 	f.decoders.New = func() any { return new(decoder) }
 	f.tables.New = func() any { return new(markerTable) }
 	f.plain.learn(nil)
 	return f
 }
+
+// ReadAhead returns how much input a Reader must have at hand to keep all threads busy.
+func (f *Inflater) ReadAhead() int64 { return f.readAhead }
 
 // A Point is a block from which decoding can start. The zero Point is the start
 // of the file.
@@ -74,23 +79,28 @@ type Reader struct {
 	member  trailer // of what has been read of the member
 	partial bool    // the member's start was not read, so it cannot be checked
 	members int     // those that have ended
+	claimed uint32  // the length in the last trailer
 	guesses int     // those that proved right
 	err     error
 }
 
 // Open starts to decode src, which holds the file from byte from.Bit/8 on.
 func (f *Inflater) Open(ctx context.Context, src io.Reader, from Point) *Reader {
-	r := &Reader{
-		Inflater: f, offset: from.Offset, partial: from.Bit > 0,
-		busy: make(chan struct{}, f.threads), room: make(chan struct{}, f.chunks),
-		oldest: &chunk{linked: make(chan struct{})}, // only leads to the first chunk
-	}
-	r.ctx, r.cancel = context.WithCancel(ctx)
 	first := f.decoders.Get().(*decoder)
 	first.start(from.Bit, from.Window, 0)
 	if from.Bit == 0 {
 		first.phase = atMember
 	}
+	return f.open(ctx, src, first, from.Offset)
+}
+
+func (f *Inflater) open(ctx context.Context, src io.Reader, first *decoder, offset int64) *Reader {
+	r := &Reader{
+		Inflater: f, offset: offset, partial: first.bit > 0,
+		busy: make(chan struct{}, f.threads), room: make(chan struct{}, f.chunks),
+		oldest: &chunk{linked: make(chan struct{})}, // only leads to the first chunk
+	}
+	r.ctx, r.cancel = context.WithCancel(ctx)
 	lead := r.oldest
 	r.running.Go(func() { r.feed(src, lead, first) })
 	return r
@@ -119,13 +129,16 @@ func (r *Reader) Next() (*piece.Piece, error) {
 			r.err = fault.Damaged("the input has damaged gzip data: the checksum before byte %d does not match", s.Origin.To/8)
 		}
 		r.member, r.partial = trailer{}, false
-		r.members++
+		r.members, r.claimed = r.members+1, s.trailer.size
 	}
 	return &s.Piece, nil
 }
 
 // Members returns how many gzip members have been read to their end.
 func (r *Reader) Members() int { return r.members }
+
+// ClaimedSize returns the length, modulo 2^32, in the trailer of the last of those members.
+func (r *Reader) ClaimedSize() uint32 { return r.claimed }
 
 // receive returns the next segment, or nil if the Reader was cancelled.
 func (r *Reader) receive() *segment {

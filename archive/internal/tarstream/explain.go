@@ -32,7 +32,7 @@ func damaged(offset int64) error {
 }
 
 func looksLikeTar(block []byte) bool {
-	return len(block) > magicField.end && bytes.HasPrefix(magicField.of(block), []byte("ustar"))
+	return len(block) > magicField.end && bytes.HasPrefix(magicField.of(block), []byte(magicWord))
 }
 
 // notTar says what an input is instead, from its first bytes.

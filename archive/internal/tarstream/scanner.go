@@ -60,6 +60,14 @@ func (s *Scanner) At(offset int64) (*Entry, *Body, error) {
 	return e, &Body{stream: &s.stream, start: s.stream.offset, at: s.stream.offset, end: e.End}, nil
 }
 
+// Restart lets the Scanner go on after its source has ended or failed, if that now has
+// more pieces, at later offsets. It returns the offset that they must start from.
+func (s *Scanner) Restart() int64 {
+	s.stream.offset += int64(len(s.stream.rest))
+	s.stream.current, s.stream.rest, s.stream.err = nil, nil, nil
+	return s.stream.offset
+}
+
 // Trailer returns the length of the end marker and the zeros after it, once Next
 // has returned io.EOF.
 func (s *Scanner) Trailer() int64 { return s.stream.offset - s.next }
