@@ -39,9 +39,10 @@ func (w *window) start(p *part) bool {
 
 // receive delivers a reply to its part.
 func (w *window) receive(p *part, a *attempt, b *body) error {
-	buffer := make([]byte, min(blockSize, b.end-b.at))
+	buffer := w.file.client.blocks.Get().(*[blockSize]byte)
+	defer w.file.client.blocks.Put(buffer)
 	for b.at < b.end {
-		n, err := b.Read(buffer)
+		n, err := b.Read(buffer[:])
 		if err != nil {
 			return err
 		}

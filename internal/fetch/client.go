@@ -48,6 +48,8 @@ type Client struct {
 
 	mu    sync.Mutex
 	hosts map[string]*host // by origin
+
+	blocks sync.Pool // of *[blockSize]byte, for the many short windows of a seeking run
 }
 
 // NewClient returns a Client that honours the proxy variables.
@@ -62,6 +64,7 @@ func NewClient(opts Options) *Client {
 		Proxy: http.ProxyFromEnvironment, Protocols: protocols, DialContext: new(net.Dialer).DialContext,
 		DisableCompression: true, MaxIdleConnsPerHost: MaxConnections, OnProxyConnectResponse: checkProxyReply,
 	}
+	c.blocks.New = func() any { return new([blockSize]byte) }
 	c.http.CheckRedirect = c.checkRedirect
 	return c
 }

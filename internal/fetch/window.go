@@ -38,7 +38,6 @@ type window struct {
 	queue    []*part
 	span     int64
 	held     int
-	spare    [][]byte
 	taken    int // bytes that have been read of the first block of the first part
 	err      error
 
@@ -136,13 +135,7 @@ func (w *window) deliver(p *part, offset int64, data []byte) int {
 
 func (w *window) newBlock() []byte {
 	w.held += blockSize
-	n := len(w.spare)
-	if n == 0 {
-		return make([]byte, 0, blockSize)
-	}
-	block := w.spare[n-1]
-	w.spare = w.spare[:n-1]
-	return block[:0]
+	return w.file.client.blocks.Get().(*[blockSize]byte)[:0]
 }
 
 // hasRoomFor reports whether more of a part may be received. The one that is being
@@ -175,7 +168,8 @@ func (w *window) take(p *part, out []byte) int {
 	if w.taken += n; w.taken < len(block) || len(block) < blockSize && !p.isComplete() {
 		return n
 	}
-	p.blocks, w.spare, w.taken, w.held = p.blocks[1:], append(w.spare, block), 0, w.held-blockSize
+	p.blocks, w.taken, w.held = p.blocks[1:], 0, w.held-blockSize
+	w.file.client.blocks.Put((*[blockSize]byte)(block[:blockSize]))
 	if len(p.blocks) == 0 && p.isComplete() {
 		if p.attempt != nil {
 			p.attempt.cancel()

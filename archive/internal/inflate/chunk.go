@@ -20,13 +20,14 @@ type PacedSource interface {
 
 // A chunk is a stretch of the compressed input.
 type chunk struct {
-	offset int64  // in the file
-	data   []byte // size bytes and the overhang
-	size   int
-	filled int   // bytes of data that came from the file
-	end    error // in the last chunk: io.EOF, or why reading failed
-	buffer *piece.Buffer
-	job    *job
+	offset  int64  // in the file
+	data    []byte // size bytes and the overhang
+	size    int
+	filled  int   // bytes of data that came from the file
+	end     error // in the last chunk: io.EOF, or why reading failed
+	isSmall bool  // so that a guess in it would not pay
+	buffer  *piece.Buffer
+	job     *job
 
 	linked chan struct{} // closed once next is set
 	next   *chunk
@@ -63,7 +64,9 @@ func (ch *chunk) read(src io.Reader, carry []byte) {
 	buf := ch.buffer.Bytes
 	want := len(buf) - overhang // leaves room for zeros, should the file end late
 	if paced, ok := src.(PacedSource); ok {
+		const leastToShare = 96 << 10 // a block or two
 		want = min(want, paced.NextChunkSize()+overhang)
+		ch.isSmall = want < leastToShare
 	}
 	ch.filled = copy(buf, carry)
 	// Not io.ReadFull: it would hide whether src itself reported a cut.

@@ -99,6 +99,9 @@ func (j *job) freeThread() {
 
 func (j *job) makeGuess(ch *chunk) bool {
 	defer close(j.guessed)
+	if ch.isSmall {
+		return false
+	}
 	j.decoder = j.reader.decoders.Get().(*decoder)
 	j.decoder.fixed = false
 	bit := guessBlock(ch.data, ch.size, &j.decoder.codes)

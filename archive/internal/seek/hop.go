@@ -79,7 +79,12 @@ func (r *Reader) hop(s *sample, last *piece.Piece, ratio float64) error {
 	way := float64(left) * min(ratio, maxRatio)
 	end := here + int64(way)
 	place := end - int64(min(max(marginShare*way, minMargin), maxMargin))
-	if place < requested+minGain || end >= r.link.size {
+	if end >= r.link.size {
+		return nil
+	}
+	r.skippable += place - here
+	if place < requested+minGain {
+		r.run.slowDown() // more such files are likely to follow
 		return nil
 	}
 	landing, err := r.land(place, end)
@@ -147,7 +152,7 @@ func (r *Reader) findHeader(landing *inflate.Landing, fileSize, likely, most, su
 	unseen := int64(len(landing.Output) - inflate.WindowSize)
 	for {
 		// An error is of the guess, or else the run that goes on will meet it too.
-		p, err := scout.next(sure)
+		p, err := scout.next(sure, false)
 		if err != nil || scout.decoder.Members() > 0 || p.Origin.To/8-scout.start > maxMargin+maxAhead {
 			return 0, false
 		}

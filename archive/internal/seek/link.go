@@ -149,6 +149,12 @@ func (l *link) keepOnly(start, end int64) {
 	})
 }
 
+func (l *link) rate() float64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.meter.rate
+}
+
 func (l *link) close() {
 	l.cancel()
 	l.running.Wait()

@@ -25,11 +25,12 @@ type Reader struct {
 	last     *piece.Piece // that the run has given
 	position atomic.Int64 // in the file, up to which all has been read or hopped over
 
-	entryEnd int64   // of the entry that is being read
-	sample   *sample // nil unless that may be hopped over
-	sure     int64   // the file is likely to be needed up to here
-	wasted   int64   // on hops that failed
-	gaps     []gap
+	entryEnd  int64   // of the entry that is being read
+	sample    *sample // nil unless that may be hopped over
+	sure      int64   // the file is likely to be needed up to here
+	skippable int64   // by all hops so far, whether or not they were taken
+	wasted    int64   // on hops that failed
+	gaps      []gap
 
 	order   order
 	mending *mending // nil until the end of the file has been reached
@@ -100,7 +101,7 @@ func (r *Reader) Next() (*piece.Piece, error) {
 	if err := r.lookAhead(); err != nil {
 		return nil, err
 	}
-	p, err := r.run.next(r.sure)
+	p, err := r.run.next(r.sure, r.isLavish())
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +113,14 @@ func (r *Reader) Next() (*piece.Piece, error) {
 	_, requested := r.run.progress()
 	r.position.Store(max(r.position.Load(), requested))
 	return p, nil
+}
+
+// isLavish reports whether so little could be skipped so far, on so fast a link, that
+// pacing the requests would cost more time than it saves.
+func (r *Reader) isLavish() bool {
+	const trial, fastRate = 16 << 20, 100e6
+	position := r.position.Load()
+	return r.mending == nil && position > trial && r.skippable < position/6 && r.link.rate() > fastRate
 }
 
 // lookAhead hops if the entry allows it, and else works out how much of the file it will take.

@@ -29,15 +29,19 @@ func newRun(l *link, f *inflate.Inflater, start int64) *run {
 }
 
 // next returns the next piece. sure is an offset up to which the file is likely to be needed.
-func (r *run) next(sure int64) (*piece.Piece, error) {
+// With isLavish, time counts and bytes do not.
+func (r *run) next(sure int64, isLavish bool) (*piece.Piece, error) {
 	if p := r.first; p != nil {
 		r.first = nil
 		return p, nil
 	}
 	r.link.locked(func() {
 		underWay := r.link.meter.underWay()
-		most := min(maxAhead, r.readAhead+3*underWay)
-		ahead := max(minPartSize, underWay) + (r.decoded-r.start)/16
+		most := min(maxAhead, 3*(r.readAhead+underWay))
+		ahead := max(minPartSize, underWay) + (r.decoded-r.start)/8
+		if isLavish {
+			ahead = most
+		}
 		r.limit = max(r.limit, min(max(sure, r.decoded)+ahead, r.decoded+most))
 		r.request()
 	})
@@ -59,7 +63,7 @@ func (r *run) request() {
 // NextChunkSize implements [inflate.PacedSource].
 func (r *run) NextChunkSize() (size int) {
 	r.link.locked(func() {
-		const chunksAtHand = 6
+		const chunksAtHand = 8
 		size = int(max((r.limit-r.decoded)/chunksAtHand, minPartSize/2))
 		r.chunkStart, r.chunkEnd = r.read, r.read+int64(size)
 		if !r.isClosed {
@@ -75,6 +79,9 @@ func (r *run) Read(out []byte) (int, error) {
 	r.read += int64(n)
 	return n, err
 }
+
+// slowDown makes the run ask for as little as at its start.
+func (r *run) slowDown() { r.link.locked(func() { r.start = r.decoded }) }
 
 // progress returns how far the run has decoded, and how far it has asked.
 func (r *run) progress() (decoded, requested int64) {
