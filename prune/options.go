@@ -35,7 +35,7 @@ type Options struct {
 	// Empty or "all" means all. A file that no component claims stays.
 	Only []string
 
-	Kpack        Kpack    // empty means KpackDrop, with which only Tensile GEMM works; with Only, KpackKeep
+	Kpack        Kpack    // empty means KpackDrop, with which only matrix products work; with Only, KpackKeep
 	Profile      string   // "sdk", "runtime" or one from RulesFile; empty means "sdk"
 	Keep, Drop   []string // globs relative to ROCm's root; Keep beats all else
 	RulesFile    string   // adds to the built-in rules; empty means none

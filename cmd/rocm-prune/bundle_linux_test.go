@@ -47,9 +47,14 @@ int libhipblas(void); int main(void) { printf("%d calls\n", libhipblas()); }' >a
 // buildAgainstROCm leaves rocm.tar.gz, its install rocm, and build/app.
 func buildAgainstROCm(t *testing.T) (dir string) {
 	t.Helper()
+	return buildForTargets(t, "gfx90a", "gfx1030", "gfx1151")
+}
+
+func buildForTargets(t *testing.T, targets ...string) (dir string) {
+	t.Helper()
 	oracle.Need(t, "gcc", "tar")
 	dir = t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "sample.tar.gz"), packed(sample.ROCm("gfx90a", "gfx1030", "gfx1151")), 0o644))
+	must(t, os.WriteFile(filepath.Join(dir, "sample.tar.gz"), packed(sample.ROCm(targets...)), 0o644))
 	expect(t, dir, buildLibraries+`rocm-prune -t all --kpack keep -C rocm rocm.tar.gz; mkdir build
 		eval "$(rocm-prune env rocm)"; gcc app.c -lhipblas -Wl,-rpath,'$ORIGIN' -o build/app; build/app`, 0, "6 calls")
 	return dir

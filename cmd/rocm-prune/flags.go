@@ -31,7 +31,7 @@ func addAllowUnknownFlag(flags *pflag.FlagSet, allow *bool) {
 
 func addOutputFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.StringVarP(&o.OutputFile, "output", "o", "", "write an archive to `FILE`, its format by extension (default: tar on stdout)")
-	flags.StringVarP(&o.Directory, "directory", "C", "", "unpack into `DIR`: a new or empty one, or an earlier install")
+	flags.StringVarP(&o.Directory, "directory", "C", "", "unpack into `DIR`, which is new, empty, or an earlier install")
 	flags.BoolVar(&o.Merge, "merge", false, "let DIR hold other things; only files of the same name are replaced")
 	flags.StringVar((*string)(&o.Format), "format", "", "the archive's `FORMAT`: tar, gz, zst, xz or zip; xz takes minutes a gigabyte and 100 MB a thread")
 	flags.Var(number(&o.Level, 1), "level", "compression level (default: 6, or 3 for zst; a gzip SOURCE keeps its own)")

@@ -95,13 +95,16 @@ func files(t testing.TB, dir string) map[string]string {
 	return found
 }
 
-// startMirror serves tarballs by family and version under a listing. One without
+// startMirror serves tarballs by family and version, with windows- before those for Windows. One without
 // content is listed, but forbidden.
 func startMirror(t testing.TB, tarballs map[string][]byte) string {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		for name, content := range tarballs {
-			switch name = "therock-dist-linux-" + name + ".tar.gz"; {
+			if !strings.HasPrefix(name, "windows-") {
+				name = "linux-" + name
+			}
+			switch name = "therock-dist-" + name + ".tar.gz"; {
 			case r.URL.Path == "/":
 				fmt.Fprintf(w, "<a href=%q>x</a>\n", name)
 			case r.URL.Path == "/"+name && content != nil:

@@ -37,16 +37,17 @@ func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
 	call := &pruneCall{console: c}
 	command := &cobra.Command{
 		Use:   "rocm-prune [flags] [SOURCE]",
-		Short: "Stream AMD's multi-arch ROCm tarball, and keep only what your GPUs need",
-		Example: `  # In a pipe
-  curl -fsSL "$URL" | rocm-prune -t gfx1151 | tar -x -C /opt/rocm
-  # A slim install for this machine's GPU
-  rocm-prune stable --kpack keep -C ~/rocm
-  # A release job: one archive for several GPUs, or your programs with their runtime
-  rocm-prune nightly -t "$GPU_TARGETS" -o rocm-multiarch.tar.gz
-  rocm-prune bundle build/bin --rocm /opt/rocm -o app-multiarch.tar.gz`,
-		Long: `SOURCE is stdin (the default, or -), a file, a directory, a URL, or a release: stable, rc, nightly,
-dev, latest, a line such as stable@7.14, or a version. An archive may be tar, gzip, zstd or xz.`,
+		Short: "Install or repack AMD's ROCm with only what your GPUs need",
+		Example: `  # The least that llama.cpp needs on this machine, and later a second GPU
+  rocm-prune stable --only blas --profile runtime -C ~/rocm
+  rocm-prune upgrade ~/rocm --add-target gfx1201
+  # In a pipe
+  curl -fsSL "$URL" | rocm-prune -t gfx1151 --kpack keep | tar -x -C /opt/rocm
+  # A release job: ROCm for several GPUs, then your programs with their runtime
+  rocm-prune nightly -t "$GPU_TARGETS" --only blas --seek -C rocm
+  rocm-prune bundle build/bin --rocm rocm --layout flat --set-runpath -o app.tar.gz`,
+		Long: `SOURCE is a release (stable, rc, nightly, dev, latest, stable@7.14 or 7.14.1), a URL, a file, a
+directory, or stdin (the default). A target is a GPU chip, such as gfx1100; see "rocm-prune targets".`,
 		Args: oneSource,
 		RunE: func(command *cobra.Command, args []string) error {
 			call.opts.Source = strings.Join(nonBlank(args), "")
@@ -92,7 +93,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 func addKeepFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.Var(list(&o.Only, "LIST"), "only", `keep only these components and what they need, as in blas; see "rocm-prune components"`)
 	flags.StringVar((*string)(&o.Kpack), "kpack", "",
-		"the libraries' GPU code in .kpack files, by `POLICY`: drop (only matrix products work then), blas or keep (default: drop, or keep with --only)")
+		"`POLICY` for the libraries' GPU code: keep, blas, or drop, with which only matrix products work (default: keep with --only, else drop)")
 	flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
 	flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
 	flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
@@ -106,8 +107,8 @@ func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 	o := &call.opts
 	group(flags, "Where to get it", func() {
 		flags.StringVar(&o.SHA256, "sha256", "", "require this digest of the input, in `HEX`")
-		flags.BoolVar(&o.Seek, "seek", false, "skip most large dropped files of a .tar.gz without an index; gzip's CRC then goes unchecked")
-		flags.StringVar(&o.Index, "index", "", "fetch only the kept ranges by this `FILE` or URL; a missing file is written")
+		flags.BoolVar(&o.Seek, "seek", false, "download less by skipping large dropped files; gzip's checksum then goes unchecked")
+		flags.StringVar(&o.Index, "index", "", "download only what is kept, by the index in this `FILE` or URL; a missing file is written")
 		addLookupFlags(flags, o)
 		addNetworkFlags(flags, o, &call.headers)
 		flags.Var(number(&o.Connections, 1), "connections",

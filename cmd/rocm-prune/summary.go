@@ -54,7 +54,7 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 		c.notef("wrote %s (%s)", o.OutputFile, size(r.OutputBytes))
 	}
 	if r.Kpack == prune.KpackDrop && len(r.Targets) > 0 {
-		c.note("without .kpack files only Tensile GEMM works; --kpack blas or --kpack keep keeps the rest")
+		c.note("without .kpack files, only matrix products work in ROCm's libraries; use --kpack blas for llama.cpp, or --kpack keep for all")
 	}
 	hasPacks := slices.ContainsFunc(r.Parts, func(p prune.Part) bool { return p.Store == rules.PackStore })
 	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate && o.Kpack != "" {

@@ -22,6 +22,8 @@ type job struct {
 	server    origin.Config
 	result    resultKind
 	input     func() []byte // instead of the tarball
+	firstOnly bool          // it is slow, and the packing makes no difference
+	isCold    bool          // the memory of the result is not touched first
 	pipelines []pipeline
 }
 
@@ -51,6 +53,7 @@ const (
 
 func jobs() []job {
 	ours := pipeline{name: "rocm-prune", script: `$RP -C "$OUT" "$URL"`}
+	seeking := pipeline{name: "rocm-prune --seek", script: ours.script + " --seek"}
 	return []job{
 		{name: unpackJob, result: directory, pipelines: []pipeline{
 			ours,
@@ -101,6 +104,16 @@ func jobs() []job {
 			{name: "rocm-prune --index", script: `$RP --index "$INDEX" --format gz -o "$OUT" "$URL"`},
 			{name: "the same for gfx1151 alone", script: `rocm-prune -q -t gfx1151 --index "$INDEX" --format gz -o "$OUT" "$URL"`, unchecked: true},
 			{name: "curl alone", script: curl + "cat >/dev/null", once: true, unchecked: true},
+		}},
+		{name: "Seek on loopback", result: directory, pipelines: []pipeline{
+			ours, seeking, {name: "the same with --kpack blas", script: seeking.script + " --kpack blas", once: true, unchecked: true},
+		}},
+		{
+			name: "Seek at 10 MB/s in all, 30 ms a reply", result: directory, server: origin.Config{TotalRate: 10e6, Delay: 30 * time.Millisecond}, firstOnly: true,
+			pipelines: []pipeline{{name: seeking.name, script: seeking.script, once: true}, {name: "curl alone", script: curl + "cat >/dev/null", once: true, unchecked: true}},
+		},
+		{name: "Unpack into untouched memory", result: directory, firstOnly: true, isCold: true, pipelines: []pipeline{
+			ours, {name: "curl | bsdtar -x", script: curl + "bsdtar -f - " + untar},
 		}},
 		{name: "Unpack the runtime profile", result: directory, pipelines: []pipeline{
 			{name: "rocm-prune --profile sdk", script: ours.script, once: true},

@@ -30,7 +30,7 @@ type measurement struct {
 
 func (b *bench) path(name string) string { return filepath.Join(b.scratch, name) }
 
-func (b *bench) measureInput(input string, withScale bool) (in inputResults, err error) {
+func (b *bench) measureInput(input string, isFirst bool) (in inputResults, err error) {
 	info, err := os.Stat(input)
 	if err != nil {
 		return in, err
@@ -47,7 +47,7 @@ func (b *bench) measureInput(input string, withScale bool) (in inputResults, err
 	}
 	agreed := ""
 	for _, j := range jobs() {
-		if b.only.MatchString(j.name) {
+		if b.only.MatchString(j.name) && (isFirst || !j.firstOnly) {
 			measured, err := b.measureJob(j, input, &agreed)
 			if err != nil {
 				return in, fmt.Errorf("%s: %w", j.name, err)
@@ -60,7 +60,7 @@ func (b *bench) measureInput(input string, withScale bool) (in inputResults, err
 			return in, err
 		}
 	}
-	if withScale && b.only.MatchString(scaleJob) {
+	if isFirst && b.only.MatchString(scaleJob) {
 		measured, err := b.measureScale(input)
 		if err != nil {
 			return in, err
@@ -139,8 +139,15 @@ func (b *bench) prepareOutput(j job) error {
 			return err
 		}
 	}
+	if j.isCold {
+		time.Sleep(coolingTime)
+		return nil
+	}
 	return b.warm()
 }
+
+// coolingTime lets a virtual machine hand the memory of the last result back.
+const coolingTime = 8 * time.Second
 
 // warm touches the memory that a result will take. A virtual machine may hand idle
 // memory back to its host, and whoever touches it next pays seconds for that.

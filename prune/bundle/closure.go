@@ -73,8 +73,10 @@ func (c *closure) wants(name string) bool {
 		_, known := c.rules.Packs[rules.PackKind(name)]
 		return c.packs[rules.PackKind(name)] || !known && c.sample != nil ||
 			slices.ContainsFunc(c.packStarts, func(start string) bool { return strings.HasPrefix(path.Base(name), start) })
+	case c.filter.Policy().Selection.IsNone() && c.hasKernels(v.Store):
+		return false
 	default:
-		return c.stores[v.Store] && !(c.filter.Policy().Selection.IsNone() && c.hasKernels(v.Store))
+		return c.stores[v.Store]
 	}
 }
 

@@ -6,5 +6,8 @@
 // directory: an unpacked bundle, or an install. Neither runs any program, so a
 // Windows bundle can be made on Linux.
 //
+// A bundle's copy of a binary may have another run path or pack path than the file on
+// disk, which is never changed. Report.Patches lists each.
+//
 // Errors are those of package prune: see its ErrUsage, ErrUnfit and Hint.
 package bundle

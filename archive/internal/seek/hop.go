@@ -9,12 +9,14 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
+// A file is hopped over if it has this size, and gzip leaves at least this share of it.
+// The end of any other is too hard to guess.
 const (
-	// MinSize and MinRatio say which files are hopped over: those of that size, of
-	// which gzip leaves at least that share. The end of any other is too hard to guess.
 	MinSize  = 512 << 10
 	MinRatio = 0.8
+)
 
+const (
 	// maxRatio is for bytes that do not shrink at all, with deflate's own framing.
 	maxRatio = 1.002
 

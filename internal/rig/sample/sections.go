@@ -27,6 +27,6 @@ func PackReference(path string) []byte {
 
 // InC returns C for an array of a name, which lies in a section of its own.
 func InC(name, section string, data []byte) string {
-	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprint(data), "[]"), " ", ",")
+	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", data), "[]"), " ", ",")
 	return fmt.Sprintf("const unsigned char %s[] __attribute__((section(%q))) = {%s,0};\n", name, section, numbers)
 }

@@ -2,6 +2,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
@@ -88,6 +89,6 @@ func (c *checker) checkLinks() {
 			c.warn(Finding{Path: name, Problem: "links out of the tree, to " + link.Link})
 			continue
 		}
-		c.missing(Finding{Path: name, Problem: "is a dangling link to " + link.Link}, c.excuseFor(name), dest)
+		c.missing(Finding{Path: name, Problem: "is a dangling link to " + cmp.Or(dest, link.Link)}, c.excuseFor(name), dest)
 	}
 }

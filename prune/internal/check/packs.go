@@ -121,7 +121,7 @@ func (c *checker) followPacks(name string, searches []packSearch, packs []pack) 
 	}
 	if len(lacking) > 0 {
 		c.result.WithoutPacks = append(c.result.WithoutPacks, name)
-		c.warn(Finding{name, "lacks its .kpack for " + strings.Join(lacking, ", "), "only Tensile GEMM works without, so install ROCm with --kpack blas or keep"})
+		c.warn(Finding{name, "lacks its .kpack for " + strings.Join(lacking, ", "), "only matrix products work without it, so install ROCm with --kpack blas or keep"})
 	}
 }
 

@@ -31,6 +31,21 @@ func TestFrozenSample(t *testing.T) {
 	}
 }
 
+func TestFrozenSampleWithAllFields(t *testing.T) {
+	file, err := os.ReadFile("../../../testdata/formats/receipt-v1-all-fields.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := decodeReceipt(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var again bytes.Buffer
+	if err := r.Encode(&again); err != nil || !bytes.Equal(again.Bytes(), file) {
+		t.Errorf("something was lost (%v):\n%s", err, &again)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for file, cause := range map[string]string{
 		`{"format_version": 2, "files": 3}`: "newer rocm-prune",

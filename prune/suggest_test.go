@@ -1,0 +1,50 @@
+package prune
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
+	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
+)
+
+func TestSeekingIsSuggestedAfterASlowDownload(t *testing.T) {
+	const size = 8 << 20
+	input := sample.Gzip(sample.Tar(sample.Entry{Name: "dense", Data: sample.Noise(1, size)}, sample.Entry{Name: "text", Data: sample.Words(1, size)}, sample.File("last", "")))
+	server := origin.Start(origin.Config{Content: input})
+	defer server.Close()
+	client := fetch.NewClient(fetch.Options{Note: func(string) {}})
+	defer client.Close()
+	in, err := openURL(client, server.URL, server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader, err := archive.NewReader(t.Context(), in.source, archive.ReadOptions{Want: func(archive.Info) (bool, error) { return false, nil }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, err := range reader.All() {
+		t.Fatal(err)
+	}
+	read := reader.Summary()
+	if read.Skippable < size*8/10 || read.Skippable > size {
+		t.Errorf("%d bytes are said to be skippable", read.Skippable)
+	}
+	for _, tt := range []struct {
+		scale int64
+		took  time.Duration
+		want  bool
+	}{{1000, time.Hour, true}, {1000, time.Second, false}, {100, time.Hour, false}} {
+		said := ""
+		opts := &Options{OnMessage: func(m Message) { said += m.Text }}
+		j := &job{opts: opts, events: &events{opts: opts}}
+		j.suggestSeeking(context.Background(), in.source, archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took)
+		if strings.Contains(said, "--seek would have skipped") != tt.want {
+			t.Errorf("%+v: it says %q", tt, said)
+		}
+	}
+}
