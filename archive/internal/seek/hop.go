@@ -33,11 +33,12 @@ const (
 
 // A gap is what a hop has left out. Offsets are those in the tar, as counted at the time.
 type gap struct {
-	from   inflate.Point
-	end    int64 // of the file that was hopped over, where the next header was taken to be
-	block  int64 // the bit at which the hop landed
-	offset int64 // of that block, if the guess is right
-	doubt  float64
+	from       inflate.Point
+	end        int64 // of the file that was hopped over, where the next header was taken to be
+	block      int64 // the bit at which the hop landed
+	offset     int64 // of that block, if the guess is right
+	guessedEnd int64 // in the file; the header came about there, or before
+	doubt      float64
 }
 
 // A sample is the start of an unwanted file, as it goes by.
@@ -104,7 +105,7 @@ func (r *Reader) hop(s *sample, last *piece.Piece, ratio float64) error {
 		r.link.locked(func() { r.link.keepOnly(here, requested+maxAhead) })
 		return nil
 	}
-	g := gap{from: s.point, end: s.end, block: landing.Block, offset: s.end - tail}
+	g := gap{from: s.point, end: s.end, block: landing.Block, offset: s.end - tail, guessedEnd: end}
 	g.doubt = math.Abs(float64(landing.Block/8-here)/float64(g.offset-last.End()) - ratio)
 	r.gaps = append(r.gaps, g)
 	r.run.close()

@@ -80,6 +80,7 @@ func (r *Reader) openGap() {
 	g.shift = from.Offset - g.from.Offset
 	g.next, r.entryEnd, r.sure = g.end+g.shift, 0, g.block/8
 	r.startAt(from)
+	r.run.ceiling = g.block / 8
 }
 
 // see looks for the landing in a piece of the open gap.

@@ -108,7 +108,11 @@ func (r *Reader) Next() (*piece.Piece, error) {
 	r.last = p
 	r.link.locked(func() { r.link.keepOnly(p.Origin.To/8, r.link.size) })
 	if r.mending != nil {
-		return p, r.mending.see(p)
+		err := r.mending.see(p)
+		if g := r.mending.open; g != nil && g.arrived {
+			r.run.ceiling = g.guessedEnd
+		}
+		return p, err
 	}
 	_, requested := r.run.progress()
 	r.position.Store(max(r.position.Load(), requested))

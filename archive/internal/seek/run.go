@@ -21,11 +21,13 @@ type run struct {
 	chunkStart, chunkEnd int64 // of what the decoder is waiting for
 	isClosed             bool
 
+	ceiling int64 // beyond which it asks only for what the decoder is waiting for
+
 	read int64 // belongs to the decoder
 }
 
 func newRun(l *link, f *inflate.Inflater, start int64) *run {
-	return &run{link: l, readAhead: f.ReadAhead(), start: start, decoded: start, requested: start, limit: start, read: start}
+	return &run{link: l, readAhead: f.ReadAhead(), start: start, decoded: start, requested: start, limit: start, read: start, ceiling: l.size}
 }
 
 // next returns the next piece. sure is an offset up to which the file is likely to be needed.
@@ -42,7 +44,7 @@ func (r *run) next(sure int64, isLavish bool) (*piece.Piece, error) {
 		if isLavish {
 			ahead = most
 		}
-		r.limit = max(r.limit, min(max(sure, r.decoded)+ahead, r.decoded+most))
+		r.limit = max(r.limit, min(max(sure, r.decoded)+ahead, r.decoded+most, r.ceiling))
 		r.request()
 	})
 	p, err := r.decoder.Next()
