@@ -64,10 +64,12 @@ func (r *Reader) openAgain(offsets []int64) (*pass, error) {
 	next := p.next
 	p.next = func() (*tarstream.Entry, *tarstream.Body, error) {
 		raw, body, err := next()
-		if err == nil {
-			found, raw.Offset, raw.End = found+1, given[raw.Offset], given[raw.Offset]+raw.End-raw.Offset
+		if err != nil {
+			return nil, nil, err
 		}
-		return raw, body, err
+		found++
+		raw.Offset, raw.End = given[raw.Offset], given[raw.Offset]+raw.End-raw.Offset
+		return raw, body, nil
 	}
 	return p, nil
 }

@@ -74,13 +74,18 @@ func applyActionArgs(flags *pflag.FlagSet) error {
 	return nil
 }
 
-var flagInText = regexp.MustCompile(`(^|[ (])(-[tC]|--[a-z][a-z0-9-]*)\b`)
+// A command in quotes is for a step of its own, and so keeps its flags.
+var flagInText = regexp.MustCompile(`"rocm-prune [^"]*"|(^|[ (])(-[tC]|--[a-z][a-z0-9-]*)\b:?`)
 
 // asActionInputs rewrites the flags in a message as a workflow must give them.
 func asActionInputs(message string) string {
 	return flagInText.ReplaceAllStringFunc(message, func(match string) string {
 		start := strings.IndexByte(match, '-')
-		switch name := strings.TrimLeft(match[start:], "-"); {
+		switch name := strings.Trim(match[start:], "-:"); {
+		case match[0] == '"':
+			return match
+		case name == "seek":
+			return match[:start] + "seek: true"
 		case name == "t":
 			return match[:start] + "targets:"
 		case name == "C", name == "directory":

@@ -72,6 +72,7 @@ func TestARuntimeAsItsOwnAsset(t *testing.T) {
 	expect(t, dir, "rocm-prune check a --strict", 3, "on purpose")
 	expect(t, dir, bundle+"--only blas --drop '**/Kernels*gfx1151*' -o a.tar", 3, "--drop took")
 	expect(t, dir, bundle+"build -t none -C bare; test ! -e bare/rocblas; bare/app; rocm-prune check bare", 0, "kernels of rocblas were left out")
+	expect(t, dir, bundle+"build --drop 'lib/librocsolver*' -o a.tar", 0, "libhipblas.so.1.0 may open librocsolver.so at run time; --drop took")
 	expect(t, dir, bundle+"--only fft -o a.tar", 3, "no library of fft")
 	expect(t, dir, bundle+"--only '' -o a.tar", 2, "nothing to bundle")
 	expect(t, dir, "rocm-prune rocm.tar.gz -t none -C sdk; rocm-prune bundle build --rocm sdk -o a.tar", 3, "installed with -t none")

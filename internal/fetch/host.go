@@ -21,6 +21,7 @@ type host struct {
 	started     int // counts requests, to tell whether one had company
 	pausedUntil time.Time
 	growAfter   time.Time
+	released    chan struct{} // closed at the next release; nil while nobody waits for that
 }
 
 // A slot is the permission for one request.
@@ -46,9 +47,23 @@ func (h *host) release() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.running--
+	if h.released != nil {
+		close(h.released)
+		h.released = nil
+	}
 	if time.Now().After(h.growAfter) {
 		h.limit = min(h.limit+2, h.most)
 	}
+}
+
+// nextRelease lets a window go on as soon as another one's request has ended.
+func (h *host) nextRelease() <-chan struct{} {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.released == nil {
+		h.released = make(chan struct{})
+	}
+	return h.released
 }
 
 // releaseRefused ends a request that got no byte. It reports whether the request

@@ -67,6 +67,7 @@ func (w *window) keepTime() {
 	for ticks := time.Tick(tick); w.ctx.Err() == nil; {
 		select {
 		case <-ticks:
+		case <-w.host.nextRelease():
 		case <-w.ctx.Done():
 		}
 		w.mu.Lock()

@@ -113,12 +113,23 @@ func (d *draft) linkHostLibraries() {
 			if o.Windows || d.files[name].source == "" || d.files[given] == nil || d.files[given].source != "" || d.loader.Find(o, name, needed) != "" {
 				continue
 			}
-			for _, dir := range d.loader.Dirs(o, name) {
-				if dir, node := d.tree.Resolve(dir); node != nil && node.IsDir && d.tree.At(path.Join(dir, needed)) == nil {
-					d.addLink(path.Join(dir, needed), given)
-					break
-				}
+			if dir, ok := d.firstDirectory(d.loader.Dirs(o, name)); ok && d.tree.At(path.Join(dir, needed)) == nil {
+				d.addLink(path.Join(dir, needed), given)
 			}
 		}
 	}
+}
+
+// firstDirectory returns the first of some directories that the bundle has, or else the
+// first that it could have.
+func (d *draft) firstDirectory(dirs []string) (found string, ok bool) {
+	for _, dir := range dirs {
+		switch resolved, node := d.tree.Resolve(dir); {
+		case node != nil && node.IsDir:
+			return resolved, true
+		case node == nil && !ok && resolved != "" && resolved == path.Clean(dir):
+			found, ok = resolved, true
+		}
+	}
+	return found, ok
 }

@@ -1,25 +1,12 @@
 package bundle
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
-	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 )
-
-// binaries yields the programs and libraries of the draft, sorted by path.
-func (d *draft) binaries() iter.Seq2[string, *object.Object] {
-	return func(yield func(string, *object.Object) bool) {
-		for _, name := range d.tree.Names() {
-			if o, _ := d.loader.Object(name); o != nil && !yield(name, o) {
-				return
-			}
-		}
-	}
-}
 
 // subject returns the draft with its past, so that the check can tell whose fault a flaw is.
 func (d *draft) subject() *check.Subject {
@@ -32,7 +19,8 @@ func (d *draft) facts() *install.Bundle {
 	facts := &install.Bundle{Layout: string(d.layout), WithoutStores: d.closure.droppedStores(d.rocm.names)}
 	for _, name := range d.tree.Names() {
 		from := d.files[name]
-		if o, err := d.loader.Object(name); from == nil || o == nil && err == nil && !loader.IsLibraryFile(name) {
+		o, damage := d.loader.Object(name)
+		if isBinary := o != nil || damage != nil || loader.IsLibraryFile(name); from == nil || !isBinary {
 			continue
 		}
 		if from.source == "" {

@@ -42,12 +42,10 @@ func (d *draft) addClosure(chosen, system []string) error {
 	for _, name := range chosen {
 		w.take(name, origin{reason: "part of a component in --only"})
 	}
-	for w.followAll(); w.err == nil; w.followAll() {
+	for len(w.queue) > 0 {
+		w.followAll()
 		if w.takeOpened(); len(w.queue) == 0 {
 			w.takeOptional()
-		}
-		if len(w.queue) == 0 {
-			break
 		}
 	}
 	w.takeCompanions()

@@ -1,7 +1,6 @@
 package seek
 
 import (
-	"bytes"
 	"math"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
@@ -139,7 +138,7 @@ func (r *Reader) resume(landing *inflate.Landing, offset int64) *run {
 	end := offset + int64(len(landing.Output))
 	next := newRun(r.link, r.inflater, landing.Bit()/8)
 	next.first = &piece.Piece{
-		Data: bytes.Clone(landing.Output[len(landing.Output)-inflate.WindowSize:]), Offset: end - inflate.WindowSize,
+		Data: landing.Output[len(landing.Output)-inflate.WindowSize:], Offset: end - inflate.WindowSize,
 		Origin: piece.Origin{From: landing.Bit(), To: landing.Bit()},
 	}
 	next.decoder = r.inflater.Resume(r.link.ctx, next, landing, end)

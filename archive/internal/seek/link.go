@@ -94,18 +94,26 @@ func (l *link) request(start, end, partSize int64) int64 {
 
 func (l *link) receive(p *part) {
 	defer p.buffer.Release()
-	asked, data := time.Now(), p.buffer.Bytes[:p.end-p.start]
+	data := p.buffer.Bytes[:p.end-p.start]
 	in := l.fetch(l.ctx, p.start, p.end)
 	defer in.Close()
-	n, err := io.ReadAtLeast(in, data, 1)
-	delay := time.Since(asked)
-	if err == nil {
-		_, err = io.ReadFull(in, data[n:])
-	}
+	delay, err := readTimed(in, data)
 	l.locked(func() {
 		p.isDone, p.err = true, err
 		l.meter.add(len(data), delay)
 	})
+}
+
+// readTimed fills data, and returns how long its first byte took.
+func readTimed(in io.Reader, data []byte) (time.Duration, error) {
+	asked := time.Now()
+	n, err := io.ReadAtLeast(in, data, 1)
+	delay := time.Since(asked)
+	if err != nil {
+		return delay, err
+	}
+	_, err = io.ReadFull(in, data[n:])
+	return delay, err
 }
 
 // readAt waits for some bytes that have been requested, or until isCancelled says so.
@@ -158,28 +166,4 @@ func (l *link) rate() float64 {
 func (l *link) close() {
 	l.cancel()
 	l.running.Wait()
-}
-
-// A meter finds out how many bytes must be under way to keep the link busy.
-type meter struct {
-	delay time.Duration // the shortest from a request to its first byte
-	rate  float64       // the best of late, in bytes a second
-	since time.Time
-	bytes int
-}
-
-func (m *meter) add(bytes int, delay time.Duration) {
-	if m.since.IsZero() {
-		m.since, m.delay = time.Now().Add(-delay), delay
-	}
-	m.delay, m.bytes = min(m.delay, delay), m.bytes+bytes
-	if elapsed := time.Since(m.since); elapsed > 3*m.delay+10*time.Millisecond {
-		m.rate, m.since, m.bytes = max(float64(m.bytes)/elapsed.Seconds(), 0.98*m.rate), time.Now(), 0
-	}
-}
-
-// underWay returns somewhat more than arrives during one delay, so that it grows for as
-// long as it is what limits the rate. A disk's delay, or loopback's, does not count.
-func (m *meter) underWay() int64 {
-	return int64(1.5 * m.rate * max(0, m.delay-2*time.Millisecond).Seconds())
 }

@@ -48,10 +48,11 @@ func (r *run) next(sure int64, isLavish bool) (*piece.Piece, error) {
 		r.request()
 	})
 	p, err := r.decoder.Next()
-	if err == nil {
-		r.link.locked(func() { r.decoded = p.Origin.To / 8 })
+	if err != nil {
+		return nil, err
 	}
-	return p, err
+	r.link.locked(func() { r.decoded = p.Origin.To / 8 })
+	return p, nil
 }
 
 func (r *run) request() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -23,7 +24,7 @@ type excuse string
 
 const (
 	noExcuse       excuse = ""
-	cameSo         excuse = "the input was so already"
+	fromInput      excuse = "the input was so already"
 	isOnlyOptional excuse = "it is AMD's, and the programs start without it"
 )
 
@@ -66,7 +67,7 @@ func (c *checker) excuseFor(name string) excuse {
 	case c.Past.Bundle != nil && c.lists(c.Past.Bundle.Optional, name):
 		return isOnlyOptional
 	case !c.IsBundle && c.Receipt.Find(name) != nil:
-		return cameSo
+		return fromInput
 	}
 	return noExcuse
 }
@@ -133,4 +134,19 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// checkOpenedLibraries names each library that the user took away although, by the rules,
+// a kept one opens it. Not every call needs it, so that is only a warning.
+func (c *checker) checkOpenedLibraries() {
+	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(c.lost)), func(name string) bool { return !loader.IsLibraryFile(name) })
+	for _, opener := range slices.Sorted(maps.Keys(c.Rules.Libraries.Opens)) {
+		openers := c.findLibraries([]string{opener})
+		for _, opened := range c.Rules.Libraries.Opens[opener] {
+			i := slices.IndexFunc(lost, func(name string) bool { return loader.IsOneOf(name, []string{opened}) })
+			if i >= 0 && len(openers) > 0 && len(c.findLibraries([]string{opened})) == 0 && !c.explained[lost[i]] {
+				c.warn(Finding{openers[0], fmt.Sprintf("may open %s at run time; %s", lost[i], c.lost[lost[i]].cause), c.lost[lost[i]].remedy})
+			}
+		}
+	}
 }

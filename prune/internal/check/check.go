@@ -57,6 +57,7 @@ func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 		return nil, err
 	}
 	c.checkLinks()
+	c.checkOpenedLibraries()
 	c.checkSymbols()
 	c.findFloors()
 	c.checkTargets()

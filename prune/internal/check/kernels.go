@@ -111,7 +111,7 @@ func (c *checker) excuseForGaps() excuse {
 	if c.Receipt == nil {
 		return noExcuse
 	}
-	return cameSo
+	return fromInput
 }
 
 func (c *checker) reportGap(g gap, target string, treeHasTarget bool) {

@@ -23,6 +23,9 @@ type Result struct {
 
 	Glibc, Glibcxx Floor
 
+	// HasUnreachable says that a library lies in the tree, but off a run path.
+	HasUnreachable bool
+
 	unknown []unknownLibrary
 }
 

@@ -15,6 +15,7 @@ import (
 // unreachable reports a library that lies where an object does not look. One wrong
 // run path is one fault, however many libraries of a directory it misses.
 func (c *checker) unreachable(name, root, library string, why excuse) {
+	c.result.HasUnreachable = true
 	// The key is no path, so that it cannot stand for anything else.
 	if key := name + "\x00" + tree.Dir(library); !c.explained[key] {
 		c.explained[key] = why == noExcuse
