@@ -50,8 +50,11 @@ func (j *job) announce(old *install.Receipt) {
 	if old == nil || j.opts.Merge {
 		return
 	}
-	j.note(fmt.Sprintf("this replaces the install of %s for %s, made with --kpack %s --profile %s",
-		cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), old.Options.Kpack, old.Options.Profile))
+	flags := fmt.Sprintf("--kpack %s --profile %s", old.Options.Kpack, old.Options.Profile)
+	if old.Options.Only != nil {
+		flags = "--only " + strings.Join(old.Options.Only, ",") + " " + flags
+	}
+	j.note(fmt.Sprintf("this replaces the install of %s for %s, made with %s", cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), flags))
 	j.warnOfLosses(old)
 }
 

@@ -36,7 +36,7 @@ func newBundleCommand(c *console, signals *signalWatch) *cobra.Command {
 		Long: `APP is a file, or a directory whose content is meant. It goes into one directory with the libraries,
 so link programs with -Wl,-rpath,'$ORIGIN', or use --set-runpath. The bundle is checked before it is written.`,
 		Example: `  rocm-prune bundle build/bin --rocm /opt/rocm -o app-multiarch.tar.gz
-  rocm-prune bundle build/bin --rocm rocm --layout flat --set-runpath -o app.zip
+  rocm-prune bundle build/bin --rocm rocm --layout flat --set-runpath --system ssl,crypto -o app.zip
   rocm-prune bundle --only blas --rocm rocm -o runtime.tar.zst`,
 		Args: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("only") {
@@ -118,7 +118,7 @@ func (call *bundleCall) run(ctx context.Context, opts bundle.Options) error {
 	call.showChanges(&r)
 	noteVariable(c, opts, r.Targets)
 	showGPUCode(c, r.Binaries)
-	showSystem(c, r.System, r.Glibc, r.Libstdcxx)
+	showSystem(c, r.System, r.SystemVersions, r.Glibc, r.Libstdcxx)
 	if opts.OutputFile != "" {
 		c.notef("wrote %s (%s)", opts.OutputFile, size(r.OutputBytes))
 	}

@@ -88,7 +88,7 @@ func showCheck(c *console, dir string, r *bundle.CheckReport, passes, verbose bo
 			text.Count(len(r.Targets), "target"), text.Count(r.ReceiptFiles, "entry"))
 		c.notef("it has ROCm %s, for %s", cmp.Or(r.Version, "of an unknown version"), cmp.Or(strings.Join(r.Targets, ", "), "no target"))
 		showGPUCode(c, r.Binaries)
-		showSystem(c, r.System, r.Glibc, r.Libstdcxx)
+		showSystem(c, r.System, r.SystemVersions, r.Glibc, r.Libstdcxx)
 	}
 	return nil
 }
@@ -122,7 +122,7 @@ func showGPUCode(c *console, binaries []bundle.Binary) {
 	}
 }
 
-func showSystem(c *console, libraries []string, glibc, libstdcxx bundle.Floor) {
+func showSystem(c *console, libraries, versions []string, glibc, libstdcxx bundle.Floor) {
 	if len(libraries) > 0 {
 		c.note("the system must provide: " + strings.Join(libraries, ", "))
 	}
@@ -131,6 +131,9 @@ func showSystem(c *console, libraries []string, glibc, libstdcxx bundle.Floor) {
 	}
 	if libstdcxx.Version != "" {
 		c.notef("its libstdc++ must have GLIBCXX_%s, for %s", libstdcxx.Version, libstdcxx.Path)
+	}
+	if len(versions) > 0 {
+		c.note("its libraries must also have the symbol versions " + strings.Join(versions, ", "))
 	}
 }
 

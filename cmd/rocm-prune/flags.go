@@ -63,7 +63,7 @@ func abortStream(o *prune.Options) {
 
 func addLookupFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.StringVar(&o.Mirror, "mirror", "", "look for releases at `URL` (default: $ROCM_PRUNE_MIRROR, else AMD's hosts)")
-	flags.StringVar(&o.Platform, "platform", "", "the release's `SYSTEM`: linux or windows (default: this one); releases takes both")
+	flags.StringVar(&o.Platform, "platform", "", "the release's `SYSTEM`: linux or windows (default: this one); \"rocm-prune releases\" takes both")
 	flags.StringVar(&o.Tarball, "tarball", "", "take multiarch or this `FAMILY` (default: the smallest with all targets)")
 	flags.Var(duration(&o.MaxAge), "max-age", "fail if the release is older, as in 7d or 36h")
 }

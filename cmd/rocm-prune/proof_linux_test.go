@@ -72,6 +72,8 @@ func TestSymbolsAndFloors(t *testing.T) {
 	floor := strings.TrimSpace(run(`objdump -p build/app | grep -o 'GLIBC_2[0-9.]*' | sort -V | tail -1 | cut -c7-`, 0))
 	run(bundle+"new --report - --max-glibc GLIBC_"+floor, 0, "glibc must be "+floor+" or newer, for bin/app", `"version": "`+floor+`"`)
 	run(bundle+"new --max-glibc 2.2", 3, "bin/app needs glibc "+floor)
+	run(`echo "SSL_3.0 { global: a; }; SSL_3.10 { global: go; };" >map; lib x/libssl.so "int a; $GO" -Wl,--version-script=map
+		app tls/app x/libssl.so; rocm-prune check tls --system ssl`, 0, "the symbol versions SSL_3.10\n")
 	run("rocm-prune check build --system amdhip64 --max-glibc 2,35", 2, "no version")
 }
 

@@ -128,7 +128,7 @@ func (b *bundler) warn(text string) {
 func (b *bundler) describe(d *draft, result *check.Result) {
 	r := &b.report
 	r.Version, r.Layout, r.Targets, r.System = d.rocm.Version(), d.layout, result.Targets, result.System
-	r.Glibc, r.Libstdcxx = floorOf(result.Glibc), floorOf(result.Glibcxx)
+	r.Glibc, r.Libstdcxx, r.SystemVersions = floorOf(result.Glibc), floorOf(result.Glibcxx), result.OtherVersions
 	r.Binaries, r.Faults = binariesOf(result.Binaries), findingsOf(result.Faults)
 	for name, o := range d.binaries() {
 		from := d.files[name]

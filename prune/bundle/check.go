@@ -27,7 +27,7 @@ func Check(ctx context.Context, dir string, opts CheckOptions) (CheckReport, err
 	return CheckReport{
 		FormatVersion: formatVersion, Version: result.Version, Faults: findingsOf(result.Faults), Warnings: findingsOf(result.Warnings),
 		Targets: result.Targets, System: result.System, Glibc: floorOf(result.Glibc), Libstdcxx: floorOf(result.Glibcxx),
-		Binaries: binariesOf(result.Binaries), WithoutPacks: result.WithoutPacks, ReceiptFiles: result.ReceiptFiles,
+		SystemVersions: result.OtherVersions, Binaries: binariesOf(result.Binaries), WithoutPacks: result.WithoutPacks, ReceiptFiles: result.ReceiptFiles,
 	}, cmp.Or(result.Err(), opts.refuseWarnings(warnings))
 }
 

@@ -6,20 +6,21 @@ const formatVersion = 1
 
 // A Report tells what a bundle holds. Its JSON form is what --report writes.
 type Report struct {
-	FormatVersion int      `json:"format_version"`
-	Version       string   `json:"version,omitempty"` // of ROCm, if its tree tells
-	Layout        Layout   `json:"layout"`
-	Targets       []string `json:"targets"`
-	Libraries     []string `json:"libraries"` // from ROCm
-	System        []string `json:"system"`    // libraries that the user's system must provide
-	Glibc         Floor    `json:"glibc,omitzero"`
-	Libstdcxx     Floor    `json:"libstdcxx,omitzero"`
-	Binaries      []Binary `json:"binaries"`
-	Entries       int      `json:"entries"`
-	Bytes         int64    `json:"bytes"`
-	OutputBytes   int64    `json:"output_bytes"`
-	OutputSHA256  string   `json:"output_sha256,omitempty"`
-	Warnings      []string `json:"warnings"`
+	FormatVersion  int      `json:"format_version"`
+	Version        string   `json:"version,omitempty"` // of ROCm, if its tree tells
+	Layout         Layout   `json:"layout"`
+	Targets        []string `json:"targets"`
+	Libraries      []string `json:"libraries"` // from ROCm
+	System         []string `json:"system"`    // libraries that the user's system must provide
+	Glibc          Floor    `json:"glibc,omitzero"`
+	Libstdcxx      Floor    `json:"libstdcxx,omitzero"`
+	SystemVersions []string `json:"system_versions,omitempty"` // other symbol versions that the system must have, as in OPENSSL_3.0.0
+	Binaries       []Binary `json:"binaries"`
+	Entries        int      `json:"entries"`
+	Bytes          int64    `json:"bytes"`
+	OutputBytes    int64    `json:"output_bytes"`
+	OutputSHA256   string   `json:"output_sha256,omitempty"`
+	Warnings       []string `json:"warnings"`
 
 	Reasons map[string]string `json:"reasons"` // why each of the Libraries is there
 	Patches []Patch           `json:"patches"` // how the copies differ from their files
@@ -29,17 +30,18 @@ type Report struct {
 
 // A CheckReport is what [Check] found. Its JSON form is what check --json prints.
 type CheckReport struct {
-	FormatVersion int       `json:"format_version"`
-	Version       string    `json:"version,omitempty"` // of ROCm, if the tree tells
-	Faults        []Finding `json:"faults"`
-	Warnings      []Finding `json:"warnings"`
-	Targets       []string  `json:"targets"`
-	System        []string  `json:"system"` // libraries that the user's system must provide
-	Glibc         Floor     `json:"glibc,omitzero"`
-	Libstdcxx     Floor     `json:"libstdcxx,omitzero"`
-	Binaries      []Binary  `json:"binaries"`
-	WithoutPacks  []string  `json:"without_packs"` // libraries that lack one
-	ReceiptFiles  int       `json:"receipt_files"`
+	FormatVersion  int       `json:"format_version"`
+	Version        string    `json:"version,omitempty"` // of ROCm, if the tree tells
+	Faults         []Finding `json:"faults"`
+	Warnings       []Finding `json:"warnings"`
+	Targets        []string  `json:"targets"`
+	System         []string  `json:"system"` // libraries that the user's system must provide
+	Glibc          Floor     `json:"glibc,omitzero"`
+	Libstdcxx      Floor     `json:"libstdcxx,omitzero"`
+	SystemVersions []string  `json:"system_versions,omitempty"` // other symbol versions that the system must have, as in OPENSSL_3.0.0
+	Binaries       []Binary  `json:"binaries"`
+	WithoutPacks   []string  `json:"without_packs"` // libraries that lack one
+	ReceiptFiles   int       `json:"receipt_files"`
 }
 
 // A Finding is something wrong with a path.

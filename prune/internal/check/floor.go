@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,8 +55,9 @@ func glibcVersion(symbolVersion string) Version {
 	return nil
 }
 
-// findFloors finds how new the user's glibc and libstdc++ must be.
+// findFloors finds how new the user's glibc, libstdc++ and other libraries must be.
 func (c *checker) findFloors() {
+	others := map[string]Version{} // by what comes before the number, as in OPENSSL_
 	for _, b := range c.result.Binaries {
 		var own Floor
 		for _, v := range c.loader.Behind(b.Path).NeededVersions {
@@ -63,8 +65,12 @@ func (c *checker) findFloors() {
 				continue // it is in the tree
 			}
 			own.raise(glibcVersion(v.Version), b.Path)
-			if number, ok := strings.CutPrefix(v.Version, "GLIBCXX_"); ok {
-				c.result.Glibcxx.raise(ParseVersion(number), b.Path)
+			kind := strings.TrimRight(v.Version, "0123456789.")
+			switch number := ParseVersion(v.Version[len(kind):]); {
+			case kind == "GLIBCXX_":
+				c.result.Glibcxx.raise(number, b.Path)
+			case kind != "GLIBC_" && slices.Compare(number, others[kind]) > 0:
+				others[kind] = number
 			}
 		}
 		c.result.Glibc.raise(own.Version, b.Path)
@@ -76,5 +82,8 @@ func (c *checker) findFloors() {
 			f.Remedy = "use a ROCm that was built for older systems, or raise --max-glibc"
 		}
 		c.fault(f)
+	}
+	for _, kind := range slices.Sorted(maps.Keys(others)) {
+		c.result.OtherVersions = append(c.result.OtherVersions, kind+others[kind].String())
 	}
 }

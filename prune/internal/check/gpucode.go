@@ -85,7 +85,7 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
 			partly = append(partly, target)
 		}
 	}
-	const remedy = "add that to GPU_TARGETS in its build, or leave it out of -t"
+	const remedy = "build it for those GPUs too, or leave them out with -t"
 	if len(named) > 0 {
 		c.fault(Finding{p.path, "has no GPU code for " + strings.Join(named, ", ") + ", only for " + strings.Join(p.targets, ", "), remedy})
 	}
@@ -99,6 +99,6 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
 		return codeTarget == object.AnyGPU || slices.ContainsFunc(c.runsOn(codeTarget), func(t string) bool { return wanted[t] })
 	})
 	if len(kernels) > 0 && len(unserved) > 0 {
-		c.warn(Finding{p.path, "also has GPU code for " + strings.Join(unserved, ", ") + ", but the tree has no kernels for that", "add that to -t, or leave it out of the build"})
+		c.warn(Finding{p.path, "also has GPU code for " + strings.Join(unserved, ", ") + ", but no kernels go with that code", "to serve those GPUs, install ROCm for them too; otherwise leave them out of the build"})
 	}
 }

@@ -123,7 +123,7 @@ func (c *checker) reportGap(g gap, target string, treeHasTarget bool) {
 		f.Problem = fmt.Sprintf("is missing, so %s has no kernels there", target)
 	}
 	if !treeHasTarget { // which is the user's to answer for
-		f.Remedy, why = "install ROCm with -t "+target+", or leave that target out", noExcuse
+		f.Remedy, why = `add it to ROCm, as with "rocm-prune upgrade DIR --add-target `+target+`", or leave that target out`, noExcuse
 	}
 	c.missing(f, why, g.Paths...)
 }

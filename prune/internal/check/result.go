@@ -22,6 +22,7 @@ type Result struct {
 	ReceiptFiles int
 
 	Glibc, Glibcxx Floor
+	OtherVersions  []string // the newest of each other kind that the system's libraries must have
 
 	// HasUnreachable says that a library lies in the tree, but off a run path.
 	HasUnreachable bool

@@ -73,7 +73,7 @@ func (p *Planner) checkTargets() error {
 
 	var unknown []string
 	for target := range p.seen {
-		if _, known := p.Rules.Targets[target]; !known && !selection.Has(target) && !p.forced[target] {
+		if _, known := p.Rules.Targets[target]; !known && !slices.Contains(p.Rules.Unbuilt, target) && !selection.Has(target) && !p.forced[target] {
 			unknown = append(unknown, target)
 		}
 	}
