@@ -183,3 +183,11 @@ func TestMaxSize(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyATargetThatIsNewGetsAWarning(t *testing.T) {
+	for target, want := range map[string]bool{"gfx803": false, "gfx1299": true} {
+		if _, report := mustRun(t, withKernel(sample.Kernel(target)), prune.Options{}); hasWarning(report, target) != want {
+			t.Errorf("%s: the warnings are %q", target, report.Warnings)
+		}
+	}
+}
