@@ -46,7 +46,7 @@ api: $(APIDIFF)
 fuzz:
 	@set -e; grep -rE '^func Fuzz' --include '*_test.go' $(SOURCES) | grep -E '$(FUZZ)' | \
 	sed -E 's|^(.*)/[^/]*:func (Fuzz[A-Za-z]*).*|\1 \2|' | while read -r dir target; do \
-		echo "$$dir $$target"; go test ./$$dir -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME); \
+		echo "$$dir $$target"; go test ./$$dir -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s; \
 	done
 
 # INPUT names tarballs to use instead of the stand-ins, and ONLY narrows the jobs.
