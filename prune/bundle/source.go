@@ -25,23 +25,21 @@ type source struct {
 }
 
 func openSource(dir string, rs *rules.Rules) (*source, error) {
-	subject, err := check.Open(realRoot(dir), rs)
+	root := realRoot(dir)
+	subject, err := check.Open(root, rs)
 	if err != nil {
 		return nil, err
 	}
 	if subject.Prefix != "" {
-		if subject, err = check.Open(filepath.Join(realRoot(dir), subject.Prefix), rs); err != nil {
+		if subject, err = check.Open(filepath.Join(root, subject.Prefix), rs); err != nil {
 			return nil, err
 		}
 	}
 	if subject.Tree.At("lib") == nil && subject.Tree.At("bin") == nil {
 		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("--rocm takes the directory of an install")
 	}
-	s := &source{Subject: subject, loader: loader.New(subject.Tree), names: subject.Tree.Names(), byName: map[string][]string{}, installed: map[string]bool{}}
-	for _, name := range s.names {
-		base := strings.ToLower(path.Base(name))
-		s.byName[base] = append(s.byName[base], name)
-	}
+	s := &source{Subject: subject, loader: loader.New(subject.Tree), names: subject.Tree.Names(), installed: map[string]bool{}}
+	s.byName = tree.ByBaseName(s.names)
 	if s.Receipt != nil {
 		for _, f := range s.Receipt.Files {
 			s.installed[rs.Classify(string(f.Path)).Target] = true

@@ -34,11 +34,8 @@ type wish struct {
 // addClosure adds the chosen libraries and what the programs need, then what that needs,
 // and so on. All that is required comes first, so that the rest is known to be optional.
 func (d *draft) addClosure(chosen, system []string) error {
-	w := &walk{draft: d, system: system, queue: d.tree.Names(), apps: map[string][]string{}}
-	for _, name := range w.queue {
-		base := strings.ToLower(path.Base(name))
-		w.apps[base] = append(w.apps[base], name)
-	}
+	w := &walk{draft: d, system: system, queue: d.tree.Names()}
+	w.apps = tree.ByBaseName(w.queue)
 	for _, name := range chosen {
 		w.take(name, origin{reason: "part of a component in --only"})
 	}

@@ -5,11 +5,10 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -40,14 +39,11 @@ type checker struct {
 // Run checks a tree.
 func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 	c := &checker{
-		Subject: s, Options: opts, loader: loader.New(s.Tree), names: s.Tree.Names(), byName: map[string][]string{},
+		Subject: s, Options: opts, loader: loader.New(s.Tree), names: s.Tree.Names(),
 		told: map[Finding]bool{}, explained: map[string]bool{}, lost: map[string]loss{},
 	}
 	c.loader.Root, c.System = s.Root, slices.Concat(c.System, s.Past.Options.System)
-	for _, name := range c.names {
-		base := strings.ToLower(path.Base(name))
-		c.byName[base] = append(c.byName[base], name)
-	}
+	c.byName = tree.ByBaseName(c.names)
 	c.result = Result{Version: s.Version(), Targets: []string{}, System: []string{}, WithoutPacks: []string{}}
 	c.recallLosses()
 	if err := c.checkReceipt(ctx); err != nil {

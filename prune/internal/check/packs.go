@@ -31,9 +31,9 @@ func (c *checker) findPacks() (packs []pack) {
 	return packs
 }
 
-func (c *checker) targetsOfPacks() targetSet {
+func targetsOfPacks(packs []pack) targetSet {
 	targets := targetSet{}
-	for _, p := range c.findPacks() {
+	for _, p := range packs {
 		for _, target := range p.targets {
 			targets[target] = true
 		}
@@ -49,8 +49,7 @@ type packSearch struct {
 
 // checkPacks follows each split library to its GPU code. To go without packs is a
 // choice, but a pack that is there must be of use.
-func (c *checker) checkPacks() {
-	packs := c.findPacks()
+func (c *checker) checkPacks(packs []pack) {
 	for _, p := range packs {
 		if _, node := c.Tree.Resolve(p.path); node.Size == 0 {
 			c.damaged(p.path, errEmpty)

@@ -20,9 +20,9 @@ func (c *checker) checkTargets() {
 	if c.Selection.IsNone() || c.Selection == nil && !c.IsBundle && c.Past.Options.HasNoTargets() {
 		return
 	}
-	kernels := c.targetsOfStores(stores)
+	kernels, packs := c.targetsOfStores(stores), c.findPacks()
 	if len(stores) == 0 {
-		kernels = c.targetsOfPacks()
+		kernels = targetsOfPacks(packs)
 	}
 	has := kernels
 	if len(stores)+len(kernels) == 0 {
@@ -36,7 +36,7 @@ func (c *checker) checkTargets() {
 		c.fault(Finding{"", "there are no kernels for " + strings.Join(chosen, ", "), "check the path and the targets"})
 	}
 	c.checkKernels(stores, kernels)
-	c.checkPacks()
+	c.checkPacks(packs)
 	for _, p := range programs {
 		c.checkGPUCode(p, kernels)
 	}

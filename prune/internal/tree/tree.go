@@ -96,3 +96,13 @@ func Relative(dir, name string) string {
 	way, _ := filepath.Rel("/"+dir, "/"+name) // there is always one between two rooted paths
 	return filepath.ToSlash(way)
 }
+
+// ByBaseName groups paths by their last part in lower case, and keeps their order.
+func ByBaseName(names []string) map[string][]string {
+	groups := map[string][]string{}
+	for _, name := range names {
+		base := strings.ToLower(path.Base(name))
+		groups[base] = append(groups[base], name)
+	}
+	return groups
+}
