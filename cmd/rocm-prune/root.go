@@ -33,7 +33,8 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.began = true }
 	root.AddCommand(newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newEnvCommand(c), newStatusCommand(),
-		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newBundleCommand(c, signals), newRulesCommand())
+		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newRulesCommand())
+	root.AddCommand(newBundleCommands(c, signals)...)
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
 		command.Flags().SortFlags = false
@@ -55,7 +56,7 @@ func refuseCall(command *cobra.Command, cause error) error {
 			return err // nobody meant an archive, so nothing goes to stdout
 		}
 	}
-	if !command.HasParent() || command.Name() == "bundle" {
+	if !command.HasParent() || command.Flags().Lookup("output") != nil {
 		// cobra stops at the first mistake, and the destination may come after it.
 		var o prune.Options
 		flags := pflag.NewFlagSet("", pflag.ContinueOnError)
