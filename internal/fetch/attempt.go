@@ -7,7 +7,7 @@ import (
 
 // start asks for the rest of a part, if the host allows another request.
 func (w *window) start(p *part) bool {
-	slot, ok := w.host.acquire()
+	slot, ok := w.host.acquire(p == w.queue[0])
 	if !ok {
 		return false
 	}
@@ -48,13 +48,16 @@ func (w *window) receive(p *part, a *attempt, b *body) error {
 		}
 		w.mu.Lock()
 		w.useful += int64(w.deliver(p, b.at-int64(n), buffer[:n]))
-		for a.isPaused = true; !w.hasRoomFor(p) && w.err == nil; {
+		for a.isPaused = true; !w.hasRoomFor(p) && w.err == nil && p.attempt == a; {
 			pausedAt := time.Now()
 			w.changed.Wait()
 			a.started = a.started.Add(time.Since(pausedAt)) // that time is not the server's fault
 		}
 		a.isPaused = false
 		w.mu.Unlock()
+		if b.ctx.Err() != nil {
+			return context.Cause(b.ctx)
+		}
 	}
 	return nil
 }

@@ -45,6 +45,7 @@ type Client struct {
 	http    http.Client
 	trusted []string
 	backoff time.Duration // the first pause, which then doubles
+	memory  int           // that one window may fill
 
 	mu    sync.Mutex
 	hosts map[string]*host // by origin
@@ -56,7 +57,7 @@ type Client struct {
 func NewClient(opts Options) *Client {
 	opts.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
 	opts.Stall = cmp.Or(opts.Stall, defaultStall)
-	c := &Client{Options: opts, backoff: firstBackoff, hosts: map[string]*host{}}
+	c := &Client{Options: opts, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}}
 	// HTTP/2 would put all ranges on one connection.
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)

@@ -71,11 +71,11 @@ func (w *window) awaitTurn(at int64, wasUseful bool) bool {
 	defer w.mu.Unlock()
 	for lastRead := time.Now(); w.err == nil && len(w.queue) > 0; w.changed.Wait() {
 		isBehind := at+blockSize <= w.queue[0].arrived
-		hasRoom := w.held < heldSize && at+blockSize <= w.queue[len(w.queue)-1].End || at <= w.queue[0].arrived && len(w.queue[0].blocks) <= 1
+		hasRoom := w.hasRoom() && at+blockSize <= w.queue[len(w.queue)-1].End || at <= w.queue[0].arrived && len(w.queue[0].blocks) <= 1
 		switch {
 		case isBehind && time.Since(lastRead) > keepAliveInterval:
 			return true
-		case (wasUseful || w.first.isChasing) && (isBehind || hasRoom || len(w.todo) == 0 && w.held < heldSize):
+		case (wasUseful || w.first.isChasing) && (isBehind || hasRoom || len(w.todo) == 0 && w.hasRoom()):
 			return true
 		}
 	}

@@ -21,6 +21,7 @@ type host struct {
 	started     int // counts requests, to tell whether one had company
 	pausedUntil time.Time
 	growAfter   time.Time
+	isWanted    bool          // a head has found all connections taken
 	released    chan struct{} // closed at the next release; nil while nobody waits for that
 }
 
@@ -31,15 +32,28 @@ type slot struct {
 }
 
 // acquire reports whether a request may start now. If so, it must be released.
-func (h *host) acquire() (slot, bool) {
+func (h *host) acquire(isHead bool) (slot, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.running >= h.limit || time.Now().Before(h.pausedUntil) {
+	isFull := h.running >= h.limit
+	if isHead {
+		h.isWanted = isFull
+	}
+	if isFull || time.Now().Before(h.pausedUntil) {
 		return slot{}, false
 	}
 	h.running++
 	h.started++
 	return slot{number: h.started, startedAlone: h.running == 1}, true
+}
+
+// takeWish reports whether a head is waiting for a connection. The caller must then free one.
+func (h *host) takeWish() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	wasWanted := h.isWanted
+	h.isWanted = false
+	return wasWanted
 }
 
 // release ends a request that the server has served, wholly or in part.

@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,6 +25,10 @@ const (
 //
 // Whoever has the next bytes of a part may deliver them: a request for that part
 // (attempt.go), or the connection that the download began on (first.go).
+//
+// The head, the part that is being read, can always go on. It needs no room, and a
+// request that is waiting for room gives up its connection to it. The head may be that
+// of another window on the same host.
 type window struct {
 	file    *File
 	host    *host
@@ -102,14 +107,29 @@ func (w *window) schedule() {
 	}
 	w.extend()
 	w.judgeFirst()
+	defer w.yieldToAHead()
 	for _, p := range w.queue {
 		if p.isStraggling() {
 			p.attempt.cancel()
 			p.attempt, p.peerTime = nil, 2*p.peerTime // so that a slow link is not asked for ever
 		}
-		if p.attempt == nil && !p.isComplete() && !w.start(p) {
+		if p.attempt == nil && !p.isComplete() && w.hasRoomFor(p) && !w.start(p) {
 			return
 		}
+	}
+}
+
+// yieldToAHead ends the last request that is waiting for room, if a head lacks a connection.
+func (w *window) yieldToAHead() {
+	for _, p := range slices.Backward(w.queue) {
+		if p.attempt == nil || !p.attempt.isPaused {
+			continue
+		}
+		if w.host.takeWish() {
+			p.attempt.cancel()
+			p.attempt = nil
+		}
+		return
 	}
 }
 
@@ -142,8 +162,10 @@ func (w *window) newBlock() []byte {
 // hasRoomFor reports whether more of a part may be received. The one that is being
 // read always may, or nothing would ever make room.
 func (w *window) hasRoomFor(p *part) bool {
-	return w.held < heldSize || p.isComplete() || p == w.queue[0]
+	return w.hasRoom() || p.isComplete() || p == w.queue[0]
 }
+
+func (w *window) hasRoom() bool { return w.held < w.file.client.memory }
 
 func (w *window) Read(out []byte) (int, error) {
 	w.mu.Lock()

@@ -42,6 +42,7 @@ const NoETag = "none"
 type Fault struct {
 	Status     int
 	RetryAfter string
+	Delay      time.Duration // beyond Config.Delay
 
 	Mishap Mishap
 	After  int64
@@ -95,7 +96,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	} else if c.Fault != nil {
 		fault = c.Fault(int(n), r)
 	}
-	time.Sleep(c.Delay)
+	time.Sleep(c.Delay + fault.Delay)
 	if fault.Status != 0 {
 		w.Header().Set("Retry-After", fault.RetryAfter)
 		http.Error(w, "<Error><Code>AccessDenied</Code></Error>", fault.Status)
