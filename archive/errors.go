@@ -9,6 +9,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
 	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
@@ -29,8 +30,14 @@ var (
 	// ErrBusy is a destination that another Sink is writing, in any process.
 	ErrBusy = osfile.ErrBusy
 
+	// ErrNoRoom is a destination whose disk is full.
+	ErrNoRoom = fault.ErrNoRoom
+
+	// ErrGaveUp is a download whose retries have run out.
+	ErrGaveUp = fetch.ErrGaveUp
+
 	// ErrNoRanges is a source that can only be read whole, where an index needs ranges.
-	ErrNoRanges = errors.New("the source does not serve byte ranges")
+	ErrNoRanges = fetch.ErrNoRanges
 
 	// ErrCannotSeek is a source that ReadOptions.Seek is of no use for. It can be read without.
 	ErrCannotSeek = errors.New("cannot seek in the input")
@@ -45,6 +52,10 @@ var (
 	// ErrIndexDamaged is a file that was an index once, and may be replaced.
 	ErrIndexDamaged = index.ErrDamaged
 )
+
+// A StatusError is an HTTP reply that is not the file. Its field Code has the status, and
+// FromProxy tells whether a proxy gave that.
+type StatusError = fetch.StatusError
 
 // A DigestError is an input with another SHA-256 than was required.
 type DigestError struct{ Got, Want string }

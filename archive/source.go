@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// A Source is where an archive comes from. [OpenFile] and [Stream] make one.
+// A Source is where an archive comes from. [OpenFile], [OpenURL] and [Stream] make one.
 // Cancelling a context interrupts the readers that were opened with it.
 type Source interface {
 	// Name is for messages, and so has no secret in it.

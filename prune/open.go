@@ -85,7 +85,7 @@ func (j *job) openSource(ctx context.Context, client *fetch.Client) (*input, err
 		if _, err := j.usableTargets(func(target string) bool { return !slices.Contains(j.rules.Unbuilt, target) }); err != nil {
 			return nil, err
 		}
-		return openURL(client, name, name)
+		return j.openURL(client, name, name)
 	case name != "" && name != "-":
 		if info, err := os.Stat(name); err == nil && info.IsDir() {
 			return j.openDirectory(name)
@@ -99,7 +99,7 @@ func (j *job) openSource(ctx context.Context, client *fetch.Client) (*input, err
 }
 
 // openURL lets the user's headers go to the host of trusted.
-func openURL(client *fetch.Client, address, trusted string) (*input, error) {
+func (j *job) openURL(client *fetch.Client, address, trusted string) (*input, error) {
 	u, err := fetch.ParseURL(address)
 	if err != nil {
 		return nil, err
@@ -109,7 +109,13 @@ func openURL(client *fetch.Client, address, trusted string) (*input, error) {
 		return nil, err
 	}
 	client.Trust(host)
-	return &input{source: client.File(u), name: fetch.Redact(u), version: release.VersionOf(path.Base(u.Path))}, nil
+	o := j.opts
+	opts := archive.URLOptions{Retries: o.Retries, StallTimeout: o.StallTimeout, Connections: o.Connections, OnNote: j.note}
+	if fetch.IsSameOrigin(u, host) {
+		opts.Header = o.Header
+	}
+	source, err := archive.OpenURL(address, opts)
+	return &input{source: source, name: fetch.Redact(u), version: release.VersionOf(path.Base(u.Path))}, err
 }
 
 func openPath(ctx context.Context, name string) (*input, error) {

@@ -54,8 +54,8 @@ func blameSeeking(err error, read archive.Summary) error {
 
 // suggestSeeking says what the flag would have spared a slow download.
 func (j *job) suggestSeeking(ctx context.Context, source archive.Source, read archive.Summary, took time.Duration) {
-	remote, isRemote := source.(*fetch.File)
-	if !isRemote || j.opts.Index != "" || j.sha256 != "" || !isWorthSeeking(read, took) {
+	remote, isRemote := source.(archive.RangeSource)
+	if !isRemote || !fetch.IsURL(source.Name()) || j.opts.Index != "" || j.sha256 != "" || !isWorthSeeking(read, took) {
 		return
 	}
 	if probe, err := remote.Probe(ctx); err == nil && probe.HasRanges && probe.HasVersion {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
-	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
@@ -17,13 +16,12 @@ func TestSeekingIsSuggestedAfterASlowDownload(t *testing.T) {
 	input := sample.Gzip(sample.Tar(sample.Entry{Name: "dense", Data: sample.Noise(1, size)}, sample.Entry{Name: "text", Data: sample.Words(1, size)}, sample.File("last", "")))
 	server := origin.Start(origin.Config{Content: input})
 	defer server.Close()
-	client := fetch.NewClient(fetch.Options{Note: func(string) {}})
-	defer client.Close()
-	in, err := openURL(client, server.URL, server.URL)
+	source, err := archive.OpenURL(server.URL, archive.URLOptions{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	reader, err := archive.NewReader(t.Context(), in.source, archive.ReadOptions{Want: func(archive.Info) (bool, error) { return false, nil }})
+	defer source.Close()
+	reader, err := archive.NewReader(t.Context(), source, archive.ReadOptions{Want: func(archive.Info) (bool, error) { return false, nil }})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +40,7 @@ func TestSeekingIsSuggestedAfterASlowDownload(t *testing.T) {
 		said := ""
 		opts := &Options{OnMessage: func(m Message) { said += m.Text }}
 		j := &job{opts: opts, events: &events{opts: opts}}
-		j.suggestSeeking(context.Background(), in.source, archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took)
+		j.suggestSeeking(context.Background(), source, archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took)
 		if strings.Contains(said, "--seek would have skipped") != tt.want {
 			t.Errorf("%+v: it says %q", tt, said)
 		}

@@ -34,7 +34,7 @@ func (j *job) openRelease(ctx context.Context, client *fetch.Client) (*input, er
 		}
 	}
 
-	in, err := openURL(client, found.Download, found.Listing)
+	in, err := j.openURL(client, found.Download, found.Listing)
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ func Writing(name string, err error) error {
 	e := Failed("cannot write %s: %w", name, Bare(err))
 	switch {
 	case IsDiskFull(err):
-		return e.WithHint("free some space")
+		return New(ErrNoRoom, "%w", e).WithHint("free some space")
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return e.WithHint("choose a place that you may write to")
 	case errors.Is(err, syscall.EPIPE):

@@ -17,6 +17,7 @@ var (
 	ErrDamaged = errors.New("damaged input")
 	ErrLimit   = errors.New("input past a limit")
 	ErrEntry   = errors.New("the destination cannot hold an entry")
+	ErrNoRoom  = errors.New("no room")
 )
 
 // An Error is a cause with a kind and, where one is known, a remedy.

@@ -89,6 +89,6 @@ func (w *window) fail(p *part, s slot, cause error, gotBytes bool) {
 	}
 	w.host.pause(pause)
 	if w.first == nil || w.first.isBroken { // or else the download goes on meanwhile
-		w.file.client.noteRetry(cause, p.arrived, pause)
+		p.budget.noteRetry(w.file, cause, p.arrived, pause)
 	}
 }

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-
-	"github.com/rocm-prune/rocm-prune/archive"
 )
 
 var errCut = errors.New("the connection closed early")
@@ -77,9 +75,7 @@ func (b *body) try(p []byte) (int, error) {
 		p = p[:min(int64(len(p)), b.end-b.at)]
 	}
 
-	b.watchdog.Reset(b.file.client.Stall)
-	n, err := b.reply.Read(p)
-	b.watchdog.Stop()
+	n, err := b.readReply(p)
 	switch {
 	case n > 0 && b.skip > 0:
 		b.skip -= int64(n)
@@ -99,6 +95,24 @@ func (b *body) try(p []byte) (int, error) {
 		return 0, errCut
 	}
 	return 0, b.blame(err)
+}
+
+func (b *body) readReply(p []byte) (int, error) {
+	client := b.file.client
+	if client.limiter != nil {
+		p = p[:min(len(p), client.limiter.Burst())]
+	}
+	b.watchdog.Reset(client.Stall)
+	n, err := b.reply.Read(p)
+	b.watchdog.Stop()
+	if n == 0 {
+		return 0, err
+	}
+	b.file.hasDelivered.Store(true)
+	if client.limiter != nil {
+		_ = sleep(b.ctx, client.limiter.ReserveN(time.Now(), n).Delay()) // the next read reports a cancellation
+	}
+	return n, err
 }
 
 // connect always asks for the first URL, since a signed one that it redirects
@@ -147,7 +161,7 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 		return io.EOF
 	case code == http.StatusRequestedRangeNotSatisfiable && ranged:
 		if _, size = parseContentRange(reply.Header.Get("Content-Range")); size != b.at || b.end != unknown {
-			return errChanged
+			return ErrChanged
 		}
 		b.end = b.at
 		return io.EOF
@@ -159,17 +173,19 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 		return newStatusError(reply)
 	}
 	if b.needRange && b.at > 0 && reply.StatusCode == http.StatusOK && !b.file.known().isStrong() {
-		return archive.ErrNoRanges // none of it is used, so it casts no doubt on the rest
+		return ErrNoRanges // none of it is used, so it casts no doubt on the rest
 	}
 	if err := b.file.admit(reply.Header, size); err != nil {
 		return err
 	}
 	if size != unknown && size < max(b.at, b.end) {
-		return errChanged
+		return ErrChanged
 	}
 	if b.needRange && reply.StatusCode == http.StatusOK {
-		return archive.ErrNoRanges
+		return ErrNoRanges
 	}
+	claimsRanges := !ranged && strings.EqualFold(reply.Header.Get("Accept-Ranges"), "bytes")
+	b.file.offersRanges.Store(claimsRanges || reply.StatusCode == http.StatusPartialContent)
 	b.skip = b.at - first
 	return nil
 }

@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 // The defaults and limits of [Options].
@@ -33,19 +35,26 @@ const (
 // Options tunes a Client.
 type Options struct {
 	Header      http.Header   // sent only to the origins given to Trust
-	Retries     int           // failures in a row that are survived; zero means the default, negative none
 	Stall       time.Duration // silence that counts as a failure; zero means the default
 	Connections int           // zero means one, and the default if that proves slow
-	Note        func(string)  // is told of each retry, from any goroutine
+	LimitRate   int64         // bytes a second over all connections; zero means any
+	HTTPClient  *http.Client  // nil means one that honours the proxy variables
+	Note        func(string)  // is told of each retry, from any goroutine; may be nil
+
+	// Retries is how many failures in a row are survived, and negative means none. Zero
+	// means the default, and once a file has begun to arrive, any number within five minutes.
+	Retries int
 }
 
 // A Client fetches files. It must be closed.
 type Client struct {
 	Options
-	http    http.Client
-	trusted []string
-	backoff time.Duration // the first pause, which then doubles
-	memory  int           // that one window may fill
+	http            http.Client
+	limiter         *rate.Limiter // nil without a LimitRate
+	trusted         []string
+	outlastsOutages bool
+	backoff         time.Duration // the first pause, which then doubles
+	memory          int           // that one window may fill
 
 	mu    sync.Mutex
 	hosts map[string]*host // by origin
@@ -53,21 +62,36 @@ type Client struct {
 	blocks sync.Pool // of *[blockSize]byte, for the many short windows of a seeking run
 }
 
-// NewClient returns a Client that honours the proxy variables.
+// NewClient returns a Client.
 func NewClient(opts Options) *Client {
-	opts.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
-	opts.Stall = cmp.Or(opts.Stall, defaultStall)
-	c := &Client{Options: opts, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}}
+	c := &Client{Options: opts, outlastsOutages: opts.Retries == 0, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}}
+	c.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
+	c.Stall = cmp.Or(opts.Stall, defaultStall)
+	if opts.Note == nil {
+		c.Note = func(string) {}
+	}
+	if opts.LimitRate > 0 {
+		const burstsPerSecond = 20
+		c.limiter = rate.NewLimiter(rate.Limit(opts.LimitRate), int(min(opts.LimitRate/burstsPerSecond+1, 4<<20)))
+	}
+	if opts.HTTPClient != nil {
+		c.http = *opts.HTTPClient
+	} else {
+		c.http.Transport = newTransport()
+	}
+	c.http.CheckRedirect = c.checkRedirect
+	c.blocks.New = func() any { return new([blockSize]byte) }
+	return c
+}
+
+func newTransport() *http.Transport {
 	// HTTP/2 would put all ranges on one connection.
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
-	c.http.Transport = &http.Transport{
+	return &http.Transport{
 		Proxy: http.ProxyFromEnvironment, Protocols: protocols, DialContext: new(net.Dialer).DialContext,
 		DisableCompression: true, MaxIdleConnsPerHost: MaxConnections, OnProxyConnectResponse: checkProxyReply,
 	}
-	c.blocks.New = func() any { return new([blockSize]byte) }
-	c.http.CheckRedirect = c.checkRedirect
-	return c
 }
 
 // Trust lets the user's headers go to u's origin. It must not run beside a fetch.
@@ -83,15 +107,19 @@ func (c *Client) hostOf(u *url.URL) *host {
 	return c.hosts[originOf(u)]
 }
 
-// Close drops the idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+// Close drops the idle connections, unless they are those of a caller's client.
+func (c *Client) Close() {
+	if c.HTTPClient == nil {
+		c.http.CloseIdleConnections()
+	}
+}
 
 // Page returns a small file and the URL that it came from after redirects.
 // It is cut off after limit+1 bytes, which is how a caller knows.
 func (c *Client) Page(ctx context.Context, u *url.URL, limit int64) ([]byte, *url.URL, error) {
 	// A page may be made anew for each request, so a retry starts it over.
-	for budget := (retryBudget{client: c}); ; {
-		b := &body{file: c.File(u), ctx: ctx, end: unknown, once: true}
+	for budget := (retryBudget{}); ; {
+		b := &body{file: &File{client: c, url: u, isPage: true}, ctx: ctx, end: unknown, once: true}
 		page, err := io.ReadAll(io.LimitReader(b, limit+1))
 		b.hangUp()
 		if err == nil {
@@ -131,8 +159,14 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	} else if next.URL.User == nil {
 		next.URL.User = via[0].URL.User
 	}
+	if c.HTTPClient != nil && c.HTTPClient.CheckRedirect != nil {
+		return c.HTTPClient.CheckRedirect(next, via)
+	}
 	return nil
 }
+
+// IsSameOrigin reports whether two URLs have one scheme, host and port.
+func IsSameOrigin(a, b *url.URL) bool { return originOf(a) == originOf(b) }
 
 func originOf(u *url.URL) string {
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])

@@ -13,9 +13,10 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/rocm-prune/rocm-prune/archive"
 )
+
+// ErrDownload is the kind of every error with which a download ends.
+var ErrDownload = errors.New("the download failed")
 
 // ErrGaveUp is the kind of error when the retries have run out.
 var ErrGaveUp = errors.New("no retry is left")
@@ -91,7 +92,7 @@ func retryAfter(cause error) time.Duration {
 
 // isAboutTheFile reports whether a failure cannot be due to the number of connections.
 func isAboutTheFile(cause error) bool {
-	return errors.Is(cause, errChanged) || errors.Is(cause, archive.ErrNoRanges)
+	return errors.Is(cause, ErrChanged) || errors.Is(cause, ErrNoRanges)
 }
 
 // explainAnswer names what was wrong with an answer that net/http would not take.
@@ -130,9 +131,9 @@ func judgeFailure(cause error, hasAnswered bool) (isFinal bool, remedy string) {
 	switch {
 	case badCertificate:
 		return true, "for a private mirror, name its CA certificate in SSL_CERT_FILE"
-	case errors.Is(cause, errChanged):
+	case errors.Is(cause, ErrChanged):
 		return true, "run again, to get the new version from its start"
-	case errors.Is(cause, archive.ErrNoRanges), errors.Is(cause, errRedirects):
+	case errors.Is(cause, ErrNoRanges), errors.Is(cause, errRedirects):
 		return true, "check the URL, or download the file and give its path"
 	case badTLS, errors.Is(cause, errNotHTTP):
 		return !hasAnswered, "check the port, and whether the URL and any proxy should start with http:// or https://"

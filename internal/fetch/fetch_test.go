@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/goleak"
@@ -33,13 +34,12 @@ func download(address string, opts Options) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opts.Note == nil {
-		opts.Note = func(string) {}
-	}
 	c := NewClient(opts)
 	defer c.Close()
 	c.Trust(u)
-	c.backoff = time.Millisecond
+	if opts.HTTPClient == nil { // or else no real time passes
+		c.backoff = time.Millisecond
+	}
 	f := c.File(u)
 	in := f.Open(context.Background())
 	defer in.Close()
@@ -93,6 +93,17 @@ func TestAnyScheduleWithinTheBudgetHeals(t *testing.T) {
 	})
 }
 
+// simulate runs a test against a server whose delays and rates take no real time.
+func simulate(t *testing.T, config origin.Config, test func(t *testing.T, server *origin.Server, opts Options)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		server, client := origin.StartInMemory(config)
+		defer server.Close()
+		defer client.CloseIdleConnections()
+		test(t, server, Options{HTTPClient: client})
+	})
+}
+
 func TestNeverJoinsTwoVersions(t *testing.T) {
 	old, other := sample.Noise(1, 6<<20), sample.Noise(2, 6<<20)
 	old[0], old[1] = 0x1f, 0x8b
@@ -105,18 +116,92 @@ func TestNeverJoinsTwoVersions(t *testing.T) {
 	} {
 		for _, connections := range []int{1, 40} {
 			for _, ignoreRange := range []bool{false, true} {
-				server := origin.Start(origin.Config{Content: old, ETag: tt.before, IgnoreRange: ignoreRange, Fault: func(n int, _ *http.Request) origin.Fault {
+				config := origin.Config{Content: old, ETag: tt.before, IgnoreRange: ignoreRange, Fault: func(n int, _ *http.Request) origin.Fault {
 					if n == 1 {
 						return origin.Fault{Mishap: origin.Short, After: 3 << 20}
 					}
-					return origin.Fault{Content: tt.content, ETag: tt.after}
-				}})
-				if _, err := download(server.URL, Options{Connections: connections}); !errors.Is(err, errChanged) {
-					t.Errorf("%s, %d connections, ignoring Range %v: got %v", name, connections, ignoreRange, err)
-				}
-				server.Close()
+					return origin.Fault{Content: tt.content, ETag: tt.after, Delay: time.Second}
+				}}
+				simulate(t, config, func(t *testing.T, server *origin.Server, opts Options) {
+					opts.Connections = connections
+					if _, err := download(server.URL, opts); !errors.Is(err, ErrChanged) {
+						t.Errorf("%s, %d connections, ignoring Range %v: got %v", name, connections, ignoreRange, err)
+					}
+				})
 			}
 		}
+	}
+}
+
+func TestRangesWithoutTheirETagAreNotConfirmed(t *testing.T) {
+	for etag, want := range map[string]error{"": nil, origin.NoETag: ErrChanged} {
+		server := origin.Start(origin.Config{Content: sample.Noise(1, 1000), Fault: firstRequests(origin.Fault{}, origin.Fault{ETag: etag})})
+		client, file := smallClient(server.URL, Options{})
+		for _, r := range []Range{{0, 10}, {500, 600}} {
+			in := file.Ranges(t.Context(), []Range{r})
+			if _, err := io.ReadAll(in); errors.Join(err, in.Close()) != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := file.Confirm(t.Context()); !errors.Is(err, want) {
+			t.Errorf("with the ETag %q: got %v", etag, err)
+		}
+		client.Close()
+		server.Close()
+	}
+}
+
+func TestADownloadThatHasBegunOutlastsAnOutage(t *testing.T) {
+	content := sample.Noise(1, 8<<20)
+	for why, tt := range map[string]struct {
+		begins  bool
+		outage  time.Duration
+		retries int
+		endsIn  time.Duration // at the latest
+		want    error
+	}{
+		"four minutes":          {true, 4 * time.Minute, 0, 4*time.Minute + 10*time.Second, nil},
+		"an hour":               {true, time.Hour, 0, 5*time.Minute + 10*time.Second, ErrGaveUp},
+		"with --retries":        {true, time.Minute, 6, 20 * time.Second, ErrGaveUp},
+		"a host that never was": {false, time.Minute, 0, 20 * time.Second, ErrGaveUp},
+	} {
+		var start time.Time
+		config := origin.Config{Content: content, Fault: func(n int, _ *http.Request) origin.Fault {
+			if n == 1 && tt.begins {
+				return origin.Fault{Mishap: origin.Short, After: 1 << 20}
+			}
+			if time.Since(start) < tt.outage {
+				return origin.Fault{Status: 503}
+			}
+			return origin.Fault{}
+		}}
+		simulate(t, config, func(t *testing.T, server *origin.Server, opts Options) {
+			start = time.Now()
+			said := ""
+			opts.Retries, opts.Note = tt.retries, func(note string) { said += note }
+			got, err := download(server.URL, opts)
+			if !errors.Is(err, tt.want) || err == nil && !bytes.Equal(got, content) || time.Since(start) > tt.endsIn {
+				t.Errorf("%s: %v after %s", why, err, time.Since(start))
+			}
+			if isPatient := tt.begins && tt.retries == 0; strings.Contains(said, "and for up to 5m0s") != isPatient {
+				t.Errorf("%s: it said %.300q", why, said)
+			}
+		})
+	}
+}
+
+func TestTheRateIsLimitedOverAllConnections(t *testing.T) {
+	content := sample.Noise(1, 20<<20)
+	for _, connections := range []int{0, 8} {
+		simulate(t, origin.Config{Content: content}, func(t *testing.T, server *origin.Server, opts Options) {
+			start := time.Now()
+			opts.LimitRate, opts.Connections = 1<<20, connections
+			got, err := download(server.URL, opts)
+			took := time.Since(start).Seconds()
+			if err != nil || !bytes.Equal(got, content) || took < 19.9 || took > 22 || (server.Requests.Load() > 1) != (connections > 1) {
+				t.Errorf("%d connections: %d requests in %.1f simulated seconds: %v", connections, server.Requests.Load(), took, err)
+			}
+		})
 	}
 }
 
@@ -242,9 +327,11 @@ func FuzzContentRange(f *testing.F) {
 
 func TestASlowConnectionWidens(t *testing.T) {
 	content := sample.Noise(1, 16<<20)
-	server := origin.Start(origin.Config{Content: content, ConnRate: 8e6})
-	defer server.Close()
-	if got, err := download(server.URL, Options{}); err != nil || !bytes.Equal(got, content) || server.Requests.Load() < 3 {
-		t.Errorf("%d bytes in %d requests: %v", len(got), server.Requests.Load(), err)
+	for rate, widens := range map[float64]bool{8e6: true, 200e6: false} {
+		simulate(t, origin.Config{Content: content, ConnRate: rate}, func(t *testing.T, server *origin.Server, opts Options) {
+			if got, err := download(server.URL, opts); err != nil || !bytes.Equal(got, content) || (server.Requests.Load() >= 3) != widens {
+				t.Errorf("at %.0f bytes a second: %d bytes in %d requests: %v", rate, len(got), server.Requests.Load(), err)
+			}
+		})
 	}
 }

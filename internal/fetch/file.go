@@ -8,15 +8,18 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
 // unknown is a size or an end that the server has not told.
 const unknown = -1
 
-var errChanged = errors.New("the file changed on the server during the download")
+// ErrChanged is the cause when two replies are not of one version of the file.
+var ErrChanged = errors.New("the file changed on the server during the download")
 
-// A File is the [archive.RangeSource] at a URL. It is one version of what that
-// names: the one of the first reply.
+// A File is one version of what a URL names: the one of the first reply.
 //
 // Only a strong ETag proves that two replies are of one version. A differing
 // size, date or weak ETag proves that they are not. Where neither can be told,
@@ -24,6 +27,12 @@ var errChanged = errors.New("the file changed on the server during the download"
 type File struct {
 	client *Client
 	url    *url.URL
+	isPage bool
+
+	probe        atomic.Pointer[Probe]
+	offersRanges atomic.Bool
+	hasDelivered atomic.Bool // some of its bytes
+	readInParts  atomic.Bool
 
 	mu      sync.Mutex
 	version *version
@@ -45,11 +54,17 @@ func (c *Client) File(u *url.URL) *File { return &File{client: c, url: u} }
 // Name returns the URL without its secrets.
 func (f *File) Name() string { return Redact(f.url) }
 
-// Close does nothing, as the connections are the Client's.
-func (f *File) Close() {}
-
 // Size returns the size, or -1 while no reply has told it.
 func (f *File) Size() int64 { return f.known().size }
+
+// Version returns the strong ETag, or else the date, or "" if no reply has told either.
+func (f *File) Version() string {
+	known := f.known()
+	if known.isStrong() {
+		return known.etag
+	}
+	return known.modified
+}
 
 func (f *File) hasAnswered() bool {
 	f.mu.Lock()
@@ -79,10 +94,10 @@ func (f *File) admit(header http.Header, size int64) error {
 		f.version = &got
 		return nil
 	case got.size != unknown && want.size != unknown && got.size != want.size, differ(got.etag, want.etag):
-		return errChanged
+		return ErrChanged
 	case got.isStrong() && want.isStrong():
 	case differ(got.modified, want.modified):
-		return errChanged
+		return ErrChanged
 	default:
 		f.doubt = true
 	}
@@ -98,21 +113,26 @@ func (f *File) compare(sum uint32) error {
 	case f.sum == nil:
 		f.sum = &sum
 	case *f.sum != sum:
-		return errChanged
+		return ErrChanged
 	default:
 		f.doubt = false
 	}
 	return nil
 }
 
-// Confirm makes sure that the whole reading before it was of one version. If
-// the server has left that in doubt, it reads the file once more.
+// Confirm makes sure that all that has been read is of one version. If the server has
+// left that in doubt, it reads the file once more, and compares that with the whole
+// reading before. Ranges have nothing to be compared with, so doubt about them is an error.
 func (f *File) Confirm(ctx context.Context) error {
 	f.mu.Lock()
-	doubt := f.doubt
+	doubt, wasReadWhole := f.doubt, f.sum != nil
 	f.mu.Unlock()
 	if !doubt {
 		return nil
+	}
+	if !wasReadWhole || f.readInParts.Load() && f.known().isStrong() {
+		return fault.Failed("%s came in parts, and no ETag shows that they agree: perhaps %w", f.Name(), ErrChanged).
+			WithHint("run again, and read all of it")
 	}
 	f.client.Note("reading the file again: it came in several replies, and neither an ETag nor one checksum shows that they agree")
 	again := f.Open(ctx)

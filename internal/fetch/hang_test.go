@@ -13,7 +13,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
@@ -23,7 +22,6 @@ const hangLimit = time.Minute
 
 // smallClient has windows that fill up with a few megabytes.
 func smallClient(address string, opts Options) (*Client, *File) {
-	opts.Note = func(string) {}
 	c := NewClient(opts)
 	c.backoff, c.memory = time.Millisecond, 4*blockSize
 	u, _ := url.Parse(address) // it is the test server's own
@@ -48,7 +46,7 @@ func TestTheHeadGetsAConnectionBackFromPartsThatWaitForRoom(t *testing.T) {
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(t.Context(), hangLimit)
 	defer cancel()
-	in := file.Ranges(ctx, []archive.Range{{End: 2 << 20}, {Start: 2 << 20, End: 4 << 20}, {Start: 4 << 20, End: 6 << 20}, {Start: 6 << 20, End: 8 << 20}})
+	in := file.Ranges(ctx, []Range{{End: 2 << 20}, {Start: 2 << 20, End: 4 << 20}, {Start: 4 << 20, End: 6 << 20}, {Start: 6 << 20, End: 8 << 20}})
 	defer in.Close()
 	if got, err := io.ReadAll(in); err != nil || !bytes.Equal(got, content) || !refused.Load() {
 		t.Errorf("got %d bytes: %v", len(got), err)
@@ -73,11 +71,11 @@ func TestEveryReadingEnds(t *testing.T) {
 		ctx, cancel := context.WithTimeout(context.Background(), hangLimit)
 		defer cancel()
 
-		var ranges []archive.Range
+		var ranges []Range
 		var want []byte
 		size, gap := rapid.Int64Range(100_000, 3<<20).Draw(t, "size"), rapid.Int64Range(0, 500_000).Draw(t, "gap")
 		for at := int64(0); at+size <= int64(len(content)); at += size + gap {
-			ranges, want = append(ranges, archive.Range{Start: at, End: at + size}), append(want, content[at:at+size]...)
+			ranges, want = append(ranges, Range{Start: at, End: at + size}), append(want, content[at:at+size]...)
 		}
 		var in io.ReadCloser
 		switch rapid.SampledFrom([]string{"whole", "ranges", "beside an unread one"}).Draw(t, "reading") {

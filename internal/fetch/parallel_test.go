@@ -17,7 +17,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
@@ -65,37 +64,36 @@ func TestWhateverOneConnectionSurvivesSoDoMany(t *testing.T) {
 }
 
 // readRanges reads a file as an indexed run does, with no first connection.
-func readRanges(t *testing.T, config origin.Config, opts Options, step int64) (server *origin.Server, notes []string) {
+func readRanges(t *testing.T, config origin.Config, opts Options, step int64) (requests int64, notes []string) {
 	t.Helper()
-	server = origin.Start(config)
-	defer server.Close()
-	var ranges []archive.Range
+	var ranges []Range
 	for at := int64(0); at < int64(len(config.Content)); at += step {
-		ranges = append(ranges, archive.Range{Start: at, End: at + step})
+		ranges = append(ranges, Range{Start: at, End: at + step})
 	}
-	opts.Note = func(s string) { notes = append(notes, s) }
-	client := NewClient(opts)
-	defer client.Close()
-	u, _ := url.Parse(server.URL)
-	in := client.File(u).Ranges(context.Background(), ranges)
-	defer in.Close()
-	if got, err := io.ReadAll(in); err != nil || !bytes.Equal(got, config.Content) {
-		t.Fatalf("got %d bytes: %v", len(got), err)
-	}
-	return server, notes
+	simulate(t, config, func(t *testing.T, server *origin.Server, simulated Options) {
+		opts.HTTPClient, opts.Note = simulated.HTTPClient, func(s string) { notes = append(notes, s) }
+		u, _ := url.Parse(server.URL)
+		in := NewClient(opts).File(u).Ranges(context.Background(), ranges)
+		defer in.Close()
+		if got, err := io.ReadAll(in); err != nil || !bytes.Equal(got, config.Content) {
+			t.Fatalf("got %d bytes: %v", len(got), err)
+		}
+		requests = server.Requests.Load()
+	})
+	return requests, notes
 }
 
 func TestAnOutageIsWaitedOutOnce(t *testing.T) {
 	var began atomic.Pointer[time.Time]
 	var refused atomic.Int64
-	_, notes := readRanges(t, origin.Config{Content: sample.Noise(1, 4<<20), Fault: func(n int, _ *http.Request) origin.Fault {
+	_, notes := readRanges(t, origin.Config{Content: sample.Noise(1, 4<<20), Delay: time.Millisecond, Fault: func(n int, _ *http.Request) origin.Fault {
 		if now := time.Now(); n >= 20 && (began.CompareAndSwap(nil, &now) || time.Since(*began.Load()) < 900*time.Millisecond) {
 			refused.Add(1)
 			return origin.Fault{Status: 503, RetryAfter: "1"}
 		}
 		return origin.Fault{}
 	}}, Options{}, 64<<10)
-	if len(notes) > 1 || refused.Load() > 2*DefaultConnections {
+	if len(notes) > 1 || refused.Load() == 0 || refused.Load() > 2*DefaultConnections {
 		t.Errorf("%d requests came during the outage, and it said %q", refused.Load(), notes)
 	}
 }
@@ -120,9 +118,9 @@ func TestALimitOnConnectionsIsLearnt(t *testing.T) {
 
 func TestAStragglerIsAskedAgain(t *testing.T) {
 	for _, straggler := range []origin.Fault{{Rate: 100}, {Mishap: origin.Stall}} {
-		config := origin.Config{Content: sample.Noise(1, 4<<20), Fault: firstRequests(origin.Fault{}, straggler)}
-		if server, _ := readRanges(t, config, Options{Stall: time.Hour}, 1<<20); server.Requests.Load() < 5 {
-			t.Errorf("%d requests for four ranges", server.Requests.Load())
+		config := origin.Config{Content: sample.Noise(1, 4<<20), Delay: time.Millisecond, Fault: firstRequests(origin.Fault{}, straggler)}
+		if requests, _ := readRanges(t, config, Options{Stall: time.Hour}, 1<<20); requests != 5 {
+			t.Errorf("%d requests for four ranges", requests)
 		}
 	}
 }

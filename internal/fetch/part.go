@@ -3,8 +3,6 @@ package fetch
 import (
 	"context"
 	"time"
-
-	"github.com/rocm-prune/rocm-prune/archive"
 )
 
 // blockSize is the unit in which parts hold their bytes. Memory is thus taken as
@@ -13,7 +11,7 @@ const blockSize = 128 << 10
 
 // A part is a range that is fetched ahead. All its fields are under its window's lock.
 type part struct {
-	archive.Range
+	Range
 	arrived int64    // the offset up to which its bytes are there
 	blocks  [][]byte // those of them that have not been read
 	attempt *attempt // nil while nobody is fetching it

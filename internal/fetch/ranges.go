@@ -5,24 +5,49 @@ import (
 	"errors"
 	"io"
 	"slices"
-
-	"github.com/rocm-prune/rocm-prune/archive"
 )
 
-// Ranges reads the given ranges one after the other. The caller must check the
-// bytes, since no reading of the whole file will.
-func (f *File) Ranges(ctx context.Context, ranges []archive.Range) io.ReadCloser {
+// ErrNoRanges is the cause when a server answers a request for a range with the whole file.
+var ErrNoRanges = errors.New("the source does not serve byte ranges")
+
+// A Range is the bytes from Start up to, but without, End.
+type Range struct{ Start, End int64 }
+
+// A Probe is what the server of a File can do.
+type Probe struct {
+	Size       int64 // -1 if it is not known
+	HasRanges  bool
+	HasVersion bool // it gives a strong ETag
+}
+
+// Ranges reads the given ranges one after the other. The caller must check the bytes,
+// or call Confirm.
+func (f *File) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
+	f.readInParts.Store(true)
 	return f.newWindow(ctx, slices.Clone(ranges), nil)
 }
 
-// Probe implements [archive.RangeSource]. It asks for the first byte.
-func (f *File) Probe(ctx context.Context) (archive.Probe, error) {
-	b := &body{file: f, ctx: ctx, end: 1, needRange: true, budget: retryBudget{client: f.client}}
+// Probe asks for the first byte, unless it has done so before.
+func (f *File) Probe(ctx context.Context) (Probe, error) {
+	if earlier := f.probe.Load(); earlier != nil {
+		return *earlier, nil
+	}
+	b := &body{file: f, ctx: ctx, end: 1, needRange: true}
 	defer b.hangUp()
 	_, err := io.ReadFull(b, make([]byte, 1))
-	if err != nil && !errors.Is(err, archive.ErrNoRanges) {
-		return archive.Probe{}, err
+	if err != nil && !errors.Is(err, ErrNoRanges) {
+		return Probe{}, err
 	}
 	known := f.known()
-	return archive.Probe{Size: known.size, HasRanges: err == nil, HasVersion: known.isStrong()}, nil
+	probe := Probe{Size: known.size, HasRanges: err == nil, HasVersion: known.isStrong()}
+	f.probe.Store(&probe)
+	return probe, nil
+}
+
+// OffersRanges reports whether the replies so far have shown or claimed that Ranges works.
+func (f *File) OffersRanges() bool {
+	if probe := f.probe.Load(); probe != nil {
+		return probe.HasRanges
+	}
+	return f.offersRanges.Load()
 }

@@ -7,15 +7,13 @@ import (
 	"hash/crc32"
 	"io"
 	"time"
-
-	"github.com/rocm-prune/rocm-prune/archive"
 )
 
 // One connection counts as slow when, over a trial of this length, the reader
 // mostly waited for it and got less than this rate.
 const (
 	trialTime = 150 * time.Millisecond
-	slowRate  = 150e6 // bytes a second
+	fastRate  = 150e6 // bytes a second
 
 	// With less than this left, more connections would only cost.
 	worthWidening = 4 << 20
@@ -49,8 +47,7 @@ func (f *File) Open(ctx context.Context) io.ReadCloser {
 }
 
 func (s *stream) useSingle() {
-	s.single = &body{file: s.file, ctx: s.ctx, at: s.at, end: unknown}
-	s.single.budget = retryBudget{client: s.file.client, furthest: s.at}
+	s.single = &body{file: s.file, ctx: s.ctx, at: s.at, end: unknown, budget: retryBudget{furthest: s.at}}
 }
 
 func (s *stream) Read(p []byte) (int, error) {
@@ -103,7 +100,7 @@ func (s *stream) considerWidening(at int64, readStart time.Time) {
 	s.waited += time.Since(readStart)
 	elapsed := time.Since(s.trialStart)
 	rate := float64(at-s.trialFrom) / max(elapsed, time.Millisecond).Seconds()
-	isSlow := elapsed >= trialTime && s.waited > elapsed*3/4 && rate < slowRate
+	isSlow := elapsed >= trialTime && s.waited > elapsed*3/4 && rate < s.file.client.slowRate()
 	if elapsed >= trialTime {
 		s.trialStart, s.trialFrom, s.waited = time.Now(), at, 0
 	}
@@ -113,8 +110,16 @@ func (s *stream) considerWidening(at int64, readStart time.Time) {
 	s.mayWiden = false
 	if size := s.file.Size(); size > at+worthWidening {
 		s.single.once = true // the parts make up for it
-		s.parts = s.file.newWindow(s.ctx, []archive.Range{{Start: at, End: size}}, &firstConnection{body: s.single, rate: rate})
+		s.parts = s.file.newWindow(s.ctx, []Range{{Start: at, End: size}}, &firstConnection{body: s.single, rate: rate})
 	}
+}
+
+// slowRate returns the rate below which more connections may help.
+func (c *Client) slowRate() float64 {
+	if c.LimitRate > 0 {
+		return min(fastRate, 0.75*float64(c.LimitRate))
+	}
+	return fastRate
 }
 
 // goBack returns to one connection after the parts have failed, or says why it cannot.
@@ -126,7 +131,7 @@ func (s *stream) goBack(cause error) error {
 		s.file.client.Note("going on with the first connection, since others fail: " + cause.Error())
 		s.single.once = false
 		s.single.skipTo(s.at)
-	case errors.Is(cause, archive.ErrNoRanges):
+	case errors.Is(cause, ErrNoRanges):
 		s.single.hangUp()
 		s.useSingle()
 	default:

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/rocm-prune/rocm-prune/archive"
 )
 
 const (
@@ -38,7 +36,7 @@ type window struct {
 
 	mu       sync.Mutex
 	changed  sync.Cond
-	todo     []archive.Range
+	todo     []Range
 	partSize int64
 	queue    []*part
 	span     int64
@@ -52,7 +50,7 @@ type window struct {
 }
 
 // newWindow starts to fetch. first may be nil; if not, the ranges go on from it.
-func (f *File) newWindow(ctx context.Context, ranges []archive.Range, first *firstConnection) *window {
+func (f *File) newWindow(ctx context.Context, ranges []Range, first *firstConnection) *window {
 	host := f.client.hostOf(f.url)
 	w := &window{file: f, host: host, todo: ranges, first: first, partSize: int64(min(maxPartSize, spanSize*3/4/host.most))}
 	w.changed.L = &w.mu
@@ -85,8 +83,8 @@ func (w *window) keepTime() {
 func (w *window) extend() {
 	for len(w.todo) > 0 && w.span+w.partSize <= spanSize && len(w.queue) < 4*MaxConnections {
 		next := &w.todo[0]
-		p := &part{Range: archive.Range{Start: next.Start, End: min(next.End, next.Start+w.partSize)}, arrived: next.Start}
-		p.budget = retryBudget{client: w.file.client, furthest: p.Start}
+		p := &part{Range: Range{Start: next.Start, End: min(next.End, next.Start+w.partSize)}, arrived: next.Start}
+		p.budget = retryBudget{furthest: p.Start}
 		if next.Start = p.End; next.Start == next.End {
 			w.todo = w.todo[1:]
 		}

@@ -76,9 +76,13 @@ type Server struct {
 
 // Start returns a running Server, which must be closed.
 func Start(config Config) *Server {
-	s := &Server{config: config, total: pacer{rate: config.TotalRate}}
+	s := newServer(config)
 	s.Server = httptest.NewServer(http.HandlerFunc(s.serve))
 	return s
+}
+
+func newServer(config Config) *Server {
+	return &Server{config: config, total: pacer{rate: config.TotalRate}}
 }
 
 // Close also ends the replies that are stalled.
@@ -120,6 +124,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	if etag := cmp.Or(fault.ETag, c.ETag, `"v1"`); etag != NoETag {
 		w.Header().Set("ETag", etag)
+	} else {
+		r.Header.Del("If-Range") // a server without ETags knows nothing of that either
 	}
 	if c.IgnoreRange || fault.IgnoreRange {
 		r.Header.Del("Range")
@@ -180,8 +186,8 @@ func (r *reply) suffer(mishap Mishap) {
 	if mishap == Stall {
 		<-r.request.Context().Done()
 	} else if conn, _, err := control.Hijack(); err == nil {
-		if mishap == Reset {
-			_ = conn.(*net.TCPConn).SetLinger(0)
+		if socket, ok := conn.(*net.TCPConn); ok && mishap == Reset {
+			_ = socket.SetLinger(0)
 		}
 		_ = conn.Close()
 	}

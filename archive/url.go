@@ -1,0 +1,75 @@
+package archive
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+)
+
+// URLOptions says how to download. The zero value serves.
+type URLOptions struct {
+	Header       http.Header   // sent to the URL's host, and to none that it redirects to
+	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
+	Connections  int           // at most 64; zero means one, and up to 16 if that proves slow
+	LimitRate    int64         // bytes a second over all connections; zero means any
+
+	// Retries is how many failures in a row are survived, and negative means none. Zero
+	// means 6, and once bytes have arrived, any number within five minutes.
+	Retries int
+
+	// HTTPClient makes the requests. With nil, one is used that honours the proxy variables.
+	// Ranges that share one HTTP/2 connection are no faster than that is alone.
+	HTTPClient *http.Client
+
+	// OnNote is told of each retry, from any goroutine. It may be nil.
+	OnNote func(string)
+}
+
+// OpenURL returns the source at an http or https URL, which must be closed. Nothing is
+// requested yet.
+//
+// A broken transfer goes on where it stopped, and a slow one gets more connections. The
+// source is the version of the file that its first reply is of, and never joins two.
+func OpenURL(address string, opts URLOptions) (RangeSource, error) {
+	u, err := fetch.ParseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	if err := fetch.CheckHeader(opts.Header); err != nil {
+		return nil, err
+	}
+	if opts.StallTimeout < 0 || opts.LimitRate < 0 || opts.Connections < 0 || opts.Connections > fetch.MaxConnections {
+		return nil, fault.Usage("no option of a download can be negative, and there can be at most %d connections", fetch.MaxConnections)
+	}
+	client := fetch.NewClient(fetch.Options{
+		Header: opts.Header, Retries: opts.Retries, Stall: opts.StallTimeout, Connections: opts.Connections,
+		LimitRate: opts.LimitRate, HTTPClient: opts.HTTPClient, Note: opts.OnNote,
+	})
+	client.Trust(u)
+	return &remote{client.File(u), client}, nil
+}
+
+// A remote is a file on a server, with the connections to that.
+type remote struct {
+	*fetch.File
+	client *fetch.Client
+}
+
+func (r *remote) Close() { r.client.Close() }
+
+func (r *remote) Probe(ctx context.Context) (Probe, error) {
+	probe, err := r.File.Probe(ctx)
+	return Probe(probe), err
+}
+
+func (r *remote) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
+	parts := make([]fetch.Range, len(ranges))
+	for i := range ranges {
+		parts[i] = fetch.Range(ranges[i])
+	}
+	return r.File.Ranges(ctx, parts)
+}
