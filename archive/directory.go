@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/archive/internal/unpack"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
@@ -19,6 +20,10 @@ type DirectoryOptions struct {
 	Threads int   // zero means the CPUs that the process may use
 	MaxSize int64 // of all files, past which the error is a [SizeError]; zero means any
 
+	// IsStage writes straight into path, which must be an empty directory that nobody else
+	// uses. Commit and Close then leave all where it is, for a caller that commits it itself.
+	IsStage bool
+
 	// OnWarning is told of entries that are left out, such as devices. It may be nil.
 	OnWarning func(string)
 }
@@ -29,9 +34,9 @@ type DirectoryOptions struct {
 // times, but no owner. Where the system does not allow symlinks, each becomes a copy.
 type DirectoryWriter struct {
 	guard       guard
-	name, path  string // as the caller gave it, and absolute
-	workspace   *osfile.Workspace
-	unpacker    *unpack.Unpacker // nil once closed
+	name, path  string            // as the caller gave it, and absolute
+	workspace   *osfile.Workspace // nil for a stage
+	unpacker    *unpack.Unpacker  // nil once closed
 	size, limit int64
 }
 
@@ -42,21 +47,31 @@ func CreateDirectory(ctx context.Context, path string, opts DirectoryOptions) (*
 	if err != nil {
 		return nil, fault.Writing(path, err)
 	}
-	if _, err := os.Lstat(absolute); err == nil {
-		return nil, fault.Usage("%s exists already", path).WithHint("choose a new name")
+	d := &DirectoryWriter{guard: guard{ctx: ctx}, name: path, path: absolute, limit: opts.MaxSize}
+	root, warn := absolute, orSilence(opts.OnWarning)
+	if !opts.IsStage {
+		if err := d.claimWorkspace(); err != nil {
+			return nil, err
+		}
+		d.workspace.WarnIfUnlocked(warn)
+		root = d.workspace.Path(stageName)
 	}
-	workspace, err := osfile.Claim(osfile.Beside(absolute), path)
-	if err != nil {
-		return nil, err
+	d.unpacker = unpack.New(root, piece.Threads(opts.Threads), warn)
+	return d, nil
+}
+
+func (d *DirectoryWriter) claimWorkspace() (err error) {
+	if _, err := os.Lstat(d.path); err == nil {
+		return fault.Usage("%s exists already", d.name).WithHint("choose a new name")
 	}
-	if err := errors.Join(workspace.Clear(), os.Mkdir(workspace.Path(stageName), 0o777)); err != nil {
-		workspace.Discard()
-		return nil, fault.Writing(path, err)
+	if d.workspace, err = osfile.Claim(osfile.Beside(d.path), d.name); err != nil {
+		return err
 	}
-	return &DirectoryWriter{
-		guard: guard{ctx: ctx}, name: path, path: absolute, workspace: workspace, limit: opts.MaxSize,
-		unpacker: unpack.New(workspace.Path(stageName), piece.Threads(opts.Threads), orSilence(opts.OnWarning)),
-	}, nil
+	if err := errors.Join(d.workspace.Clear(), os.Mkdir(d.workspace.Path(stageName), 0o777)); err != nil {
+		d.workspace.Discard()
+		return fault.Writing(d.name, err)
+	}
+	return nil
 }
 
 // Put implements [Sink]. A later entry replaces an earlier one of its name.
@@ -67,6 +82,28 @@ func (d *DirectoryWriter) Put(e *Entry) error {
 			return err
 		}
 		return d.unpacker.Put(e.raw, e.body)
+	})
+}
+
+// An Existing is a file on disk that has the content of an entry.
+type Existing struct {
+	Path  string // on the file system of the directory
+	CRC32 uint32 // IEEE, for the Result
+
+	// Stays leaves the file where it is, and as it is. The Result lists it, and hard links
+	// lead to it, but the directory lacks it. That is for a stage that is laid over its place.
+	Stays bool
+}
+
+// Adopt is Put for a File that need not be written. It moves the file in, and gives it the
+// header's mode and time.
+func (d *DirectoryWriter) Adopt(h Header, file Existing) error {
+	return d.guard.do(func() error {
+		d.size += h.Size
+		if err := checkSize(d.size, d.limit); err != nil {
+			return err
+		}
+		return d.unpacker.Adopt(&tarstream.Entry{Info: h.raw(), Mode: h.Mode.Perm(), ModTime: h.ModTime}, unpack.Existing(file))
 	})
 }
 
@@ -85,7 +122,7 @@ func (d *DirectoryWriter) Commit() (Result, error) {
 		}
 		result.Files = make([]Unpacked, len(files))
 		for i, f := range files {
-			result.Files[i] = Unpacked{f.Path, Kind(f.Kind), f.Mode, f.Size, f.CRC32, f.Link}
+			result.Files[i] = Unpacked{f.Path, Kind(f.Kind), f.Mode, f.Size, f.CRC32, f.Link, f.ModTime, f.StaysAt}
 		}
 		return d.rename()
 	})
@@ -97,6 +134,9 @@ func (d *DirectoryWriter) Commit() (Result, error) {
 }
 
 func (d *DirectoryWriter) rename() error {
+	if d.workspace == nil {
+		return nil
+	}
 	err := os.Rename(d.workspace.Path(stageName), d.path)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.Failed("%s was created by something else meanwhile", d.name).WithHint("run again")
@@ -112,5 +152,7 @@ func (d *DirectoryWriter) Close() {
 	d.guard.end()
 	d.unpacker.Stop()
 	d.unpacker = nil
-	d.workspace.Discard()
+	if d.workspace != nil {
+		d.workspace.Discard()
+	}
 }

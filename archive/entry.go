@@ -31,17 +31,21 @@ type Info struct {
 	// Offset and End are where the entry's blocks lie in the plain tar. No two
 	// entries of one input have the same Offset. NewEntry only passes them on.
 	Offset, End int64
+
+	// Digest is that of the content. It is set only in the Info that Want gets from an
+	// index, and only if the source has been proved to be that index's tarball.
+	Digest Digest
 }
 
 func infoOf(raw *tarstream.Info) Info {
-	return Info{raw.Name, raw.Link, Kind(raw.Kind), raw.Size, raw.Offset, raw.End}
+	return Info{Name: raw.Name, Link: raw.Link, Kind: Kind(raw.Kind), Size: raw.Size, Offset: raw.Offset, End: raw.End}
 }
 
 func (i Info) raw() tarstream.Info {
 	return tarstream.Info{Name: i.Name, Link: i.Link, Kind: tarstream.Kind(i.Kind), Size: i.Size, Offset: i.Offset, End: i.End}
 }
 
-// A Header describes an entry.
+// A Header describes an entry. An Entry from a Reader has all its fields but Digest.
 type Header struct {
 	Info
 	Mode    fs.FileMode // permission bits only
@@ -97,7 +101,7 @@ func (e *Entry) Read(p []byte) (int, error) {
 }
 
 // CRC32 returns the IEEE checksum of the content of an entry from [NewEntry], once
-// that has been put. For an entry from a Reader it is zero.
+// that has been put. For an entry of an archive it is zero.
 func (e *Entry) CRC32() uint32 { return e.body.CRC32() }
 
 // Clean returns an entry's name without ./ and without slashes at its ends. The

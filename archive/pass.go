@@ -10,8 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// A pass is one reading of the source: whole (whole.go), by an index (indexed.go), or
-// with hops (seeking.go).
+// A pass is one reading of the source: whole (whole.go), by an index (indexed.go), with
+// hops (seeking.go), or of files on disk (listed.go).
 type pass struct {
 	// next returns the next wanted entry, and then io.EOF.
 	next func() (*tarstream.Entry, *tarstream.Body, error)

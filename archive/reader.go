@@ -1,7 +1,9 @@
 package archive
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/hex"
 	"io"
 	"iter"
@@ -25,20 +27,27 @@ type ReadOptions struct {
 	SHA256 string // in hex, that the input must have; empty skips the check
 	Digest bool   // compute Summary.SHA256, which takes time
 
-	// Index lets the Reader fetch only the ranges of the wanted entries. It then
-	// vouches for each of those bytes and for SHA256, and the rest is not read.
+	// Index lets the Reader fetch only the ranges of the wanted entries, and proves those.
+	// With a partial one, it then reads on from where that ends, and checks gzip's CRC of
+	// the whole. SHA256, Digest and MakeIndex need an index that [Index.HasSHA256].
 	Index *Index
 
-	// MakeIndex asks for Summary.Index. It does not go with Index.
+	// MakeIndex asks for Summary.Index, with a SHA-256. It does not go with a complete Index.
 	MakeIndex bool
 
-	// Seek hops over most of the large unwanted files of a gzip [RangeSource]. The length
-	// in gzip's trailer proves that no entry was missed, but its CRC goes unchecked.
-	// Entries that a hop has missed come last. It goes with none of the four options above.
+	// IndexLog asks for Summary.Index too, but with no SHA-256 unless another option needs
+	// one. It gets that index while it grows, about every 2 MiB. [ParseIndex] reads what it
+	// has got at any time, so that a later reading can go on from there. If a Write fails,
+	// there are no more. With a complete Index, or an input that is not gzip, there are none.
+	IndexLog io.Writer
+
+	// Seek hops over large unwanted files of a gzip [RangeSource], where that saves time.
+	// The length in gzip's trailer proves that no entry was missed, but its CRC goes
+	// unchecked. Seek cannot be combined with SHA256, Digest, Index, MakeIndex or IndexLog.
 	Seek bool
 
 	// Group tells a new index which entries belong together. A later reading can
-	// start most cheaply where the group changes. With nil, it can every 2 MiB.
+	// start most cheaply where the group changes. With nil, it can every 512 KiB.
 	Group func(Info) string
 
 	// OnProgress may be nil. It is called from another goroutine, ten times a second
@@ -46,17 +55,49 @@ type ReadOptions struct {
 	OnProgress func(Progress)
 }
 
-// A Summary is what a Reader has learnt. All but BytesRead and HasSkipped is set only once All has
-// ended without an error, or with an index, once NewReader has.
+func (opts *ReadOptions) needsSHA256() bool {
+	return opts.SHA256 != "" || opts.Digest || opts.MakeIndex
+}
+
+// check refuses what is malformed or in conflict.
+func (opts *ReadOptions) check() error {
+	digest, err := hex.DecodeString(opts.SHA256)
+	switch {
+	case err != nil || len(digest) != 0 && len(digest) != sha256.Size:
+		return fault.Usage("the digest to check is not a SHA-256").WithHint("it takes 64 hex digits")
+	case opts.Seek && (opts.Index != nil || opts.IndexLog != nil || opts.needsSHA256()):
+		return fault.Usage("a reading that seeks can have no digest and no index")
+	case opts.Index == nil:
+		return nil
+	case opts.MakeIndex && !opts.Index.IsPartial():
+		return fault.Usage("a reading cannot both use an index and make one")
+	case opts.needsSHA256() && !opts.Index.HasSHA256():
+		return fault.Usage("the index has no SHA-256").WithHint("read without the one or the other")
+	}
+	return nil
+}
+
+// A Summary is what a Reader has learnt.
 type Summary struct {
-	BytesRead int64  // from the source, over all readings
-	SHA256    string // of the whole input, in hex; empty unless an option called for it
-	Index     *Index // if MakeIndex asked for it, and the input is gzip
+	BytesRead int64 // from the source, over all readings so far
+	ToRead    int64 // by All; known from NewReader on if there is an Index, and else zero
+
+	// SHA256 is that of the whole input, in hex, if an option called for it or an Index had
+	// it. It is set once All has ended without an error, or with a complete Index, from the start.
+	SHA256 string
+
+	// Index is what MakeIndex or IndexLog asked for, once All has ended without an error.
+	// It is nil unless the input is gzip.
+	Index *Index
+
+	// Resumable is how many bytes of the source a later reading can leave out, with what
+	// IndexLog has got. It is set when All ends, and is zero if the source has no ranges.
+	Resumable int64
 
 	// HasSkipped is set as soon as Seek has left out some of the input.
 	HasSkipped bool
 
-	// Skippable is about how many bytes Seek would have spared a reading of all.
+	// Skippable is at most how many bytes Seek would have spared a reading of all.
 	Skippable int64
 }
 
@@ -64,7 +105,8 @@ type Summary struct {
 // loops over its iterators, so it need not be closed. It is not safe for concurrent use.
 type Reader struct {
 	ctx    context.Context
-	source Source
+	source Source // nil in the Reader of a list
+	listed []Listed
 	opts   ReadOptions
 
 	bytesRead atomic.Int64
@@ -77,26 +119,15 @@ type Reader struct {
 // NewReader returns a Reader of source. Cancelling ctx ends any reading with the
 // context's cause.
 //
-// With Seek it fails with [ErrCannotSeek] if the source does not allow that. With an
-// index, it makes sure that the two fit,
-// and fails with [ErrIndexMismatch] or [ErrNoRanges] if they do not. It then calls
-// Want for every entry, so that a caller can give up before any of them is fetched.
+// With Seek it fails with [ErrCannotSeek] if the source does not allow that. With an index,
+// it fails with [ErrIndexMismatch] or [ErrNoRanges] if the two do not fit. If they do, it
+// calls Want for every entry of the index, so that a caller can give up before any is fetched.
 func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, error) {
-	opts.Threads, opts.SHA256 = piece.Threads(opts.Threads), strings.ToLower(opts.SHA256)
-	if digest, err := hex.DecodeString(opts.SHA256); err != nil || len(digest) != 0 && len(digest) != 32 {
-		return nil, fault.Usage("the digest to check is not a SHA-256").WithHint("it takes 64 hex digits")
+	r, err := newReader(ctx, opts)
+	if err != nil {
+		return nil, err
 	}
-	if opts.Index != nil && opts.MakeIndex {
-		return nil, fault.Usage("a reading cannot both use an index and make one")
-	}
-	if opts.Seek && (opts.Index != nil || opts.MakeIndex || opts.SHA256 != "" || opts.Digest) {
-		return nil, fault.Usage("a reading that seeks can have no digest and no index")
-	}
-	if opts.Want == nil {
-		opts.Want = func(Info) (bool, error) { return true, nil }
-	}
-	r := &Reader{ctx: ctx, source: source, opts: opts}
-	var err error
+	r.source = source
 	if opts.Seek {
 		err = r.checkSeekable()
 	} else if opts.Index != nil {
@@ -108,42 +139,69 @@ func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, e
 	return r, nil
 }
 
-// All yields the wanted entries in order, each valid until the next. It can be used once.
+func newReader(ctx context.Context, opts ReadOptions) (*Reader, error) {
+	opts.Threads, opts.SHA256 = piece.Threads(opts.Threads), strings.ToLower(opts.SHA256)
+	if opts.Want == nil {
+		opts.Want = func(Info) (bool, error) { return true, nil }
+	}
+	return &Reader{ctx: ctx, opts: opts}, opts.check()
+}
+
+// All yields the wanted entries, each valid until the next. It can be used once.
 //
-// An error comes last, with a nil entry. The loop ends without one only when the
-// input has been read to its end, and all its checksums have passed.
+// An error comes last, with a nil entry. The loop ends without one only when all that was
+// read has been proved: by the input's checksums, by an index, or with Seek, by gzip's
+// length alone. The order is that of the archive, but entries that Seek has missed come last.
 func (r *Reader) All() iter.Seq2[*Entry, error] {
-	return r.read(func() (*pass, error) {
+	open := func() (*pass, error) {
 		if r.started {
 			return nil, fault.Usage("the entries have been read already").WithHint("use Reread, or a new Reader")
 		}
 		r.started = true
-		if r.opts.Index != nil {
-			return r.openIndexed(r.wanted)
-		}
-		if r.opts.Seek {
+		switch {
+		case r.source == nil:
+			return r.openListed(r.opts.Want), nil
+		case r.opts.Index != nil:
+			return r.openIndexed(r.opts.Index.index, r.wanted)
+		case r.opts.Seek:
 			return r.openSeeking(), nil
 		}
 		return r.openFirst()
-	})
+	}
+	if r.opts.Index != nil && r.opts.Index.IsPartial() {
+		return r.read(open, r.openRest)
+	}
+	return r.read(open)
 }
 
 // Reread yields the entries with the given offsets from another reading, in the
 // order of the archive. It serves hard links whose file has gone by unwanted.
 //
-// It is for after All, and needs a [RangeSource]. It ends as All does, and fails
-// if the source is no longer what All has read.
+// It is for after All, and needs a [RangeSource]. With an index, given or just made, it
+// fetches only those entries. It fails if the source is no longer what All has read.
 func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 	offsets = slices.Compact(slices.Sorted(slices.Values(offsets)))
 	return r.read(func() (*pass, error) {
-		if _, ok := r.source.(RangeSource); !ok {
+		source, canReread := r.source.(RangeSource)
+		switch {
+		case r.source == nil:
+			return r.openListed(wantOffsets(offsets)), nil
+		case !canReread:
 			return nil, fault.Usage("%s cannot be read again", r.source.Name())
-		}
-		if r.opts.Index != nil {
-			return r.openIndexed(offsets)
+		case r.opts.Seek:
+			return r.rereadAfterSeeking(offsets)
+		case r.summary.Index != nil && hasRanges(r.ctx, source):
+			return r.openIndexed(r.summary.Index.index, offsets)
+		case r.opts.Index != nil:
+			return r.openIndexed(r.opts.Index.index, offsets)
 		}
 		return r.openAgain(offsets)
 	})
+}
+
+func hasRanges(ctx context.Context, source RangeSource) bool {
+	probe, err := source.Probe(ctx)
+	return err == nil && probe.HasRanges
 }
 
 // Summary returns what the Reader has learnt so far.
@@ -153,34 +211,40 @@ func (r *Reader) Summary() Summary {
 	return summary
 }
 
-// read is the one loop of all readings.
-func (r *Reader) read(open func() (*pass, error)) iter.Seq2[*Entry, error] {
-	run := func(yield func(*Entry, error) bool) error {
-		p, err := open()
-		if err != nil {
-			return err
-		}
-		defer p.close()
-		for r.ctx.Err() == nil {
-			raw, body, err := p.next()
-			switch {
-			case err == io.EOF:
-				return p.verify()
-			case err != nil:
-				return err
-			case !yield(wrapEntry(raw, body, p), nil):
-				return nil
+// read yields the entries of some passes, one after the other.
+func (r *Reader) read(passes ...func() (*pass, error)) iter.Seq2[*Entry, error] {
+	return func(yield func(*Entry, error) bool) {
+		for _, open := range passes {
+			goesOn, err := r.readPass(open, yield)
+			if err != nil {
+				yield(nil, cmp.Or(context.Cause(r.ctx), err))
+			}
+			if err != nil || !goesOn {
+				return
 			}
 		}
-		return context.Cause(r.ctx)
 	}
-	return func(yield func(*Entry, error) bool) {
-		if err := run(yield); err != nil && r.ctx.Err() != nil {
-			yield(nil, context.Cause(r.ctx))
-		} else if err != nil {
-			yield(nil, err)
+}
+
+// readPass is the one loop of all readings.
+func (r *Reader) readPass(open func() (*pass, error), yield func(*Entry, error) bool) (goesOn bool, err error) {
+	p, err := open()
+	if err != nil {
+		return false, err
+	}
+	defer p.close()
+	for r.ctx.Err() == nil {
+		raw, body, err := p.next()
+		switch {
+		case err == io.EOF:
+			return true, p.verify()
+		case err != nil:
+			return false, err
+		case !yield(wrapEntry(raw, body, p), nil):
+			return false, nil
 		}
 	}
+	return false, context.Cause(r.ctx)
 }
 
 // acceptDigest takes the SHA-256 of the whole input, from the index or a reading.

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
@@ -70,26 +72,38 @@ func (r *Reader) openSeeking() *pass {
 	return p
 }
 
-// A skippable adds up what seeking would have spared a reading of all.
-type skippable struct {
-	bytes    *int64
-	position int64 // in the file, of the latest piece
-	start    int64 // the position at the last entry
-	size     int64 // of that, if it was unwanted
+// rereadAfterSeeking finds the entries to which a seeking pass has given the offsets.
+func (r *Reader) rereadAfterSeeking(offsets []int64) (*pass, error) {
+	given := map[int64]int64{} // by where the entry lies
+	for _, offset := range offsets {
+		given[r.offsets.InTar(offset)] = offset
+	}
+	p, err := r.openAgain(slices.Collect(maps.Keys(given)))
+	if err != nil {
+		return nil, err
+	}
+	next := p.next
+	p.next = func() (*tarstream.Entry, *tarstream.Body, error) {
+		raw, body, err := next()
+		if err == nil {
+			raw.Offset, raw.End = given[raw.Offset], given[raw.Offset]+raw.End-raw.Offset
+		}
+		return raw, body, err
+	}
+	return p, nil
 }
 
-func (s *skippable) observe(p *piece.Piece, _ int64) { s.position = p.Origin.To / 8 }
-
-// counting returns a want that also counts.
-func (s *skippable) counting(want func(Info) (bool, error)) func(Info) (bool, error) {
+// countSkippable returns a want that also adds up what seeking would have spared.
+func (r *Reader) countSkippable(scanner *tarstream.Scanner, want func(Info) (bool, error)) func(Info) (bool, error) {
+	var position, start int64 // in the file: of the latest piece, and of the last entry
+	var size int64            // of that entry, if it was unwanted
+	scanner.Tap(func(p *piece.Piece, _ int64) { position = p.Origin.To / 8 })
 	return func(info Info) (bool, error) {
-		const spared = 0.9 // of a file, without its sample and its tail
-		if packed := float64(s.position - s.start); s.size >= seek.MinSize && packed >= seek.MinRatio*float64(s.size) {
-			*s.bytes += int64(spared * min(packed, float64(s.size)))
-		}
+		r.summary.Skippable += seek.Spares(size, position-start)
 		wanted, err := want(info)
-		if s.start, s.size = s.position, info.Size; wanted {
-			s.size = 0
+		start, size = position, info.Size
+		if wanted {
+			size = 0
 		}
 		return wanted, err
 	}

@@ -3,6 +3,7 @@ package archive
 import (
 	"context"
 	"io/fs"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
@@ -36,6 +37,9 @@ type Unpacked struct {
 	Size  int64
 	CRC32 uint32 // IEEE
 	Link  string
+
+	ModTime time.Time // zero for a directory that had no entry
+	StaysAt string    // the Path of an [Existing] that was left where it is
 }
 
 // A guard keeps a Sink from going on after a failure, a Commit or a Close.

@@ -2,154 +2,195 @@ package archive
 
 import (
 	"crypto/sha256"
+	"hash"
 	"io"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/codec"
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
+	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// A digester is a hash, or the builder of an index, which is one too.
-type digester interface {
-	io.Writer
-	Sum(prefix []byte) []byte
-}
+// A wholePass reads the source to its end: from its start, or from where a partial index ends.
+type wholePass struct {
+	*pass
+	reader  *Reader
+	decoder *codec.Decoder
+	want    func(Info) (bool, error)
 
-// A wholeReading says what a pass over all of the source is for.
-type wholeReading struct {
-	want     func(Info) (bool, error)
-	digest   digester       // may be nil
-	builder  *index.Builder // may be nil
-	isSecond bool
-	complete func() error // runs last
+	digest  hash.Hash      // nil if there is a builder, which hashes itself, or no need
+	builder *index.Builder // may be nil
+	group   string         // of the last entry
 }
 
 // openFirst starts the pass that offers every entry to Want.
 func (r *Reader) openFirst() (*pass, error) {
-	w := wholeReading{want: r.opts.Want, complete: func() error { return nil }}
-	if r.opts.MakeIndex {
-		w.builder = index.NewBuilder()
-		w.digest = w.builder
-	} else if r.opts.SHA256 != "" || r.opts.Digest {
-		w.digest = sha256.New()
+	p := &wholePass{pass: r.newPass(), reader: r, want: r.opts.Want}
+	if r.opts.MakeIndex || r.opts.IndexLog != nil {
+		p.builder = r.newBuilder(nil)
+	} else if r.opts.needsSHA256() {
+		p.digest = sha256.New()
 	}
-	return r.openWhole(w)
-}
-
-// openAgain starts a later pass, for the entries at the sorted offsets.
-func (r *Reader) openAgain(offsets []int64) (*pass, error) {
-	w := wholeReading{isSecond: true}
-	if r.summary.SHA256 != "" {
-		w.digest = sha256.New()
-	}
-	given := map[int64]int64{} // the offset that All gave an entry, by where it lies
-	for _, offset := range offsets {
-		given[r.offsets.InTar(offset)] = offset
-	}
-	found := 0
-	w.want = func(info Info) (bool, error) {
-		_, isWanted := given[info.Offset]
-		return isWanted, nil
-	}
-	w.complete = func() error {
-		if found < len(offsets) {
-			return changed(r.source.Name())
-		}
-		return nil
-	}
-	p, err := r.openWhole(w)
-	if err != nil {
+	if err := p.startAtTheBeginning(); err != nil {
 		return nil, err
 	}
-	next := p.next
-	p.next = func() (*tarstream.Entry, *tarstream.Body, error) {
-		raw, body, err := next()
-		if err != nil {
-			return nil, nil, err
-		}
-		found++
-		raw.Offset, raw.End = given[raw.Offset], given[raw.Offset]+raw.End-raw.Offset
-		return raw, body, nil
+	if p.decoder.Format == codec.Gzip {
+		p.want = r.countSkippable(p.scanner, p.want)
 	}
-	return p, nil
+	// No mix of two files passes one checksum over it all.
+	p.verify = func() error { return p.finish(p.decoder.HasOneChecksum()) }
+	return p.pass, nil
 }
 
-func (r *Reader) openWhole(w wholeReading) (*pass, error) {
-	p := r.newPass()
-	in := p.use(r, r.source.Open(p.ctx), r.source.Size)
-	if w.digest != nil {
-		in = io.TeeReader(in, w.digest)
-	}
-	decoder, err := codec.Decode(p.ctx, in, r.opts.Threads)
-	if err != nil {
+// openRest starts the pass that offers Want the entries which a partial index lacks.
+func (r *Reader) openRest() (*pass, error) {
+	x := r.opts.Index.index
+	p := &wholePass{pass: r.newPass(), reader: r, want: r.opts.Want, builder: r.newBuilder(x)}
+	rest, from := x.Rest()
+	in := p.hashed(p.use(r, r.source.(RangeSource).Ranges(p.ctx, []Range{Range(rest)}), func() int64 { return rest.End - rest.Start }))
+	if _, err := io.CopyN(io.Discard, in, from.Bit/8-rest.Start); err != nil {
 		p.close()
 		return nil, err
 	}
-	p.scan(decoder)
-	if decoder.Format != codec.Gzip {
-		w.builder = nil
-	}
-	if decoder.Format == codec.Gzip && !w.isSecond {
-		s := &skippable{bytes: &r.summary.Skippable}
-		p.scanner.Tap(s.observe)
-		w.want = s.counting(w.want)
-	}
-	if w.builder != nil {
-		p.scanner.Tap(w.builder.Observe)
-		w.want = r.indexing(w.builder, w.want)
-	}
-	p.next = func() (*tarstream.Entry, *tarstream.Body, error) { return p.nextWanted(w.want) }
-	p.verify = func() error {
-		if err := r.verifyWhole(w, decoder); err != nil {
-			return err
-		}
-		p.trailer = p.scanner.Trailer()
-		if w.builder != nil {
-			r.summary.Index = &Index{w.builder.Finish(p.trailer)}
-		}
-		return w.complete()
-	}
-	return p, nil
+	p.start(&codec.Decoder{Source: inflate.New(r.opts.Threads).Open(p.ctx, in, from), Format: codec.Gzip})
+	p.scanner.StartAt(x.EntriesEnd())
+	p.verify = func() error { return p.finish(x.HasOneChecksum && p.decoder.HasOneChecksum()) }
+	return p.pass, nil
 }
 
-func (p *pass) nextWanted(want func(Info) (bool, error)) (*tarstream.Entry, *tarstream.Body, error) {
+// openAgain starts a later pass, for the entries at the given offsets.
+func (r *Reader) openAgain(offsets []int64) (*pass, error) {
+	missing := map[int64]bool{}
+	for _, offset := range offsets {
+		missing[offset] = true
+	}
+	p := &wholePass{pass: r.newPass(), reader: r, want: func(info Info) (bool, error) {
+		isWanted := missing[info.Offset]
+		delete(missing, info.Offset)
+		return isWanted, nil
+	}}
+	if r.summary.SHA256 != "" {
+		p.digest = sha256.New()
+	}
+	if err := p.startAtTheBeginning(); err != nil {
+		return nil, err
+	}
+	p.verify = func() error {
+		// Two readings may each pass their checksum, and yet be of two files.
+		if err := p.finish(false); err != nil || len(missing) == 0 {
+			return err
+		}
+		return changed(r.source.Name())
+	}
+	return p.pass, nil
+}
+
+func (r *Reader) newBuilder(from *index.Index) *index.Builder {
+	return index.NewBuilder(index.BuildOptions{
+		WithSHA256: r.opts.needsSHA256(), From: from, Log: r.opts.IndexLog,
+		Source: func() (int64, string) { return r.source.Size(), versionOf(r.source) },
+	})
+}
+
+func (p *wholePass) hashed(in io.Reader) io.Reader {
+	switch {
+	case p.builder != nil:
+		return io.TeeReader(in, p.builder)
+	case p.digest != nil:
+		return io.TeeReader(in, p.digest)
+	}
+	return in
+}
+
+func (p *wholePass) startAtTheBeginning() error {
+	r := p.reader
+	decoder, err := codec.Decode(p.ctx, p.hashed(p.use(r, r.source.Open(p.ctx), r.source.Size)), r.opts.Threads)
+	if err != nil {
+		p.close()
+		return err
+	}
+	p.start(decoder)
+	return nil
+}
+
+func (p *wholePass) start(decoder *codec.Decoder) {
+	p.decoder, p.next = decoder, p.nextWanted
+	p.scan(decoder)
+	if p.makesIndex() {
+		p.scanner.Tap(p.builder.Observe)
+		p.cleanups = append(p.cleanups, p.noteResumable)
+	}
+}
+
+func (p *wholePass) makesIndex() bool { return p.builder != nil && p.decoder.Format == codec.Gzip }
+
+func (p *wholePass) noteResumable() {
+	if r := p.reader; offersRanges(r.source) {
+		r.summary.Resumable = max(r.summary.Resumable, p.builder.Logged())
+	}
+}
+
+// offersRanges goes by what is known already, since the source may be out of reach by now.
+func offersRanges(source Source) bool {
+	if s, ok := source.(*remote); ok {
+		return s.OffersRanges()
+	}
+	_, ok := source.(RangeSource)
+	return ok
+}
+
+func (p *wholePass) nextWanted() (*tarstream.Entry, *tarstream.Body, error) {
 	for {
 		raw, body, err := p.scanner.Next()
 		if err != nil {
 			return nil, nil, err
 		}
 		p.entriesEnd = raw.End
-		if wanted, err := want(infoOf(&raw.Info)); wanted || err != nil {
+		wanted, err := p.want(infoOf(&raw.Info))
+		if p.makesIndex() {
+			p.builder.Add(raw, body, p.startsGroup(infoOf(&raw.Info)))
+		}
+		if wanted || err != nil {
 			return raw, body, err
 		}
 	}
 }
 
-// verifyWhole makes sure that the pass has read the right file, and one version of it.
-func (r *Reader) verifyWhole(w wholeReading, decoder *codec.Decoder) error {
-	if w.digest != nil {
-		if err := r.acceptDigest(w.digest.Sum(nil)); err != nil {
+func (p *wholePass) startsGroup(info Info) bool {
+	before := p.group
+	if groupOf := p.reader.opts.Group; groupOf != nil {
+		p.group = groupOf(info)
+	}
+	return p.group != before
+}
+
+// finish makes sure that the pass has read the right file, and one version of it.
+func (p *wholePass) finish(isOneVersion bool) error {
+	r := p.reader
+	if sum := p.sha256(); sum != nil {
+		if err := r.acceptDigest(sum); err != nil {
 			return err
 		}
 	}
-	// No mix of two files passes a required digest, or one checksum over it all. But
-	// two readings may each be sound, and yet be of two files.
-	if r.opts.SHA256 != "" || decoder.HasOneChecksum() && !w.isSecond {
-		return nil
+	if !isOneVersion && r.opts.SHA256 == "" {
+		if err := r.source.Confirm(r.ctx); err != nil {
+			return err
+		}
 	}
-	return r.source.Confirm(r.ctx)
+	p.trailer = p.scanner.Trailer()
+	if p.makesIndex() {
+		r.summary.Index = &Index{p.builder.Finish(p.trailer)}
+	}
+	return nil
 }
 
-// indexing returns a want that also enters each entry into an index.
-func (r *Reader) indexing(builder *index.Builder, want func(Info) (bool, error)) func(Info) (bool, error) {
-	group := ""
-	return func(info Info) (bool, error) {
-		wanted, err := want(info)
-		before := group
-		if r.opts.Group != nil {
-			group = r.opts.Group(info)
-		}
-		builder.Add(info.raw(), group != before)
-		return wanted, err
+// sha256 returns nil if none has been computed.
+func (p *wholePass) sha256() []byte {
+	switch {
+	case p.builder != nil:
+		return p.builder.SHA256()
+	case p.digest != nil:
+		return p.digest.Sum(nil)
 	}
+	return nil
 }

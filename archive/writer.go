@@ -65,6 +65,7 @@ func Create(ctx context.Context, path string, opts WriteOptions) (*Writer, error
 	if err != nil {
 		return nil, err
 	}
+	file.WarnIfUnlocked(orSilence(opts.OnWarning))
 	return newWriter(ctx, &target{writer: file, file: file, isStream: osfile.InPlace(path)}, format, opts)
 }
 

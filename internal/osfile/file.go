@@ -55,6 +55,9 @@ func Create(ctx context.Context, name string) (*File, error) {
 	return f, nil
 }
 
+// WarnIfUnlocked says so if nothing keeps a second run from writing the same file.
+func (f *File) WarnIfUnlocked(warn func(string)) { f.workspace.WarnIfUnlocked(warn) }
+
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	return n, fault.Writing(f.name, err)

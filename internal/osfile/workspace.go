@@ -8,13 +8,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-const lockName = "lock"
+const (
+	lockName  = "lock"
+	ownSuffix = ".rocm-prune"
+)
 
 // ErrBusy is the cause when another run has the workspace.
 var ErrBusy = errors.New("another rocm-prune is writing")
@@ -23,6 +29,9 @@ var ErrBusy = errors.New("another rocm-prune is writing")
 type Workspace struct {
 	dir  string
 	lock *flock.Flock
+
+	name       string // of the destination
+	isUnlocked bool   // its file system has no locks
 }
 
 // Beside returns where the workspace for a path lies.
@@ -31,7 +40,13 @@ func Beside(path string) string {
 	if len(name) > 200 { // the suffix must fit into a file name
 		name = fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
 	}
-	return filepath.Join(filepath.Dir(path), "."+name+".rocm-prune")
+	return filepath.Join(filepath.Dir(path), "."+name+ownSuffix)
+}
+
+// IsOwn reports whether a directory's name is one that rocm-prune keeps for itself: that of
+// a workspace, or of the folder with an install's receipt.
+func IsOwn(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, ownSuffix)
 }
 
 // Claim takes the workspace at dir for what the user knows as name. It may hold
@@ -50,12 +65,15 @@ func Claim(dir, name string) (*Workspace, error) {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			continue
+		case errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.ENOLCK), errors.Is(err, syscall.EINVAL):
+			return &Workspace{dir: dir, lock: lock, name: name, isUnlocked: true}, nil
 		case err != nil:
+			_ = os.Remove(dir) // if it is empty, as when the lock had no room
 			return nil, fault.Writing(name, err)
 		case !locked:
 			return nil, busy(name)
 		case isCurrent(lock):
-			return &Workspace{dir, lock}, nil
+			return &Workspace{dir: dir, lock: lock, name: name}, nil
 		}
 		_ = lock.Close() // its file is gone
 	}
@@ -75,15 +93,22 @@ func busy(name string) error {
 	return fault.Failed("%w %s", ErrBusy, name).WithHint("wait for it, or choose another destination")
 }
 
+// WarnIfUnlocked says so if nothing keeps a second run out.
+func (w *Workspace) WarnIfUnlocked(warn func(string)) {
+	if w != nil && w.isUnlocked {
+		warn(fmt.Sprintf("the file system of %s has no locks, so make sure that no other rocm-prune writes there meanwhile", w.name))
+	}
+}
+
 // Path returns the path of a name in the workspace.
 func (w *Workspace) Path(name string) string { return filepath.Join(w.dir, name) }
 
-// Clear removes all that the workspace holds.
-func (w *Workspace) Clear() error {
+// Clear removes all that the workspace holds, but for the given names.
+func (w *Workspace) Clear(spared ...string) error {
 	entries, err := os.ReadDir(w.dir)
 	for _, entry := range entries {
-		if entry.Name() != lockName {
-			err = errors.Join(err, removeTree(w.Path(entry.Name())))
+		if entry.Name() != lockName && !slices.Contains(spared, entry.Name()) {
+			err = errors.Join(err, RemoveTree(w.Path(entry.Name())))
 		}
 	}
 	return err
@@ -115,8 +140,8 @@ func (w *Workspace) Discard() {
 	w.Release()
 }
 
-// removeTree is os.RemoveAll for a tree that may have read-only directories.
-func removeTree(path string) error {
+// RemoveTree is os.RemoveAll for a tree that may have read-only directories.
+func RemoveTree(path string) error {
 	err := os.Remove(path)
 	if info, _ := os.Lstat(path); err == nil || info == nil || !info.IsDir() {
 		return err
@@ -124,7 +149,7 @@ func removeTree(path string) error {
 	_ = os.Chmod(path, 0o700) // if it was needed and fails, so does the rest
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
-		err = cmp.Or(err, removeTree(filepath.Join(path, entry.Name())))
+		err = cmp.Or(err, RemoveTree(filepath.Join(path, entry.Name())))
 	}
 	return cmp.Or(err, os.Remove(path))
 }

@@ -2,7 +2,10 @@ package index
 
 import (
 	"crypto/sha256"
+	"hash/crc32"
+	"io"
 	"math"
+	"slices"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
@@ -10,11 +13,14 @@ import (
 )
 
 // Ranges only ever start at entries, so only entries get points: where the owner
-// changes, and now and then for the sake of --keep, --drop and profiles. Both
-// distances are in bits of the tarball.
+// changes, and now and then for the sake of single files. The distances are in bits
+// of the tarball.
 const (
 	minSpacing = 8 * 32 << 10
-	maxSpacing = 8 * 2 << 20
+	maxSpacing = 8 * 512 << 10
+
+	// logSpacing is how much a stopped reading may lose, beside the entry that is under way.
+	logSpacing = 8 * 2 << 20
 )
 
 const (
@@ -24,43 +30,114 @@ const (
 	// maxHistory bounds the pieces that are held. A block that outlasts them gets
 	// no point, and an earlier one serves.
 	maxHistory = 32
+
+	maxLandmarkSize = 32
 )
+
+// BuildOptions says what a Builder makes.
+type BuildOptions struct {
+	WithSHA256 bool
+	From       *Index // a partial index to go on with, which then decides on the SHA-256; may be nil
+
+	// Log gets the index as it grows. It may be nil, and is given up if it fails.
+	Log io.Writer
+
+	// Source tells the tarball's size, or -1, and its ETag or date, or "".
+	Source func() (size int64, version string)
+}
 
 // A Builder makes an index as a by-product of reading a tarball. It must be
 // written the tarball's bytes, and be shown its pieces and its entries.
 type Builder struct {
 	hasher
 	index    Index
+	source   func() (size int64, version string)
 	inflater *inflate.Inflater
+	digester Digester
+	digested int // entries that have their digest
 
 	history        []piece.Piece
 	marks          []point // blocks whose entries are not all known yet
 	boundaries     []bool  // for each entry: its owner differs from the one before
 	started, ended int     // entries whose first, and whose last, block has been passed
+	members        int     // that have ended, though all before a partial index's end count as one
+	trailer        landmark
+
+	log      *encoder // nil if there is none
+	due      *Index   // the next state to be logged
+	loggedTo int64    // the bit of the last point in the log
 }
 
-// NewBuilder returns an empty Builder.
-func NewBuilder() *Builder {
-	return &Builder{hasher: hasher{hash: sha256.New()}, inflater: inflate.New(1)}
+// NewBuilder returns a Builder for a reading from the start, or of [Index.Rest].
+func NewBuilder(opts BuildOptions) *Builder {
+	b := &Builder{source: opts.Source, inflater: inflate.New(1)}
+	b.index.HasDigests, b.index.HasSHA256 = true, opts.WithSHA256
+	if opts.Log != nil {
+		b.log = &encoder{out: opts.Log}
+	}
+	if opts.From != nil {
+		b.goOnFrom(opts.From)
+	} else if opts.WithSHA256 {
+		b.hash = sha256.New()
+	}
+	return b
 }
 
-// Sum returns the digest of what has been written.
-func (b *Builder) Sum(prefix []byte) []byte { return b.hash.Sum(prefix) }
+func (b *Builder) goOnFrom(x *Index) {
+	rest, _ := x.Rest()
+	b.size, b.index.HasSHA256 = rest.Start, x.HasSHA256
+	if x.HasSHA256 {
+		b.hash, b.states = x.hashBefore(rest.Start/cellSize), slices.Clip(x.states)
+	}
+	b.index.Entries, b.index.points = slices.Clip(x.Entries), slices.Clip(x.points)
+	count := len(x.Entries)
+	b.started, b.ended, b.digested, b.boundaries = count, count, count, make([]bool, count)
+	if !x.HasOneChecksum {
+		b.members = 1
+	}
+	b.due = x
+}
+
+// SHA256 returns the digest of the tarball, or nil if none is computed.
+func (b *Builder) SHA256() []byte {
+	if b.hash == nil {
+		return nil
+	}
+	return b.hash.Sum(nil)
+}
+
+// Logged returns how many bytes of the tarball the log has got to.
+func (b *Builder) Logged() int64 { return b.loggedTo / 8 }
 
 // Add takes the next entry. A boundary is one that a run may want without the
 // one before it.
-func (b *Builder) Add(e tarstream.Info, boundary bool) {
-	b.index.Entries = append(b.index.Entries, Entry{Info: e})
+func (b *Builder) Add(e *tarstream.Entry, body *tarstream.Body, boundary bool) {
+	b.endDigest()
+	b.digester.Begin(e, body)
+	b.index.Entries = append(b.index.Entries, Entry{Info: e.Info, Mode: e.Mode, ModTime: e.ModTime})
 	b.boundaries = append(b.boundaries, boundary)
+}
+
+func (b *Builder) endDigest() {
+	if b.digested < len(b.index.Entries) {
+		b.index.Entries[b.digested].Digest = b.digester.Sum()
+		b.digested++
+	}
 }
 
 // Observe is a [piece.Tap].
 func (b *Builder) Observe(p *piece.Piece, consumedUpTo int64) {
+	b.digester.Observe(p, consumedUpTo)
 	p.Buffer.Retain()
 	p.Origin.Buffer.Retain()
 	b.history = append(b.history, *p)
+	if p.Origin.EndsMember {
+		b.members++
+		b.trailer = landmark{p.Origin.To/8 - gzipTrailerSize, string(p.Origin.Bytes[len(p.Origin.Bytes)-gzipTrailerSize:])}
+	}
 	for _, block := range p.Origin.Blocks {
-		if offset := p.Offset + int64(block.At); len(b.marks) == 0 || offset > b.marks[len(b.marks)-1].offset {
+		offset := p.Offset + int64(block.At)
+		if len(b.marks) == 0 || offset > b.marks[len(b.marks)-1].offset {
 			b.marks = append(b.marks, point{bit: block.Bit, offset: offset})
 		}
 	}
@@ -72,17 +149,24 @@ func (b *Builder) Observe(p *piece.Piece, consumedUpTo int64) {
 		b.history[0].Origin.Buffer.Release()
 		b.history = b.history[1:]
 	}
+	b.logWhatIsDue()
 }
 
 // Finish returns the index, once the tarball has been read to its end.
 func (b *Builder) Finish(trailer int64) *Index {
+	b.endDigest()
 	b.marks = append(b.marks, point{bit: 8 * b.size, offset: math.MaxInt64})
 	for len(b.marks) > 1 {
 		b.passBlock()
 	}
-	x := &b.index
-	x.Size, x.SHA256, x.Trailer, x.states = b.size, [sha256.Size]byte(b.Sum(nil)), trailer, b.states
-	return x
+	x := b.index // a copy, which does not keep the Builder's buffers alive
+	x.Size, x.Trailer, x.states, x.landmark, x.HasOneChecksum = b.size, trailer, b.states, b.trailer, b.members == 1
+	copy(x.SHA256[:], b.SHA256())
+	if !x.HasOneChecksum {
+		_, x.Version = b.source()
+	}
+	b.writeToLog(&x)
+	return &x
 }
 
 // passBlock deals with the entries that start or end in the oldest block.
@@ -93,34 +177,82 @@ func (b *Builder) passBlock() {
 	if n := len(b.index.points); n > 0 {
 		distance -= b.index.points[n-1].bit
 	}
-	wanted := false
+	before, wanted := b.started, false
 	for ; b.started < len(entries) && entries[b.started].Offset < next.offset; b.started++ {
 		wanted = wanted || distance >= maxSpacing || distance >= minSpacing && b.boundaries[b.started]
 	}
 	for ; b.ended < len(entries) && entries[b.ended].End <= next.offset; b.ended++ {
-		entries[b.ended].endCell = cellsIn((next.bit + 7) / 8)
+		entries[b.ended].end = (next.bit + 7) / 8
 	}
-	if wanted {
-		b.addPoint(block)
+	if !wanted {
+		return
+	}
+	source := b.addPoint(block)
+	if source != nil && b.log != nil && block.bit-b.loggedTo >= logSpacing {
+		b.due = b.upToLastPoint(before, source)
 	}
 }
 
-func (b *Builder) addPoint(at point) {
+// addPoint returns the tarball's bytes from the point on, or nil if the history does not reach it.
+func (b *Builder) addPoint(at point) (source []byte) {
 	windowStart := max(0, at.offset-inflate.WindowSize)
 	if b.history[0].Offset > windowStart {
-		return
+		return nil
 	}
-	var window, source []byte
+	var window []byte
 	for _, p := range b.history {
 		if p.Offset >= at.offset+lookAhead {
 			break
 		}
 		clamp := func(offset int64) int64 { return min(max(offset-p.Offset, 0), int64(len(p.Data))) }
 		window = append(window, p.Data[clamp(windowStart):clamp(at.offset)]...)
-		if skip := at.bit>>3 + int64(len(source)) - p.Origin.From>>3; skip < int64(len(p.Origin.Bytes)) {
-			source = append(source, p.Origin.Bytes[skip:]...)
+		skip := at.bit>>3 + int64(len(source)) - p.Origin.From>>3
+		if len(source) < lookAhead && skip < int64(len(p.Origin.Bytes)) {
+			rest := p.Origin.Bytes[skip:]
+			source = append(source, rest[:min(len(rest), lookAhead-len(source))]...)
 		}
 	}
 	at.window = packWindow(b.inflater.Sparse(inflate.Point{Bit: at.bit, Window: window}, source))
 	b.index.points = append(b.index.points, at)
+	return source
+}
+
+// upToLastPoint returns the partial index with the given number of entries, which are those
+// that start before the last point. source is the tarball from there on.
+func (b *Builder) upToLastPoint(entries int, source []byte) *Index {
+	x := b.index
+	last := x.points[len(x.points)-1]
+	x.Entries, x.IsPartial, x.HasOneChecksum = x.Entries[:entries], true, b.members == 0
+	x.landmark = landmark{last.bit / 8, string(source[:min(len(source), maxLandmarkSize)])}
+	for _, p := range b.history {
+		if p.Origin.From <= last.bit && last.bit < p.Origin.To {
+			before := p.Data[:last.offset-p.Offset]
+			x.checksum = piece.Checksum{CRC: crc32.Update(p.Origin.Before.CRC, crc32.IEEETable, before), Size: p.Origin.Before.Size + uint32(len(before))}
+		}
+	}
+	return &x
+}
+
+// logWhatIsDue waits until the SHA-256 has passed the cells that the entries need.
+func (b *Builder) logWhatIsDue() {
+	if b.due == nil {
+		return
+	}
+	x := *b.due
+	x.Size, x.Version = b.source()
+	x.states = b.statesSoFar()
+	if x.Size <= 0 || !x.hasItsStates() {
+		return
+	}
+	b.due = nil
+	if b.writeToLog(&x) {
+		b.loggedTo = x.points[len(x.points)-1].bit
+	}
+}
+
+func (b *Builder) writeToLog(x *Index) bool {
+	if b.log != nil && b.log.write(x) != nil {
+		b.log = nil
+	}
+	return b.log != nil
 }

@@ -4,24 +4,21 @@ import (
 	"crypto/sha256"
 	"encoding"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"hash"
 	"io"
+	"sync"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// The tarball is cut into cells, the unit in which it is fetched and checked.
+// With a SHA-256, the tarball is cut into cells, the unit in which it is fetched and checked.
 //
 // A digest for each cell beside the digest of the whole would hash every byte
 // twice. So the index keeps the state of the one SHA-256 after each cell. A cell
 // is right if it takes the hash from the state before it to the state after it,
 // and the last one ends in the tarball's digest.
 const cellSize = 64 << 10
-
-// ErrMismatch is the cause when a fetched byte is not the one that was indexed.
-var ErrMismatch = errors.New("the input differs from the tarball that the index describes")
 
 func cellsIn(size int64) int64 { return (size + cellSize - 1) / cellSize }
 
@@ -34,15 +31,20 @@ func stateOf(h hash.Hash) (state [sha256.Size]byte) {
 	return [sha256.Size]byte(marshaled[len(statePrefix):])
 }
 
-// checkCell reports whether data is the given cell.
-func (x *Index) checkCell(cell int64, data []byte) bool {
+// hashBefore returns the SHA-256 as it was at the start of a cell.
+func (x *Index) hashBefore(cell int64) hash.Hash {
 	h := sha256.New()
 	if cell > 0 {
 		marshaled := append(append([]byte(statePrefix), x.states[cell-1][:]...), make([]byte, sha256.BlockSize)...)
-		if h.(encoding.BinaryUnmarshaler).UnmarshalBinary(binary.BigEndian.AppendUint64(marshaled, uint64(cell*cellSize))) != nil {
-			return false
-		}
+		// If this failed, so would the check that it is for.
+		_ = h.(encoding.BinaryUnmarshaler).UnmarshalBinary(binary.BigEndian.AppendUint64(marshaled, uint64(cell*cellSize)))
 	}
+	return h
+}
+
+// checkCell reports whether data is the given cell.
+func (x *Index) checkCell(cell int64, data []byte) bool {
+	h := x.hashBefore(cell)
 	h.Write(data)
 	if cell == int64(len(x.states)) {
 		return [sha256.Size]byte(h.Sum(nil)) == x.SHA256
@@ -50,11 +52,22 @@ func (x *Index) checkCell(cell int64, data []byte) bool {
 	return stateOf(h) == x.states[cell]
 }
 
-func (x *Index) byteRange(s span) Range {
-	return Range{Start: s.start * cellSize, End: min(s.finish*cellSize, x.Size)}
+// checkable widens a range to whole cells, if the index has those.
+func (x *Index) checkable(r Range) Range {
+	if !x.HasSHA256 {
+		return r
+	}
+	return Range{r.Start / cellSize * cellSize, min(cellsIn(r.End)*cellSize, x.Size)}
 }
 
-// A cellReader reads a span's cells from in, and yields no byte unchecked.
+// readChecked reads a checkable range from in. With a SHA-256, it yields no byte unchecked.
+func (x *Index) readChecked(in io.Reader, r Range) io.Reader {
+	if !x.HasSHA256 {
+		return io.LimitReader(in, r.End-r.Start)
+	}
+	return &cellReader{index: x, in: in, cell: r.Start / cellSize, finish: cellsIn(r.End), buffer: make([]byte, cellSize)}
+}
+
 type cellReader struct {
 	index        *Index
 	in           io.Reader
@@ -62,10 +75,6 @@ type cellReader struct {
 	buffer       []byte
 	unread       []byte
 	err          error
-}
-
-func (x *Index) readCells(in io.Reader, s span) *cellReader {
-	return &cellReader{index: x, in: in, cell: s.start, finish: s.finish, buffer: make([]byte, cellSize)}
 }
 
 func (r *cellReader) Read(p []byte) (int, error) {
@@ -98,21 +107,42 @@ func (r *cellReader) next() ([]byte, error) {
 	return data, nil
 }
 
-// A hasher hashes the tarball, and notes the state after each cell.
+// A hasher counts the tarball's bytes. If it has a hash, it notes its state after each cell.
+// It is written to by the goroutine that reads the input, which is ahead of the entries.
 type hasher struct {
-	hash   hash.Hash
-	size   int64
+	hash hash.Hash // may be nil
+	size int64
+
+	mu     sync.Mutex
 	states [][sha256.Size]byte
 }
 
 func (h *hasher) Write(p []byte) (int, error) {
+	if h.hash == nil {
+		h.size += int64(len(p))
+		return len(p), nil
+	}
 	for rest := p; len(rest) > 0; {
-		if h.size > 0 && h.size%cellSize == 0 {
-			h.states = append(h.states, stateOf(h.hash))
+		if h.size%cellSize == 0 {
+			h.noteState()
 		}
 		n := min(int64(len(rest)), cellSize-h.size%cellSize)
 		h.hash.Write(rest[:n])
 		h.size, rest = h.size+n, rest[n:]
 	}
 	return len(p), nil
+}
+
+func (h *hasher) noteState() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if int64(len(h.states)) < h.size/cellSize { // a partial index may have had it
+		h.states = append(h.states, stateOf(h.hash))
+	}
+}
+
+func (h *hasher) statesSoFar() [][sha256.Size]byte {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.states
 }

@@ -3,6 +3,7 @@ package index
 import (
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"os"
 	"reflect"
@@ -12,9 +13,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
 )
 
-func frozenSample(t testing.TB) ([]byte, *Index) {
+func frozenSample(t testing.TB, name string) ([]byte, *Index) {
 	t.Helper()
-	file, err := os.ReadFile("../../../testdata/formats/index-v1.bin")
+	file, err := os.ReadFile("../../../testdata/formats/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,50 +27,135 @@ func frozenSample(t testing.TB) ([]byte, *Index) {
 }
 
 func TestEveryCutAndFlipIsDamage(t *testing.T) {
-	file, _ := frozenSample(t)
-	for at := range file {
-		if _, err := Decode(file[:at]); !errors.Is(err, ErrDamaged) {
-			t.Fatalf("cut at %d: %v", at, err)
+	for _, name := range []string{"index-v1.bin", "index-v2.bin"} {
+		file, _ := frozenSample(t, name)
+		for at := range file {
+			if _, err := Decode(file[:at]); !errors.Is(err, ErrDamaged) {
+				t.Fatalf("%s, cut at %d: %v", name, at, err)
+			}
+			file[at] ^= 1
+			if _, err := Decode(file); err == nil || at >= len(magic) && !errors.Is(err, ErrDamaged) {
+				t.Fatalf("%s, flip at %d: %v", name, at, err)
+			}
+			file[at] ^= 1
 		}
+	}
+}
+
+func TestADamagedLogKeepsTheSectionsBeforeTheDamage(t *testing.T) {
+	file, whole := frozenSample(t, "index-v2-partial.bin")
+	counts := map[int]bool{}
+	for at := len(magic) + 4; at < len(file); at++ {
+		cut, cutErr := Decode(file[:at])
 		file[at] ^= 1
-		if _, err := Decode(file); err == nil || at >= len(magic) && !errors.Is(err, ErrDamaged) {
-			t.Fatalf("flip at %d: %v", at, err)
+		flipped, flipErr := Decode(file)
+		file[at] ^= 1
+		if !errors.Is(flipErr, cutErr) || !reflect.DeepEqual(cut, flipped) {
+			t.Fatalf("at %d, a cut gives %v and a flip %v", at, cutErr, flipErr)
 		}
-		file[at] ^= 1
+		if cut == nil {
+			continue
+		}
+		counts[len(cut.Entries)] = true
+		if !cut.IsPartial || len(cut.Entries) >= len(whole.Entries) || !reflect.DeepEqual(cut.Entries, whole.Entries[:len(cut.Entries)]) {
+			t.Fatalf("a cut at %d leaves %+v", at, cut.Head)
+		}
+	}
+	if len(counts) < 2 {
+		t.Errorf("cuts leave only these numbers of entries: %v", counts)
+	}
+}
+
+func TestEveryFormatIsWrittenBackWhole(t *testing.T) {
+	for _, name := range []string{"index-v1.bin", "index-v2.bin", "index-v2-partial.bin"} {
+		_, x := frozenSample(t, name)
+		file, err := x.Encode()
+		if again, decodeErr := Decode(file); errors.Join(err, decodeErr) != nil || !reflect.DeepEqual(x, again) {
+			t.Errorf("%s changed on the way: %v, %v", name, err, decodeErr)
+		}
 	}
 }
 
 func TestANewerIndexIsNotDamaged(t *testing.T) {
-	if _, err := decodeContent([]byte(magic + "\x02\x00\x00\x00")); errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "newer") {
+	content := []byte(magic + "\x03\x00\x00\x00")
+	sum := sha256.Sum256(content)
+	if _, err := Decode(append(content, sum[:]...)); errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("got %v", err)
 	}
 }
 
-// FuzzIndex goes in behind the checksum and the compression, which would keep a
+func tableReaderOf(table []byte) *tableReader {
+	return &tableReader{in: bufio.NewReader(bytes.NewReader(table))}
+}
+
+func TestAnIndexPastItsLimitsIsRefused(t *testing.T) {
+	for why, spoil := range map[string]func(*Index){
+		"a long name":               func(x *Index) { x.Entries[0].Name = strings.Repeat("n", 4097) },
+		"a huge entry":              func(x *Index) { x.Entries[0].Size = 65 << 30 },
+		"an entry beyond the file":  func(x *Index) { x.Entries[len(x.Entries)-1].end = x.Size + 1 },
+		"points that crowd":         func(x *Index) { x.points[0].bit = minSpacing - 1 },
+		"no point to go on from":    func(x *Index) { x.points = nil },
+		"too few states":            func(x *Index) { x.states = x.states[:1] },
+		"nothing to know it by":     func(x *Index) { x.landmark.bytes = "" },
+		"a landmark beyond the end": func(x *Index) { x.landmark.at = x.Size },
+	} {
+		_, x := frozenSample(t, "index-v2-partial.bin")
+		if spoil(x); tableReaderOf(x.table(new(Index))).readSection() {
+			t.Errorf("%s passes", why)
+		}
+	}
+}
+
+// FuzzIndex also goes in behind the checksum and the compression, which would keep a
 // fuzzer out.
 func FuzzIndex(f *testing.F) {
-	file, sample := frozenSample(f)
-	small := Index{Entries: sample.Entries[:3], points: []point{{bit: minSpacing, window: []byte("\x05\x01x")}}}
-	f.Add(file[:len(file)-32], sample.table())
-	f.Add([]byte(magic), small.table())
-	f.Fuzz(func(t *testing.T, content, table []byte) {
-		if x, err := decodeContent(content); err == nil && int64(len(x.states)) != cellsIn(x.Size)-1 {
-			t.Errorf("%d states for %d bytes", len(x.states), x.Size)
+	for _, name := range []string{"index-v1.bin", "index-v2.bin", "index-v2-partial.bin"} {
+		file, x := frozenSample(f, name)
+		f.Add(file, x.table(new(Index)))
+	}
+	f.Add([]byte(magic), []byte("\x01\x00\x00\x00\x80\x04\x01\x01\x00a"))
+	f.Fuzz(func(t *testing.T, file, table []byte) {
+		if x, err := Decode(file); err == nil {
+			checkRanges(t, x)
 		}
-		if window := content[:min(len(content), inflate.WindowSize)]; !bytes.HasSuffix(unpackWindow(packWindow(window)), window) {
+		if window := file[:min(len(file), inflate.WindowSize)]; !bytes.HasSuffix(unpackWindow(packWindow(window)), window) {
 			t.Error("a window changed on the way")
 		}
-		x, again := &Index{Size: sample.Size}, &Index{Size: sample.Size}
-		if !x.readTable(&tableReader{in: bufio.NewReader(bytes.NewReader(table))}) {
+		old := tableReaderOf(table)
+		old.index = Index{Head: Head{Size: 3 * cellSize, Trailer: 1024, HasSHA256: true}, states: make([][sha256.Size]byte, 2)}
+		if old.readFormat1() {
+			checkRanges(t, &old.index)
+		}
+		r := tableReaderOf(table)
+		if !r.readSection() {
 			return
 		}
-		if !again.readTable(&tableReader{in: bufio.NewReader(bytes.NewReader(x.table()))}) || !reflect.DeepEqual(x, again) {
+		checkRanges(t, &r.index)
+		if again := tableReaderOf(r.index.table(new(Index))); !again.readSection() || !reflect.DeepEqual(r.index, again.index) {
 			t.Error("the table changed on the way")
 		}
-		for _, e := range x.Entries {
-			if r := x.Ranges([]int64{e.Offset})[0]; r.Start < 0 || r.Start >= r.End || r.End > x.Size {
-				t.Errorf("the range %v is not in the file", r)
-			}
-		}
 	})
+}
+
+// checkRanges requires that all that a reading may ask for lies in the file, and can be checked.
+func checkRanges(t *testing.T, x *Index) {
+	t.Helper()
+	ranges := x.Landmarks()
+	for _, e := range x.Entries {
+		r := x.Ranges([]int64{e.Offset})[0]
+		ranges = append(ranges, r)
+		if x.HasSHA256 {
+			x.checkCell(cellsIn(r.End)-1, nil)
+		}
+	}
+	if x.IsPartial {
+		rest, _ := x.Rest()
+		ranges = append(ranges, rest)
+		NewBuilder(BuildOptions{From: x})
+	}
+	for _, r := range ranges {
+		if r.Start < 0 || r.Start >= r.End || r.End > x.Size {
+			t.Errorf("the range %v is not in the file", r)
+		}
+	}
 }

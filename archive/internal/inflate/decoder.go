@@ -37,11 +37,11 @@ type decoder struct {
 // A segment is a piece on its way to the Reader.
 type segment struct {
 	piece.Piece
-	chunk   *chunk   // the one that it was decoded from
-	wide    uint     // 1 while Data is wide symbols
-	crc     uint32   // of Data
-	trailer *trailer // set if a member ends with the segment
-	err     error    // what comes after the segment; io.EOF at a clean end
+	chunk   *chunk          // the one that it was decoded from
+	wide    uint            // 1 while Data is wide symbols
+	crc     uint32          // of Data
+	trailer *piece.Checksum // set if a member ends with the segment
+	err     error           // what comes after the segment; io.EOF at a clean end
 }
 
 // start points d at a block header.

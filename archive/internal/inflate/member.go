@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 )
 
 // The optional fields of a member's header (RFC 1952, section 2.3.1).
@@ -22,13 +24,11 @@ type memberHeader struct {
 	crc    uint32
 }
 
-// A trailer is what a member claims about its content.
-type trailer struct{ crc, size uint32 }
-
-func readTrailer(c *cursor) *trailer {
+// readTrailer returns what a member claims about its content.
+func readTrailer(c *cursor) *piece.Checksum {
 	in := c.in[c.bit>>3:]
 	c.bit += 64
-	return &trailer{crc: binary.LittleEndian.Uint32(in), size: binary.LittleEndian.Uint32(in[4:])}
+	return &piece.Checksum{CRC: binary.LittleEndian.Uint32(in), Size: binary.LittleEndian.Uint32(in[4:])}
 }
 
 // readFraming reads some of what lies between deflate streams.

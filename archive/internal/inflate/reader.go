@@ -61,6 +61,9 @@ type Point struct {
 	Bit    int64  // position in the file
 	Offset int64  // position in the decoded stream
 	Window []byte // what comes before; only the bytes that are referred to matter
+
+	// Before is the checksum of the member up to here. With nil, that member goes unchecked.
+	Before *piece.Checksum
 }
 
 // A Reader is the [piece.Source] of a gzip stream of any number of members.
@@ -76,11 +79,11 @@ type Reader struct {
 	job     *job   // the one whose segments come next
 	current *segment
 	offset  int64
-	member  trailer // of what has been read of the member
-	partial bool    // the member's start was not read, so it cannot be checked
-	members int     // those that have ended
-	claimed uint32  // the length in the last trailer
-	guesses int     // those that proved right
+	member  piece.Checksum // of what has been read of the member
+	partial bool           // the member's start was not read, so it cannot be checked
+	members int            // those that have ended
+	claimed uint32         // the length in the last trailer
+	guesses int            // those that proved right
 	err     error
 }
 
@@ -91,7 +94,11 @@ func (f *Inflater) Open(ctx context.Context, src io.Reader, from Point) *Reader 
 	if from.Bit == 0 {
 		first.phase = atMember
 	}
-	return f.open(ctx, src, first, from.Offset)
+	r := f.open(ctx, src, first, from.Offset)
+	if from.Before != nil {
+		r.member, r.partial = *from.Before, false
+	}
+	return r
 }
 
 func (f *Inflater) open(ctx context.Context, src io.Reader, first *decoder, offset int64) *Reader {
@@ -122,14 +129,15 @@ func (r *Reader) Next() (*piece.Piece, error) {
 	s.Offset = r.offset
 	r.offset += int64(len(s.Data))
 
-	r.member.crc = combineCRC(r.member.crc, s.crc, len(s.Data))
-	r.member.size += uint32(len(s.Data))
+	s.Origin.Before, s.Origin.EndsMember = r.member, s.trailer != nil
+	r.member.CRC = combineCRC(r.member.CRC, s.crc, len(s.Data))
+	r.member.Size += uint32(len(s.Data))
 	if s.trailer != nil {
 		if *s.trailer != r.member && !r.partial && (s.err == nil || s.err == io.EOF) {
 			r.err = fault.Damaged("the input has damaged gzip data: the checksum before byte %d does not match", s.Origin.To/8)
 		}
-		r.member, r.partial = trailer{}, false
-		r.members, r.claimed = r.members+1, s.trailer.size
+		r.member, r.partial = piece.Checksum{}, false
+		r.members, r.claimed = r.members+1, s.trailer.Size
 	}
 	return &s.Piece, nil
 }

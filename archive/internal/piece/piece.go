@@ -23,7 +23,13 @@ type Origin struct {
 	Bytes    []byte  // the file from byte From/8 through the byte that holds bit To-1
 	Buffer   *Buffer // holds Bytes
 	Blocks   []Block // the deflate blocks that start in the piece
+
+	Before     Checksum // of the gzip member up to the piece
+	EndsMember bool     // so that Bytes ends in gzip's trailer
 }
+
+// A Checksum is what gzip's trailer has of a member: its CRC-32, and its length modulo 2^32.
+type Checksum struct{ CRC, Size uint32 }
 
 // A Block marks the start of a deflate block.
 type Block struct {

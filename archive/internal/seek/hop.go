@@ -30,6 +30,14 @@ const (
 	maxGaps     = 2048 // each keeps a window
 )
 
+// Spares returns about how much a hop would spare of a file that takes packed bytes in gzip.
+func Spares(size, packed int64) int64 {
+	if size < MinSize || float64(packed) < MinRatio*float64(size) {
+		return 0
+	}
+	return min(packed, size) * 9 / 10 // without its sample and its tail
+}
+
 // A gap is what a hop has left out. Offsets are those in the tar, as counted at the time.
 type gap struct {
 	from       inflate.Point

@@ -52,6 +52,15 @@ type Entry struct {
 // IsVerbatim reports whether the header is still the input's own.
 func (e *Entry) IsVerbatim() bool { return !e.made }
 
+// Stored returns what decides a file's content: the number of bytes in its body, and for a
+// sparse file also the header, which has its map.
+func (e *Entry) Stored() (sparseHeader []byte, size int64) {
+	if e.sparse {
+		return e.header, e.stored
+	}
+	return nil, e.stored
+}
+
 func kindOf(h *tar.Header) Kind {
 	const gnuDumpDir, gnuVolumeLabel = 'D', 'V'
 	switch h.Typeflag {

@@ -44,3 +44,16 @@ func (b *budget) spend(e *Info) error {
 	}
 	return nil
 }
+
+// A Layout places entries that are in no archive as a tar would, within the limits.
+type Layout struct {
+	budget budget
+	end    int64
+}
+
+// Add returns where the next entry starts and ends.
+func (l *Layout) Add(e Info) (offset, end int64, err error) {
+	e.Offset, e.End = l.end, l.end+blockSize+padded(min(e.Size, MaxTotalSize))
+	l.end = e.End
+	return e.Offset, e.End, l.budget.spend(&e)
+}

@@ -60,6 +60,13 @@ func (s *Scanner) At(offset int64) (*Entry, *Body, error) {
 	return e, &Body{stream: &s.stream, start: s.stream.offset, at: s.stream.offset, end: e.End}, nil
 }
 
+// StartAt makes Next begin with the entry at an offset. The source may leave out what
+// lies before that.
+func (s *Scanner) StartAt(offset int64) { s.next = offset }
+
+// SkipBody reads on to the end of the last entry, so that the taps have seen all of it.
+func (s *Scanner) SkipBody() error { return s.stream.skipTo(s.next) }
+
 // Restart lets the Scanner go on after its source has ended or failed, if that now has
 // more pieces, at later offsets. It returns the offset that they must start from.
 func (s *Scanner) Restart() int64 {

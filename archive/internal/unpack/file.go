@@ -81,6 +81,6 @@ func (f *file) close(err error) error {
 	_ = f.out.Chmod(f.Mode) // undoes the umask; not every file system has modes
 	err = cmp.Or(err, f.out.Close())
 	f.out = nil
-	setTime(f.path, f.modTime)
+	setTime(f.path, f.ModTime)
 	return err
 }

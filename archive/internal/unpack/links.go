@@ -28,15 +28,15 @@ func (u *Unpacker) link(it, target *item) error {
 		return err
 	}
 	*it = *target
-	it.Path = name
-	if it.Kind == tarstream.Symlink || os.Link(u.disk(target.Path), u.disk(name)) == nil {
+	it.Path, it.StaysAt = name, ""
+	if it.Kind == tarstream.Symlink || os.Link(u.place(target), u.disk(name)) == nil {
 		return nil
 	}
 	return cannotWrite(it, u.copyFile(it, target))
 }
 
 func (u *Unpacker) copyFile(it, from *item) (err error) {
-	src, err := os.Open(u.disk(from.Path))
+	src, err := os.Open(u.place(from))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@
 package unpack
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,13 +38,15 @@ type File struct {
 	Size  int64
 	CRC32 uint32
 	Link  string
+
+	ModTime time.Time
+	StaysAt string // where it is on disk, if that is outside the tree
 }
 
 // An item is an entry that has been unpacked, or for a symlink, will be.
 type item struct {
 	File
-	modTime time.Time
-	holds   bool // a directory has something in it, if only a symlink to come
+	holds bool // a directory has something in it, if only a symlink to come
 }
 
 // New returns an Unpacker for the empty directory root.
@@ -55,8 +58,43 @@ func (u *Unpacker) disk(name string) string {
 	return u.root + string(filepath.Separator) + filepath.FromSlash(name)
 }
 
+// place returns where the content of a file is.
+func (u *Unpacker) place(it *item) string { return cmp.Or(it.StaysAt, u.disk(it.Path)) }
+
 // Put unpacks an entry. A file may still be on its way to disk afterwards.
 func (u *Unpacker) Put(e *tarstream.Entry, body *tarstream.Body) error {
+	return u.put(e, func(it *item) error { return u.create(it, e, body) })
+}
+
+// An Existing is a file on disk that has the content of an entry.
+type Existing struct {
+	Path  string
+	CRC32 uint32
+	Stays bool
+}
+
+// Adopt takes a file that exists for an entry. It is moved into the tree, unless it stays.
+func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing) error {
+	if e.Kind != tarstream.File {
+		return fault.Usage("cannot adopt a file for %s, which is none", e.Name)
+	}
+	return u.put(e, func(it *item) error {
+		it.Size, it.CRC32 = e.Size, file.CRC32
+		if file.Stays {
+			it.StaysAt = file.Path
+			return nil
+		}
+		if _, err := os.Lstat(u.disk(it.Path)); err == nil { // which a rename would replace
+			return cannotWrite(it, fs.ErrExist)
+		}
+		_ = os.Chmod(file.Path, it.Mode) // not every file system has modes
+		setTime(file.Path, it.ModTime)
+		return cannotWrite(it, os.Rename(file.Path, u.disk(it.Path)))
+	})
+}
+
+// put checks an entry's name, makes way for it, and lets create make it.
+func (u *Unpacker) put(e *tarstream.Entry, create func(*item) error) error {
 	name := tarstream.Clean(e.Name)
 	switch {
 	case e.Kind == tarstream.Metadata:
@@ -79,17 +117,17 @@ func (u *Unpacker) Put(e *tarstream.Entry, body *tarstream.Body) error {
 	if err := u.makeParents(name); err != nil {
 		return err
 	}
-	it := &item{File: File{Path: name, Mode: e.Mode}, modTime: e.ModTime}
+	it := &item{File: File{Path: name, Mode: e.Mode, ModTime: e.ModTime}}
 	if old := u.items[name]; old != nil {
 		if old.Kind == tarstream.Directory && e.Kind == tarstream.Directory {
-			old.Mode, old.modTime = it.Mode, it.modTime
+			old.Mode, old.ModTime = it.Mode, it.ModTime
 			return nil
 		}
 		if err := u.remove(old); err != nil {
 			return err
 		}
 	}
-	err := u.create(it, e, body)
+	err := create(it)
 	u.items[name] = it
 	return err
 }
@@ -143,7 +181,7 @@ func (u *Unpacker) makeParents(name string) error {
 func (u *Unpacker) remove(old *item) error {
 	name := old.Path
 	delete(u.items, name)
-	if old.Kind == tarstream.Symlink {
+	if old.Kind == tarstream.Symlink || old.StaysAt != "" {
 		return nil
 	}
 	if err := u.writers.wait(); err != nil {
@@ -170,7 +208,7 @@ func (u *Unpacker) Finish() ([]File, error) {
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
 	for _, f := range slices.Backward(files) { // inner ones first, while they can be reached
 		if f.Kind == tarstream.Directory {
-			setTime(u.disk(f.Path), u.items[f.Path].modTime)
+			setTime(u.disk(f.Path), f.ModTime)
 			_ = os.Chmod(u.disk(f.Path), f.Mode) // not every file system has modes
 		}
 	}

@@ -77,7 +77,7 @@ func (w *writers) work(job chan batch) {
 
 // write queues the content of e.
 func (w *writers) write(f *file, e *tarstream.Entry, body *tarstream.Body) error {
-	if len(w.batch.writes) >= maxBatchLen || w.job != nil {
+	if len(w.batch.writes) >= maxBatchLen {
 		w.endJob()
 	}
 	if e.Size == 0 {
@@ -102,6 +102,9 @@ func (w *writers) write(f *file, e *tarstream.Entry, body *tarstream.Body) error
 	})
 	if direct {
 		return f.close(err)
+	}
+	if w.job != nil { // so that a large file is whole on disk, however late the next one comes
+		w.endJob()
 	}
 	return err
 }

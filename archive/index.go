@@ -1,0 +1,64 @@
+package archive
+
+import (
+	"encoding/hex"
+	"io"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/index"
+)
+
+// MaxIndexSize is the limit on the bytes of a stored index.
+const MaxIndexSize = index.MaxSize
+
+// An Index lists the entries of one gzip tarball, where decoding can start for each, and
+// hashes that prove what is fetched. Get one from [Summary] or [ParseIndex].
+type Index struct{ index *index.Index }
+
+// ParseIndex reads what [Index.MarshalBinary] or an IndexLog got, in this or an earlier release.
+func ParseIndex(data []byte) (*Index, error) {
+	x, err := index.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	return &Index{x}, nil
+}
+
+// MarshalBinary returns the index as a file.
+func (x *Index) MarshalBinary() ([]byte, error) { return x.index.Encode() }
+
+// IsPartial reports whether the index ends early, as the IndexLog of a stopped reading does.
+func (x *Index) IsPartial() bool { return x.index.IsPartial }
+
+// HasSHA256 reports whether a reading with this index can tell the tarball's SHA-256.
+func (x *Index) HasSHA256() bool { return x.index.HasSHA256 }
+
+// SHA256 returns the digest of the tarball in hex, or "" if the index lacks it or is partial.
+func (x *Index) SHA256() string {
+	if !x.index.HasSHA256 || x.index.IsPartial {
+		return ""
+	}
+	return hex.EncodeToString(x.index.SHA256[:])
+}
+
+// ID returns 16 hex digits that tell the complete indexes of different tarballs apart.
+func (x *Index) ID() string { return x.index.ID() }
+
+// Header returns the header of an entry whose Info has a Digest. With that and a file of
+// the same digest, the entry can be made without fetching it.
+func (x *Index) Header(info Info) Header {
+	h := Header{Info: info}
+	if e := x.index.At(info.Offset); e != nil {
+		h.Mode, h.ModTime = e.Mode, e.ModTime
+	}
+	return h
+}
+
+// A Digest is the XXH3-128 of an entry's content. It finds damage, not forgery. The zero
+// Digest means that none is known.
+type Digest [16]byte
+
+// DigestOf returns the digest of all that r has.
+func DigestOf(r io.Reader) (Digest, error) {
+	digest, err := index.DigestOf(r)
+	return Digest(digest), err
+}

@@ -1,0 +1,99 @@
+package index
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+const maxTableWindow = 8 << 20
+
+// ErrDamaged is the cause for what was an index, and may be replaced.
+var ErrDamaged = errors.New("it is damaged")
+
+// Decode reads an index file of any format, in memory that its limits bound.
+func Decode(file []byte) (*Index, error) {
+	const headerSize = len(magic) + 4
+	switch {
+	case !bytes.HasPrefix([]byte(magic), file[:min(len(file), len(magic))]):
+		return nil, errors.New("it is not an index")
+	case len(file) > MaxSize:
+		return nil, errors.New("it is past the limit of 256 MiB for an index")
+	case len(file) < headerSize+sha256.Size:
+		return nil, ErrDamaged
+	}
+	z, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxTableWindow))
+	if err != nil {
+		return nil, err
+	}
+	defer z.Close()
+	version := binary.LittleEndian.Uint32(file[len(magic):])
+	if version == formatVersion {
+		return decodeSections(file, headerSize, z)
+	}
+	// A whole file of any format ends in the SHA-256 of all before.
+	content := file[:len(file)-sha256.Size]
+	switch {
+	case sha256.Sum256(content) != [sha256.Size]byte(file[len(content):]), version == 0:
+		return nil, ErrDamaged
+	case version > formatVersion:
+		return nil, fmt.Errorf("it has format version %d, which needs a newer rocm-prune", version)
+	}
+	return decodeFormat1(content[headerSize:], z)
+}
+
+// decodeSections reads up to the first section that is cut off or fails its checksum.
+func decodeSections(file []byte, at int, z *zstd.Decoder) (*Index, error) {
+	const lengthSize = 4
+	r := &tableReader{in: bufio.NewReader(z)}
+	sum, summed := sha256.New(), 0
+	for len(file)-at >= lengthSize+sha256.Size {
+		size := binary.LittleEndian.Uint32(file[at:])
+		if int64(size) > int64(len(file)-at-lengthSize-sha256.Size) {
+			break
+		}
+		end := at + lengthSize + int(size)
+		sum.Write(file[summed:end])
+		if !bytes.HasPrefix(file[end:], sum.Sum(nil)) {
+			break
+		}
+		isAfterTheEnd := summed > 0 && !r.index.IsPartial
+		if isAfterTheEnd || z.Reset(bytes.NewReader(file[at+lengthSize:end])) != nil || !r.readSection() {
+			return nil, ErrDamaged
+		}
+		summed, at = end, end+sha256.Size
+	}
+	if summed == 0 || at < len(file) && !r.index.IsPartial {
+		return nil, ErrDamaged
+	}
+	return &r.index, nil
+}
+
+// decodeFormat1 reads what follows the version. It has a SHA-256 and no digests.
+func decodeFormat1(content []byte, z *zstd.Decoder) (*Index, error) {
+	var h struct {
+		Size, Trailer int64
+		SHA256        [sha256.Size]byte
+	}
+	n, err := binary.Decode(content, binary.LittleEndian, &h)
+	content = content[n:]
+	if err != nil || h.Size <= 0 || h.Size > int64(len(content)/sha256.Size+1)*cellSize {
+		return nil, ErrDamaged
+	}
+	r := &tableReader{in: bufio.NewReader(z)}
+	x := &r.index
+	x.Head = Head{Size: h.Size, Trailer: h.Trailer, SHA256: h.SHA256, HasSHA256: true}
+	x.states = make([][sha256.Size]byte, cellsIn(h.Size)-1)
+	for i := range x.states {
+		content = content[copy(x.states[i][:], content):]
+	}
+	if z.Reset(bytes.NewReader(content)) != nil || !r.readFormat1() {
+		return nil, ErrDamaged
+	}
+	return x, nil
+}

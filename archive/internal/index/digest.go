@@ -1,0 +1,55 @@
+package index
+
+import (
+	"io"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+)
+
+// A Digest is the XXH3-128 of an entry's content. That of a sparse file is of its header
+// and its stored bytes, and so matches no file on disk.
+type Digest [16]byte
+
+// DigestOf returns the digest of all that r has.
+func DigestOf(r io.Reader) (Digest, error) {
+	hash := xxh3.New()
+	_, err := io.Copy(hash, r)
+	return hash.Sum128().Bytes(), err
+}
+
+// A Digester hashes one entry at a time, as the pieces go by. So it does not matter
+// whether anyone reads that entry.
+type Digester struct {
+	hash    xxh3.Hasher
+	current *piece.Piece
+	at, end int64 // of what remains to be hashed
+}
+
+// Begin starts on an entry whose header has just been read.
+func (d *Digester) Begin(e *tarstream.Entry, body *tarstream.Body) {
+	sparseHeader, size := e.Stored()
+	d.hash.Reset()
+	_, _ = d.hash.Write(sparseHeader) // a hash cannot fail
+	d.at, d.end = body.Start(), body.Start()+size
+	d.hashCurrent()
+}
+
+// Observe is a [piece.Tap].
+func (d *Digester) Observe(p *piece.Piece, _ int64) {
+	d.current = p
+	d.hashCurrent()
+}
+
+func (d *Digester) hashCurrent() {
+	p := d.current
+	if end := min(d.end, p.End()); p.Offset <= d.at && d.at < end {
+		_, _ = d.hash.Write(p.Data[d.at-p.Offset : end-p.Offset])
+		d.at = end
+	}
+}
+
+// Sum returns the digest of the entry, once all its pieces have gone by.
+func (d *Digester) Sum() Digest { return d.hash.Sum128().Bytes() }
