@@ -2,30 +2,29 @@ package prune
 
 import (
 	"context"
-	"iter"
+	"fmt"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
-// An entryReader is an archive.Reader, or the reader of a directory.
-type entryReader interface {
-	All() iter.Seq2[*archive.Entry, error]
-	Reread(offsets []int64) iter.Seq2[*archive.Entry, error]
-	Summary() archive.Summary
-}
-
 // A copier moves the entries of one input past the planner to the output.
 type copier struct {
 	*job
-	output  *setup.Output // nil in a dry run
+	ends    *ends
 	report  *Report
 	planner *plan.Planner
+	finish  func() (plan.Ending, error) // the planner's, once
 	held    heldLinks
+	reuse   reuse
+
+	isReading   bool // entries come from the input, and no longer from an index
+	hasBegun    bool // to fill the stage
+	freeAtStart int64
 
 	totals totals
 	sizes  setup.Sizes
@@ -33,91 +32,158 @@ type copier struct {
 	taken  taken
 }
 
-func (j *job) copy(ctx context.Context, ends *ends, report *Report) error {
-	c := &copier{job: j, output: ends.output, report: report, totals: newTotals(), sizes: setup.Sizes{}, held: newHeldLinks(), dryRun: j.newDryRunSize()}
-	_, canReread := ends.input.source.(archive.RangeSource)
-	canReread = canReread || ends.input.directory != nil
+func copyInput(ctx context.Context, j *job, ends *ends, report *Report) error {
+	c := &copier{
+		job: j, ends: ends, report: report, held: newHeldLinks(), reuse: reuse{dropped: map[int64]archive.Info{}},
+		totals: newTotals(), sizes: setup.Sizes{}, dryRun: newDryRunSize(j),
+	}
 	c.planner = plan.New(plan.Options{
 		Rules: j.rules, Filter: j.filter, Move: j.move, AllowMissing: j.opts.AllowMissing, Unserved: ends.input.unserved,
-		CanReread: canReread, CanLink: j.format != archive.FormatZip, CanRetract: j.opts.Directory != "",
+		CanReread: !ends.input.isStream, CanLink: j.format != archive.FormatZip, CanRetract: j.opts.Directory != "",
 		Note: j.note, Warn: j.warn, Decided: c.count,
 	})
-	err := c.copyAll(ctx, ends)
+	c.finish = sync.OnceValues(c.planner.Finish)
+	err := c.run(ctx)
 	c.totals.fill(report)
 	return c.sizes.Explain(err)
 }
 
-func (c *copier) copyAll(ctx context.Context, ends *ends) error {
-	reader, index, err := c.openReader(ctx, ends, archive.ReadOptions{
-		Threads: c.opts.Threads, SHA256: c.sha256, Digest: c.opts.Digests,
-		Want: c.want, Group: c.planner.Group, OnProgress: c.progress,
+func (c *copier) run(ctx context.Context) error {
+	r, err := c.openReading(ctx, archive.ReadOptions{
+		Threads: c.opts.Threads, SHA256: c.sha256, Digest: c.opts.Digests, Group: c.planner.Group, OnProgress: c.progress,
+		Want: func(info archive.Info) (bool, error) { return c.want(ctx, info) },
 	})
-	if err != nil {
+	if err != nil || r == nil {
 		return err
 	}
-	defer index.close()
-	c.report.Indexed = index.isUsed
-	defer func() { c.report.InputBytes = reader.Summary().BytesRead }()
+	if err := c.prepare(r); err != nil || c.isEstimate() {
+		return err
+	}
+	err = c.copyAll(ctx, r)
+	c.report.InputBytes, c.report.ReusedBytes = r.Summary().BytesRead, c.reuse.bytes
+	if err == nil {
+		return c.explainFullDisk(c.commit(ctx, r), r.Summary())
+	}
+	if c.keepIfStopped(ctx, r, err) {
+		return err
+	}
+	return r.blameShortcut(c.explainFullDisk(err, r.Summary()))
+}
 
-	finish := sync.OnceValues(c.planner.Finish)
-	if index.isUsed { // all entries have been judged, so an unfit result costs no download
-		if _, err := finish(); err != nil {
+// prepare does what an index allows before the download.
+func (c *copier) prepare(r *reading) error {
+	c.isReading, c.report.Indexed = true, r.index != nil
+	if r.knowsAllEntries() { // all have been judged, so an unfit result costs no download
+		if _, err := c.finish(); err != nil {
 			return err
 		}
 	}
-	start := time.Now()
-	if err := c.putAll(reader); err != nil {
-		return blameSeeking(err, reader.Summary())
+	if c.reuse.stock != nil && !c.opts.DryRun {
+		c.reuse.stock.DropSpares()
 	}
-	c.report.InputSHA256, c.report.ChecksumVerified = reader.Summary().SHA256, !reader.Summary().HasSkipped
-	c.suggestSeeking(ctx, ends.input.source, reader.Summary(), time.Since(start))
-	// Before the verdict, since the index serves a run with other targets too.
-	if err := index.save(reader.Summary().Index); err != nil {
+	if r.knowsAllEntries() {
+		if err := c.tellCost(r); err != nil {
+			return err
+		}
+	} else if r.index != nil {
+		read := r.Summary()
+		c.note(fmt.Sprintf("a stopped run has read the first %s: %s to fetch, %s to reuse", size(read.Resumable), size(read.ToRead), size(c.reuse.bytes)))
+	}
+	if r.index == nil {
+		return nil
+	}
+	return c.begin(true)
+}
+
+// begin gives up what a stopped run has left, unless this one goes on from it. It waits for
+// the first entry, so that a server that is still down costs nothing.
+func (c *copier) begin(goesOn bool) error {
+	if c.hasBegun {
+		return nil
+	}
+	c.hasBegun = true
+	in := c.ends.install()
+	if in != nil && !goesOn {
+		in.DropDownload()
+	}
+	_, c.freeAtStart, _ = c.freeSpace()
+	if in == nil {
+		return nil
+	}
+	return in.Begin(recipeOf(c.job, c.ends.input, c.filter.Policy().Selection.Targets))
+}
+
+func (c *copier) copyAll(ctx context.Context, r *reading) error {
+	start := time.Now()
+	for e, err := range r.All() {
+		if err != nil {
+			return err
+		}
+		if err := c.putLocalBefore(e.Offset); err != nil {
+			return err
+		}
+		if err := c.put(e); err != nil {
+			return err
+		}
+	}
+	if err := c.putLocalBefore(math.MaxInt64); err != nil {
 		return err
 	}
-	ending, err := finish()
+	read := r.Summary()
+	c.report.InputSHA256, c.report.ChecksumVerified = read.SHA256, !read.HasSkipped
+	c.suggestShortcuts(read, time.Since(start))
+	// Before the verdict, since the index serves a run with other targets too.
+	if err := c.saveIndex(ctx, r); err != nil {
+		return err
+	}
+	ending, err := c.finish()
 	if err != nil {
 		return err
 	}
-	if c.report.InputTargets = c.planner.Present(); c.filter.Policy().Selection.All {
+	c.report.InputTargets = c.planner.Present()
+	if c.filter.Policy().Selection.All {
 		c.report.Targets = c.report.InputTargets
 	}
 	if c.opts.DryRun {
 		return nil
 	}
-	if err := c.finishLinks(reader, ending); err != nil {
-		return err
-	}
-	return c.commit(ctx, ends.earlier())
+	return c.finishLinks(ctx, r, ending)
 }
 
-// want judges an entry, and says whether its bytes are needed.
-func (c *copier) want(info archive.Info) (bool, error) {
+// want judges an entry, and says whether its bytes must be fetched.
+func (c *copier) want(ctx context.Context, info archive.Info) (bool, error) {
+	if c.isReading {
+		if err := c.begin(false); err != nil {
+			return false, err
+		}
+	}
 	action, err := c.planner.Judge(info)
 	switch {
-	case err != nil || action == plan.Drop:
+	case err != nil:
 		return false, err
-	case c.opts.DryRun:
+	case action == plan.Drop:
+		c.noteDropped(info)
+		return false, nil
+	case c.opts.DryRun && !c.isEstimate():
 		return false, c.dryRun.add(info)
 	case action == plan.Hold:
-		return true, c.held.expect(info)
+		if err := c.held.expect(info); err != nil {
+			return false, err
+		}
 	}
-	return true, nil
+	local, isLocal, err := c.findLocally(ctx, info)
+	if isLocal {
+		c.reuse.waiting = append(c.reuse.waiting, local)
+	}
+	return !isLocal, err
 }
 
-func (c *copier) putAll(reader entryReader) error {
-	for e, err := range reader.All() {
-		if err != nil {
-			return err
-		}
-		if e = c.move.Apply(e); c.held.take(e) {
-			continue
-		}
-		if err := c.output.Put(e); err != nil {
-			return err
-		}
+func (c *copier) put(e *archive.Entry) error {
+	e = c.move.Apply(e)
+	if c.held.take(e) {
+		return nil
 	}
-	return nil
+	return c.ends.output.Put(e)
 }
 
 // count enters the planner's last word on an entry.
@@ -134,13 +200,40 @@ func (c *copier) count(d plan.Decision) {
 	}
 }
 
-func (c *copier) commit(ctx context.Context, earlier *install.Receipt) error {
-	if err := c.checkReplacement(earlier); err != nil {
+// saveIndex gives the input's index to --index and to the install.
+func (c *copier) saveIndex(ctx context.Context, r *reading) error {
+	named, index, storedAt := c.ends.index, r.Summary().Index, ""
+	if index == nil {
+		index, storedAt = r.index, r.indexPath
+	}
+	if in := c.ends.install(); in != nil && index != nil {
+		in.KeepIndex(index, c.ends.input.fileName, storedAt)
+	}
+	switch {
+	case r.seeks, index != nil && (index == named.stored || !index.HasSHA256()):
+		return nil
+	case r.index != nil && (named.stored == nil || named.stored.SHA256() != index.SHA256()):
+		if err := named.create(ctx); err != nil { // only a reading of all has done that
+			return err
+		}
+	}
+	return named.save(index)
+}
+
+func (c *copier) commit(ctx context.Context, r *reading) error {
+	if c.opts.DryRun {
+		return nil
+	}
+	if err := c.checkReplacement(); err != nil {
 		return err
 	}
-	origin := c.origin(c.report)
-	origin.Dropped, origin.LeftOut, origin.Request = c.taken.dropped, c.taken.leftOut, c.request(c.report.InputTargets)
-	result, err := c.output.Commit(ctx, origin, c.proof(earlier))
+	recipe := recipeOf(c.job, c.ends.input, c.report.InputTargets)
+	recipe.SHA256, recipe.Unverified = c.report.InputSHA256, r.Summary().HasSkipped
+	recipe.Dropped, recipe.LeftOut = c.taken.dropped, c.taken.leftOut
+	if from := c.ends.input.directory; from != nil {
+		from.handDown(&recipe)
+	}
+	result, err := c.ends.output.Commit(ctx, recipe, c.proof())
 	c.report.OutputBytes, c.report.OutputSHA256 = result.Size, result.SHA256
 	return err
 }

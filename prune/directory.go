@@ -1,17 +1,17 @@
 package prune
 
 import (
-	"cmp"
 	"context"
-	"iter"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
@@ -19,143 +19,118 @@ import (
 
 // A directorySource is a tree on disk, as the entries that tar would make of it.
 type directorySource struct {
-	entries []directoryEntry
-	size    int64 // of all files
+	entries []archive.Listed
+	receipt *install.Receipt // nil unless it is an install
 }
 
-type directoryEntry struct {
-	archive.Header
-	node *tree.Node
-}
-
-func (j *job) openDirectory(dir string) (*input, error) {
-	if j.sha256 != "" || j.opts.Index != "" {
+func openDirectory(ctx context.Context, j *job, dir string) (*input, error) {
+	if j.sha256 != "" || j.opts.Index != "" && !isShelf(j.opts.Index) {
 		return nil, fault.Usage("--sha256 and --index need an archive, and %s is a directory", dir).WithHint("leave them out")
 	}
-	if _, err := os.Stat(filepath.Join(dir, install.JournalPath)); err == nil {
-		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint(`"rocm-prune upgrade" completes it`)
+	root := findRoot(j, dir)
+	if _, err := os.Stat(filepath.Join(root, install.JournalPath)); err == nil {
+		return nil, fault.Unfit("an update of %s was interrupted", root).WithHint(`"rocm-prune upgrade" completes it`)
 	}
-	files, err := tree.Read(dir)
+	files, err := tree.Read(root)
 	if err != nil {
 		return nil, err
 	}
 	if len(files.Special) > 0 {
 		j.warn("devices, FIFOs and sockets are left out: " + text.List(files.Special, 5))
 	}
-	in := &input{name: dir, directory: listDirectory(files, j.opts.OutputFile+j.opts.Directory)}
-	if receipt, err := install.LoadReceipt(dir, install.ReceiptPath); err != nil {
+	d := &directorySource{entries: listDirectory(files, j.opts.OutputFile+j.opts.Directory)}
+	in := &input{name: dir, directory: d}
+	if d.receipt, err = install.LoadReceipt(root, install.ReceiptPath); err != nil {
 		j.warn(err.Error())
-	} else if receipt != nil {
-		in.version = receipt.Version
 	}
-	return in, nil
+	if d.receipt == nil {
+		return in, nil
+	}
+	in.version = d.receipt.Version
+	return in, checkIntact(ctx, j, root, d.receipt)
 }
 
-// listDirectory leaves out the tree's receipt, and the result of an earlier run in it.
-func listDirectory(files *tree.Tree, output string) *directorySource {
-	d := new(directorySource)
-	skipped := []string{install.OwnDir + "/"}
-	earlier, _ := os.Stat(output) // nil if there is none
+// findRoot returns the directory that the links of an /opt/rocm lead into, and names what
+// that leaves out.
+func findRoot(j *job, dir string) string {
+	root := tree.RealRoot(dir)
+	if root == dir {
+		return dir
+	}
+	j.note(fmt.Sprintf("the links of %s lead into %s, so that is read", dir, root))
+	var others []string
+	entries, _ := os.ReadDir(dir) // RealRoot has looked into it
+	for _, entry := range entries {
+		own := osfile.Use{Path: filepath.Join(dir, entry.Name())}
+		if !own.IsSame(osfile.Use{Path: root}) && !own.IsSame(osfile.Use{Path: filepath.Join(root, entry.Name())}) {
+			others = append(others, entry.Name())
+		}
+	}
+	if len(others) > 0 {
+		j.warn(fmt.Sprintf("%s also has %s, which is left out", dir, text.List(others, 5)))
+	}
+	return root
+}
 
-	// Only files of one size and time can be names of one another.
-	type look struct{ size, modTime int64 }
-	alike := map[look][]directoryEntry{}
-	var offset int64
+// checkIntact refuses an install that has lost or changed a file which the run would keep.
+// The copy would get a receipt that passes the damage off as sound.
+func checkIntact(ctx context.Context, j *job, dir string, receipt *install.Receipt) error {
+	var kept install.Receipt
+	var names []string
+	for name, f := range installedFiles(j.rules, receipt) {
+		if j.filter.Judge(name).Keep {
+			kept.Files, names = append(kept.Files, f), append(names, name)
+		}
+	}
+	differences, err := kept.Differences(ctx, dir)
+	if err != nil {
+		return err
+	}
+	for i, difference := range differences {
+		if difference != nil && !errors.Is(difference, install.ErrMode) {
+			return fault.Unfit("%s is not as it was installed: %s %w", dir, kept.Files[i].Path, difference).
+				WithHint(`"rocm-prune upgrade" mends it; if the change is yours, add --drop %s, or delete %s`, text.GlobWord(names[i]), filepath.Join(dir, install.ReceiptPath))
+		}
+	}
+	return nil
+}
+
+// handDown adds to the recipe of a copy what is known of the install that it is made from.
+func (d *directorySource) handDown(recipe *install.Origin) {
+	if d.receipt != nil {
+		recipe.Unverified = d.receipt.Unverified
+		recipe.Dropped, recipe.LeftOut = slices.Concat(d.receipt.Dropped, recipe.Dropped), slices.Concat(d.receipt.LeftOut, recipe.LeftOut)
+	}
+}
+
+// listDirectory leaves out the result of an earlier run, if that lies in the tree.
+func listDirectory(files *tree.Tree, output string) (entries []archive.Listed) {
+	earlier, _ := os.Stat(output) // nil if there is none
+	skipped := "/"                // with which no name starts
+	firstNames := map[tree.FileID]string{}
 	for _, name := range files.Names() {
 		node := files.At(name)
 		if earlier != nil && os.SameFile(earlier, node.Info) {
-			skipped = append(skipped, name+"/")
+			skipped = name + "/"
 		}
-		if slices.ContainsFunc(skipped, func(prefix string) bool { return strings.HasPrefix(name+"/", prefix) }) {
+		if strings.HasPrefix(name+"/", skipped) {
 			continue
 		}
-		e := directoryEntry{archive.Header{Info: archive.Info{Name: "./" + name, Offset: offset}, Mode: node.Mode, ModTime: node.ModTime}, node}
-		key := look{node.Size, node.ModTime.UnixNano()}
-		switch first := indexOfSameFile(alike[key], node); {
+		e := archive.Listed{Path: node.Disk}
+		e.Name, e.Mode, e.ModTime = "./"+name, node.Mode, node.ModTime
+		switch {
 		case node.IsDir:
 			e.Kind = archive.Directory
 		case node.Link != "":
 			e.Kind, e.Link = archive.Symlink, node.Link
-		case first >= 0:
-			e.Kind, e.Link = archive.HardLink, alike[key][first].Name
+		case !node.HasOtherNames():
+			e.Size = node.Size
+		case firstNames[node.FileID()] != "":
+			e.Kind, e.Link = archive.HardLink, firstNames[node.FileID()]
 		default:
-			if e.Size = node.Size; node.HasOtherNames() {
-				alike[key] = append(alike[key], e)
-			}
+			e.Size, firstNames[node.FileID()] = node.Size, e.Name
 		}
-		const block = 512
-		offset += block + (e.Size+block-1)/block*block
-		e.End = offset
-		d.entries, d.size = append(d.entries, e), d.size+e.Size
+		entries = append(entries, e)
 	}
-	return d
-}
-
-func indexOfSameFile(entries []directoryEntry, node *tree.Node) int {
-	return slices.IndexFunc(entries, func(e directoryEntry) bool { return os.SameFile(e.node.Info, node.Info) })
-}
-
-// A directoryReader does for a directory what archive.Reader does for an archive.
-type directoryReader struct {
-	*directorySource
-	ctx  context.Context
-	opts archive.ReadOptions
-	read int64
-}
-
-func (d *directorySource) reader(ctx context.Context, opts archive.ReadOptions) *directoryReader {
-	return &directoryReader{directorySource: d, ctx: ctx, opts: opts}
-}
-
-func (r *directoryReader) Summary() archive.Summary { return archive.Summary{BytesRead: r.read} }
-
-func (r *directoryReader) All() iter.Seq2[*archive.Entry, error] { return r.yieldAll(r.opts.Want) }
-
-func (r *directoryReader) Reread(offsets []int64) iter.Seq2[*archive.Entry, error] {
-	slices.Sort(offsets)
-	return r.yieldAll(func(info archive.Info) (bool, error) {
-		_, wanted := slices.BinarySearch(offsets, info.Offset)
-		return wanted, nil
-	})
-}
-
-func (r *directoryReader) yieldAll(want func(archive.Info) (bool, error)) iter.Seq2[*archive.Entry, error] {
-	return func(yield func(*archive.Entry, error) bool) {
-		progress, shown := archive.Progress{Total: r.size}, time.Time{}
-		for i, e := range r.entries {
-			goesOn, err := r.yieldOne(e, want, yield)
-			if err != nil {
-				yield(nil, err)
-			}
-			if err != nil || !goesOn {
-				return
-			}
-			if progress.Done += e.Size; time.Since(shown) > 100*time.Millisecond || i == len(r.entries)-1 {
-				shown = time.Now()
-				r.opts.OnProgress(progress)
-			}
-		}
-	}
-}
-
-func (r *directoryReader) yieldOne(e directoryEntry, want func(archive.Info) (bool, error), yield func(*archive.Entry, error) bool) (goesOn bool, err error) {
-	if wanted, err := want(e.Info); err != nil || !wanted {
-		return true, cmp.Or(err, context.Cause(r.ctx))
-	}
-	var content *os.File
-	if e.Size > 0 {
-		if content, err = os.Open(e.node.Disk); err != nil {
-			return false, fault.Failed("cannot read %s: %w", e.node.Disk, fault.Bare(err)).WithHint("check its permissions")
-		}
-		defer content.Close()
-	}
-	entry, err := archive.NewEntry(e.Header, content)
-	if err != nil || !yield(entry, nil) {
-		return false, err
-	}
-	r.read += e.Size
-	if now, err := content.Stat(); err == nil && !now.ModTime().Equal(e.ModTime) {
-		return false, fault.Failed("%s changed while it was read", e.node.Disk).WithHint("run again when it is complete")
-	}
-	return true, nil
+	return entries
 }

@@ -8,7 +8,7 @@ type dryRunSize struct {
 	isTar       bool
 }
 
-func (j *job) newDryRunSize() dryRunSize {
+func newDryRunSize(j *job) dryRunSize {
 	if !j.opts.DryRun || j.opts.MaxSize == 0 {
 		return dryRunSize{}
 	}

@@ -79,6 +79,9 @@ func (e *events) warn(text string) {
 	e.say(Message{Kind: MessageWarning, Text: text})
 }
 
+// forgetWarnings is for a run that starts again, and will give them again.
+func (e *events) forgetWarnings() { e.warnings, e.unsaid = nil, 0 }
+
 // allWarnings returns the warnings, and says how many were held back.
 func (e *events) allWarnings() []string {
 	if e.unsaid > 0 {

@@ -116,7 +116,7 @@ func snapshot(t failer, dir string) map[string]string {
 	found := map[string]string{}
 	check(t, filepath.WalkDir(dir, func(disk string, entry fs.DirEntry, err error) error {
 		name := filepath.ToSlash(strings.TrimPrefix(disk, dir+string(filepath.Separator)))
-		if err != nil || disk == dir || name == ".rocm-prune" || name == ".rocm-prune/receipt.json" {
+		if err != nil || disk == dir || name == ".rocm-prune" || name == ".rocm-prune/receipt.json" || strings.HasPrefix(name, ".rocm-prune/indexes") {
 			return err
 		}
 		switch link, _ := os.Readlink(disk); {

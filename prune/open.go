@@ -13,33 +13,38 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
 // ends is what a job reads and writes.
 type ends struct {
-	client *fetch.Client
+	job    *job
 	input  *input
-	output *setup.Output // nil in a dry run
+	index  *namedIndex
+	output *setup.Output    // nil in a dry run
+	old    *install.Receipt // of the install that the run would change; may be nil
 }
 
 // An input is an open source.
 type input struct {
-	source        archive.Source // nil for a directory
-	directory     *directorySource
+	source        archive.Source   // nil for a directory
+	directory     *directorySource // nil for an archive
 	name, version string
+	fileName      string // of a tarball; empty for a stream
+	isStream      bool
+	isRemote      bool
 	release       *release.Release // nil unless the source is one
 	unserved      []string         // this machine's GPUs that the release is known to lack
 }
 
-// open opens both ends. If that fails, so does the reader of a stream.
-func (j *job) open(ctx context.Context) (*ends, error) {
-	o := j.opts
-	e := &ends{client: fetch.NewClient(fetch.Options{
-		Header: o.Header, Retries: o.Retries, Stall: o.StallTimeout, Connections: o.Connections, Note: j.note,
-	})}
-	if err := j.openEnds(ctx, e); err != nil {
+// openEnds opens both ends. If that fails, so does the reader of a stream. old is what a dry
+// run takes for the install.
+func openEnds(ctx context.Context, j *job, old *install.Receipt) (*ends, error) {
+	e := &ends{job: j, index: newNamedIndex(j), old: old}
+	if err := e.open(ctx); err != nil {
 		if e.output == nil {
 			j.destination.Abort()
 		}
@@ -49,12 +54,13 @@ func (j *job) open(ctx context.Context) (*ends, error) {
 	return e, nil
 }
 
-func (j *job) openEnds(ctx context.Context, e *ends) (err error) {
+func (e *ends) open(ctx context.Context) (err error) {
 	// A wrong path is found before the destination is touched. A release needs the
 	// network, and so waits until the destination has been accepted.
+	j := e.job
 	isRelease := release.IsSpec(j.opts.Source)
 	if !isRelease {
-		if e.input, err = j.openSource(ctx, e.client); err != nil {
+		if e.input, err = e.openSource(ctx); err != nil {
 			return err
 		}
 	}
@@ -63,11 +69,25 @@ func (j *job) openEnds(ctx context.Context, e *ends) (err error) {
 			return err
 		}
 	}
+	if in := e.install(); in != nil {
+		e.old = in.Old()
+	}
 	if isRelease {
-		e.input, err = j.openRelease(ctx, e.client)
+		e.input, err = e.openRelease(ctx)
 	}
 	return err
 }
+
+// install returns nil unless the run writes a directory.
+func (e *ends) install() *install.Install {
+	if e.output == nil {
+		return nil
+	}
+	return e.output.Install
+}
+
+// hasDirectory reports whether the run concerns what is in one, if only as a dry run of an upgrade.
+func (e *ends) hasDirectory() bool { return e.install() != nil || e.job.upgrade != nil }
 
 func (e *ends) close() {
 	if e.output != nil {
@@ -76,46 +96,57 @@ func (e *ends) close() {
 	if e.input != nil && e.input.source != nil {
 		e.input.source.Close()
 	}
-	e.client.Close()
+	e.index.close()
 }
 
-func (j *job) openSource(ctx context.Context, client *fetch.Client) (*input, error) {
-	switch name := j.opts.Source; {
+func isStream(source string) bool {
+	return source == "" || source == "-" || source == "/dev/stdin" || osfile.InPlace(source)
+}
+
+func (e *ends) openSource(ctx context.Context) (*input, error) {
+	j := e.job
+	name := j.opts.Source
+	switch {
 	case fetch.IsURL(name):
-		if _, err := j.usableTargets(func(target string) bool { return !slices.Contains(j.rules.Unbuilt, target) }); err != nil {
+		if _, err := usableTargets(j, func(target string) bool { return !slices.Contains(j.rules.Unbuilt, target) }); err != nil {
 			return nil, err
 		}
-		return j.openURL(client, name, name)
+		return e.openURL(name, name)
 	case name != "" && name != "-":
 		if info, err := os.Stat(name); err == nil && info.IsDir() {
-			return j.openDirectory(name)
+			return openDirectory(ctx, j, name)
 		}
 		return openPath(ctx, name)
 	case j.opts.Input == nil:
 		return nil, fault.Usage("there is no source").WithHint("give a path, a URL, a release or a reader")
 	}
 	source := archive.Stream(j.opts.Input)
-	return &input{source: source, name: source.Name()}, nil
+	return &input{source: source, name: source.Name(), isStream: true}, nil
 }
 
 // openURL lets the user's headers go to the host of trusted.
-func (j *job) openURL(client *fetch.Client, address, trusted string) (*input, error) {
+func (e *ends) openURL(address, trusted string) (*input, error) {
 	u, err := fetch.ParseURL(address)
 	if err != nil {
 		return nil, err
 	}
-	host, err := fetch.ParseURL(trusted)
+	o := e.job.opts
+	opts := archive.URLOptions{
+		Retries: o.Retries, StallTimeout: o.StallTimeout, Connections: o.Connections, LimitRate: o.LimitRate, HTTPClient: o.HTTPClient, OnNote: e.job.note,
+	}
+	host, err := e.index.trust(trusted)
 	if err != nil {
 		return nil, err
 	}
-	client.Trust(host)
-	o := j.opts
-	opts := archive.URLOptions{Retries: o.Retries, StallTimeout: o.StallTimeout, Connections: o.Connections, OnNote: j.note}
 	if fetch.IsSameOrigin(u, host) {
 		opts.Header = o.Header
 	}
 	source, err := archive.OpenURL(address, opts)
-	return &input{source: source, name: fetch.Redact(u), version: release.VersionOf(path.Base(u.Path))}, err
+	if err != nil {
+		return nil, err
+	}
+	name := path.Base(u.Path)
+	return &input{source: source, name: source.Name(), fileName: name, version: release.VersionOf(name), isRemote: true}, nil
 }
 
 func openPath(ctx context.Context, name string) (*input, error) {
@@ -128,7 +159,13 @@ func openPath(ctx context.Context, name string) (*input, error) {
 	case err != nil:
 		return nil, err
 	}
-	return &input{source: source, name: name, version: release.VersionOf(filepath.Base(name))}, nil
+	in := &input{source: source, name: name, version: release.VersionOf(filepath.Base(name))}
+	if _, canReread := source.(archive.RangeSource); canReread {
+		in.fileName = filepath.Base(name)
+	} else {
+		in.isStream = true
+	}
+	return in, nil
 }
 
 // explain says what to do when a listing names a file that is not there.

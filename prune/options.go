@@ -7,14 +7,16 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // Options says what to read, what to keep and where to put it. Only a source and
 // a destination are required. Error messages name each field by its flag in the
 // rocm-prune command.
 //
-// GPU_TARGETS, ROCM_PRUNE_MIRROR and their like are the command's to read. Run
+// GPU_TARGETS, ROCM_PRUNE_INDEX and their like are the command's to read. Run
 // reads only the proxy variables, and to find GPUs, HSA_OVERRIDE_GFX_VERSION and
 // ROCM_PRUNE_SYSFS.
 type Options struct {
@@ -35,18 +37,23 @@ type Options struct {
 	// Empty or "all" means all. A file that no component claims stays.
 	Only []string
 
-	Kpack        Kpack    // empty means KpackDrop, with which only matrix products work; with Only, KpackKeep
-	Profile      string   // "sdk", "runtime" or one from RulesFile; empty means "sdk"
-	Keep, Drop   []string // globs relative to ROCm's root; Keep beats all else
-	RulesFile    string   // adds to the built-in rules; empty means none
-	AllowUnknown bool     // accept a well-formed target that the rules lack
-	AllowMissing bool     // accept a target that the input lacks
+	Kpack        Kpack        // empty means KpackDrop, with which most of ROCm cannot run; with Only, KpackKeep
+	Profile      string       // "sdk", "runtime" or one from RulesFile; empty means "sdk"
+	Keep, Drop   []string     // globs relative to ROCm's root; Keep beats all else
+	RulesFile    string       // adds to the built-in rules; empty means none
+	Rules        *rules.Rules // instead of RulesFile, as from [LoadRules]; an upgrade does not remember them
+	AllowUnknown bool         // accept a well-formed target that the rules lack
+	AllowMissing bool         // accept a target that the input lacks
 
 	Output     io.Writer // gets the archive if OutputFile and Directory are empty
 	OutputFile string    // an archive, whose extension tells its format
 	Directory  string    // unpack there; it must be missing, empty or an earlier install
 	Merge      bool      // Directory may hold other things
 	DryRun     bool      // write no result, only the Report and the Index
+
+	// KeepStopped leaves what a run into Directory has fetched, if ctx is cancelled or the
+	// network fails, so that the next run goes on from there. [Remove] frees it.
+	KeepStopped bool
 
 	Format          Format // empty means by OutputFile's extension, or else FormatTar
 	Level           int    // of compression; zero means the default, and lets gzip be spliced
@@ -57,20 +64,22 @@ type Options struct {
 	SHA256  string // in hex, that the input must have; empty skips the check
 	Digests bool   // put the SHA-256 of input and output in the Report, which takes time
 
-	// Index is the path or URL of an index of the source. With one that fits, only
-	// the kept byte ranges are read. Otherwise a path is written as a by-product.
+	// Index is the path or URL of an index of the source, or of a shelf: a directory, or
+	// anything that ends in a slash, with the index of NAME in NAME.index. With an index that
+	// fits, only the kept byte ranges are read. Otherwise a local one is written on the way.
 	Index string
 
-	// Seek skips most of the large dropped files of a .tar.gz, unless an Index fits. It
-	// gives up gzip's CRC and the input's digest. Should a guess prove wrong, a file or
-	// directory is made anew without it, and the callbacks start again.
+	// Seek skips large dropped files of a .tar.gz where that saves time, unless an index
+	// fits. It gives up gzip's CRC and the input's digest.
 	Seek bool
 
 	Threads      int           // zero means the CPUs that the process may use
 	Connections  int           // zero means one, and up to 16 if that proves slow
-	Retries      int           // network failures in a row to survive; zero means 6, negative none
+	Retries      int           // failures in a row to survive; negative means none, and zero 6, or any for five minutes once bytes have come
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
+	LimitRate    int64         // bytes a second over all connections; zero means any
 	Header       http.Header   // sent to the source's host, and to no other
+	HTTPClient   *http.Client  // nil means one that honours the proxy variables
 
 	// These apply when Source is a release, and are refused otherwise.
 	Mirror   string        // a listing to use instead of AMD's
@@ -79,7 +88,8 @@ type Options struct {
 	MaxAge   time.Duration // zero means any
 
 	// These may be nil. No two are called at once, and none after Run has returned.
-	// Their strings can hold any bytes that the input does.
+	// Their strings can hold any bytes that the input does. If seeking fails, or an index that
+	// the run has picked itself, a file or directory is made anew, and the calls start again.
 	OnMessage  func(Message)
 	OnEntry    func(Entry)
 	OnProgress func(Progress) // at the start and the end of a reading, and ten times a second
@@ -135,6 +145,23 @@ var (
 	// ErrUnfit is a result that would not serve: a target absent, a needed file or
 	// link lost, too large or too old.
 	ErrUnfit = fault.ErrUnfit
+)
+
+// Causes that a caller may want to tell apart, also for errors.Is.
+var (
+	ErrNoGPU    = setup.ErrNoGPU      // no targets were given, and this machine has none; also ErrUsage
+	ErrNotEmpty = install.ErrNotEmpty // Directory holds something that is no install; also ErrUsage
+	ErrNoRoom   = archive.ErrNoRoom   // the disk is full, or would be
+	ErrGaveUp   = archive.ErrGaveUp   // the network has failed for too long
+)
+
+// Causes with details, for errors.As.
+type (
+	// A StatusError is an HTTP reply that is not the file. Its field Code has the status.
+	StatusError = archive.StatusError
+
+	// A SizeError is a result that would pass MaxSize. It is also ErrUnfit.
+	SizeError = archive.SizeError
 )
 
 // Hint returns the remedy for an error from this package or one below it, or "" if none is known.

@@ -18,9 +18,10 @@ type Report struct {
 	Source      string `json:"source"`            // a URL has no credentials and no query
 	Version     string `json:"version,omitempty"` // of ROCm, if the tarball's name tells it
 	InputSHA256 string `json:"input_sha256,omitempty"`
-	InputBytes  int64  `json:"input_bytes"` // that were read
-	Indexed     bool   `json:"indexed"`     // an index spared reading all
-	UpToDate    bool   `json:"up_to_date"`  // Directory was right already; then only its receipt tells sizes and digest
+	InputBytes  int64  `json:"input_bytes"`  // that were read
+	ReusedBytes int64  `json:"reused_bytes"` // of files that were at hand, and so not fetched
+	Indexed     bool   `json:"indexed"`      // an index spared reading all
+	UpToDate    bool   `json:"up_to_date"`   // Directory was right already; then only its receipt tells sizes and digest
 
 	// ChecksumVerified is false if Seek has left out some of the input, or nothing was
 	// read. Otherwise all checksums that the input has have passed, or those of its index.
@@ -38,6 +39,8 @@ type Report struct {
 	Components []ComponentPart `json:"components"`
 
 	Changes []string `json:"changes,omitempty"` // from Upgrade: how the install differs from the one before, in words
+
+	Cost *Cost `json:"cost,omitempty"` // nil unless an index has told it beforehand
 
 	OutputBytes  int64  `json:"output_bytes"`
 	OutputSHA256 string `json:"output_sha256,omitempty"` // of an archive

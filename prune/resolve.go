@@ -18,10 +18,11 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A job is the Options, checked and parsed. It does not change once it is made.
+// A job is the Options, checked and parsed.
 type job struct {
 	opts *Options
 	*events
+	upgrade *upgrade // nil for Run
 
 	destination *setup.Destination
 	format      archive.Format
@@ -29,12 +30,17 @@ type job struct {
 	sha256      string
 	rules       *rules.Rules
 	filter      *rules.Filter
+
+	// isPlain is for a second attempt. It does not seek, and uses no index but one that
+	// Options.Index names as a file.
+	isPlain bool
 }
 
 // resolve finds all that is wrong with a call and needs no data to tell.
-func resolve(ctx context.Context, o *Options, events *events, earlier *upgrade) (j *job, err error) {
-	j = &job{opts: o, events: events, destination: o.destination(events.warn)}
-	if err := j.checkOptions(); err != nil {
+func resolve(ctx context.Context, o *Options, events *events, up *upgrade) (j *job, err error) {
+	j = &job{opts: o, events: events, upgrade: up, destination: o.destination(events.warn), rules: o.Rules}
+	j.destination.IsUpgrade = up != nil
+	if err := checkOptions(o); err != nil {
 		return nil, err
 	}
 	if j.format, err = j.destination.Check(); err != nil {
@@ -46,11 +52,16 @@ func resolve(ctx context.Context, o *Options, events *events, earlier *upgrade) 
 	if j.sha256, err = parseDigest(o.SHA256); err != nil {
 		return nil, err
 	}
-	if j.rules, err = setup.LoadRules(ctx, o.RulesFile); err != nil {
-		return nil, err
+	if o.Seek && j.sha256 != "" && o.Index == "" {
+		return nil, errSeekAndDigest()
+	}
+	if j.rules == nil {
+		if j.rules, err = setup.LoadRules(ctx, o.RulesFile); err != nil {
+			return nil, err
+		}
 	}
 	lists, from := targetLists(ctx, o)
-	if earlier != nil && earlier.inheritsTargets {
+	if up != nil && up.inheritsTargets {
 		from = FromReceipt
 	}
 	_, selection, err := setup.Choice{Rules: j.rules, Targets: lists, AllowUnknown: o.AllowUnknown, Warn: j.warn}.Select(ctx)
@@ -68,13 +79,14 @@ func resolve(ctx context.Context, o *Options, events *events, earlier *upgrade) 
 	return j, nil
 }
 
-func (j *job) checkOptions() error {
-	o := j.opts
+func checkOptions(o *Options) error {
 	switch {
-	case o.Threads < 0, o.Connections < 0, o.StallTimeout < 0, o.MaxAge < 0, o.MaxSize < 0:
-		return fault.Usage("--threads, --connections, --stall-timeout, --max-age and --max-size cannot be negative")
+	case o.Threads < 0, o.Connections < 0, o.StallTimeout < 0, o.LimitRate < 0, o.MaxAge < 0, o.MaxSize < 0:
+		return fault.Usage("--threads, --connections, --stall-timeout, --limit-rate, --max-age and --max-size cannot be negative")
 	case o.Connections > fetch.MaxConnections:
 		return fault.Usage("--connections %d is past the limit of %d", o.Connections, fetch.MaxConnections)
+	case o.Rules != nil && o.RulesFile != "":
+		return fault.Usage("the options have both Rules and a RulesFile").WithHint("leave one out")
 	}
 	source := osfile.Use{Role: "SOURCE", Path: o.Source, Stream: o.Input}
 	if release.IsSpec(o.Source) {
@@ -86,9 +98,11 @@ func (j *job) checkOptions() error {
 	if err := fetch.CheckHeader(o.Header); err != nil {
 		return err
 	}
-	return osfile.CheckDistinct(
-		[]osfile.Use{source, {Role: "--rules", Path: o.RulesFile}},
-		[]osfile.Use{j.destination.Use(), {Role: "--index", Path: o.Index}})
+	index := osfile.Use{Role: "--index", Path: o.Index}
+	if isShelf(o.Index) { // which is only added to
+		index = osfile.Use{}
+	}
+	return osfile.CheckDistinct([]osfile.Use{source, {Role: "--rules", Path: o.RulesFile}}, []osfile.Use{o.destination(nil).Use(), index})
 }
 
 func targetLists(ctx context.Context, o *Options) ([]string, TargetOrigin) {
@@ -101,19 +115,20 @@ func targetLists(ctx context.Context, o *Options) ([]string, TargetOrigin) {
 	return []string{"native"}, FromMachine
 }
 
-// targets returns the selection as a list that gives the same files.
-func (j *job) targets() []string {
-	if selection := j.filter.Policy().Selection; !selection.All && len(selection.Targets) > 0 {
+// listTargets returns a selection as a list that gives the same files.
+func listTargets(selection *rules.Selection) []string {
+	if !selection.All && len(selection.Targets) > 0 {
 		return selection.Targets
 	}
-	return []string{j.filter.Policy().Selection.String()}
+	return []string{selection.String()}
 }
 
-func (j *job) describe(report *Report) {
+func (j *job) newReport() Report {
 	policy := j.filter.Policy()
-	report.Targets, report.InputTargets = append([]string{}, policy.Selection.Targets...), []string{}
-	report.Only, report.Components = policy.Only, []ComponentPart{}
-	report.Kpack, report.Profile = Kpack(policy.Kpack), policy.Profile
+	return Report{
+		FormatVersion: reportVersion, Targets: append([]string{}, policy.Selection.Targets...), InputTargets: []string{},
+		Kpack: Kpack(policy.Kpack), Profile: policy.Profile, Only: policy.Only, Parts: []Part{}, Components: []ComponentPart{},
+	}
 }
 
 // parseDigest also takes a line of sha256sum, and the sha256: of registries.

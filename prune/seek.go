@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
@@ -18,48 +16,35 @@ func errSeekAndDigest() error {
 		WithHint("leave one out, or give an --index of this tarball, which spares more and proves the digest too")
 }
 
-// trySeeking returns a reader that seeks, or nil if that is not asked for or not possible.
-func (j *job) trySeeking(ctx context.Context, source archive.Source, opts archive.ReadOptions) (entryReader, error) {
-	if !j.opts.Seek {
+// trySeeking returns a reading that seeks, or nil if that is not asked for or not possible.
+func (c *copier) trySeeking(ctx context.Context, opts archive.ReadOptions) (*reading, error) {
+	if !c.opts.Seek || c.isPlain {
 		return nil, nil
 	}
 	if opts.SHA256 != "" {
 		return nil, errSeekAndDigest()
 	}
 	opts.Seek, opts.Digest = true, false
-	reader, err := archive.NewReader(ctx, source, opts)
+	reader, err := archive.NewReader(ctx, c.ends.input.source, opts)
+	_, isRefused := errors.AsType[*archive.StatusError](err)
 	switch {
-	case errors.Is(err, archive.ErrCannotSeek):
-		j.note(err.Error() + "; reading all of it")
+	case errors.Is(err, archive.ErrCannotSeek), isRefused: // perhaps only ranges are
+		c.note(err.Error() + "; reading all of it")
 		return nil, nil
+	case errors.Is(err, fetch.ErrChanged), errors.Is(err, archive.ErrNoRanges):
+		return nil, &shortcutError{err, "--seek"}
 	case err != nil:
 		return nil, err
-	case j.opts.Index != "":
-		j.note("no index is written, since --seek does not read all of the tarball")
+	case c.ends.index.mayWrite:
+		c.note("no index is written, since --seek does not read all of the tarball")
 	}
-	return reader, nil
+	return &reading{Reader: reader, shortcut: "--seek", seeks: true}, nil
 }
 
-// blameSeeking marks an error that may be about bytes which a hop took for an entry.
-func blameSeeking(err error, read archive.Summary) error {
-	switch {
-	case errors.Is(err, archive.ErrMisled):
-	case read.HasSkipped && (errors.Is(err, archive.ErrDamaged) || errors.Is(err, archive.ErrEntry) || errors.Is(err, archive.ErrLimit)):
-		err = fmt.Errorf("%w, or else %w", err, archive.ErrMisled)
-	default:
-		return err
-	}
-	return fault.Failed("%w", err).WithHint("run again without --seek, or write to a file or directory, for which that is done by itself")
-}
-
-// suggestSeeking says what the flag would have spared a slow download.
-func (j *job) suggestSeeking(ctx context.Context, source archive.Source, read archive.Summary, took time.Duration) {
-	remote, isRemote := source.(archive.RangeSource)
-	if !isRemote || !fetch.IsURL(source.Name()) || j.opts.Index != "" || j.sha256 != "" || !isWorthSeeking(read, took) {
-		return
-	}
-	if probe, err := remote.Probe(ctx); err == nil && probe.HasRanges && probe.HasVersion {
-		j.note(fmt.Sprintf("--seek would have skipped about %s of this download", humanize.Bytes(uint64(read.Skippable))))
+// suggestShortcuts says what would have spared much of a slow download.
+func (c *copier) suggestShortcuts(read archive.Summary, took time.Duration) {
+	if c.ends.input.isRemote && c.opts.Index == "" && !c.opts.Seek && c.sha256 == "" && isWorthSeeking(read, took) {
+		c.note(fmt.Sprintf("with a shelf of indexes (--index), other runs fetch only what they keep; without one, --seek skips up to %s", size(read.Skippable)))
 	}
 }
 

@@ -2,6 +2,7 @@ package prune
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
@@ -28,28 +29,56 @@ type Installation struct {
 	StripComponents int      `json:"strip_components,omitempty"`
 	Prefix          string   `json:"prefix,omitempty"`
 
+	Seek  bool   `json:"seek,omitempty"`
+	Index string `json:"index,omitempty"`
+
 	Size Tally `json:"size"`
 
-	// Interrupted says that an update was cut off. All else describes what the next
+	Previous   string `json:"previous_version,omitempty"` // that was installed before this one
+	Unverified bool   `json:"unverified"`                 // no checksum has covered the files, as after Seek
+
+	// Stopped is the download that a run has left unfinished, or nil.
+	Stopped *StoppedDownload `json:"stopped_download,omitempty"`
+
+	// Interrupted says that an update was cut off, or that there is only a stopped download. All else describes what the next
 	// Upgrade or Run will complete.
 	Interrupted bool `json:"interrupted"`
 }
 
+// A StoppedDownload is what a run has left for the next to go on from.
+type StoppedDownload struct {
+	Source  string `json:"source"`
+	Version string `json:"version,omitempty"`
+	Bytes   int64  `json:"bytes"` // on disk
+	Path    string `json:"path"`  // of the directory that has them
+}
+
 // Status describes the install in dir. It reads only the receipt; package bundle's
-// Check compares the files. A directory without a receipt is [ErrUsage].
+// Check compares the files. A directory without a receipt or a stopped download is [ErrUsage].
 func Status(dir string) (Installation, error) {
-	r, interrupted, err := install.Latest(dir)
-	if err != nil {
+	receipt, interrupted, err := install.Latest(dir)
+	download := install.Unfinished(dir)
+	switch {
+	case interrupted:
+		download = nil // it is complete, and moving in
+	case errors.Is(err, install.ErrNoReceipt) && download != nil:
+		receipt, interrupted = &install.Receipt{Origin: download.Recipe}, true
+	case err != nil:
 		return Installation{}, err
 	}
+	r := receipt.Repeatable(false)
 	o := r.Options
 	status := Installation{
 		FormatVersion: reportVersion, Version: r.Version, Source: r.Source, InputSHA256: r.SHA256,
 		Targets: slices.Concat([]string{}, o.Targets), Kpack: Kpack(o.Kpack), Profile: o.Profile, Only: o.Only, Keep: o.Keep, Drop: o.Drop,
-		StripComponents: o.StripComponents, Prefix: o.Prefix, Size: tally(r.Files), Interrupted: interrupted,
+		StripComponents: o.StripComponents, Prefix: o.Prefix, Seek: r.Request.Seek, Index: string(r.Request.Index),
+		Size: tally(receipt.Files), Previous: r.Previous, Unverified: r.Unverified, Interrupted: interrupted,
 	}
-	if r.Request != nil && release.IsSpec(string(r.Request.Source)) {
+	if receipt.Request != nil && release.IsSpec(string(r.Request.Source)) {
 		status.Release = string(r.Request.Source)
+	}
+	if download != nil {
+		status.Stopped = &StoppedDownload{download.Recipe.Source, download.Recipe.Version, download.Size, download.Path}
 	}
 	return status, nil
 }
@@ -66,15 +95,16 @@ type Removal struct {
 	Removed Tally    // files and links
 	Changed []string // files of the install that stay, since they are no longer as they were
 	Foreign []string // what stays because it was never part of the install
+	Staged  int64    // bytes that a stopped download had left, and that are gone too
 }
 
-// Remove deletes what the receipt in dir lists and is unchanged, and dir itself if
-// that leaves it empty. It follows no symlink inside dir, and can be called again
-// after it was killed. A directory without a receipt is [ErrUsage]. onWarning may be nil.
+// Remove deletes what the receipt in dir lists and is unchanged, any stopped download,
+// and dir itself if that leaves it empty. It follows no symlink inside dir, and can be called
+// again after it was killed. A directory with neither is [ErrUsage]. onWarning may be nil.
 func Remove(ctx context.Context, dir string, onWarning func(string)) (Removal, error) {
 	removal, err := install.Remove(ctx, dir, setup.OrSilence(onWarning))
 	if err != nil {
 		return Removal{}, setup.Explain(ctx, err)
 	}
-	return Removal{Removed: tally(removal.Removed), Changed: removal.Changed, Foreign: removal.Foreign}, nil
+	return Removal{Removed: tally(removal.Removed), Changed: removal.Changed, Foreign: removal.Foreign, Staged: removal.Staged}, nil
 }

@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
@@ -11,10 +10,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
 
-func TestSeekingIsSuggestedAfterASlowDownload(t *testing.T) {
+func TestShortcutsAreSuggestedAfterASlowDownload(t *testing.T) {
 	const size = 8 << 20
-	input := sample.Gzip(sample.Tar(sample.Entry{Name: "dense", Data: sample.Noise(1, size)}, sample.Entry{Name: "text", Data: sample.Words(1, size)}, sample.File("last", "")))
-	server := origin.Start(origin.Config{Content: input})
+	packed := sample.Gzip(sample.Tar(sample.Entry{Name: "dense", Data: sample.Noise(1, size)}, sample.Entry{Name: "text", Data: sample.Words(1, size)}, sample.File("last", "")))
+	server := origin.Start(origin.Config{Content: packed})
 	defer server.Close()
 	source, err := archive.OpenURL(server.URL, archive.URLOptions{})
 	if err != nil {
@@ -35,13 +34,17 @@ func TestSeekingIsSuggestedAfterASlowDownload(t *testing.T) {
 	for _, tt := range []struct {
 		scale int64
 		took  time.Duration
+		opts  Options
 		want  bool
-	}{{1000, time.Hour, true}, {1000, time.Second, false}, {100, time.Hour, false}} {
+	}{
+		{1000, time.Hour, Options{}, true}, {1000, time.Second, Options{}, false}, {100, time.Hour, Options{}, false},
+		{1000, time.Hour, Options{Seek: true}, false}, {1000, time.Hour, Options{Index: "shelf/"}, false},
+	} {
 		said := ""
-		opts := &Options{OnMessage: func(m Message) { said += m.Text }}
-		j := &job{opts: opts, events: &events{opts: opts}}
-		j.suggestSeeking(context.Background(), source, archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took)
-		if strings.Contains(said, "--seek would have skipped") != tt.want {
+		tt.opts.OnMessage = func(m Message) { said += m.Text }
+		c := &copier{job: &job{opts: &tt.opts, events: &events{opts: &tt.opts}}, ends: &ends{input: &input{isRemote: true}}}
+		c.suggestShortcuts(archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took)
+		if strings.Contains(said, "--seek skips up to") != tt.want {
 			t.Errorf("%+v: it says %q", tt, said)
 		}
 	}

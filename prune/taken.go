@@ -48,7 +48,7 @@ func (t *taken) add(d plan.Decision, profile string) {
 
 // proof returns what a staged tree must pass: no kept library may need one that went
 // with a component. It is nil if no component was left out.
-func (c *copier) proof(earlier *install.Receipt) install.Proof {
+func (c *copier) proof() install.Proof {
 	if c.filter.Policy().Only == nil {
 		return nil
 	}
@@ -58,15 +58,15 @@ func (c *copier) proof(earlier *install.Receipt) install.Proof {
 	}
 	return func(next *install.Receipt, locate func(string) string) error {
 		staying := next.Files
-		if c.opts.Merge && earlier != nil {
-			staying = slices.Concat(staying, earlier.Files)
+		if c.leavesOldFiles() && c.ends.old != nil {
+			staying = slices.Concat(staying, c.ends.old.Files)
 		}
 		return c.proveComponents(next, locate, c.taken.libraries(staying))
 	}
 }
 
 // libraries returns the component of each library that went with one, by its file
-// name in lower case. One of whose name another stays does not count.
+// name in lower case. A library is skipped if a kept file has the same name.
 func (t *taken) libraries(staying []install.File) map[string]string {
 	components := map[string]string{}
 	for _, left := range t.leftOut {
@@ -100,7 +100,8 @@ func (c *copier) proveComponents(next *install.Receipt, locate func(string) stri
 			problem := fmt.Sprintf("%s needs %s, which goes with the component %s", name, needed, component)
 			if !loader.IsLibraryFile(name) {
 				c.warn(problem + ", and so will not start")
-			} else if first = cmp.Or(first, problem); !slices.Contains(toAdd, component) {
+			} else if !slices.Contains(toAdd, component) {
+				first = cmp.Or(first, problem)
 				toAdd = append(toAdd, component)
 			}
 		}

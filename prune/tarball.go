@@ -3,11 +3,11 @@ package prune
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -16,25 +16,36 @@ const multiarch = "multiarch"
 
 // openRelease finds the release that the source names, and its smallest tarball for
 // the targets. A GPU that was only detected has no say in that unless AMD builds for it.
-func (j *job) openRelease(ctx context.Context, client *fetch.Client) (*input, error) {
+func (e *ends) openRelease(ctx context.Context) (*input, error) {
+	j := e.job
 	isKnown := func(target string) bool { _, ok := j.rules.Targets[target]; return ok }
-	choosers, _ := j.usableTargets(isKnown)
-	found, err := j.findRelease(ctx, choosers, j.warn)
+	choosers, _ := usableTargets(j, isKnown)
+	found, err := findRelease(ctx, j, j.opts.Tarball, choosers, j.warn)
 	if err != nil {
 		return nil, err
 	}
 	// The listing may know of a GPU that is newer than the rules.
-	usable, err := j.usableTargets(func(target string) bool { return isKnown(target) || j.tarballFor(found, target) != "" })
+	usable, err := usableTargets(j, func(target string) bool { return isKnown(target) || tarballFor(j.rules, found, target) != "" })
 	if err != nil {
 		return nil, err
 	}
 	if !slices.Equal(usable, choosers) {
-		if found, err = j.findRelease(ctx, usable, nil); err != nil {
+		if found, err = findRelease(ctx, j, j.opts.Tarball, usable, nil); err != nil {
 			return nil, err
 		}
 	}
 
-	in, err := j.openURL(client, found.Download, found.Listing)
+	indexed, err := e.indexedTarball(ctx, found, usable)
+	if err != nil {
+		return nil, err
+	}
+	if indexed != "" {
+		if found, err = findRelease(ctx, j, indexed, usable, nil); err != nil {
+			return nil, err
+		}
+	}
+
+	in, err := e.openURL(found.Download, found.Listing)
 	if err != nil {
 		return nil, err
 	}
@@ -43,27 +54,55 @@ func (j *job) openRelease(ctx context.Context, client *fetch.Client) (*input, er
 		j.warn(fmt.Sprintf("AMD does not build ROCm for this machine's %s, so it will use only %s", strings.Join(in.unserved, ", "), strings.Join(usable, ", ")))
 	}
 	j.note(fmt.Sprintf("%s is %s: %s", strings.TrimSpace(j.opts.Source), found.Version, found.URL))
-	if j.opts.Tarball == "" {
-		j.explainTarball(found, usable)
+	if indexed != "" {
+		j.note(fmt.Sprintf("the %s tarball costs the least, since there is an index of it", indexed))
+	} else if j.opts.Tarball == "" {
+		explainTarball(j, found, usable)
 	}
 	return in, nil
 }
 
-func (j *job) findRelease(ctx context.Context, targets []string, warn func(string)) (release.Release, error) {
+// indexedTarball returns another tarball of the release that costs less than the smallest,
+// since only that has an index. It returns "" if there is none.
+func (e *ends) indexedTarball(ctx context.Context, found release.Release, targets []string) (string, error) {
+	j := e.job
+	fileName := func(tarball string) string {
+		return strings.Replace(path.Base(found.URL), "-"+found.Tarball+"-", "-"+tarball+"-", 1)
+	}
+	isKept := func(tarball string) bool { return e.old.HasIndexOf(j.opts.Directory, fileName(tarball)) }
+	if j.opts.Tarball != "" || j.isPlain || found.Tarball == multiarch || isKept(found.Tarball) {
+		return "", nil
+	}
+	for _, tarball := range found.Tarballs {
+		lacksOne := slices.ContainsFunc(targets, func(target string) bool { return !j.rules.TarballHas(tarball, target) })
+		if (tarball == multiarch || !lacksOne) && isKept(tarball) {
+			return tarball, nil
+		}
+	}
+	if _, err := e.index.trust(found.Listing); err != nil {
+		return "", err
+	}
+	if slices.Contains(found.Tarballs, multiarch) && !e.index.shelfHas(ctx, fileName(found.Tarball)) && e.index.shelfHas(ctx, fileName(multiarch)) {
+		return multiarch, nil
+	}
+	return "", nil
+}
+
+func findRelease(ctx context.Context, j *job, tarball string, targets []string, warn func(string)) (release.Release, error) {
 	o := j.opts
 	if selection := j.filter.Policy().Selection; selection.All || len(selection.Targets) == 0 {
-		targets = j.targets()
+		targets = listTargets(selection)
 	}
 	return release.Find(ctx, o.Source, release.Options{
 		Targets: targets, Rules: j.rules, AllowUnknown: true, // they have been checked
-		Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge,
+		Mirror: o.Mirror, Platform: o.Platform, Tarball: tarball, MaxAge: o.MaxAge,
 		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: j.note, OnWarning: warn,
 	})
 }
 
 // usableTargets returns the named targets, and those detected ones that are built.
 // With none of the detected ones left, a download would be in vain.
-func (j *job) usableTargets(isBuilt func(target string) bool) (usable []string, err error) {
+func usableTargets(j *job, isBuilt func(target string) bool) (usable []string, err error) {
 	var unbuilt []string
 	servesMachine := j.opts.AllowMissing
 	for _, request := range j.filter.Policy().Selection.Requests {
@@ -81,9 +120,9 @@ func (j *job) usableTargets(isBuilt func(target string) bool) (usable []string, 
 }
 
 // tarballFor returns a family tarball of the release that has all the targets, or "".
-func (j *job) tarballFor(found release.Release, targets ...string) string {
+func tarballFor(rs *rules.Rules, found release.Release, targets ...string) string {
 	for _, tarball := range found.Tarballs {
-		if !slices.ContainsFunc(targets, func(target string) bool { return !j.rules.TarballHas(tarball, target) }) {
+		if !slices.ContainsFunc(targets, func(target string) bool { return !rs.TarballHas(tarball, target) }) {
 			return tarball
 		}
 	}
@@ -91,7 +130,7 @@ func (j *job) tarballFor(found release.Release, targets ...string) string {
 }
 
 // explainTarball says what the choice of tarball saves, or what -t would.
-func (j *job) explainTarball(found release.Release, usable []string) {
+func explainTarball(j *job, found release.Release, usable []string) {
 	if found.Tarball != multiarch && len(usable) == 0 {
 		j.note(fmt.Sprintf("no target's files are wanted, so the small %s tarball serves", found.Tarball))
 		return
@@ -107,7 +146,7 @@ func (j *job) explainTarball(found release.Release, usable []string) {
 		}
 	}
 	others := without(usable, integrated)
-	if smaller := j.tarballFor(found, others...); len(integrated) > 0 && len(others) > 0 && smaller != "" {
+	if smaller := tarballFor(j.rules, found, others...); len(integrated) > 0 && len(others) > 0 && smaller != "" {
 		j.warn(fmt.Sprintf("only the integrated %s makes this take the multiarch tarball; -t %s would take %s, which saves about three quarters of the download",
 			strings.Join(integrated, ", "), strings.Join(others, ","), smaller))
 	}

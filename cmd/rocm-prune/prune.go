@@ -29,6 +29,7 @@ type pruneCall struct {
 
 	upgrades   bool
 	addTargets []string
+	cleared    []string // the flags that an upgrade is not to repeat
 
 	targetsFrom string // a flag or a variable; empty if neither named any
 }
@@ -44,7 +45,7 @@ func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
   # In a pipe
   curl -fsSL "$URL" | rocm-prune -t gfx1151 --kpack keep | tar -x -C /opt/rocm
   # A release job: ROCm for several GPUs, then your programs with their runtime
-  rocm-prune nightly -t "$GPU_TARGETS" --only blas --seek -C rocm
+  rocm-prune nightly -t "$GPU_TARGETS" --only blas --index shelf/ -C rocm
   rocm-prune bundle build/bin --rocm rocm --layout flat --set-runpath -o app.tar.gz`,
 		Long: `SOURCE is a release (stable, rc, nightly, dev, latest, stable@7.14 or 7.14.1), a URL, a file, a
 directory, or stdin (the default). A target is a GPU chip, such as gfx1100; see "rocm-prune targets".`,
@@ -52,7 +53,8 @@ directory, or stdin (the default). A target is a GPU chip, such as gfx1100; see 
 		RunE: func(command *cobra.Command, args []string) error {
 			call.opts.Source = strings.Join(nonBlank(args), "")
 			if call.github {
-				if c.inAction = true; actionInstallsNothing() {
+				c.inAction = true
+				if actionInstallsNothing() {
 					return nil
 				}
 				if err := applyActionInputs(command.Flags(), &call.opts); err != nil {
@@ -93,7 +95,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 func addKeepFlags(flags *pflag.FlagSet, o *prune.Options) {
 	flags.Var(list(&o.Only, "LIST"), "only", `keep only these components and what they need, as in blas; see "rocm-prune components"`)
 	flags.StringVar((*string)(&o.Kpack), "kpack", "",
-		"`POLICY` for the libraries' GPU code: keep, blas, or drop, with which only matrix products work (default: keep with --only, else drop)")
+		"`POLICY` for the libraries' GPU code: keep, blas (the least for llama.cpp) or drop (default: keep with --only, else drop)")
 	flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
 	flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
 	flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
@@ -107,10 +109,12 @@ func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 	o := &call.opts
 	group(flags, "Where to get it", func() {
 		flags.StringVar(&o.SHA256, "sha256", "", "require this digest of the input, in `HEX`")
-		flags.BoolVar(&o.Seek, "seek", false, "download less by skipping large dropped files; gzip's checksum then goes unchecked")
-		flags.StringVar(&o.Index, "index", "", "download only what is kept, by the index in this `FILE` or URL; a missing file is written")
+		flags.StringVar(&o.Index, "index", "",
+			"download only what is kept, by an index at `PLACE`: a DIR/ or URL/ of them, or one file; a local one is written if missing (default: $ROCM_PRUNE_INDEX)")
+		flags.BoolVar(&o.Seek, "seek", false, "without an index, skip large dropped files; gzip's checksum then goes unchecked")
 		addLookupFlags(flags, o)
 		addNetworkFlags(flags, o, &call.headers)
+		flags.Var(byteRate(&o.LimitRate), "limit-rate", "download at most this much a second, as in 5M")
 		flags.Var(number(&o.Connections, 1), "connections",
 			fmt.Sprintf("parallel downloads (default: one, and %d if that is slow)", fetch.DefaultConnections))
 		flags.Var(number(&o.Threads, 0), "threads", "threads (default: all CPUs)")
@@ -138,12 +142,18 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if call.mayLookUpARelease() {
 		o.Mirror = mirror(o.Mirror)
 	}
-	if o.Input = os.Stdin; (o.Source == "" && !call.upgrades || o.Source == "-") && isTerminal(os.Stdin) {
+	o.Input = os.Stdin
+	if (o.Source == "" && !call.upgrades || o.Source == "-") && isTerminal(os.Stdin) {
 		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune stable --kpack keep -C ~/rocm", or --help`)
 	}
-	if call.targetsFrom = "--targets"; !call.upgrades {
+	call.targetsFrom = "--targets"
+	if !call.upgrades {
 		o.Targets, call.targetsFrom = targetLists(o.Targets)
 	}
+	if o.Index == "" {
+		o.Index = indexFromEnvironment(o.Source)
+	}
+	o.KeepStopped = true
 	o.Digests = call.report != "" || call.github
 	o.OnMessage, o.OnProgress = call.showMessage, c.showProgress
 	if call.verbose {
@@ -153,6 +163,15 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	return checkPaths(ctx, o, call.report)
+}
+
+// indexFromEnvironment returns the default of --index. A variable is not meant for every run,
+// so it does not count for a source that no index can serve.
+func indexFromEnvironment(source string) string {
+	if info, err := os.Stat(source); err == nil && info.IsDir() && !release.IsSpec(source) {
+		return ""
+	}
+	return strings.TrimSpace(os.Getenv("ROCM_PRUNE_INDEX"))
 }
 
 func (call *pruneCall) mayLookUpARelease() bool {
@@ -165,7 +184,7 @@ func (call *pruneCall) mayLookUpARelease() bool {
 
 func (call *pruneCall) callLibrary(ctx context.Context) (prune.Report, error) {
 	if call.upgrades {
-		return prune.Upgrade(ctx, prune.UpgradeOptions{Options: call.opts, AddTargets: call.addTargets})
+		return prune.Upgrade(ctx, prune.UpgradeOptions{Options: call.opts, AddTargets: call.addTargets, Clear: call.cleared})
 	}
 	return prune.Run(ctx, call.opts)
 }

@@ -42,6 +42,9 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 		if o.DryRun {
 			verbs = [2]string{"would keep", "drop"}
 		}
+		if r.ReusedBytes > 0 {
+			read = "reused " + size(r.ReusedBytes) + " and " + read
+		}
 		if r.Indexed {
 			read += " by the index"
 		} else if !r.ChecksumVerified {
@@ -53,10 +56,10 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	if o.OutputFile != "" && !o.DryRun {
 		c.notef("wrote %s (%s)", o.OutputFile, size(r.OutputBytes))
 	}
-	if r.Kpack == prune.KpackDrop && len(r.Targets) > 0 {
-		c.note("without .kpack files, only matrix products work in ROCm's libraries; use --kpack blas for llama.cpp, or --kpack keep for all")
-	}
 	hasPacks := slices.ContainsFunc(r.Parts, func(p prune.Part) bool { return p.Store == rules.PackStore })
+	if r.Kpack == prune.KpackDrop && len(r.Targets) > 0 {
+		c.note("the .kpack files are dropped, and with them most GPU code of ROCm's libraries; llama.cpp needs --only blas or --kpack blas, and --kpack keep keeps all")
+	}
 	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate && o.Kpack != "" {
 		c.note("the input has no .kpack files to keep")
 	}
@@ -115,6 +118,9 @@ func (call *pruneCall) printChanges(r *prune.Report) error {
 	var rows [][]string
 	for _, change := range r.Changes {
 		rows = append(rows, []string{change})
+	}
+	if cost := r.Cost; cost != nil {
+		rows = append(rows, []string{fmt.Sprintf("cost: %s to fetch, %s to reuse, %s to write", size(cost.Fetch), size(cost.Reuse), size(cost.Write))})
 	}
 	return printTable(rows)
 }

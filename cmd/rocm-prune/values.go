@@ -75,6 +75,24 @@ func byteSize(into *int64) pflag.Value {
 	}}
 }
 
+// byteRate takes a size a second. As in curl, a bare K, M or G is a power of 1024.
+func byteRate(into *int64) pflag.Value {
+	return parsed{"SIZE", func(s string) error {
+		s = strings.TrimSuffix(strings.ToLower(s), "/s")
+		if strings.TrimRight(s, "kmg") != s {
+			s += "i"
+		}
+		if s == "0" { // no limit, also as in curl
+			*into = 0
+			return nil
+		}
+		if byteSize(into).Set(s) != nil {
+			return errors.New("write the bytes a second as in 500K, 5M or 12MB")
+		}
+		return nil
+	}}
+}
+
 // duration takes Go's durations, and days.
 func duration(into *time.Duration) pflag.Value {
 	return parsed{"D", func(s string) (err error) {

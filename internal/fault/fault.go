@@ -24,6 +24,7 @@ var (
 type Error struct {
 	cause error
 	kind  error
+	also  error // see Matching
 	hint  string
 }
 
@@ -62,11 +63,21 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return e
 }
 
+// Matching lets errors.Is and errors.As find another error in e, whose text is not shown.
+// It returns e.
+func (e *Error) Matching(other error) *Error {
+	e.also = other
+	return e
+}
+
 func (e *Error) Error() string { return e.cause.Error() }
 func (e *Error) Unwrap() error { return e.cause }
 
 // Is makes an Error match its kind.
-func (e *Error) Is(kind error) bool { return kind == e.kind }
+func (e *Error) Is(kind error) bool { return kind == e.kind || errors.Is(e.also, kind) }
+
+// As finds what was given to Matching.
+func (e *Error) As(target any) bool { return errors.As(e.also, target) }
 
 // Hint returns the remedy, or else that of the cause.
 func (e *Error) Hint() string {

@@ -104,11 +104,19 @@ func (w *Workspace) WarnIfUnlocked(warn func(string)) {
 func (w *Workspace) Path(name string) string { return filepath.Join(w.dir, name) }
 
 // Clear removes all that the workspace holds, but for the given names.
-func (w *Workspace) Clear(spared ...string) error {
-	entries, err := os.ReadDir(w.dir)
+func (w *Workspace) Clear(spared ...string) error { return ClearWorkspace(w.dir, spared...) }
+
+// ClearWorkspace is Clear for the workspace at dir, if there is one. It is for a caller that
+// has found the disk too full for a lock.
+func ClearWorkspace(dir string, spared ...string) error {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return nil
+	}
+	defer os.Remove(dir) // which fails while it has its lock
+	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.Name() != lockName && !slices.Contains(spared, entry.Name()) {
-			err = errors.Join(err, RemoveTree(w.Path(entry.Name())))
+			err = errors.Join(err, RemoveTree(filepath.Join(dir, entry.Name())))
 		}
 	}
 	return err

@@ -10,6 +10,8 @@ import (
 	"runtime"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // The ways in which a file can differ from its entry.
@@ -81,4 +83,45 @@ func checksum(path string) (uint32, error) {
 	sum := crc32.NewIEEE()
 	_, err = io.Copy(sum, f)
 	return sum.Sum32(), errors.Join(err, f.Close())
+}
+
+// Differences returns how each file of the install in dir differs from r, or nil.
+func (r *Receipt) Differences(ctx context.Context, dir string) ([]error, error) {
+	return CompareAll(ctx, r.Files, Content, func(name string) string { return filepath.Join(dir, filepath.FromSlash(name)) })
+}
+
+// realDirectories knows which paths of a tree are directories that no symlink leads
+// to. A user may have put a link in place of one of ours, and what lies behind it is theirs.
+type realDirectories struct {
+	root  string
+	known map[string]bool
+}
+
+func newRealDirectories(root string) realDirectories {
+	return realDirectories{root, map[string]bool{"": true}}
+}
+
+func (r realDirectories) has(dir string) bool {
+	is, ok := r.known[dir]
+	if !ok {
+		info, err := os.Lstat(r.place(dir))
+		is = err == nil && info.IsDir()
+		r.known[dir] = is
+	}
+	return is
+}
+
+// place returns where a path is on disk, or "" if a symlink lies on the way.
+func (r realDirectories) place(name string) string {
+	if !r.has(tree.Dir(name)) {
+		return ""
+	}
+	return filepath.Join(r.root, filepath.FromSlash(name))
+}
+
+// checkSearchable fails for a directory whose files cannot be looked at, and would so
+// pass for missing.
+func checkSearchable(dir string) error {
+	_, err := os.Lstat(dir + string(filepath.Separator) + ".")
+	return err
 }

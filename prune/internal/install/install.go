@@ -6,6 +6,10 @@
 // receipt lies in the workspace, the files are moved in, by this run or else by
 // the next (switch.go). All that could stop the moves is looked for first (plan.go),
 // and a move that fails all the same is rolled back.
+//
+// No file need be fetched twice. The install keeps the indexes of its last tarballs
+// (indexes.go), a stopped run leaves its files and its partial index (download.go), and
+// both kinds of file are offered to the next run by their content (stock.go).
 package install
 
 import (
@@ -23,14 +27,27 @@ import (
 
 // The names in a workspace.
 const (
-	stageName   = "stage"
-	journalName = "next.json" // as in JournalPath
+	stageName    = "stage"
+	journalName  = "next.json"
+	downloadName = "download.json" // the recipe of the run that is filling the stage
+	indexName    = "index"         // of its tarball, so far
+	spareName    = "spare"         // the files that earlier runs have staged
 )
+
+// ErrNotEmpty is the kind of error for a directory that holds something other than an install.
+var ErrNotEmpty = errors.New("the directory is not empty")
 
 // Options says where and how to install.
 type Options struct {
-	Dir          string
-	Merge        bool // the directory may hold other things
+	Dir string
+
+	// Merge lets the directory hold other things, and replaces those that are in the way.
+	// It also leaves the files of an earlier install.
+	Merge bool
+
+	// IsUpgrade makes a Merge save what is in the way, and remove the earlier install's files.
+	IsUpgrade bool
+
 	StripWrapper bool
 	IsBundle     bool
 	Threads      int
@@ -48,10 +65,15 @@ type Install struct {
 	workspace *osfile.Workspace
 	old       *Receipt
 
+	keepsDownload bool      // Close leaves the stage for the next run
+	log           *indexLog // nil until it is asked for
+	nextIndex     *KeptIndex
+
 	beforeChange func() error // lets a test fail a step of the switch
 }
 
-// Open claims a directory, and completes or clears what a killed run left there.
+// Open claims a directory, and completes an update that was cut off there. What a
+// stopped download has left stays until [Install.Begin].
 func Open(ctx context.Context, opts Options) (*Install, error) {
 	in := &Install{Options: opts}
 	if err := in.open(ctx); err != nil {
@@ -65,16 +87,28 @@ func (in *Install) open(ctx context.Context) (err error) {
 	if err := in.claim(); err != nil {
 		return err
 	}
+	in.workspace.WarnIfUnlocked(in.Warn)
+	in.keepsDownload = !in.IsBundle && exists(in.workspace.Path(downloadName))
 	if in.existed {
 		if err := in.takeOver(ctx); err != nil {
 			return err
 		}
 	}
-	if err := in.workspace.Clear(); err != nil {
+	if err := in.clearStage(); err != nil {
 		return err
 	}
-	in.Stage, err = archive.CreateDirectory(ctx, in.staged(""), archive.DirectoryOptions{Threads: in.Threads, MaxSize: in.MaxSize, OnWarning: in.Warn})
+	if err := os.Mkdir(in.staged(""), 0o777); err != nil {
+		return err
+	}
+	in.Stage, err = archive.CreateDirectory(ctx, in.staged(""), archive.DirectoryOptions{
+		IsStage: true, Threads: in.Threads, MaxSize: in.MaxSize, OnWarning: in.Warn,
+	})
 	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 func (in *Install) claim() (err error) {
@@ -82,12 +116,11 @@ func (in *Install) claim() (err error) {
 		return err
 	}
 	info, err := os.Stat(in.path)
-	_, notEvenLink := os.Lstat(in.path)
 	switch {
 	case err == nil && info.IsDir():
 		in.existed = true
 		return in.claimInside()
-	case notEvenLink == nil:
+	case exists(in.path):
 		return fault.Usage("%s is not a directory", in.Dir).WithHint("choose another place; to write an archive, use -o")
 	}
 	for dir := filepath.Dir(in.path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -105,16 +138,7 @@ func (in *Install) claim() (err error) {
 // claimInside stages within the directory, which may be a mount point or have a
 // read-only parent.
 func (in *Install) claimInside() error {
-	if _, err := os.Lstat(osfile.Beside(in.path)); err == nil {
-		// From a run that began before the directory existed.
-		earlier, err := osfile.Claim(osfile.Beside(in.path), in.Dir)
-		if err != nil && !errors.Is(err, fs.ErrPermission) {
-			return err
-		} else if err == nil {
-			earlier.Discard()
-		}
-	}
-	own := filepath.Join(in.path, OwnDir)
+	own := in.disk(OwnDir)
 	info, err := os.Lstat(own)
 	switch {
 	case err == nil && !info.IsDir():
@@ -129,8 +153,37 @@ func (in *Install) claimInside() error {
 		return err
 	}
 	in.made = []string{own}
-	in.workspace, err = osfile.Claim(filepath.Dir(in.disk(JournalPath)), in.Dir)
-	return err
+	workspace, err := osfile.Claim(in.disk(workPath), in.Dir)
+	if err != nil {
+		return err
+	}
+	if err := in.takeInWorkspaceBeside(workspace); err != nil {
+		workspace.Release()
+		return err
+	}
+	in.workspace = workspace
+	return nil
+}
+
+// takeInWorkspaceBeside deals with a run that began before the directory existed.
+func (in *Install) takeInWorkspaceBeside(inside *osfile.Workspace) error {
+	if !exists(osfile.Beside(in.path)) {
+		return nil
+	}
+	beside, err := osfile.Claim(osfile.Beside(in.path), in.Dir)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer beside.Discard()
+	if exists(inside.Path(downloadName)) || exists(inside.Path(journalName)) {
+		return nil
+	}
+	for _, name := range downloadNames() {
+		_ = os.Rename(beside.Path(name), inside.Path(name)) // or else it is fetched again
+	}
+	return nil
 }
 
 // takeOver finds out what of the directory is ours.
@@ -143,7 +196,7 @@ func (in *Install) takeOver(ctx context.Context) error {
 	}
 	if wasBundle := in.old.Source == BundleSource; wasBundle != in.IsBundle && !in.Merge {
 		return fault.Usage("%s holds %s, which this would remove", in.Dir, map[bool]string{true: "a bundle", false: "an install of ROCm"}[wasBundle]).
-			WithHint("choose another directory")
+			WithHint("choose another directory").Matching(ErrNotEmpty)
 	}
 	return nil
 }
@@ -174,35 +227,26 @@ func (in *Install) checkVacant() error {
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == OwnDir || e.Name() == "lost+found" })
 	if len(entries) > 0 && !in.Merge {
 		return fault.Usage("%s is not empty, and is not an install of rocm-prune: it holds %s", in.Dir, entries[0].Name()).
-			WithHint("choose a new or empty directory, or add --merge to unpack among its files")
+			WithHint("choose a new or empty directory, or add --merge to unpack among its files").Matching(ErrNotEmpty)
 	}
 	return err
 }
 
-// Current returns the receipt of the install that is there, if that was made from
-// the same source with the same options and is intact. Otherwise it returns nil.
-func (in *Install) Current(ctx context.Context, want Origin) *Receipt {
-	old := in.old
-	if old == nil || old.Source != want.Source || !old.Options.Equal(want.Options) || want.SHA256 != "" && old.SHA256 != want.SHA256 {
-		return nil
-	}
-	differences, err := CompareAll(ctx, old.Files, Content, in.disk)
-	if err != nil || errors.Join(differences...) != nil {
-		return nil
-	}
-	return old
-}
+// FreeSpace returns how many bytes can be staged, if the system tells.
+func (in *Install) FreeSpace() (free int64, ok bool) { return osfile.FreeSpace(in.workspace.Path("")) }
 
 func (in *Install) disk(name string) string { return filepath.Join(in.path, filepath.FromSlash(name)) }
 
-// Close drops the stage, unless the next run has to complete a commit from it.
+// Close drops the stage, unless the next run has to complete a commit from it, or is to go
+// on with its download.
 func (in *Install) Close() {
 	if in.Stage != nil {
 		in.Stage.Close()
 	}
+	in.log.close()
 	if in.workspace != nil {
-		if _, err := os.Lstat(in.workspace.Path(journalName)); err != nil {
-			_ = in.workspace.Clear() // the next run tries again
+		if !exists(in.workspace.Path(journalName)) {
+			_ = in.workspace.Clear(in.namesToKeep()...) // the next run tries again
 		}
 		in.workspace.Release()
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -24,27 +23,40 @@ type switchPlan struct {
 	savedDir string
 	left     []string        // files that the user has changed, and that the new install lacks
 	foreign  map[string]bool // directories that the new install shares with the user
+
+	differences map[string]error // of the old install's files from their receipt
+}
+
+// manners says how a switch treats what the next install lacks.
+type manners struct {
+	keepsOld       bool // the files of the old install stay
+	replacesOthers bool // a user's file that is in the way goes
+	savesOthers    bool // it is saved instead
+}
+
+func (in *Install) manners() manners {
+	return manners{keepsOld: in.Merge && !in.IsUpgrade, replacesOthers: in.Merge && !in.IsUpgrade, savesOthers: in.Merge && in.IsUpgrade}
 }
 
 type switchPlanner struct {
 	*Install
 	switchPlan
-	next        *Receipt
-	merges      bool
-	dirs        realDirectories
-	differences map[string]error // of the old install's files from their receipt
+	manners
+	next *Receipt
+	dirs realDirectories
 
 	opened   map[string]fs.FileMode // directories whose content changes, with their modes
 	gone     map[string]bool
 	asideDir string // where replaced files wait until the switch is complete
 }
 
-func (in *Install) planSwitch(ctx context.Context, next *Receipt, merges bool) (*switchPlan, error) {
+func (in *Install) planSwitch(ctx context.Context, next *Receipt, m manners) (*switchPlan, error) {
 	p := &switchPlanner{
-		Install: in, next: next, merges: merges, dirs: newRealDirectories(in.disk),
-		differences: map[string]error{}, opened: map[string]fs.FileMode{}, gone: map[string]bool{},
+		Install: in, next: next, manners: m, dirs: newRealDirectories(in.path),
+		opened: map[string]fs.FileMode{}, gone: map[string]bool{},
 	}
 	p.foreign, p.replaces, p.savedDir = map[string]bool{}, in.old != nil, in.unusedSavedDir()
+	p.differences = map[string]error{}
 	var err error
 	if p.asideDir, err = os.MkdirTemp(in.workspace.Path(""), "old"); err != nil {
 		return nil, err
@@ -59,6 +71,7 @@ func (in *Install) planSwitch(ctx context.Context, next *Receipt, merges bool) (
 		return nil, err
 	}
 	p.addModes()
+	p.addTimes()
 	return &p.switchPlan, nil
 }
 
@@ -74,6 +87,13 @@ func (in *Install) unusedSavedDir() string {
 func (p *switchPlanner) compareOld(ctx context.Context) error {
 	if p.old == nil {
 		return nil
+	}
+	for _, f := range p.old.Files {
+		if f.Type == Directory && p.dirs.has(string(f.Path)) {
+			if err := checkSearchable(p.disk(string(f.Path))); err != nil {
+				return p.obstacle(string(f.Path), err)
+			}
+		}
 	}
 	differences, err := CompareAll(ctx, p.old.Files, Content, p.dirs.place)
 	for i, difference := range differences {
@@ -91,7 +111,7 @@ func (p *switchPlanner) isOurs(name string) bool {
 
 // removeStale plans the end of what the old install had and the new one has not.
 func (p *switchPlanner) removeStale() error {
-	if p.old == nil || p.merges {
+	if p.old == nil || p.keepsOld {
 		return nil
 	}
 	for _, f := range slices.Backward(p.old.Files) {
@@ -105,7 +125,7 @@ func (p *switchPlanner) removeStale() error {
 			if err := p.open(tree.Dir(name)); err != nil {
 				return err
 			}
-			p.steps = append(p.steps, p.removeDirectoryStep(name, f.Mode|0o700))
+			p.steps = append(p.steps, p.removeDirectoryStep(name))
 		default:
 			if err := p.setAside(name); err != nil {
 				return err
@@ -170,11 +190,11 @@ func (p *switchPlanner) makeWay(name string, involvesDirectory bool) error {
 		return inTheWay.WithHint("move it away")
 	case involvesDirectory, p.isOurs(name), successor != nil && successor.Compare(p.disk(name)) == nil:
 		return p.setAside(name)
-	case p.old.Find(name) != nil:
+	case p.old.Find(name) != nil, p.savesOthers:
 		p.saved = append(p.saved, name)
 		p.steps = append(p.steps, p.saveStep(name, p.disk(path.Join(p.savedDir, name))))
 		return p.checkMovable(name)
-	case p.merges:
+	case p.replacesOthers:
 		return p.setAside(name)
 	}
 	return inTheWay.WithHint("move it away, or add --merge to replace it")
@@ -230,52 +250,20 @@ func (p *switchPlanner) obstacle(name string, err error) error {
 	}
 	remedy := "unmount it, or choose another directory"
 	if errors.Is(err, fs.ErrPermission) {
-		remedy = "make it yours and writable, as with sudo chown -R and chmod u+w"
+		remedy = "make it yours and writable, as with sudo chown -R and chmod u+rwx"
 	}
 	return fault.Failed("cannot update %s: %w; nothing has been changed", filepath.Join(p.Dir, name), fault.Bare(err)).WithHint("%s", remedy)
-}
-
-// addModes opens the directories before all other steps, and gives each its mode after them.
-func (p *switchPlanner) addModes() {
-	var before []step
-	for _, dir := range slices.Sorted(maps.Keys(p.opened)) {
-		if mode := p.opened[dir]; mode&0o700 != 0o700 && dir != "" && !p.foreign[dir] {
-			before = append(before, p.modeStep(dir, mode, mode|0o700))
-			if p.next.Find(dir) == nil && !p.gone[dir] {
-				p.steps = append(p.steps, p.modeStep(dir, mode|0o700, mode))
-			}
-		}
-	}
-	for _, f := range slices.Backward(p.next.Files) {
-		name := string(f.Path)
-		if f.Type != Directory || p.foreign[name] {
-			continue
-		}
-		present := f.Mode | 0o700 // as it is staged
-		if p.dirs.has(name) {
-			info, _ := os.Stat(p.disk(name)) // has has seen it
-			if present = info.Mode(); p.opened[name] != 0 {
-				present |= 0o700
-			}
-		} else if _, err := os.Lstat(p.staged(name)); err != nil {
-			continue // the user has put something else there
-		}
-		if present.Perm() != f.Mode {
-			p.steps = append(p.steps, p.modeStep(name, present, f.Mode))
-		}
-	}
-	p.steps = append(before, p.steps...)
 }
 
 // settleFiles makes next the receipt of the directory as it will be. A directory that
 // the user had keeps its mode and is never removed, and a merge keeps the old files.
 func (in *Install) settleFiles(next *Receipt, p *switchPlan) {
 	files := slices.DeleteFunc(slices.Clone(next.Files), func(f File) bool { return p.foreign[string(f.Path)] })
-	if in.Merge && in.old != nil {
+	if in.manners().keepsOld && in.old != nil {
 		for _, f := range in.old.Files {
 			name := string(f.Path)
-			if _, err := os.Lstat(in.disk(name)); err == nil && next.Find(name) == nil && !next.isBelowAFile(name) {
-				files = append(files, f)
+			if exists(in.disk(name)) && next.Find(name) == nil && !next.isBelowAFile(name) {
+				files, next.Options.Merge = append(files, f), true
 			}
 		}
 	}

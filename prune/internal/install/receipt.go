@@ -25,7 +25,10 @@ const (
 	ReceiptPath = OwnDir + "/receipt.json"
 
 	// JournalPath is the receipt of an update whose files are moving in.
-	JournalPath = OwnDir + "/work/next.json"
+	JournalPath = workPath + "/" + journalName
+
+	workPath    = OwnDir + "/work"
+	indexesPath = OwnDir + "/indexes"
 
 	// BundlePath is not hidden, because tools that lose .kpack would lose it too.
 	BundlePath = "share/rocm-prune/bundle.json"
@@ -43,82 +46,6 @@ type Receipt struct {
 	Format int `json:"format_version"`
 	Origin
 	Files []File `json:"files"`
-}
-
-// Origin is what a tree was made from, and how.
-type Origin struct {
-	Source  string  `json:"source"`
-	Version string  `json:"version,omitempty"`
-	SHA256  string  `json:"input_sha256,omitempty"`
-	Options Choices `json:"options"`
-
-	// Dropped is what --drop took, and the symlinks that went with it. The input
-	// had these, so a library that needs one is not AMD's to answer for.
-	Dropped []Name `json:"dropped,omitempty"`
-
-	// LeftOut is the same for the libraries and kernels that a profile or a component took.
-	LeftOut []LeftOut `json:"left_out,omitempty"`
-
-	Request *Request `json:"request,omitempty"` // nil in a bundle, and in the first receipts
-	Bundle  *Bundle  `json:"bundle,omitempty"`  // nil in an install, and in the first bundles
-}
-
-// LeftOut is what one profile or one component took.
-type LeftOut struct {
-	Profile   string `json:"profile,omitempty"`
-	Component string `json:"component,omitempty"`
-	Paths     []Name `json:"paths"`
-}
-
-// A Request is the call as an upgrade repeats it, where Choices has only its outcome.
-type Request struct {
-	Source       Name     `json:"source,omitempty"` // a release, a URL or an absolute path; empty if it cannot be repeated
-	Targets      []string `json:"targets"`          // with families by their names
-	Kpack        string   `json:"kpack,omitempty"`
-	RulesFile    Name     `json:"rules,omitempty"`
-	AllowUnknown bool     `json:"allow_unknown,omitempty"`
-	SHA256       string   `json:"sha256,omitempty"`
-	Mirror       string   `json:"mirror,omitempty"`
-	Platform     string   `json:"platform,omitempty"`
-	Tarball      string   `json:"tarball,omitempty"`
-}
-
-// A Bundle is what a later check must know to judge a bundle as its making did.
-type Bundle struct {
-	Layout        string   `json:"layout"`
-	Apps          []Name   `json:"apps,omitempty"`           // the user's own binaries
-	Optional      []Name   `json:"optional,omitempty"`       // AMD's that the programs can start without
-	Patched       []Name   `json:"patched,omitempty"`        // whose copies were changed
-	WithoutStores []string `json:"without_stores,omitempty"` // left out on purpose
-}
-
-// BundleSource is the Source of a bundle.
-const BundleSource = "bundle"
-
-// Choices is all that decides which files a tree gets.
-type Choices struct {
-	Targets         []string `json:"targets"`
-	Kpack           string   `json:"kpack"`
-	Profile         string   `json:"profile,omitempty"`
-	Only            []string `json:"only,omitempty"`
-	Keep            []string `json:"keep,omitempty"`
-	Drop            []string `json:"drop,omitempty"`
-	AllowMissing    bool     `json:"allow_missing,omitempty"`
-	Merge           bool     `json:"merge,omitempty"`
-	StripComponents int      `json:"strip_components,omitempty"`
-	Prefix          string   `json:"prefix,omitempty"`
-	Rules           string   `json:"rules_sha256,omitempty"`
-	System          []string `json:"system,omitempty"`
-}
-
-// HasNoTargets reports whether the tree was made with -t none.
-func (o Choices) HasNoTargets() bool { return slices.Equal(o.Targets, []string{"none"}) }
-
-// Equal reports whether o and other would be stored alike.
-func (o Choices) Equal(other Choices) bool {
-	a, errA := json.Marshal(o)
-	b, errB := json.Marshal(other)
-	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
 
 // Sort orders the files by path, as Find needs them. A directory then comes
@@ -178,6 +105,7 @@ func decodeReceipt(data []byte) (*Receipt, error) {
 			return nil, fmt.Errorf("the entry for %.200q is not valid", f.Path)
 		}
 	}
+	r.Indexes = slices.DeleteFunc(r.Indexes, func(x KeptIndex) bool { return !x.isValid() })
 	r.Sort()
 	return &r, nil
 }
@@ -219,3 +147,21 @@ func (r *Receipt) Find(path string) *File {
 	}
 	return &r.Files[i]
 }
+
+// Latest returns the receipt of the install in dir. If an update was cut off, that is
+// the one which the next run will complete.
+func Latest(dir string) (r *Receipt, interrupted bool, err error) {
+	for _, name := range []string{JournalPath, ReceiptPath} {
+		if r, err = LoadReceipt(dir, name); err != nil {
+			return nil, false, fault.Failed("%w", err).WithHint("install again with --merge")
+		}
+		if r != nil {
+			return r, name == JournalPath, nil
+		}
+	}
+	return nil, false, fault.Usage("%s is not an install of rocm-prune: it has no receipt", dir).
+		WithHint("name the directory that was given to -C").Matching(ErrNoReceipt)
+}
+
+// ErrNoReceipt is the kind of error for a directory that is no install.
+var ErrNoReceipt = errors.New("there is no receipt")

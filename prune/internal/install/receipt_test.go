@@ -22,7 +22,7 @@ func TestFrozenSample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if f := r.Find("lib/caf\xe9"); f == nil || *f != (File{"lib/caf\xe9", Regular, 0o644, 3, 891568578, ""}) {
+	if f := r.Find("lib/caf\xe9"); f == nil || *f != (File{Path: "lib/caf\xe9", Type: Regular, Mode: 0o644, Size: 3, CRC32: 891568578}) {
 		t.Errorf("got %+v", f)
 	}
 	var again bytes.Buffer

@@ -28,12 +28,27 @@ type File struct {
 	Size  int64       `json:"size,omitempty"`
 	CRC32 uint32      `json:"crc32,omitempty"`
 	Link  Name        `json:"link,omitempty"`
+
+	// UserMode is the mode that the user has given a directory, which an upgrade leaves it.
+	UserMode *fs.FileMode `json:"user_mode,omitempty"`
+
+	// ModTime, in nanoseconds since 1970, is for what an update leaves in place: a directory,
+	// or a file that is reused. It gets this time and its Mode once all else has moved.
+	ModTime *int64 `json:"mtime_ns,omitempty"`
 }
 
 func (f *File) isValid() bool {
 	path := string(f.Path)
 	return fs.ValidPath(strings.ToValidUTF8(path, "?")) && path != "." && filepath.IsLocal(path) &&
-		(f.Type == Regular || f.Type == Directory || f.Type == Symlink) && f.Mode == f.Mode.Perm()
+		(f.Type == Regular || f.Type == Directory || f.Type == Symlink) &&
+		f.Mode == f.Mode.Perm() && f.finalMode() == f.finalMode().Perm()
+}
+
+func (f *File) finalMode() fs.FileMode {
+	if f.UserMode != nil {
+		return *f.UserMode
+	}
+	return f.Mode
 }
 
 // A Name is any bytes. JSON strings cannot hold those that are not UTF-8, so such

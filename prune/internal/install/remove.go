@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,112 +15,191 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// Latest returns the receipt of the install in dir. If an update was cut off, that is
-// the one which the next run will complete.
-func Latest(dir string) (r *Receipt, interrupted bool, err error) {
-	for _, name := range []string{JournalPath, ReceiptPath} {
-		if r, err = LoadReceipt(dir, name); err != nil {
-			return nil, false, fault.Failed("%w", err).WithHint("install again with --merge")
-		}
-		if r != nil {
-			return r, name == JournalPath, nil
-		}
-	}
-	return nil, false, fault.Usage("%s is not an install of rocm-prune: it has no receipt", dir).WithHint("name the directory that was given to -C")
-}
-
 // A Removal is what [Remove] did.
 type Removal struct {
 	Removed []File
 	Changed []string // files of the install that stay, since they are no longer as they were
 	Foreign []string // what stays because it was never part of it
+	Staged  int64    // bytes that stopped runs had left
 }
 
-// Remove deletes what the receipt in dir lists and is unchanged. The receipt goes
-// last, so a run that was killed can be repeated.
+// A remover deletes one install.
+type remover struct {
+	Removal
+	*Install
+	receipts []*Receipt // two if an update was cut off, so that a file may be of either
+	dirs     realDirectories
+	closed   []step // give the directories that stay their modes back
+}
+
+// Remove deletes what the receipt in dir lists and is unchanged, and what stopped runs have
+// left. It writes nothing. The receipt goes last, so a run that was killed can be repeated.
 func Remove(ctx context.Context, dir string, warn func(string)) (*Removal, error) {
 	absolute, err := osfile.Absolute(dir)
 	if err != nil {
 		return nil, fault.Usage("cannot open the directory %s: %w", dir, fault.Bare(err)).WithHint("check the path")
 	}
-	in := &Install{Options: Options{Dir: dir, Warn: warn}, path: absolute}
-	if _, _, err := Latest(dir); err != nil && !in.holdsOnlyAWorkspace() {
+	r := &remover{Install: &Install{Options: Options{Dir: dir, Warn: warn}, path: absolute}, dirs: newRealDirectories(absolute)}
+	_, _, err = Latest(dir)
+	if err != nil && (!errors.Is(err, ErrNoReceipt) || !r.hasLeftovers()) {
 		return nil, err
 	}
-	removal, err := in.remove(ctx)
-	in.Close()
-	if err != nil {
+	if err := r.remove(ctx, err == nil); err != nil {
 		return nil, fault.Writing(dir, err)
 	}
-	_ = syscall.Rmdir(in.path) // it stays if it holds something, or is a link
-	return removal, nil
+	if syscall.Rmdir(r.disk(OwnDir)) == nil {
+		_ = syscall.Rmdir(r.path) // it stays if it holds something, or is a link
+	}
+	return &r.Removal, nil
 }
 
-// holdsOnlyAWorkspace recognises what is left if a removal is killed at its very end.
-func (in *Install) holdsOnlyAWorkspace() bool {
-	top, _ := os.ReadDir(in.path)
-	own, _ := os.ReadDir(in.disk(OwnDir))
-	return len(top) == 1 && top[0].Name() == OwnDir && !slices.ContainsFunc(own, func(e fs.DirEntry) bool { return e.Name() != "work" })
+// hasLeftovers recognises a first install that was stopped, and a removal that was killed
+// at its very end.
+func (r *remover) hasLeftovers() bool {
+	own, err := os.ReadDir(r.disk(OwnDir))
+	return err == nil && len(own) == 0 || slices.ContainsFunc(workspacesOf(r.path), exists)
 }
 
-func (in *Install) remove(ctx context.Context) (*Removal, error) {
-	if err := in.claimInside(); err != nil {
-		return nil, err
+func (r *remover) remove(ctx context.Context, isInstall bool) error {
+	if exists(r.disk(OwnDir)) && !r.dirs.has(OwnDir) {
+		return fault.Usage("%s is not a directory", r.disk(OwnDir)).WithHint("move it away")
 	}
-	if err := in.recoverReceipt(ctx); err != nil || in.old == nil {
-		return new(Removal), err
+	// A run that has neither workspace yet would make the one inside.
+	for i, dir := range workspacesOf(r.path) {
+		if isInside := i == 0; !exists(dir) && (!isInside || !isInstall) {
+			continue
+		}
+		workspace, err := osfile.Claim(dir, r.Dir)
+		if fault.IsDiskFull(err) {
+			continue // no run can be holding a lock that cannot be made
+		} else if err != nil {
+			return err
+		}
+		defer workspace.Release()
+		workspace.WarnIfUnlocked(r.Warn)
 	}
-	dirs := newRealDirectories(in.disk)
-	differences, err := CompareAll(ctx, in.old.Files, Content, dirs.place)
-	if err != nil {
-		return nil, err
+	if err := r.removeInstall(ctx); err != nil {
+		return err
 	}
-	for i, f := range in.old.Files {
-		if f.Type == Directory && differences[i] == nil {
-			in.makeWritable(string(f.Path))
+	return r.removeOwnFiles()
+}
+
+func (r *remover) removeInstall(ctx context.Context) error {
+	for _, name := range []string{ReceiptPath, JournalPath} {
+		receipt, err := LoadReceipt(r.path, name)
+		if err != nil {
+			return fault.Failed("%w", err).WithHint("install again with --merge")
+		}
+		if receipt != nil {
+			r.receipts = append(r.receipts, receipt)
 		}
 	}
-	removal := new(Removal)
-	for i, f := range slices.Backward(in.old.Files) {
+	defer func() {
+		for _, s := range slices.Backward(r.closed) {
+			_ = s.undo() // it cannot fail
+		}
+	}()
+	for _, receipt := range r.receipts {
+		if err := r.openDirectories(receipt); err != nil {
+			return err
+		}
+	}
+	for _, receipt := range r.receipts {
+		if err := r.removeFiles(ctx, receipt); err != nil {
+			return err
+		}
+	}
+	r.removeDirectories()
+	// What differs from one receipt may have gone as a file of the other.
+	r.Changed = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.Changed))), func(name string) bool { return !exists(r.disk(name)) })
+	if len(r.receipts) > 0 {
+		r.Foreign = r.listForeign("")
+	}
+	return nil
+}
+
+// openDirectories lets the owner into each directory, whatever mode it has been given.
+func (r *remover) openDirectories(receipt *Receipt) error {
+	for _, f := range receipt.Files {
 		name := string(f.Path)
-		switch difference := differences[i]; {
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case errors.Is(difference, ErrMissing):
-		case difference != nil:
-			removal.Changed = append(removal.Changed, name)
-		case f.Type == Directory:
-			if syscall.Rmdir(in.disk(name)) != nil { // the user has files in it
-				_ = os.Chmod(in.disk(name), f.Mode)
-			}
-		default:
-			if err := os.Remove(in.disk(name)); err != nil {
-				return nil, fault.Failed("cannot remove %s: %w", filepath.Join(in.Dir, name), fault.Bare(err)).
-					WithHint("mend that, as by making its folder yours, and run remove again")
-			}
-			removal.Removed = append(removal.Removed, f)
+		if f.Type != Directory || !r.dirs.has(name) {
+			continue
+		}
+		if info, err := os.Lstat(r.disk(name)); err == nil && info.Mode()&0o700 != 0o700 {
+			opening := r.modeStep(name, info.Mode(), info.Mode()|0o700)
+			_, r.closed = opening.do(), append(r.closed, opening)
+		}
+		if err := checkSearchable(r.disk(name)); err != nil {
+			return r.cannot("look into", name, err)
 		}
 	}
-	slices.Reverse(removal.Changed)
-	removal.Foreign = in.listForeign("")
-	return removal, os.Remove(in.disk(ReceiptPath))
+	return nil
 }
 
-func (in *Install) makeWritable(dir string) {
-	if info, err := os.Lstat(in.disk(dir)); err == nil && info.Mode()&0o700 != 0o700 {
-		_ = os.Chmod(in.disk(dir), info.Mode()|0o700) // if it mattered, removing fails
+func (r *remover) removeFiles(ctx context.Context, receipt *Receipt) error {
+	differences, err := CompareAll(ctx, receipt.Files, Content, r.dirs.place)
+	if err != nil {
+		return err
+	}
+	for i, f := range receipt.Files {
+		name := string(f.Path)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case errors.Is(differences[i], ErrMissing):
+		case differences[i] != nil:
+			r.Changed = append(r.Changed, name)
+		case f.Type != Directory:
+			if err := os.Remove(r.disk(name)); err != nil {
+				return r.cannot("remove", name, err)
+			}
+			r.Removed = append(r.Removed, f)
+		}
+	}
+	return nil
+}
+
+func (r *remover) removeDirectories() {
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(r.dirs.known))) {
+		if r.dirs.has(name) && r.lists(name) {
+			_ = syscall.Rmdir(r.disk(name)) // it stays if the user has files in it
+		}
 	}
 }
 
-// listForeign returns the topmost paths in a directory that the receipt lacks.
-func (in *Install) listForeign(dir string) (names []string) {
-	entries, _ := os.ReadDir(in.disk(dir)) // what cannot be read has not been touched either
+func (r *remover) lists(name string) bool {
+	return slices.ContainsFunc(r.receipts, func(receipt *Receipt) bool { return receipt.Find(name) != nil })
+}
+
+func (r *remover) cannot(do, name string, err error) error {
+	return fault.Failed("cannot %s %s: %w", do, filepath.Join(r.Dir, name), fault.Bare(err)).
+		WithHint("mend that, as by making its folder yours, and run remove again")
+}
+
+func (r *remover) removeOwnFiles() error {
+	r.settleIndexes(r.path, new(Receipt))
+	for _, dir := range workspacesOf(r.path) {
+		r.Staged += sizeOf(dir)
+		if err := osfile.ClearWorkspace(dir); err != nil {
+			return err
+		}
+	}
+	if err := os.Remove(r.disk(ReceiptPath)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// listForeign returns the topmost paths in a directory that no receipt has.
+func (r *remover) listForeign(dir string) (names []string) {
+	entries, _ := os.ReadDir(r.disk(dir)) // what cannot be read has not been touched either
 	for _, entry := range entries {
-		switch name := path.Join(dir, entry.Name()); {
-		case name == ReceiptPath, name == path.Dir(JournalPath):
-		case entry.IsDir() && (name == OwnDir || in.old.Find(name) != nil):
-			names = append(names, in.listForeign(name)...)
-		case in.old.Find(name) == nil:
+		name := path.Join(dir, entry.Name())
+		switch {
+		case name == ReceiptPath, name == workPath, name == indexesPath:
+		case entry.IsDir() && (name == OwnDir || r.lists(name)):
+			names = append(names, r.listForeign(name)...)
+		case !r.lists(name):
 			names = append(names, name)
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // A step is one change of the directory that can be taken back.
@@ -21,13 +21,22 @@ type step struct {
 }
 
 // complete finishes the commit of a run that was killed. The user may have put
-// something in its way since.
+// something in its way since, which is then saved.
 func (in *Install) complete(ctx context.Context, next *Receipt) error {
-	p, err := in.planSwitch(ctx, next, in.Merge || next.Options.Merge)
+	p, err := in.planSwitch(ctx, next, manners{savesOthers: true})
 	if err != nil {
 		return err
 	}
-	return in.switchTo(next, p, false)
+	if err := in.switchTo(next, p, false); err != nil {
+		return err
+	}
+	in.keepsDownload = false
+	if len(next.Indexes) > 0 && !exists(next.Indexes[0].path(in.path)) {
+		in.nextIndex = &next.Indexes[0]
+	}
+	in.settleIndexes(in.path, next)
+	in.nextIndex = nil
+	return nil
 }
 
 // switchTo turns the old install into the staged one, whose receipt is the journal.
@@ -44,7 +53,7 @@ func (in *Install) switchTo(next *Receipt, p *switchPlan, mayRollBack bool) erro
 	}
 	in.old = next
 	if len(p.saved) > 0 {
-		in.Warn(fmt.Sprintf("%s had been changed; your version is now in %s", text.List(p.saved, mostNames), filepath.Join(in.Dir, p.savedDir)))
+		in.Warn(fmt.Sprintf("%s had to make way; your version is now in %s", text.List(p.saved, mostNames), filepath.Join(in.Dir, p.savedDir)))
 	}
 	if len(p.left) > 0 {
 		in.Warn(fmt.Sprintf("no longer part of the install, but left because it has been changed: %s", text.List(p.left, mostNames)))
@@ -84,18 +93,55 @@ func (in *Install) attempt(change func() error) error {
 }
 
 func (in *Install) moveStep(name, from, to string) step {
-	return step{name, func() error { return os.Rename(from, to) }, func() error { return os.Rename(to, from) }}
+	return step{name, func() error { return move(from, to) }, func() error { return move(to, from) }}
+}
+
+// move renames. A directory in a lower layer of a container's image cannot be renamed, so
+// that moves piece by piece.
+func move(from, to string) error {
+	err := os.Rename(from, to)
+	if info, _ := os.Lstat(from); !errors.Is(err, syscall.EXDEV) || info == nil || !info.IsDir() {
+		return err
+	}
+	if err := moveContent(from, to); err != nil {
+		_ = moveContent(to, from) // the first failure is the one to report
+		return err
+	}
+	return nil
+}
+
+func moveContent(from, to string) error {
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	if !info.IsDir() {
+		return os.Rename(from, to)
+	}
+	_ = os.Chmod(from, info.Mode()|0o700) // if it was needed and fails, so does the rest
+	if err := os.MkdirAll(to, 0o700); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(from)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		err = moveContent(filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()))
+	}
+	if err != nil {
+		return err
+	}
+	setModeAndTime(to, info.Mode(), info.ModTime())
+	return os.Remove(from)
 }
 
 // saveStep moves a user's version of a file to where it stays.
 func (in *Install) saveStep(name, to string) step {
 	s := in.moveStep(name, in.disk(name), to)
-	move, moveBack := s.do, s.undo
+	moveThere, moveBack := s.do, s.undo
 	s.do = func() error {
 		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
 			return err
 		}
-		return move()
+		return moveThere()
 	}
 	s.undo = func() error {
 		err := moveBack()
@@ -107,58 +153,19 @@ func (in *Install) saveStep(name, to string) step {
 	return s
 }
 
-// modeStep never fails: not every file system has modes, and where one mattered, the
-// next step fails.
-func (in *Install) modeStep(name string, from, to fs.FileMode) step {
-	set := func(mode fs.FileMode) func() error {
-		return func() error {
-			_ = os.Chmod(in.disk(name), mode)
-			return nil
-		}
-	}
-	return step{name, set(to), set(from)}
-}
-
 // removeDirectoryStep leaves a directory in which the user has files.
-func (in *Install) removeDirectoryStep(name string, mode fs.FileMode) step {
-	removed := false
+func (in *Install) removeDirectoryStep(name string) step {
+	var removed fs.FileInfo
 	do := func() error {
-		removed = os.Remove(in.disk(name)) == nil
+		if info, err := os.Lstat(in.disk(name)); err == nil && os.Remove(in.disk(name)) == nil {
+			removed = info
+		}
 		return nil
 	}
 	return step{name, do, func() error {
-		if !removed {
+		if removed == nil {
 			return nil
 		}
-		return errors.Join(os.Mkdir(in.disk(name), 0o700), os.Chmod(in.disk(name), mode))
+		return errors.Join(os.Mkdir(in.disk(name), 0o700), os.Chmod(in.disk(name), removed.Mode()))
 	}}
-}
-
-// realDirectories knows which paths of a tree are directories that no symlink leads
-// to. A user may have put a link in place of one of ours, and what lies behind it is theirs.
-type realDirectories struct {
-	locate func(name string) string
-	known  map[string]bool
-}
-
-func newRealDirectories(locate func(name string) string) realDirectories {
-	return realDirectories{locate, map[string]bool{"": true}}
-}
-
-func (r realDirectories) has(dir string) bool {
-	is, ok := r.known[dir]
-	if !ok {
-		info, err := os.Lstat(r.locate(dir))
-		is = err == nil && info.IsDir() && r.has(tree.Dir(dir))
-		r.known[dir] = is
-	}
-	return is
-}
-
-// place returns where a path is on disk, or "" if a symlink lies on the way.
-func (r realDirectories) place(name string) string {
-	if !r.has(tree.Dir(name)) {
-		return ""
-	}
-	return r.locate(name)
 }

@@ -20,7 +20,7 @@ type Destination struct {
 	DryRun          bool
 
 	archive.WriteOptions
-	Merge, StripWrapper, IsBundle bool
+	Merge, StripWrapper, IsBundle, IsUpgrade bool
 }
 
 // IsStream reports whether a reader sees the output as it is written.
@@ -92,7 +92,7 @@ type Output struct {
 func (d *Destination) Open(ctx context.Context) (*Output, error) {
 	if d.Directory != "" {
 		in, err := install.Open(ctx, install.Options{
-			Dir: d.Directory, Merge: d.Merge, StripWrapper: d.StripWrapper, IsBundle: d.IsBundle,
+			Dir: d.Directory, Merge: d.Merge, StripWrapper: d.StripWrapper, IsBundle: d.IsBundle, IsUpgrade: d.IsUpgrade,
 			Threads: d.Threads, MaxSize: d.MaxSize, Warn: d.OnWarning,
 		})
 		if err != nil {

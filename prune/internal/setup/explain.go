@@ -45,8 +45,6 @@ func remedyFor(err error) string {
 		return "one of the two is damaged or has changed; delete the index, or run without --index"
 	case errors.Is(err, archive.ErrEntry):
 		return "leave it out with --drop, or write a tar with -o"
-	case fault.IsDiskFull(err):
-		return "free some space, or keep less, as with --profile runtime; -n shows the size"
 	}
 	return ""
 }

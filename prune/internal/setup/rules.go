@@ -5,6 +5,7 @@ package setup
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
 
@@ -60,9 +61,20 @@ func (c Choice) Select(ctx context.Context) (rs *rules.Rules, selection *rules.S
 		return rs, nil, nil
 	}
 	selection, err = rs.Select(c.Targets, rules.SelectOptions{
-		AllowUnknown: c.AllowUnknown, Native: func() ([]string, error) { return gpu.Require(ctx, c.Warn) },
+		AllowUnknown: c.AllowUnknown, Native: func() ([]string, error) { return c.requireGPU(ctx) },
 	})
 	return rs, selection, err
+}
+
+// ErrNoGPU is the kind of error when this machine's GPUs are asked for, and it has none.
+var ErrNoGPU = errors.New("no AMD GPU was found")
+
+func (c Choice) requireGPU(ctx context.Context) ([]string, error) {
+	targets, err := gpu.Require(ctx, c.Warn)
+	if err != nil {
+		return nil, fault.New(ErrNoGPU, "%w", err)
+	}
+	return targets, nil
 }
 
 // OrSilence returns a callback that can be called, for one that may be nil.

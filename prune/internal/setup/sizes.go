@@ -38,5 +38,5 @@ func (s Sizes) Explain(err error) error {
 	}
 	return fault.Unfit("the output would be larger than --max-size allows, %s bytes; its largest parts so far, unpacked: %s",
 		humanize.Comma(tooLarge.Limit), strings.Join(parts, ", ")).
-		WithHint("keep less, with fewer targets, --kpack or --drop; -n shows all sizes")
+		WithHint("keep less, with fewer targets, --kpack or --drop; -n shows all sizes").Matching(tooLarge)
 }

@@ -6,9 +6,14 @@ import (
 	"path/filepath"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// Read lists a directory. Devices, FIFOs and sockets are left out.
+// A FileID tells the files on disk apart, whatever their names.
+type FileID struct{ device, inode uint64 }
+
+// Read lists a directory. Devices, FIFOs and sockets are left out, and so are the folders
+// that rocm-prune keeps for itself: receipts, saved files and stages are no part of a tree.
 func Read(dir string) (*Tree, error) {
 	root, err := filepath.EvalSymlinks(dir)
 	if info, _ := os.Stat(root); err == nil && (info == nil || !info.IsDir()) {
@@ -21,6 +26,9 @@ func Read(dir string) (*Tree, error) {
 	err = filepath.WalkDir(root, func(disk string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return cannotRead(disk, err)
+		}
+		if entry.IsDir() && disk != root && osfile.IsOwn(entry.Name()) {
+			return filepath.SkipDir
 		}
 		node, err := Stat(disk, entry.Info)
 		if err != nil {
@@ -38,6 +46,27 @@ func Read(dir string) (*Tree, error) {
 		return err
 	})
 	return t, err
+}
+
+// RealRoot returns where the ROCm tree of dir really is. AMD's packages make /opt/rocm/lib
+// and /opt/rocm/bin links into /opt/rocm/core-X.Y, and the libraries look for their packs
+// from there.
+func RealRoot(dir string) string {
+	root := ""
+	for _, name := range []string{"lib", "bin"} {
+		target, err := filepath.EvalSymlinks(filepath.Join(dir, name))
+		if err != nil {
+			continue
+		}
+		if filepath.Base(target) != name || root != "" && root != filepath.Dir(target) {
+			return dir
+		}
+		root = filepath.Dir(target)
+	}
+	if root == "" || (osfile.Use{Path: root}).IsSame(osfile.Use{Path: dir}) {
+		return dir
+	}
+	return root
 }
 
 // Stat returns the node of a path on disk, or nil for a special file.

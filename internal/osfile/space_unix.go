@@ -1,0 +1,23 @@
+//go:build unix
+
+package osfile
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// FreeSpace returns how many bytes this user may add to the file system of a directory.
+// Some, such as those of cloud drives, do not tell.
+func FreeSpace(dir string) (free int64, ok bool) {
+	var info unix.Statfs_t
+	if unix.Statfs(dir, &info) != nil || info.Blocks == 0 {
+		return 0, false
+	}
+	blocks := info.Bavail
+	if os.Geteuid() == 0 { // who may use the reserve
+		blocks = info.Bfree
+	}
+	return int64(blocks * uint64(info.Bsize)), true
+}

@@ -1,0 +1,171 @@
+package prune
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/release"
+)
+
+// remembered ties each option that an upgrade repeats to its field in a recipe. Storing,
+// inheriting, clearing and comparing all go by this list. An option that decides which files
+// there are belongs in the recipe's Options, and any other in its Request.
+func remembered(o *Options, recipe *install.Origin) []setting {
+	choices, request := &recipe.Options, recipe.Request
+	return []setting{
+		listSetting("targets", &o.Targets, &request.Targets).shownAs(strings.Join(choices.Targets, ", ")),
+		listSetting("only", &o.Only, &choices.Only),
+		textSetting("kpack", &o.Kpack, &request.Kpack).shownAs(choices.Kpack),
+		textSetting("profile", &o.Profile, &choices.Profile),
+		listSetting("keep", &o.Keep, &choices.Keep),
+		listSetting("drop", &o.Drop, &choices.Drop),
+		textSetting("rules", &o.RulesFile, &request.RulesFile),
+		valueSetting("allow-unknown", &o.AllowUnknown, &request.AllowUnknown),
+		valueSetting("allow-missing", &o.AllowMissing, &choices.AllowMissing),
+		valueSetting("strip-components", &o.StripComponents, &choices.StripComponents),
+		textSetting("prefix", &o.Prefix, &choices.Prefix),
+		textSetting("sha256", &o.SHA256, &request.SHA256),
+		valueSetting("seek", &o.Seek, &request.Seek),
+		textSetting("index", &o.Index, &request.Index),
+		textSetting("mirror", &o.Mirror, &request.Mirror),
+		textSetting("platform", &o.Platform, &request.Platform),
+		textSetting("tarball", &o.Tarball, &request.Tarball),
+	}
+}
+
+// A setting is one option, and its field in one recipe.
+type setting struct {
+	flag    string
+	words   string // what the recipe has; empty for nothing
+	store   func()
+	inherit func() // unless the option is given
+}
+
+func (s setting) shownAs(outcome string) setting {
+	s.words = outcome
+	return s
+}
+
+func valueSetting[T bool | int](flag string, option, field *T) setting {
+	var zero T
+	s := setting{flag: flag, store: func() { *field = *option }, inherit: func() { *option = cmp.Or(*option, *field) }}
+	if *field != zero {
+		s.words = fmt.Sprint(*field)
+	}
+	return s
+}
+
+func textSetting[O, F ~string](flag string, option *O, field *F) setting {
+	return setting{flag, string(*field), func() { *field = F(*option) }, func() { *option = cmp.Or(*option, O(*field)) }}
+}
+
+func listSetting(flag string, option, field *[]string) setting {
+	return setting{flag, strings.Join(*field, ", "), func() { *field = *option }, func() {
+		if len(text.SplitList(*option)) == 0 {
+			*option = *field
+		}
+	}}
+}
+
+// recipeOf returns the recipe of a run, short of what only the reading tells. inputTargets
+// are those for which the input has kernels.
+func recipeOf(j *job, in *input, inputTargets []string) install.Origin {
+	policy := j.filter.Policy()
+	recipe := install.Origin{
+		Source: in.name, Version: in.version, Request: &install.Request{Source: repeatableSource(j.opts.Source)},
+		Options: install.Choices{Targets: listTargets(policy.Selection), Kpack: string(policy.Kpack), Rules: j.rules.Digest()},
+	}
+	for _, s := range remembered(repeatable(j, inputTargets), &recipe) {
+		s.store()
+	}
+	return recipe
+}
+
+// repeatable returns the options in their normal forms, as they hold on another day and
+// from another directory, and without secrets.
+func repeatable(j *job, inputTargets []string) *Options {
+	o, policy := *j.opts, j.filter.Policy()
+	o.Only, o.Profile, o.Keep, o.Drop = policy.Only, policy.Profile, policy.Keep, policy.Drop
+	o.Kpack, o.SHA256 = Kpack(text.Fold(string(o.Kpack))), j.sha256
+	o.RulesFile, o.Index = repeatablePath(o.RulesFile), repeatablePlace(o.Index)
+	if isShelf(j.opts.Index) && o.Index != "" && !fetch.IsURL(o.Index) {
+		o.Index += string(os.PathSeparator)
+	}
+	if mirror, err := fetch.ParseURL(o.Mirror); err == nil {
+		o.Mirror = strings.ReplaceAll(fetch.Redact(mirror), "%7Bchannel%7D", "{channel}")
+	}
+
+	// A GPU that was only detected, and that the input lacks, must not be required next time.
+	o.Targets = nil
+	for _, r := range policy.Selection.Requests {
+		if !r.Detected || slices.Contains(inputTargets, r.Name) {
+			_, isKnown := j.rules.Targets[r.Name]
+			o.Targets, o.AllowUnknown = append(o.Targets, r.Name), o.AllowUnknown || r.Detected && !isKnown
+		}
+	}
+	if policy.Selection.All || len(o.Targets) == 0 {
+		o.Targets = listTargets(policy.Selection)
+	}
+	return &o
+}
+
+func repeatableSource(source string) install.Name {
+	if release.IsSpec(source) {
+		return install.Name(text.Fold(source))
+	}
+	return install.Name(repeatablePlace(source))
+}
+
+// repeatablePlace returns "" for a URL that needs its secrets.
+func repeatablePlace(place string) string {
+	address, err := fetch.ParseURL(place)
+	switch {
+	case err != nil:
+		return repeatablePath(place)
+	case address.User != nil || address.RawQuery != "":
+		return ""
+	}
+	return fetch.Redact(address)
+}
+
+// repeatablePath returns a path as it holds from any directory, or "" for a stream.
+func repeatablePath(path string) string {
+	absolute, err := osfile.Absolute(path)
+	if path == "" || path == "-" || err != nil || osfile.InPlace(path) || path == "/dev/stdin" {
+		return ""
+	}
+	return absolute
+}
+
+// changesBetween says in words how one recipe differs from another.
+func changesBetween(old, next install.Origin) (changes []string) {
+	add := func(what, before, after string) {
+		if before != after {
+			changes = append(changes, fmt.Sprintf("%s: %s -> %s", what, cmp.Or(before, "none"), cmp.Or(after, "none")))
+		}
+	}
+	add("version", old.Version, next.Version)
+	add("source", old.Source, next.Source)
+	if release.IsSpec(string(old.Request.Source)) && release.IsSpec(string(next.Request.Source)) {
+		add("release", string(old.Request.Source), string(next.Request.Source))
+	}
+	before := remembered(new(Options), &old)
+	for i, after := range remembered(new(Options), &next) {
+		what := "--" + after.flag
+		if after.flag == "targets" {
+			what = after.flag
+		}
+		add(what, before[i].words, after.words)
+	}
+	if old.Options.Rules != next.Options.Rules {
+		changes = append(changes, "rules: they are not those that the install was made with")
+	}
+	return changes
+}
