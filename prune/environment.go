@@ -71,7 +71,8 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	set("HIP_DEVICE_LIB_PATH", existing("lib/llvm/amdgcn/bitcode")...)
 	prepend("PATH", existing("bin", "lib/llvm/bin")...)
 	prepend("CMAKE_PREFIX_PATH", root)
-	if hip, _ := fs.Glob(os.DirFS(root), "bin/amdhip64*.dll"); len(hip) > 0 {
+	hip, _ := fs.Glob(os.DirFS(root), "bin/amdhip64*.dll")
+	if len(hip) > 0 {
 		warn(fmt.Sprintf("Windows looks in System32 before PATH, so a program may get the driver's %s and not this one; "+
 			`put that file beside the program, with amd_comgr and rocm_kpack, or use "rocm-prune bundle"`, path.Base(hip[0])))
 	}
@@ -80,6 +81,11 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 		prepend("LD_LIBRARY_PATH", existing(slices.Concat([]string{"lib", "lib/llvm/lib"}, openMP, []string{"lib/rocm_sysdeps/lib"})...)...)
 	}
 	prepend("LIBRARY_PATH", existing("lib")...)
+	// CMake gives a program no run path to a directory that the linker searches by itself,
+	// as it does those of LIBRARY_PATH. From 3.27 on, it can be told to make an exception.
+	for _, language := range []string{"C", "CXX", "HIP"} {
+		set("CMAKE_"+language+"_IMPLICIT_LINK_DIRECTORIES_EXCLUDE", existing("lib")...)
+	}
 	prepend("CPATH", existing("include")...)
 	prepend("PKG_CONFIG_PATH", existing("lib/pkgconfig", "share/pkgconfig")...)
 	return variables, nil

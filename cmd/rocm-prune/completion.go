@@ -20,7 +20,7 @@ func addCompletions(command *cobra.Command) {
 		"targets": completeTargets, "add-target": completeTargets, "only": completeComponents, "directory": directories, "rocm": directories,
 		"kpack": words("drop", "blas", "keep"), "profile": words("sdk", "runtime"), "platform": words("linux", "windows"),
 		"format": words("tar", "gz", "zst", "xz", "zip"), "progress": words("auto", "bar", "plain", "json", "none"),
-		"layout": words("bin", "flat"), "shell": words("sh", "fish", "powershell", "github"),
+		"layout": words("bin", "flat"), "shell": words(envFormNames()...),
 	} {
 		_ = command.RegisterFlagCompletionFunc(flag, complete) // fails for a flag that this command lacks
 	}

@@ -2,61 +2,92 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"slices"
 	"strings"
+	"unicode"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-// A speller spells a variable as one statement. None leaves an empty item in a
-// list, which would mean the current directory.
-type speller func(prune.Variable) string
+// The forms of env that a shell runs. A list is read when the script runs, so that the
+// script can be saved. None leaves an empty item, which would mean the current directory.
 
-// parseShell returns the shell of that name.
-func parseShell(name string) (speller, error) {
-	switch strings.ToLower(strings.TrimSpace(name)) {
-	case "sh", "bash", "zsh":
-		return spellSh, nil
-	case "fish":
-		return spellFish, nil
-	case "powershell", "pwsh":
-		return spellPowerShell, nil
-	case "github":
-		return spellGitHub, nil
+// shWithout defines a function that prints a list without the first of each named item.
+const shWithout = `rocm_prune_without() { list=":$1:"; shift; for item in "$@"; do ` +
+	`case $list in *":$item:"*) list=${list%%":$item:"*}:${list#*":$item:"};; esac; done; list=${list#:}; printf %s "${list%:}"; };`
+
+func spellSh(changes []envChange) (string, error) {
+	var removals, exports strings.Builder
+	for _, c := range changes {
+		if len(c.stale) > 0 {
+			fmt.Fprintf(&removals, `%s=$(rocm_prune_without "${%[1]s-}" %s); [ -n "$%[1]s" ] || unset %[1]s;`+"\n", c.Name, quoteAll(c.stale, text.ShellWord))
+		}
+		switch {
+		case len(c.Values) > 0 && c.IsList:
+			fmt.Fprintf(&exports, `export %s=%s"${%[1]s:+%[3]s$%[1]s}"`+"\n", c.Name, text.ShellWord(c.own()), listSeparator)
+		case len(c.Values) > 0:
+			fmt.Fprintf(&exports, "export %s=%s\n", c.Name, text.ShellWord(c.own()))
+		case !c.IsList:
+			fmt.Fprintf(&removals, "unset %s;\n", c.Name)
+		}
 	}
-	return nil, fault.Usage("unknown shell %q", name).WithHint("--shell takes sh, fish, powershell or github")
+	if removals.Len() == 0 {
+		return exports.String(), nil
+	}
+	return shWithout + "\n" + removals.String() + "unset -f rocm_prune_without;\n" + exports.String(), nil
 }
 
-const listSeparator = string(os.PathListSeparator)
-
-func spellSh(v prune.Variable) string {
-	statement := "export " + v.Name + "=" + text.ShellWord(strings.Join(v.Values, listSeparator))
-	if v.IsList {
-		statement += fmt.Sprintf(`"${%s:+%s$%[1]s}"`, v.Name, listSeparator)
+func quoteAll(values []string, quote func(string) string) string {
+	var quoted []string
+	for _, value := range values {
+		quoted = append(quoted, quote(value))
 	}
-	return statement
+	return strings.Join(quoted, " ")
 }
 
-func spellFish(v prune.Variable) string {
-	statement := "set -gx " + v.Name
-	for _, value := range v.Values {
-		statement += " '" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(value) + "'"
+// spellFish counts on fish taking any variable that ends in PATH for a list.
+func spellFish(changes []envChange) (string, error) {
+	var script strings.Builder
+	for _, c := range changes {
+		for _, item := range c.stale {
+			fmt.Fprintf(&script, "begin; set -l at (contains -i -- %s $%s); and set -e %[2]s[$at]; end;\n", fishWord(item), c.Name)
+		}
+		switch {
+		case len(c.Values) > 0 && c.IsList:
+			fmt.Fprintf(&script, "set -gx %s %s (string match -v -- '' $%[1]s);\n", c.Name, quoteAll(c.Values, fishWord))
+		case len(c.Values) > 0:
+			fmt.Fprintf(&script, "set -gx %s %s;\n", c.Name, fishWord(c.own()))
+		case c.IsList:
+			fmt.Fprintf(&script, "set -q %s[1]; or set -e %[1]s;\n", c.Name)
+		default:
+			fmt.Fprintf(&script, "set -e %s;\n", c.Name)
+		}
 	}
-	if v.IsList { // fish takes any variable that ends in PATH for a list
-		statement += fmt.Sprintf(" (string match -v -- '' $%s)", v.Name)
-	}
-	return statement + ";"
+	return script.String() + "true;\n", nil // set passes on the status of what came before it
 }
 
-func spellPowerShell(v prune.Variable) string {
-	statement := "$env:" + v.Name + " = " + powerShellWord(strings.Join(v.Values, listSeparator))
-	if v.IsList {
-		statement += fmt.Sprintf(" + $(if ($env:%s) { '%s' + $env:%[1]s })", v.Name, listSeparator)
+func fishWord(s string) string {
+	return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'"
+}
+
+func spellPowerShell(changes []envChange) (string, error) {
+	var script strings.Builder
+	for _, c := range changes {
+		for _, item := range c.stale {
+			fmt.Fprintf(&script, `& { $items = [Collections.ArrayList]("$env:%s" -split '%s'); $items.Remove(%s); $env:%[1]s = $items -join '%[2]s' }`+"\n",
+				c.Name, listSeparator, powerShellWord(item))
+		}
+		switch {
+		case len(c.Values) > 0 && c.IsList:
+			fmt.Fprintf(&script, "$env:%s = %s + $(if ($env:%[1]s) { '%[3]s' + $env:%[1]s })\n", c.Name, powerShellWord(c.own()), listSeparator)
+		case len(c.Values) > 0:
+			fmt.Fprintf(&script, "$env:%s = %s\n", c.Name, powerShellWord(c.own()))
+		case c.IsList:
+			fmt.Fprintf(&script, "if (-not $env:%s) { $env:%[1]s = $null }\n", c.Name)
+		default:
+			fmt.Fprintf(&script, "$env:%s = $null\n", c.Name)
+		}
 	}
-	return statement
+	return script.String(), nil
 }
 
 // powerShellWord quotes s. PowerShell also ends a string at a typographic quote.
@@ -64,20 +95,25 @@ func powerShellWord(s string) string {
 	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(s) + "'"
 }
 
-// spellGitHub spells a variable for the files $GITHUB_ENV and $GITHUB_OUTPUT. Nothing
-// is expanded there, so a list takes the value that it has now.
-func spellGitHub(v prune.Variable) string {
-	values := v.Values
-	if present := os.Getenv(v.Name); v.IsList && present != "" {
-		values = append(slices.Clone(values), present)
+// spellCmd writes a batch file. cmd reads that in the console's code page, cannot
+// escape a quote within quotes, and may be set to expand what follows a !.
+func spellCmd(changes []envChange) (string, error) {
+	var script strings.Builder
+	for _, c := range changes {
+		value, extends := c.own(), c.IsList
+		if len(c.stale) > 0 { // cmd has no safe way to take one item out of a list
+			value, extends = c.whole(), false
+		}
+		if strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxASCII || unicode.IsControl(r) || r == '"' || r == '!' }) {
+			return "", cannotHold("cmd", c.Name, value, `plain ASCII without " and !`)
+		}
+		value = strings.ReplaceAll(value, "%", "%%")
+		if extends {
+			fmt.Fprintf(&script, `@if defined %s set "%[1]s=%s;%%%[1]s%%"`+"\r\n@if not defined %[1]s ", c.Name, value)
+		} else {
+			script.WriteString("@")
+		}
+		fmt.Fprintf(&script, `set "%s=%s"`+"\r\n", c.Name, value)
 	}
-	value := strings.Join(values, listSeparator)
-	if !strings.ContainsAny(value, "\r\n") {
-		return v.Name + "=" + value
-	}
-	delimiter := "EOF"
-	for strings.Contains(value, delimiter) {
-		delimiter += "_"
-	}
-	return v.Name + "<<" + delimiter + "\n" + value + "\n" + delimiter
+	return script.String(), nil
 }

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -10,40 +12,115 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-func TestAnyNameSurvivesItsShell(t *testing.T) {
+// treeNamed makes a directory with some others in it.
+func treeNamed(t *testing.T, name string, dirs ...string) string {
+	t.Helper()
+	root := filepath.Join(t.TempDir(), name)
+	for _, dir := range dirs {
+		must(t, os.MkdirAll(filepath.Join(root, dir), 0o755))
+	}
+	return root
+}
+
+// withLists starts a test with no earlier env, and with only LIBRARY_PATH set among the lists that it reads.
+func withLists(t *testing.T) {
+	for name, value := range map[string]string{activeInstall: "", "LD_LIBRARY_PATH": "", "CPATH": "", "LIBRARY_PATH": "/a:/b"} {
+		t.Setenv(name, value)
+	}
+}
+
+func TestAnyNameSurvivesItsShellAndASecondEnv(t *testing.T) {
 	oracle.Need(t, "sh")
-	dir := filepath.Join(t.TempDir(), "it's $(a) `b` \"c\" \\' *;\n#ü!")
-	if err := os.MkdirAll(filepath.Join(dir, "lib"), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	warned := false
-	variables, err := prune.Environment(dir, func(string) { warned = true })
-	if err != nil || !warned {
-		t.Fatalf("%v; the semicolon got a warning: %v", err, warned)
-	}
-	t.Setenv("LD_LIBRARY_PATH", "")
-	t.Setenv("LIBRARY_PATH", "/a:/b")
-	for _, name := range []string{"sh", "bash", "zsh", "fish"} {
-		t.Run(name, func(t *testing.T) {
-			spell, _ := parseShell(name)
-			var script strings.Builder
-			for _, v := range variables {
-				script.WriteString(spell(v) + "\n")
+	withLists(t)
+	t.Setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+	t.Setenv("POWERSHELL_UPDATECHECK", "Off")
+	const odd = "it's $(a) `b` \"c\" \\' *;\n#ü! [x]’"
+	for shell, use := range map[string]string{
+		"sh": `eval "$(rocm-prune env "$DIR")"`, "bash": `eval "$(rocm-prune env "$DIR")"`, "zsh": `eval "$(rocm-prune env "$DIR" --shell zsh)"`,
+		"fish": `rocm-prune env $DIR --shell fish | source`,
+		"pwsh": `rocm-prune env $env:DIR --shell powershell | Out-String | Invoke-Expression`,
+	} {
+		t.Run(shell, func(t *testing.T) {
+			if _, err := exec.LookPath(shell); err != nil && shell == "pwsh" {
+				t.Skip("needs PowerShell")
 			}
-			got := oracle.Run(t, nil, name, "-c", script.String()+"printenv ROCM_PATH LD_LIBRARY_PATH LIBRARY_PATH")
-			if want := dir + "\n" + dir + "/lib\n" + dir + "/lib:/a:/b\n"; string(got) != want {
-				t.Errorf("%s: got %q, want %q", name, got, want)
+			first, second := treeNamed(t, odd, "lib", "include", "lib/llvm/lib"), treeNamed(t, odd, "lib")
+			t.Setenv("FIRST", first)
+			t.Setenv("SECOND", second)
+			useFirst, useSecond := strings.ReplaceAll(use, "DIR", "FIRST")+"\n", strings.ReplaceAll(use, "DIR", "SECOND")+"\n"
+			const show = "printenv ROCM_PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH HIP_INCLUDE_PATH; printenv FIRST\n"
+			removeFirst := "rm -r '" + filepath.Dir(first) + "'\n"
+			got := oracle.Run(t, nil, shell, "-c", useFirst+useFirst+show+useSecond+show+useFirst+removeFirst+useSecond+"printenv LD_LIBRARY_PATH")
+			want := strings.NewReplacer("1", first, "2", second).Replace(
+				"1\n1/lib:1/lib/llvm/lib\n1/lib:/a:/b\n1/include\n1/include\n1\n" + "2\n2/lib\n2/lib:/a:/b\n1\n" + "2/lib\n")
+			if string(got) != want {
+				t.Errorf("got %q, want %q", got, want)
 			}
 		})
+	}
+}
+
+func TestEnvTakesOutOnlyWhatItPutIn(t *testing.T) {
+	withLists(t)
+	expect(t, treeNamed(t, "t", "usr/lib", "other/lib"), `export ROCM_PATH=$PWD/usr LD_LIBRARY_PATH=/a:$PWD/usr/lib:$PWD/usr/mine
+		mkdir usr/mine; before=$LD_LIBRARY_PATH
+		eval "$(rocm-prune env other)"; test $LD_LIBRARY_PATH = $PWD/other/lib:$before
+		eval "$(rocm-prune env usr)"; eval $(rocm-prune env other); test $LD_LIBRARY_PATH = $PWD/other/lib:$before
+		rocm-prune env usr --shell github | grep -x LD_LIBRARY_PATH=$PWD/usr/lib:$before`, 0)
+}
+
+func TestEnvTakesROCmPath(t *testing.T) {
+	dir := treeNamed(t, "t", "rocm/lib")
+	expect(t, dir, "ROCM_PATH=rocm rocm-prune env", 0, "/rocm/lib")
+	expect(t, dir, "rocm-prune env", 2, "env needs DIR, or ROCM_PATH")
+	expect(t, dir, "ROCM_PATH=rocm rocm-prune env ''", 2, "env needs DIR\n")
+	expect(t, dir, "ROCM_PATH=rocm rocm-prune remove", 2, "remove needs DIR\n")
+	expect(t, dir, "ROCM_PATH=rocm rocm-prune upgrade", 2, "upgrade needs DIR\n")
+}
+
+func TestFormsForOtherPrograms(t *testing.T) {
+	oracle.Need(t, "sh")
+	withLists(t)
+	for _, tt := range []struct{ form, name, want string }{ // @ is the directory above, and no want is a refusal
+		{"docker", `a "$b\`, `ENV LIBRARY_PATH="@/a \"\$b\\/lib${LIBRARY_PATH:+:$LIBRARY_PATH}"` + "\n"},
+		{"docker", "a\nRUN b", ""},
+		{"dotenv", "a", "\nLIBRARY_PATH=@/a/lib:/a:/b\n"},
+		{"dotenv", "a", "\nLD_LIBRARY_PATH=@/a/lib:@/a/lib/rocm_sysdeps/lib\n"},
+		{"dotenv", `a $b #"`, `ROCM_PATH='@/a $b #"'` + "\n"},
+		{"dotenv", "it's", ""}, {"dotenv", "${a}", ""}, {"dotenv", `a\\b`, ""}, {"dotenv", `a\`, ""}, {"dotenv", "a\nB=c", ""},
+		{"cmd", "a%b%&c", `set "ROCM_PATH=@/a%%b%%&c"` + "\r\n"},
+		{"cmd", "a", `if defined LIBRARY_PATH set "LIBRARY_PATH=@/a/lib;%LIBRARY_PATH%"` + "\r\n"},
+		{"cmd", `a"`, ""}, {"cmd", "a!", ""}, {"cmd", "ü", ""}, {"cmd", "a\nb", ""},
+		{"json", "a\xff", ""},
+		{"ldconfig", "a b", "@/a b/lib\n@/a b/lib/rocm_sysdeps/lib\n"},
+		{"ldconfig", "a#b", ""}, {"ldconfig", "a=b", ""}, {"ldconfig", "a\nb", ""}, {"ldconfig", "a:b", ""},
+	} {
+		dir := treeNamed(t, tt.name, "lib/rocm_sysdeps/lib")
+		command := exec.Command("rocm-prune", "env", dir, "--shell", tt.form)
+		got, err := command.Output()
+		if tt.want == "" && (command.ProcessState.ExitCode() != exitUsage || len(got) > 0) {
+			t.Errorf("%s does not refuse %q: %s", tt.form, tt.name, got)
+		}
+		want := strings.ReplaceAll(tt.want, "@", filepath.Dir(dir))
+		if want != "" && (err != nil || !strings.Contains(string(got), want)) {
+			t.Errorf("%s lacks %q: %v\n%s", tt.form, want, err, got)
+		}
+	}
+
+	dir := treeNamed(t, "a\"\n\\", "lib")
+	var values map[string]string
+	must(t, json.Unmarshal(oracle.Run(t, nil, "rocm-prune", "env", dir, "--shell", "JSON"), &values))
+	if values["LIBRARY_PATH"] != dir+"/lib:/a:/b" || values["CMAKE_HIP_IMPLICIT_LINK_DIRECTORIES_EXCLUDE"] != dir+"/lib" {
+		t.Errorf("got %q", values)
 	}
 }
 
 func TestPowerShellAndGitHub(t *testing.T) {
 	t.Setenv("LIST", "old")
 	for got, want := range map[string]string{
-		spellPowerShell(prune.Variable{Name: "A", Values: []string{"it's $x ’"}, IsList: false}): `$env:A = 'it''s $x ’’'`,
-		spellGitHub(prune.Variable{Name: "LIST", Values: []string{"new"}, IsList: true}):         "LIST=new" + listSeparator + "old",
-		spellGitHub(prune.Variable{Name: "A", Values: []string{"x\nEOF\nB=y"}, IsList: false}):   "A<<EOF_\nx\nEOF\nB=y\nEOF_",
+		powerShellWord("it's $x ’"): `'it''s $x ’’'`,
+		spellGitHub(prune.Variable{Name: "LIST", Values: []string{"new"}, IsList: true}): "LIST=new" + listSeparator + "old",
+		spellGitHub(prune.Variable{Name: "A", Values: []string{"x\nEOF\nB=y"}}):          "A<<EOF_\nx\nEOF\nB=y\nEOF_",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
