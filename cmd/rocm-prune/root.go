@@ -33,7 +33,7 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { c.began = true }
 	root.AddCommand(newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newEnvCommand(c), newStatusCommand(),
-		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newRulesCommand())
+		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newDoctorCommand(), newRulesCommand())
 	root.AddCommand(newBundleCommands(c, signals)...)
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
@@ -89,7 +89,8 @@ func unknownFlag(command *cobra.Command, unknown *pflag.NotExistError) error {
 	const maxEdits = 2
 	best := maxEdits + 1
 	command.Flags().VisitAll(func(f *pflag.Flag) {
-		if edits := levenshtein.ComputeDistance(strings.ToLower(typed[:min(len(typed), 40)]), f.Name); !f.Hidden && edits < best {
+		edits := levenshtein.ComputeDistance(strings.ToLower(typed[:min(len(typed), 40)]), f.Name)
+		if !f.Hidden && edits < best {
 			best, err = edits, err.WithHint("did you mean --%s?", f.Name)
 		}
 	})

@@ -1,14 +1,19 @@
-// Package gpu finds this machine's AMD GPUs without ROCm.
+// Package gpu finds this machine's AMD GPUs without ROCm, and tells which of them a
+// program of this user's would get.
 package gpu
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -22,17 +27,60 @@ const (
 	clinfoTimeout    = 20 * time.Second
 )
 
+// A Device is one GPU.
+type Device struct {
+	Target string
+
+	// What only Linux's driver tells.
+	node       string // its number in the driver's topology
+	uuid       string // as in GPU-00a1b2c3d4e5f607; empty if it has none
+	renderFile string // as in renderD128; empty if unknown
+}
+
+// A Driver is the way by which programs reach a GPU.
+type Driver int
+
+// The drivers.
+const (
+	KFD Driver = iota // the part of Linux's amdgpu that is for computing
+	WSL
+	Windows
+)
+
+// A Machine is what the driver shows.
+type Machine struct {
+	Driver   Driver
+	Devices  []Device // in the order in which ROCm numbers them
+	Withheld int      // GPUs that this container was not given
+
+}
+
+// Look asks the driver.
+func Look(ctx context.Context) Machine {
+	m := fromKFD()
+	_, err := os.Stat("/dev/dxg")
+	switch {
+	case len(m.Devices) > 0:
+	case runtime.GOOS == "windows":
+		m.Driver, m.Devices = Windows, fromClinfo(ctx)
+	case err == nil, os.Getenv("WSL_DISTRO_NAME") != "":
+		m.Driver, m.Devices = WSL, fromClinfo(ctx)
+	}
+	return m
+}
+
+// Targets returns those of some GPUs, sorted and each once.
+func Targets(devices []Device) (targets []string) {
+	for _, d := range devices {
+		targets = append(targets, d.Target)
+	}
+	return rules.SortTargets(targets)
+}
+
 // Detect returns the targets of all GPUs, and those that they are told to pass
 // for. It never guesses: on a machine without a GPU there are none.
 func Detect(ctx context.Context, warn func(string)) []string {
-	sysfs := os.Getenv("ROCM_PRUNE_SYSFS")
-	if sysfs == "" {
-		sysfs = "/sys"
-	}
-	targets := fromKFD(sysfs)
-	if len(targets) == 0 && hasWindowsDriver() {
-		targets = fromClinfo(ctx)
-	}
+	targets := Targets(Look(ctx).Devices)
 	// The driver shows the real hardware, and a user may run with either.
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
@@ -40,7 +88,8 @@ func Detect(ctx context.Context, warn func(string)) []string {
 		if !ok || strings.Trim(node, "_0123456789") != "" || strings.TrimSpace(value) == "" {
 			continue
 		}
-		if target := fromOverride(value); target != "" {
+		target := fromOverride(value)
+		if target != "" {
 			targets = append(targets, target)
 		} else {
 			warn(fmt.Sprintf("%s=%s is ignored: it does not have the form 11.0.0", name, value))
@@ -51,35 +100,58 @@ func Detect(ctx context.Context, warn func(string)) []string {
 
 // Require is Detect for a caller that cannot go on without a target.
 func Require(ctx context.Context, warn func(string)) ([]string, error) {
-	if targets := Detect(ctx, warn); len(targets) > 0 {
+	targets := Detect(ctx, warn)
+	if len(targets) > 0 {
 		return targets, nil
 	}
 	return nil, fault.Usage("no targets: this machine shows no AMD GPU").
 		WithHint(`name them, as with -t gfx1151; "rocm-prune targets" finds one by product name`)
 }
 
-var kfdVersion = regexp.MustCompile(`(?m)^\s*gfx_target_version\s+(\d{1,7})\s*$`)
-
-func fromKFD(sysfs string) (targets []string) {
-	dir := filepath.Join(sysfs, "class/kfd/kfd/topology/nodes")
+func fromKFD() (m Machine) {
+	dir := filepath.Join(cmp.Or(os.Getenv("ROCM_PRUNE_SYSFS"), "/sys"), "class/kfd/kfd/topology/nodes")
 	nodes, _ := os.ReadDir(dir) // none without the driver
+	// They come sorted as text, where 10 is before 2.
+	slices.SortStableFunc(nodes, func(a, b fs.DirEntry) int { return len(a.Name()) - len(b.Name()) })
 	for _, node := range nodes {
-		// A container may not read the nodes of GPUs that it was not given.
-		properties, _ := os.ReadFile(filepath.Join(dir, node.Name(), "properties"))
-		if groups := kfdVersion.FindSubmatch(properties); groups != nil {
-			version, _ := strconv.Atoi(string(groups[1]))
-			if target := name(version/10000, version/100%100, version%100); target != "" {
-				targets = append(targets, target)
-			}
+		properties, err := os.ReadFile(filepath.Join(dir, node.Name(), "properties"))
+		if errors.Is(err, fs.ErrPermission) {
+			m.Withheld++
+		}
+		version := int(property(properties, "gfx_target_version"))
+		d := Device{Target: name(version/10000, version/100%100, version%100), node: node.Name()}
+		id := property(properties, "unique_id")
+		if id != 0 {
+			d.uuid = fmt.Sprintf("GPU-%016x", id)
+		}
+		minor := property(properties, "drm_render_minor")
+		if minor != 0 {
+			d.renderFile = fmt.Sprint("renderD", minor)
+		}
+		if d.Target != "" {
+			m.Devices = append(m.Devices, d)
 		}
 	}
-	return targets
+	return m
+}
+
+// property returns the number on the line of that name, or zero.
+func property(properties []byte, name string) uint64 {
+	for line := range strings.Lines(string(properties)) {
+		fields := strings.Fields(line)
+		if len(fields) == 2 && fields[0] == name {
+			number, _ := strconv.ParseUint(fields[1], 10, 64)
+			return number
+		}
+	}
+	return 0
 }
 
 func fromOverride(value string) string {
 	var major, minor, step int
 	var rest string
-	if n, _ := fmt.Sscanf(strings.Trim(value, " \t\r\n\"'"), "%d.%d.%d%s", &major, &minor, &step, &rest); n != 3 {
+	n, _ := fmt.Sscanf(strings.Trim(value, " \t\r\n\"'"), "%d.%d.%d%s", &major, &minor, &step, &rest)
+	if n != 3 {
 		return ""
 	}
 	return name(major, minor, step)
@@ -93,15 +165,10 @@ func name(major, minor, step int) string {
 	return fmt.Sprintf("gfx%d%x%x", major, minor, step)
 }
 
-func hasWindowsDriver() bool {
-	_, err := os.Stat("/dev/dxg")
-	return runtime.GOOS == "windows" || err == nil || os.Getenv("WSL_DISTRO_NAME") != ""
-}
-
 var clinfoName = regexp.MustCompile(`(?m)^\s*(?:Device )?Name:?\s+(gfx[0-9a-f]{3,4})\b`)
 
 // fromClinfo asks the program that AMD's Windows driver installs.
-func fromClinfo(ctx context.Context) (targets []string) {
+func fromClinfo(ctx context.Context) (devices []Device) {
 	ctx, cancel := context.WithTimeout(ctx, clinfoTimeout)
 	defer cancel()
 	for _, program := range []string{"clinfo.exe", "clinfo"} {
@@ -109,11 +176,11 @@ func fromClinfo(ctx context.Context) (targets []string) {
 		command.WaitDelay = time.Second
 		output, _ := command.Output() // whatever it found before it failed still counts
 		for _, groups := range clinfoName.FindAllSubmatch(output, -1) {
-			targets = append(targets, string(groups[1]))
+			devices = append(devices, Device{Target: string(groups[1])})
 		}
-		if len(targets) > 0 {
+		if len(devices) > 0 {
 			break
 		}
 	}
-	return targets
+	return devices
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-func write(t *testing.T, path, content string) {
+func write(t testing.TB, path, content string) {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		t.Fatal(err)
@@ -58,7 +58,8 @@ func TestWSLAsksClinfo(t *testing.T) {
 	for name, value := range map[string]string{"PATH": dir, "ROCM_PRUNE_SYSFS": dir, "WSL_DISTRO_NAME": "Debian", overrideVariable: ""} {
 		t.Setenv(name, value)
 	}
-	if got := strings.Join(Detect(context.Background(), nil), " "); got != "gfx1010 gfx1151" {
+	got := strings.Join(Detect(context.Background(), nil), " ")
+	if got != "gfx1010 gfx1151" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -67,7 +68,8 @@ func FuzzOverride(f *testing.F) {
 	f.Add("9.0.10")
 	wellFormed := regexp.MustCompile(`^(gfx\d{2,3}[0-9a-f])?$`)
 	f.Fuzz(func(t *testing.T, value string) {
-		if got := fromOverride(value); !wellFormed.MatchString(got) {
+		got := fromOverride(value)
+		if !wellFormed.MatchString(got) {
 			t.Errorf("%q gives %q", value, got)
 		}
 	})

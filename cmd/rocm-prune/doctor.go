@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rocm-prune/rocm-prune/prune"
+)
+
+func newDoctorCommand() *cobra.Command {
+	var (
+		opts      prune.DoctorOptions
+		rulesFile string
+		asJSON    bool
+	)
+	command := &cobra.Command{
+		Use: "doctor [PROGRAM]", SuggestFor: []string{"diagnose"},
+		Short: "Say why a program does not use the GPU",
+		Long: `doctor follows the chain from the driver to PROGRAM, on this machine and with these variables.
+It changes nothing, and does not run PROGRAM. If a link is broken, it says how to mend it, and exits with 3.`,
+		Example: "  rocm-prune doctor\n  rocm-prune doctor ./llama-server --rocm ~/rocm",
+		Args: func(command *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			return needs("PROGRAM", 1)(command, args)
+		},
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			opts.Program = strings.Join(args, "")
+			opts.Rules, err = prune.LoadRules(command.Context(), rulesFile)
+			if err != nil {
+				return err
+			}
+			diagnosis, err := prune.Doctor(command.Context(), opts)
+			switch {
+			case diagnosis.FormatVersion == 0:
+				return err
+			case asJSON:
+				return cmp.Or(printJSON(diagnosis), err)
+			}
+			return cmp.Or(printChain(diagnosis.Links), err)
+		},
+	}
+	command.Flags().StringVar(&opts.ROCm, "rocm", "", "the install in `DIR` (default: ROCM_PATH, or else the one that PROGRAM uses)")
+	addRulesFlag(command.Flags(), &rulesFile)
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with where each library is found")
+	return command
+}
+
+func printChain(links []prune.Link) error {
+	var rows [][]string
+	for _, link := range links {
+		rows = append(rows, []string{link.State, link.Name, link.Text})
+		if link.Remedy != "" {
+			rows = append(rows, []string{"", "", "-> " + link.Remedy})
+		}
+	}
+	return printTable(rows)
+}

@@ -1,0 +1,69 @@
+package prune
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/doctor"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// DoctorOptions says what [Doctor] looks at beside the machine.
+type DoctorOptions struct {
+	Program string       // a program or a library, by its path or its name on PATH; may be empty
+	ROCm    string       // an install or a bundle; empty means ROCM_PATH, or else the one that Program uses
+	Rules   *rules.Rules // nil means the built-in ones
+}
+
+// A Diagnosis is what [Doctor] found. Its JSON form is what doctor --json prints.
+type Diagnosis struct {
+	FormatVersion int `json:"format_version"`
+
+	Links     []Link            `json:"links"`          // from the driver to the program; each name comes at least once
+	Targets   []string          `json:"targets"`        // of the GPUs that the install and the program were judged for
+	ROCm      string            `json:"rocm,omitempty"` // the install that was looked at
+	Libraries map[string]string `json:"libraries"`      // where each of the program's is found, or ""
+}
+
+// A Link is one finding about a step from the driver to the program.
+type Link struct {
+	Name   string `json:"name"`  // driver, access, variables, install, libraries or gpu-code
+	State  string `json:"state"` // ok, warning, broken or unknown
+	Text   string `json:"text"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Doctor says why a program would not use the GPU, on this machine, for this user and
+// with the variables of this process. It changes nothing, and does not run the program.
+//
+// If a link is broken, the error is [ErrUnfit], and the Diagnosis is complete. After
+// any other error, its FormatVersion is zero.
+func Doctor(ctx context.Context, opts DoctorOptions) (Diagnosis, error) {
+	rs, _, err := setup.Choice{Rules: opts.Rules}.Select(ctx)
+	if err != nil {
+		return Diagnosis{}, setup.Explain(ctx, err)
+	}
+	chain, err := doctor.Follow(ctx, rs, opts.ROCm, opts.Program)
+	if err != nil {
+		return Diagnosis{}, setup.Explain(ctx, err)
+	}
+	d := Diagnosis{FormatVersion: reportVersion, Targets: append([]string{}, chain.Targets...), ROCm: chain.ROCm, Libraries: chain.Libraries}
+	var broken []string
+	var firstRemedy string
+	for _, link := range chain.Links {
+		for _, f := range link.Findings {
+			d.Links = append(d.Links, Link{Name: link.Name, State: string(f.State), Text: f.Text, Remedy: f.Remedy})
+			if f.State == doctor.Broken {
+				broken, firstRemedy = append(broken, link.Name), cmp.Or(firstRemedy, f.Remedy)
+			}
+		}
+	}
+	if len(broken) > 0 {
+		return d, fault.Unfit("the way to the GPU is broken at: %s", strings.Join(slices.Compact(broken), ", ")).WithHint("%s", firstRemedy)
+	}
+	return d, nil
+}

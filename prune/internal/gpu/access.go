@@ -1,0 +1,97 @@
+package gpu
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+)
+
+// ContainerRemedy is for a container that was not given the GPU.
+const ContainerRemedy = "start the container with: --device /dev/kfd --device /dev/dri"
+
+// Open opens the device files as ROCm would, and closes them again. It returns m with
+// only the GPUs that this user can open. If that is none, the error says why, with a remedy.
+func (m Machine) Open() (Machine, error) {
+	if m.Driver == WSL {
+		return m, tryDevice("/dev/dxg")
+	}
+	if err := tryDevice("/dev/kfd"); err != nil {
+		return m, err
+	}
+	var open []Device
+	var refusal error
+	for _, d := range m.Devices {
+		err := tryRenderFile(d)
+		if err == nil {
+			open = append(open, d)
+		} else if refusal == nil || errors.Is(refusal, fs.ErrNotExist) {
+			refusal = err
+		}
+	}
+	if len(open) == 0 {
+		return m, refusal
+	}
+	m.Devices = open
+	return m, nil
+}
+
+// tryRenderFile tries the GPU's own, or where the driver does not name that, all.
+func tryRenderFile(d Device) (err error) {
+	if d.renderFile != "" {
+		return tryDevice("/dev/dri/" + d.renderFile)
+	}
+	const pattern = "/dev/dri/renderD*"
+	files, _ := filepath.Glob(pattern) // the pattern is valid
+	if len(files) == 0 {
+		return absent(pattern)
+	}
+	for _, file := range files {
+		err = tryDevice(file)
+		if err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func absent(file string) error {
+	return fault.New(fs.ErrNotExist, "there is no %s", file).
+		WithHint("%s; outside a container, restart the machine", ContainerRemedy)
+}
+
+func tryDevice(file string) error {
+	f, err := os.OpenFile(file, os.O_RDWR, 0)
+	switch {
+	case err == nil:
+		return f.Close()
+	case errors.Is(err, fs.ErrNotExist):
+		return absent(file)
+	case errors.Is(err, syscall.EPERM): // from a cgroup's list of devices; a file's mode gives EACCES
+		return fault.New(fs.ErrPermission, "this container or service may not use %s", file).WithHint(ContainerRemedy)
+	case errors.Is(err, fs.ErrPermission):
+		return denied(file)
+	}
+	return fault.Failed("%s cannot be opened: %w", file, fault.Bare(err)).WithHint("see what the driver says: sudo dmesg | grep -i -e amdgpu -e kfd")
+}
+
+// WarnIfShutOut warns if an install for these targets is for this machine, and this user
+// may not open its GPU. Absent files get no warning, since an image is built without them.
+func WarnIfShutOut(targets []string, warn func(string)) {
+	m := fromKFD()
+	isServed := func(d Device) bool {
+		_, passesFor, _ := m.Override(d)
+		return slices.Contains(targets, d.Target) || slices.Contains(targets, passesFor)
+	}
+	if !slices.ContainsFunc(m.Devices, isServed) {
+		return
+	}
+	if _, err := m.Open(); errors.Is(err, fs.ErrPermission) {
+		warn(fmt.Sprintf("programs will not find the GPU, since %v; %s", err, fault.Hint(err)))
+	}
+}

@@ -1,0 +1,61 @@
+package loader
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"path"
+	"slices"
+)
+
+// parseCache returns the paths in glibc's ld.so.cache by the name that they are
+// found under, best first. What it cannot read it leaves out, as the loader does.
+func parseCache(data []byte) map[string][]string {
+	const magic, countAt, headerSize, entrySize = "glibc-ld.so.cache1.1", 20, 48, 24
+	paths := map[string][]string{}
+	start := bytes.Index(data, []byte(magic)) // before glibc 2.32, an older table comes first
+	if start < 0 || len(data)-start < headerSize {
+		return paths
+	}
+	data = data[start:]
+	stringAt := func(field []byte) string {
+		const longest = 4096
+		rest := data[min(uint64(binary.LittleEndian.Uint32(field)), uint64(len(data))):]
+		s, _, _ := bytes.Cut(rest[:min(len(rest), longest)], []byte{0})
+		return string(s)
+	}
+	entries := data[headerSize:]
+	for count := binary.LittleEndian.Uint32(data[countAt:]); count > 0 && len(entries) >= entrySize; count-- {
+		// An entry has flags, a name, a path, an unused word, and the CPU features that it needs.
+		name, file, features := stringAt(entries[4:]), stringAt(entries[8:]), binary.LittleEndian.Uint64(entries[16:])
+		if name != "" && file != "" && features == 0 {
+			paths[name] = append(paths[name], file)
+		}
+		entries = entries[entrySize:]
+	}
+	return paths
+}
+
+// cacheDirs returns the directories of a cache in such an order that a search of them
+// finds each library's best path first.
+func cacheDirs(cache map[string][]string) []string {
+	rank := map[string]int{}
+	for _, files := range cache {
+		for _, file := range files {
+			rank[path.Dir(file)] = 0
+		}
+	}
+	for range len(rank) { // which is the longest that a chain of directories can be
+		for _, files := range cache {
+			for i := 1; i < len(files); i++ {
+				better, dir := path.Dir(files[i-1]), path.Dir(files[i])
+				if better != dir {
+					rank[dir] = max(rank[dir], rank[better]+1)
+				}
+			}
+		}
+	}
+	dirs := slices.Sorted(maps.Keys(rank))
+	slices.SortStableFunc(dirs, func(a, b string) int { return rank[a] - rank[b] })
+	return dirs
+}
