@@ -103,7 +103,7 @@ func (v verdict) settle(ctx context.Context, j *job, in *install.Install, report
 
 func (r *Report) describeInstall(receipt *install.Receipt) {
 	r.UpToDate, r.InputSHA256, r.Kept = true, receipt.SHA256, tally(receipt.Files)
-	r.OutputBytes = r.Kept.Bytes
+	r.OutputBytes, r.OutputEntries = r.Kept.Bytes, r.Kept.Entries
 }
 
 // peekAtInstall returns the receipt in the job's directory, without claiming that. It is nil

@@ -235,5 +235,8 @@ func (c *copier) commit(ctx context.Context, r *reading) error {
 	}
 	result, err := c.ends.output.Commit(ctx, recipe, c.proof())
 	c.report.OutputBytes, c.report.OutputSHA256 = result.Size, result.SHA256
+	if err == nil && c.ends.install() != nil {
+		c.report.OutputEntries = len(c.ends.install().Old().Files)
+	}
 	return err
 }

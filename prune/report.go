@@ -42,8 +42,9 @@ type Report struct {
 
 	Cost *Cost `json:"cost,omitempty"` // nil unless an index has told it beforehand
 
-	OutputBytes  int64  `json:"output_bytes"`
-	OutputSHA256 string `json:"output_sha256,omitempty"` // of an archive
+	OutputBytes   int64  `json:"output_bytes"`
+	OutputEntries int    `json:"output_entries,omitempty"` // of a directory, as its receipt counts them
+	OutputSHA256  string `json:"output_sha256,omitempty"`  // of an archive
 
 	Warnings []string `json:"warnings"`
 }

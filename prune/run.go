@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
@@ -44,6 +45,9 @@ func run(ctx context.Context, opts *Options, up *upgrade) (Report, error) {
 		j.isPlain, report = true, j.newReport()
 		err = j.attempt(ctx, &report)
 		report.InputBytes += inVain
+	}
+	if err == nil && opts.Directory != "" && !opts.DryRun {
+		gpu.WarnIfShutOut(report.Targets, events.warn)
 	}
 	report.Warnings = events.allWarnings()
 	return report, setup.Explain(ctx, err)

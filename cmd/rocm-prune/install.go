@@ -18,12 +18,12 @@ import (
 func newStatusCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
-		Use:   "status DIR",
+		Use:   "status [DIR]",
 		Short: "Show what an install is, and how it was made",
 		Long:  `It reads only the install's receipt. "rocm-prune check" compares the files.`,
-		Args:  needs("DIR", 1),
+		Args:  needsDirOrROCmPath,
 		RunE: func(_ *cobra.Command, args []string) error {
-			status, err := prune.Status(args[0])
+			status, err := prune.Status(dirOrROCmPath(args))
 			switch {
 			case err != nil:
 				return err

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 
 func isolation() []string {
 	return []string{
-		"HTTPS_PROXY=http://127.0.0.1:1", "NO_PROXY=", "no_proxy=", "ROCM_PRUNE_SYSFS=none", "ROCM_PRUNE_MIRROR=", "ROCM_PRUNE_TARGETS=",
+		"HTTPS_PROXY=http://127.0.0.1:1", "NO_PROXY=", "no_proxy=", "ROCM_PRUNE_SYSFS=none", "ROCM_PRUNE_MIRROR=", "ROCM_PRUNE_INDEX=", "ROCM_PRUNE_TARGETS=",
 		"GPU_TARGETS=", "AMDGPU_TARGETS=", "HSA_OVERRIDE_GFX_VERSION=", "WSL_DISTRO_NAME=", "ROCM_PATH=",
 	}
 }

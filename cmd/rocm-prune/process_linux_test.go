@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
@@ -37,70 +38,69 @@ func twoVersions(t *testing.T) (dir string) {
 	return dir
 }
 
+// strace sends each kill as the run is about to make some rename, so no timing is involved.
 func TestKillsAtAnyMomentLoseNothing(t *testing.T) {
+	oracle.Need(t, "strace")
 	dir, random := twoVersions(t), rand.New(rand.NewPCG(1, 1))
-	start := func(version int) *exec.Cmd {
-		command := exec.Command("rocm-prune", "-q", "-t", "gfx1151", "-C", "rocm", fmt.Sprint(version, ".tar.gz"))
-		command.Dir = dir
-		must(t, command.Start())
-		return command
-	}
+	install := func(version int) string { return fmt.Sprintf("rocm-prune -q -t gfx1151 -C rocm %d.tar.gz", version) }
 	rocm, want := filepath.Join(dir, "rocm"), map[int]map[string]string{}
-	var span time.Duration // only spreads the kills; nothing is required of it
 	for version := 1; version <= 2; version++ {
-		began := time.Now()
-		must(t, start(version).Wait())
-		want[version], span = files(t, rocm), time.Since(began)
+		expect(t, dir, install(version), 0)
+		want[version] = files(t, rocm)
 	}
 	inSwitch := 0
-	for round := 0; round < 50 || inSwitch == 0 && round < 500; round++ {
+	for round := range 25 {
 		version, fresh := 1+round%2, round%5 == 0
+		renames := 1 + random.IntN([]int{4, 60, 150}[round%3])
 		if fresh {
 			must(t, os.RemoveAll(rocm))
+			renames = 1 + round/5
 		}
-		killed := start(version)
-		// Half the kills come when the journal appears, in the midst of the switch.
-		for deadline := time.Now().Add(span * time.Duration(random.IntN(120)) / 100); time.Now().Before(deadline); {
-			if _, err := os.Stat(filepath.Join(rocm, ".rocm-prune/work/next.json")); err == nil && round%4 < 2 {
-				time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
-				break
-			}
-		}
-		_, _ = killed.Process.Kill(), killed.Wait()
+		shell(t, dir, fmt.Sprintf("strace -f -qq -o /dev/null -e trace=/^rename -e inject=/^rename:signal=KILL:when=%d %s", renames, install(version)))
 		if _, err := os.Stat(filepath.Join(rocm, ".rocm-prune/work/next.json")); err == nil {
 			inSwitch++
 		}
 		if content, _ := os.ReadFile(filepath.Join(rocm, "lib/d2/mine")); !fresh && string(content) != "mine" {
 			t.Fatalf("round %d: the user's file is lost", round)
 		}
-		must(t, start(version).Wait())
+		expect(t, dir, install(version), 0)
 		got := files(t, rocm)
 		if mine := got["lib/d2/mine"]; !fresh && mine != "mine" {
 			t.Fatalf("round %d: the next run lost the user's file", round)
 		}
-		if delete(got, "lib/d2/mine"); !maps.Equal(got, want[version]) {
+		delete(got, "lib/d2/mine")
+		if !maps.Equal(got, want[version]) {
 			t.Fatalf("round %d: %d files, want %d", round, len(got), len(want[version]))
 		}
-		expect(t, dir, `[ "$(echo .[a-z]* rocm/.rocm-prune/*)" = ".[a-z]* rocm/.rocm-prune/receipt.json" ]; printf mine >rocm/lib/d2/mine`, 0)
+		expect(t, dir, `[ "$(echo .[a-z]* rocm/.rocm-prune/*)" = ".[a-z]* rocm/.rocm-prune/indexes rocm/.rocm-prune/receipt.json" ]; printf mine >rocm/lib/d2/mine`, 0)
 	}
-	if inSwitch == 0 {
-		t.Error("no kill came while the files were moving")
+	if inSwitch < 5 {
+		t.Errorf("only %d kills came while the files were moving", inSwitch)
 	}
 }
 
+// interruptedUpdate leaves the state of a kill after the journal was written and one file was
+// moved. The update came through a pipe, and new has what it must give.
+const interruptedUpdate = `export ROCM_PRUNE_TARGETS=gfx1151
+	rocm-prune -C rocm 1.tar.gz; cat 2.tar.gz | rocm-prune -C new; work=rocm/.rocm-prune/work
+	mkdir $work; cp -a new $work/stage; mv $work/stage/.rocm-prune/receipt.json $work/next.json; rmdir $work/stage/.rocm-prune
+	mv $work/stage/lib/large rocm/lib/`
+
 func TestTheNextRunCompletesAnInterruptedUpdate(t *testing.T) {
-	dir := twoVersions(t)
-	// The state of a kill after the journal was written and one file was moved.
-	expect(t, dir, `export ROCM_PRUNE_TARGETS=gfx1151
-		rocm-prune -C rocm 1.tar.gz; rocm-prune -C new 2.tar.gz; work=rocm/.rocm-prune/work
-		mkdir $work; cp -a new $work/stage; mv $work/stage/.rocm-prune/receipt.json $work/next.json; rmdir $work/stage/.rocm-prune
-		mv $work/stage/lib/large rocm/lib/`, 0)
-	expect(t, dir, "rocm-prune check rocm", 3, "was interrupted")
-	expect(t, dir, "echo mine >rocm/lib/d2/f289; trap 'grep mine rocm/lib/d2/f289 && rm rocm/lib/d2/f289' EXIT; rocm-prune -t gfx1151 -C rocm 1.tar.gz", 1, "in the way", "mine\n")
-	expect(t, dir, "rocm-prune -t gfx1151 -C rocm /dev/null", 1, "is empty")
-	if !maps.Equal(files(t, filepath.Join(dir, "rocm")), files(t, filepath.Join(dir, "new"))) {
-		t.Error("the update was not completed")
+	for next, status := range map[string]int{"rocm-prune -t gfx1151 -C rocm /dev/null": 1, "rocm-prune upgrade rocm": 0} {
+		dir := twoVersions(t)
+		expect(t, dir, interruptedUpdate+"; rocm-prune status rocm; rocm-prune upgrade -n rocm", 0, "upgrade\" completes it", "is completed")
+		expect(t, dir, "rocm-prune check rocm", 3, "was interrupted")
+		expect(t, dir, "echo mine >rocm/lib/d2/f289; "+next, status, "lib/d2/f289 had to make way")
+		expect(t, dir, "cat rocm/.rocm-prune/saved/1/lib/d2/f289", 0, "mine")
+		if !maps.Equal(files(t, filepath.Join(dir, "rocm")), files(t, filepath.Join(dir, "new"))) {
+			t.Errorf("%s has not completed the update", next)
+		}
 	}
+}
+
+func TestAnInterruptedUpdateCanBeRemoved(t *testing.T) {
+	expect(t, twoVersions(t), interruptedUpdate+"; rocm-prune remove rocm; test ! -e rocm", 0)
 }
 
 func TestAFullDiskLeavesTheEarlierResult(t *testing.T) {
@@ -152,12 +152,28 @@ func TestASignalBehindASlowReaderStillBreaksTheStream(t *testing.T) {
 	must(t, errors.Join(command.Start(), w.Close()))
 	stream := make([]byte, 4096)
 	_, err = io.ReadFull(r, stream)
-	time.Sleep(100 * time.Millisecond) // lets it fill the pipe
+	awaitFullPipe(t, r)
 	must(t, errors.Join(err, command.Process.Signal(syscall.SIGTERM)))
 	_ = command.Wait()
 	rest, err := io.ReadAll(r)
 	must(t, err)
 	oracle.AllRefuse(t, "the stream", slices.Concat(stream, rest))
+}
+
+// awaitFullPipe waits until the writer of a pipe can add less than one page.
+func awaitFullPipe(t *testing.T, r *os.File) {
+	t.Helper()
+	for range 60_000 {
+		size, err := unix.FcntlInt(r.Fd(), unix.F_GETPIPE_SZ, 0)
+		must(t, err)
+		held, err := unix.IoctlGetInt(int(r.Fd()), unix.TIOCINQ)
+		must(t, err)
+		if held >= size-4096 {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
+	t.Fatal("the pipe never fills")
 }
 
 func TestDotDotGoesByTheRealDirectory(t *testing.T) {
@@ -231,11 +247,9 @@ func TestOnATerminal(t *testing.T) {
 }
 
 func TestAFolderOfRootStopsAnUpgradeBeforeItBegins(t *testing.T) {
-	if oracle.Need(t, "setpriv"); os.Getuid() != 0 {
-		t.Skip("needs root, to own a folder")
-	}
+	needRoot(t)
 	dir := twoVersions(t)
-	const install = "setpriv --reuid=65534 --regid=65534 --clear-groups rocm-prune -t gfx1151 -C rocm "
+	const install = asNobody + "rocm-prune -t gfx1151 -C rocm "
 	expect(t, dir, "chmod 777 . ..; "+install+"1.tar.gz; chown -R root rocm/lib/d1", 0)
 	before := files(t, dir)
 	if expect(t, dir, install+"2.tar.gz", 1, "cannot update rocm/lib/d1: permission denied; nothing has been changed", "chown"); !maps.Equal(files(t, dir), before) {

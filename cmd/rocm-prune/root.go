@@ -31,7 +31,10 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 	root.SetVersionTemplate("rocm-prune {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version")
 	root.SilenceErrors, root.SilenceUsage, root.DisableAutoGenTag = true, true, true
-	root.PersistentPreRun = func(*cobra.Command, []string) { c.began = true }
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		c.began = true
+		warnOfRepeats(c, command.Flags())
+	}
 	root.AddCommand(newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newEnvCommand(c), newStatusCommand(),
 		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newDoctorCommand(), newRulesCommand())
 	root.AddCommand(newBundleCommands(c, signals)...)
@@ -40,7 +43,7 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 		command.Flags().SortFlags = false
 		command.Flags().VisitAll(func(f *pflag.Flag) {
 			if f.Value.Type() != "bool" {
-				f.Value = checkedValue{f.Value, slices.Contains([]string{"index", "mirror", "header"}, f.Name)}
+				f.Value = &checkedValue{Value: f.Value, takesURL: slices.Contains([]string{"index", "mirror", "header"}, f.Name)}
 			}
 		})
 		addCompletions(command)

@@ -50,7 +50,7 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 		} else if !r.ChecksumVerified {
 			read += " by seeking"
 		}
-		c.notef("%s %s (%s), %s %s (%s); %s in %.1f s", verbs[0], size(r.Kept.Bytes), text.Count(r.Kept.Entries, "entry"),
+		c.notef("%s %s (%s), %s %s (%s); %s in %.1f s", verbs[0], size(r.Kept.Bytes), text.Count(cmp.Or(r.OutputEntries, r.Kept.Entries), "entry"),
 			verbs[1], size(r.Dropped.Bytes), text.Count(r.Dropped.Entries, "entry"), read, elapsed.Seconds())
 	}
 	if o.OutputFile != "" && !o.DryRun {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,16 +23,31 @@ import (
 type checkedValue struct {
 	pflag.Value
 	takesURL bool
+	given    []string
 }
 
-func (v checkedValue) Set(s string) error {
+func (v *checkedValue) Set(s string) error {
 	if strings.TrimSpace(s) == "" {
 		return nil
 	}
 	if fetch.IsURL(s) && !v.takesURL {
 		return errors.New("it takes no URL; if a variable before it is empty, quote that")
 	}
+	v.given = append(v.given, s)
 	return v.Value.Set(s)
+}
+
+// warnOfRepeats says so if a call names two destinations, as if it would write both.
+func warnOfRepeats(c *console, flags *pflag.FlagSet) {
+	flags.Visit(func(f *pflag.Flag) {
+		v, ok := f.Value.(*checkedValue)
+		if !ok || !slices.Contains([]string{"output", "directory", "report"}, f.Name) {
+			return
+		}
+		if given := slices.Compact(v.given); len(given) > 1 {
+			c.warn(fmt.Sprintf("--%s is given more than once, and only the last counts: %s", f.Name, given[len(given)-1]))
+		}
+	})
 }
 
 // A parsed is a flag with a parser of its own.

@@ -10,6 +10,15 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
+func TestARateIsReadAsCurlDoes(t *testing.T) {
+	for typed, want := range map[string]int64{"500": 500, "100k": 100 << 10, "5M": 5 << 20, " 1.5m ": 3 << 19, "1G": 1 << 30, "12MB/s": 12e6, "2 MiB": 2 << 20, "0": 0, "fast": -1, "1,5M": -1} {
+		got := int64(-1)
+		if err := byteRate(&got).Set(typed); got != want || (err != nil) != (want < 0) {
+			t.Errorf("%q gives %d, %v", typed, got, err)
+		}
+	}
+}
+
 func TestDurations(t *testing.T) {
 	for typed, want := range map[string]time.Duration{"7d": 168 * time.Hour, " 1.5 D ": 36 * time.Hour, "1h30m": 90 * time.Minute, "7": 0, "-1d": 0, "999999d": 0} {
 		var got time.Duration

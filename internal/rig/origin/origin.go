@@ -44,8 +44,9 @@ type Fault struct {
 	RetryAfter string
 	Delay      time.Duration // beyond Config.Delay
 
-	Mishap Mishap
-	After  int64
+	Mishap   Mishap
+	After    int64
+	OnMishap func() // may be nil
 
 	Content []byte
 	ETag    string
@@ -166,6 +167,9 @@ func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 		n := min(step, body.N-sent)
 		if r.fault.Mishap != None {
 			if n = min(n, r.fault.After-sent); n == 0 {
+				if r.fault.OnMishap != nil {
+					r.fault.OnMishap()
+				}
 				r.suffer(r.fault.Mishap)
 			}
 		}

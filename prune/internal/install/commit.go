@@ -184,6 +184,7 @@ func (in *Install) commitWhole(next *Receipt) error {
 			_ = os.Chmod(in.staged(string(f.Path)), f.Mode) // not every file system has modes
 		}
 	}
+	in.old = next
 	err := os.Rename(in.staged(""), in.path)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.Failed("%s was created by something else during the run", in.Dir).WithHint("run again")

@@ -219,7 +219,7 @@ func (in *Install) recoverReceipt(ctx context.Context) (err error) {
 	return in.complete(ctx, next)
 }
 
-// Old returns the receipt of the install that is there, or nil.
+// Old returns the receipt of the install that is there, or nil. After Commit, that is the new one.
 func (in *Install) Old() *Receipt { return in.old }
 
 func (in *Install) checkVacant() error {

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
+	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
+)
+
+// A stoppable serves a tarball up to some offset, and no further until it is told to.
+type stoppable struct {
+	*origin.Server
+	limit   atomic.Int64
+	breaks  atomic.Bool // at the limit, instead of stalling
+	reached atomic.Int64
+}
+
+func startStoppable(t *testing.T, tarball []byte) *stoppable {
+	s := new(stoppable)
+	s.Server = origin.Start(origin.Config{Content: tarball, Fault: func(_ int, r *http.Request) origin.Fault {
+		var start, last int64
+		if n, _ := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &start, &last); n == 2 && (last < s.limit.Load() || last-start < 64) {
+			return origin.Fault{}
+		}
+		fault := origin.Fault{Mishap: origin.Stall, After: max(0, s.limit.Load()-start), OnMishap: func() { s.reached.Add(1) }}
+		if s.breaks.Load() {
+			fault.Mishap = origin.Short
+		}
+		return fault
+	}})
+	t.Cleanup(s.Close)
+	return s
+}
+
+// stopAt runs a command until the server has sent up to an offset. It then sends a signal,
+// or with none, breaks the connection.
+func (s *stoppable) stopAt(t *testing.T, dir, script string, offset int64, signal syscall.Signal) {
+	t.Helper()
+	s.limit.Store(offset)
+	s.breaks.Store(signal == 0)
+	s.reached.Store(0)
+	command := exec.Command("bash", "-c", "exec "+script)
+	command.Dir = dir
+	must(t, command.Start())
+	// All that was sent has been dealt with once the process has gone to sleep for good.
+	for idle, ticks := 0, ""; signal != 0 && idle < 5; time.Sleep(10 * time.Millisecond) {
+		now := read(t, fmt.Sprintf("/proc/%d/io", command.Process.Pid))
+		if idle++; now != ticks || s.reached.Load() == 0 {
+			idle, ticks = 0, now
+		}
+	}
+	if signal != 0 {
+		must(t, command.Process.Signal(signal))
+	}
+	if command.Wait() == nil {
+		t.Fatal("the run has not been stopped")
+	}
+	s.limit.Store(1 << 40)
+}
+
+func largeRelease(seed uint64) []byte {
+	entries := []sample.Entry{sample.Kernel("gfx1151"), sample.Kernel("gfx1201")}
+	for i := range uint64(48) {
+		name := []string{"lib/shared%d", "lib/rocblas/library/K%d_gfx1151.co", "lib/rocblas/library/K%d_gfx1201.co"}[i%3]
+		entries = append(entries, sample.Entry{Name: fmt.Sprintf(name, i), Data: sample.Noise(seed+i, 900_000+int(i)*7000)},
+			sample.Entry{Name: fmt.Sprintf("lib/text%d", i), Data: sample.Words(seed+i, 60_000)})
+	}
+	return sample.FastGzip(sample.Tar(append(entries, sample.Entry{Name: "lib/hard", HardLink: "lib/shared0"}, sample.Entry{Name: "lib/soft", Symlink: "hard"})...))
+}
+
+func TestAStoppedRunGoesOn(t *testing.T) {
+	tarball, random := largeRelease(0), rand.New(rand.NewPCG(2, 2))
+	server, size, dir := startStoppable(t, tarball), int64(len(tarball)), t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "in.tar.gz"), tarball, 0o644))
+	expect(t, dir, "rocm-prune -t gfx1151 -C want in.tar.gz", 0)
+	want := files(t, filepath.Join(dir, "want"))
+	for round := range 6 {
+		install := "rocm-prune -t gfx1151 --retries 0 --connections 1 -C rocm " + server.URL
+		if round%2 == 1 {
+			install += " --sha256 $(sha256sum <in.tar.gz | cut -c-64)"
+		}
+		expect(t, dir, "rm -rf rocm; "+[]string{"true", "mkdir rocm"}[round/3], 0)
+		offset := int64(10 << 20)
+		for stop := range 1 + round%3 {
+			offset += 3<<20 + random.Int64N(9<<20)
+			server.stopAt(t, dir, install, offset, []syscall.Signal{syscall.SIGINT, syscall.SIGKILL, 0}[(round/2+stop)%3])
+			expect(t, dir, "test ! -e rocm/lib; rocm-prune status rocm", 0, "not installed yet", "unfinished, of "+server.URL)
+		}
+		before := server.Sent.Load()
+		expect(t, dir, install+"; test rocm/lib/hard -ef rocm/lib/shared0; test $(ls -d .[a-z]* rocm/.rocm-prune/work 2>/dev/null | wc -l) = 0", 0, "a stopped run has read")
+		const entry, allowance = 1300_000, 8 << 20
+		if fetched := server.Sent.Load() - before; fetched > size-offset+entry+allowance || !maps.Equal(files(t, filepath.Join(dir, "rocm")), want) {
+			t.Fatalf("round %d: after a stop at %d of %d bytes, it fetched %d, or the tree differs", round, offset, size, fetched)
+		}
+	}
+}
+
+func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
+	tarball, dir := largeRelease(0), t.TempDir()
+	server := startStoppable(t, tarball)
+	must(t, os.WriteFile(filepath.Join(dir, "same.tar.gz"), tarball, 0o644))
+	must(t, os.WriteFile(filepath.Join(dir, "other.tar.gz"), largeRelease(100), 0o644))
+	server.stopAt(t, dir, "rocm-prune -t gfx1151 --connections 1 -C rocm "+server.URL, 30<<20, syscall.SIGTERM)
+	expect(t, dir, "mv .rocm.rocm-prune stopped", 0)
+	const work = ".rocm.rocm-prune"
+	for why, tt := range map[string]struct{ change, flags, source, said string }{
+		"a staged file": {"echo x | dd of=" + work + "/stage/lib/shared3 conv=notrunc; rm " + work + "/stage/lib/text1", "-t gfx1151", "", "a stopped run"},
+		"the index":     {"truncate -s -100 " + work + "/index", "-t gfx1151", "", "a stopped run"},
+		"no index":      {"echo x >" + work + "/index", "-t gfx1151", "", "read 5"},
+		"the options":   {"true", "-t gfx1201 --prefix opt", "", "a stopped run"},
+		"the directory": {"mkdir rocm", "-t gfx1151", "", "a stopped run"},
+		"a digest":      {"true", "-t gfx1151 --sha256 $(sha256sum <same.tar.gz | cut -c-64)", "", "read 5"},
+		"the tarball":   {"true", "-t gfx1151", "other.tar.gz", "read 5"},
+	} {
+		expect(t, dir, fmt.Sprintf("rm -rf rocm want; cp -a stopped %s; %s; rocm-prune %s -C rocm %s; test ! -e %[1]s; rocm-prune -q %[3]s -C want %[5]s; diff -r -x .rocm-prune want rocm # %s",
+			work, tt.change, tt.flags, cmp.Or(tt.source, server.URL), cmp.Or(tt.source, "same.tar.gz"), why), 0, tt.said)
+	}
+	expect(t, dir, "rm -r rocm; cp -a stopped "+work+"; rocm-prune upgrade rocm; test -f rocm/lib/shared0", 0, "a stopped run")
+	expect(t, dir, "rm -r rocm; cp -a stopped "+work+"; ! rocm-prune -t gfx1151 -C rocm --retries 0 http://127.0.0.1:1/down; rocm-prune remove rocm; test ! -e "+work, 0, "MB of an unfinished download")
+}
+
+func TestWhatIsNotWorthKeepingIsCleared(t *testing.T) {
+	server, dir := startStoppable(t, largeRelease(0)), t.TempDir()
+	for to, offset := range map[string]int64{"-C rocm": 6 << 20, "-o a.tar": 30 << 20, "-C rocm --seek": 30 << 20} {
+		server.stopAt(t, dir, "rocm-prune -t all --connections 1 "+to+" "+server.URL, offset, syscall.SIGINT)
+		expect(t, dir, `test -z "$(ls -A)" # `+to, 0)
+	}
+}
