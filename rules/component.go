@@ -53,7 +53,8 @@ func (r *Rules) validateComponents() error {
 				return fmt.Errorf("component %q needs %q, which is not under [components]", name, needed)
 			}
 		}
-		if all = append(all, r.patternsOf(c)...); len(all) > maxItems {
+		all = append(all, r.patternsOf(c)...)
+		if len(all) > maxItems {
 			break
 		}
 	}
@@ -66,6 +67,9 @@ func (r *Rules) validateComponents() error {
 // ComponentsOf returns the components that claim a path relative to ROCm's root.
 // Mostly that is one. It is none for a path that the rules do not know.
 func (r *Rules) ComponentsOf(name string) (components []string) {
+	if r.claims == nil { // the rules are not from Parse
+		return nil
+	}
 	g := &r.claims.globs
 	r.claims.once.Do(func() {
 		g.typed = r.componentNames()

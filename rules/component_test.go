@@ -15,15 +15,18 @@ func TestOnly(t *testing.T) {
 			"BLAS", "runtime",
 			"lib/libhipblas.so.3 lib/librocsolver.so.0.7 bin/libhipblaslt.dll bin/amdhip64_7.dll bin/rocblas/library/gfx1151/k.co " +
 				"lib/llvm/lib/libLLVM.so.22.0git lib/rocm_sysdeps/lib/librocm_sysdeps_z.so.1 lib/librocprofiler-register.so.0 " +
-				".kpack/blas_lib_gfx1151.kpack lib/libnextmonth.so .kpack/nextmonth_lib_gfx1151.kpack lib/libmyblas.so",
+				".kpack/blas_lib_gfx1151.kpack lib/libnextmonth.so .kpack/nextmonth_lib_gfx1151.kpack lib/libmyblas.so lib/librocjitsu_gfx1250_b0_to_a0.so.0",
 			"lib/libMIOpen.so.1 bin/MIOpen.dll bin/gfx115128.HIP.fdb.txt lib/librccl.so.1 lib/librocfft.so.0 .kpack/fft_lib_gfx1151.kpack " +
-				"lib/librocprofiler-sdk.so.1 bin/rocgdb lib/rocm_sysdeps/share/terminfo/x/xterm lib/llvm/lib/libMLIR.so opt/mine",
+				"lib/librocprofiler-sdk.so.1 bin/rocgdb lib/rocm_sysdeps/share/terminfo/x/xterm lib/llvm/lib/libMLIR.so opt/mine " +
+				"lib/librpp.so.3 lib/libhipfile.so.0 bin/mirage lib/librocjitsu.so lib/libprofiler-hub.so.0 lib/hipblaslt/rocisa/_rocisa.so",
 		},
 		{
 			"blas", "sdk",
 			"lib/llvm/bin/clang++ bin/hipconfig lib/cmake/hip-lang/a.cmake lib/cmake/hipblas/a.cmake include/rocwmma/a.hpp lib/amdhip64.lib",
 			"lib/llvm/bin/flang lib/llvm/lib/libLLVMCore.a include/miopen/miopen.h",
 		},
+		{"miopen", "runtime", "include/rocrand/rocrand_xorwow.h", "include/miopen/miopen.h"},
+		{"rccl", "runtime", "share/rocjitsu/translations/index", "share/rocjitsu/configs"},
 		{"smi", "sdk", "bin/amd-smi lib/libamd_smi.so.26 .info/version", "lib/libamdhip64.so.7 lib/librocblas.so.5 lib/llvm/bin/clang"},
 		{"mine", "sdk", "lib/libmine.so.1 opt/mine/x lib/mine-data/a.bin lib/librocfft.so include/rocprim/a.hpp", "lib/librocblas.so"},
 		{"smi, all", "sdk", "lib/librccl.so", ".kpack/blas_lib_gfx1151.kpack"},

@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -72,10 +73,12 @@ type Filter struct {
 func (r *Rules) NewFilter(p Policy) (*Filter, error) {
 	p.Selection = cmp.Or(p.Selection, &Selection{All: true})
 	var err error
-	if p.Only, err = r.readComponents(p.Only); err != nil {
+	p.Only, err = r.readComponents(p.Only)
+	if err != nil {
 		return nil, err
 	}
-	if p.Kpack = Kpack(text.Fold(string(p.Kpack))); p.Kpack == "" && p.Only != nil {
+	p.Kpack = Kpack(text.Fold(string(p.Kpack)))
+	if p.Kpack == "" && p.Only != nil {
 		p.Kpack = KpackKeep // a library that was chosen by name is meant to work
 	}
 	p.Kpack = cmp.Or(p.Kpack, KpackDrop)
@@ -128,7 +131,7 @@ func (f *Filter) Judge(name string) Verdict {
 		v.Keep, v.Reason, v.Pattern = true, ReasonKeep, kept
 	case dropped != "":
 		v.Reason, v.Pattern = ReasonDrop, dropped
-	case f.dropsPack(name, v.Class):
+	case f.dropsPack(name):
 		v.Reason = ReasonKpack
 	case v.Target != "" && !f.policy.Selection.Has(v.Target):
 		v.Reason = ReasonTarget
@@ -148,13 +151,13 @@ func (f *Filter) Matches(name string) (keep, drop []string) {
 	return f.keep.all(name), f.drop.all(name)
 }
 
-func (f *Filter) dropsPack(name string, class Class) bool {
+func (f *Filter) dropsPack(name string) bool {
 	switch f.policy.Kpack {
 	case KpackDrop:
 		return strings.HasSuffix(name, ".kpack") || strings.Contains("/"+name, "/.kpack/")
 	case KpackBLAS:
 		isPack := strings.HasSuffix(name, ".kpack") && !strings.HasSuffix("/"+name, "/.kpack")
-		return isPack && (class.Store != PackStore || !f.rules.Packs[PackKind(name)].BLAS)
+		return isPack && (path.Base(path.Dir(name)) != ".kpack" || !f.rules.Packs[PackKind(name)].BLAS)
 	default:
 		return false
 	}

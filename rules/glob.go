@@ -62,7 +62,8 @@ func validatePatterns(patterns []string) error {
 	for i, typed := range patterns {
 		pattern := cleanPattern(typed)
 		count := countAlternatives(pattern)
-		if expanded += count * len(pattern); i == maxItems || len(pattern) > maxPatternSize || count > maxAlternatives || expanded > maxExpandedSize {
+		expanded += count * len(pattern)
+		if i == maxItems || len(pattern) > maxPatternSize || count > maxAlternatives || expanded > maxExpandedSize {
 			return fmt.Errorf("past the limit of %d patterns, each of %d bytes and %d alternatives, and 4 MiB in all",
 				maxItems, maxPatternSize, maxAlternatives)
 		}
@@ -128,7 +129,8 @@ func (g *globs) match(name string, found func(globEnd)) {
 				found(end)
 			}
 		}
-		if active, next = next, active[:0]; len(active) == 0 {
+		active, next = next, active[:0]
+		if len(active) == 0 {
 			return
 		}
 	}

@@ -34,7 +34,7 @@ func chipNumber(name string) string { return numberInName.FindString(name) }
 
 // couldBeAGPU allows for one generation after the newest that the rules know.
 func (r *Rules) couldBeAGPU(number string) bool {
-	if _, wellFormed := baseTarget("gfx" + number); !wellFormed {
+	if _, wellFormed := baseTarget("gfx" + number); !wellFormed || len(r.Targets) == 0 {
 		return false
 	}
 	generation := func(number string) int {

@@ -22,7 +22,8 @@ func countAlternatives(pattern string) int {
 	type count struct{ sum, product int }
 	open := []count{{0, 1}}
 	for at := 0; at < len(pattern); at = nextSymbol(pattern, at) {
-		switch top := &open[len(open)-1]; {
+		top := &open[len(open)-1]
+		switch {
 		case pattern[at] == '{':
 			open = append(open, count{0, 1})
 		case pattern[at] == ',' && len(open) > 1:
@@ -41,11 +42,13 @@ func expandBraces(pattern string) (expanded []string) {
 	for at := 0; at < len(pattern); at = nextSymbol(pattern, at) {
 		switch pattern[at] {
 		case '{':
-			if depth++; depth == 1 {
+			depth++
+			if depth == 1 {
 				start = at
 			}
 		case '}':
-			if depth--; depth > 0 {
+			depth--
+			if depth > 0 {
 				continue
 			}
 			for _, choice := range splitPattern(pattern[start+1:at], ',') {
@@ -61,7 +64,8 @@ func expandBraces(pattern string) (expanded []string) {
 func splitPattern(pattern string, separator byte) (parts []string) {
 	start, depth := 0, 0
 	for at := 0; at < len(pattern); at = nextSymbol(pattern, at) {
-		switch c := pattern[at]; {
+		c := pattern[at]
+		switch {
 		case c == '{':
 			depth++
 		case c == '}':

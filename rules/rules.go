@@ -17,7 +17,8 @@ var builtin string
 func Builtin() string { return builtin }
 
 // Rules is the built-in rules together with a user's. Get them from [Parse], and
-// treat the fields, which are those of the file, as read-only.
+// treat the fields, which are those of the file, as read-only. The zero Rules knows
+// nothing; options that take a Rules use the built-in ones in its place.
 type Rules struct {
 	Version    int                  `toml:"version" json:"version"`
 	Top        []string             `toml:"top,omitempty" json:"top,omitempty"`
@@ -102,6 +103,9 @@ func (r *Rules) FamiliesOf(target string) []string {
 // target. Where the rules lack either of the two, the names decide.
 func (r *Rules) TarballHas(family, target string) bool {
 	family = text.Fold(family)
+	if strings.HasSuffix(family, "x") {
+		family += "-all"
+	}
 	known, isKnown := r.Targets[target]
 	members := r.Families[family]
 	stem, kind, _ := strings.Cut(family, "-")
@@ -112,6 +116,31 @@ func (r *Rules) TarballHas(family, target string) bool {
 		return false
 	}
 	return target != "" && stem == target[:len(target)-1]+"x"
+}
+
+// Dispensable returns those targets of a selection that are not worth the multiarch
+// tarball, given the names of a release's tarballs. They are integrated GPUs that were
+// only detected and have no family tarball, where another tarball has all the rest.
+func (r *Rules) Dispensable(s *Selection, tarballs []string) (targets []string) {
+	isPublished := func(targets ...string) bool {
+		return slices.ContainsFunc(tarballs, func(family string) bool {
+			return !slices.ContainsFunc(targets, func(target string) bool { return !r.TarballHas(family, target) })
+		})
+	}
+	var rest []string
+	for _, request := range s.Requests {
+		switch {
+		case request.Detected && slices.Contains(r.Unbuilt, request.Name):
+		case request.Detected && slices.Contains(r.Families["igpu-all"], request.Name) && !isPublished(request.Name):
+			targets = append(targets, request.Name)
+		default:
+			rest = append(rest, request.Members...)
+		}
+	}
+	if len(rest) == 0 || !isPublished(rest...) {
+		return nil
+	}
+	return targets
 }
 
 // displayFamily restores the capital in a name such as gfx110X-all.

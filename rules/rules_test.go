@@ -41,14 +41,23 @@ func TestOwners(t *testing.T) {
 		{"hipDNN", "lib/hipdnn_plugins/engines/arch_content/sdpa/gfx942/kernels.kpack", "gfx942"},
 		{"rocFFT", "lib/rocfft/1.0.37/rocfft_kernel_cache_gfx942.db", "gfx942"},
 		{"rocjitsu", "share/rocjitsu/translations/gfx1250-b0-a0/v1/00.obj", "gfx1250"},
+		{"in an asset", "lib/ollama/rocm_v7/rocblas/library/TensileLibrary_lazy_gfx1100.dat", "gfx1100"},
+		{"at an asset's root", "hipblaslt/library/gfx942/hipblasltTransform.hsaco", "gfx942"},
+		{"a directory in an asset", "rocblas/library/gfx942", "gfx942"},
+		{"in an asset, the directory decides", "hipblaslt/library/gfx1250v0/extop_gfx942.co", "gfx1250"},
+		{"a pack in an asset", "app/.kpack/blas_lib_gfx1100.kpack", "gfx1100"},
+		{"a plug-in at an asset's root", "libMIOpenCKGroupedConv_gfx942.so", "gfx942"},
 
+		{"a header in a folder like a store", "include/rocblas/library/kernels_gfx942.h", ""},
+		{"a page in a folder like a target's", "docs/rocblas/library/gfx942/README.md", ""},
+		{"a folder that only ends like a store", "myrocblas/library/Kernels.so-000-gfx942.hsaco", ""},
 		{"a fallback for all", "lib/rocblas/library/TensileLibrary_Type_ZZ_fallback.dat", ""},
 		{"a header", "include/ck/gfx906.hpp", ""},
 		{"the kpack loader", "lib/librocm_kpack.so.0", ""},
 		{"AMD gives it to all", "lib/rdc/hsaco/gfx908/k.hsaco", ""},
 		{"a generic target", "lib/libdevice_conv_operations_gfx12_generic.a", ""},
 		{"a program named for a GPU", "bin/gfx942-tool", ""},
-		{"a store's copy elsewhere", "extras/lib/rocblas/library/gfx908/k.co", ""},
+		{"not named like a kernel, outside ROCm's store", "extras/lib/rocblas/library/gfx908/k.co", ""},
 	} {
 		if got := r.Classify(tt.path).Target; got != tt.owner {
 			t.Errorf("%s: %s belongs to %q, want %q", tt.why, tt.path, got, tt.owner)
@@ -109,9 +118,9 @@ func TestSpellings(t *testing.T) {
 		"gfx110x":                                "gfx1100 gfx1101 gfx1102 gfx1103",
 		"gfx110X-dgpu":                           "gfx1100 gfx1101 gfx1102",
 		"gfx94X":                                 "gfx942",
-		"gfx11-generic":                          "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153",
+		"gfx11-generic":                          "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1154",
 		"gfx90a-dcgpu gfx906-DGPU":               "gfx906 gfx90a",
-		"gfx000 gfx117X amdgcnspirv":             "gfx1170 gfx1171",
+		"gfx000 gfx117X amdgcnspirv":             "gfx1170 gfx1171 gfx1172",
 		"gfx1250-strict":                         "gfx1250",
 		"native":                                 "gfx1170",
 		"device-all":                             "",
@@ -131,7 +140,7 @@ func TestSpellings(t *testing.T) {
 func TestNoOtherGPUIsSuggested(t *testing.T) {
 	r := parse(t, nil)
 	for typo, want := range map[string]string{
-		"gfx1013": "", "gfx1154": "", "gfx1210": "", "gfx902": "", "gfx11510": "", "RX 570": "", "gxf1100": "gfx1100", "gfx115": "gfx115X-all",
+		"gfx1013": "", "gfx1155": "", "gfx1210": "", "gfx902": "", "gfx11510": "", "RX 570": "", "gxf1100": "gfx1100", "gfx115": "gfx115X-all",
 	} {
 		_, err := r.Select([]string{typo}, SelectOptions{})
 		if unknown, ok := errors.AsType[*TargetError](err); !ok || unknown.Nearest != want {
@@ -146,7 +155,7 @@ func TestAProductGivesItsOwnTargetOrNone(t *testing.T) {
 		"Radeon RX 570": "", "RX 560": "", "AMD Radeon RX Vega 11 Graphics": "", "Radeon Vega 10 Graphics": "", "Radeon Vega Graphics": "",
 		"Radeon HD 7700": "", "RX 7900S": "", "Ryzen 5 7600": "", "AMD Radeon(TM) 610M": "",
 		"Radeon RX Vega56 8GB": "gfx900", "AMD Radeon RX 6800S": "gfx1032", "AMD Radeon RX 5600M": "gfx1010", "7900xtx": "gfx1100",
-		"AMD Ryzen 7 PRO 7840U w/ Radeon 780M Graphics": "gfx1103", "MI300": "gfx942", "1151": "gfx1151", "gfx120": "gfx1200 gfx1201",
+		"AMD Ryzen 7 PRO 7840U w/ Radeon 780M Graphics": "gfx1103", "MI300": "gfx942", "Radeon 8065S": "gfx1151", "AMD RYZEN AI MAX+ 392": "gfx1151", "Ryzen AI Max+ PRO 495": "gfx1151", "1151": "gfx1151", "gfx120": "gfx1200 gfx1201",
 	}
 	for target, known := range r.Targets {
 		for _, product := range known.Products {
@@ -174,6 +183,39 @@ func TestRoot(t *testing.T) {
 		}
 		if got := root.Relative(last); got != want {
 			t.Errorf("after %s: got %s, want %s", names, got, want)
+		}
+	}
+}
+
+func TestTheZeroRulesKnowNothing(t *testing.T) {
+	var r Rules
+	if _, err := r.Select([]string{"gfx1151"}, SelectOptions{}); !errors.Is(err, fault.ErrUsage) {
+		t.Errorf("Select: %v", err)
+	}
+	if _, err := r.NewFilter(Policy{}); err == nil {
+		t.Error("it has a profile")
+	}
+	const path = "lib/rocblas/library/gfx1151"
+	r.NewRoot().See(path)
+	if r.ComponentsOf(path) != nil || r.Classify(path) != (Class{}) || len(r.Search("8060S")) > 0 {
+		t.Error("it knows something")
+	}
+}
+
+func TestWhichGPUIsNotWorthTheLargeTarball(t *testing.T) {
+	r := parse(t, nil)
+	for _, tt := range []struct{ why, named, detected, tarballs, want string }{
+		{"an integrated one without a tarball", "", "gfx90c gfx1201", "multiarch gfx120X-all", "gfx90c"},
+		{"an unbuilt one has no say", "", "gfx803 gfx90c gfx1201", "multiarch gfx120X", "gfx90c"},
+		{"it has a tarball", "", "gfx90c gfx1201", "gfx90c gfx120X-all", ""},
+		{"it was named", "gfx90c", "gfx90c gfx1201", "gfx120X-all", ""},
+		{"it is the only one", "", "gfx90c", "gfx120X-all", ""},
+		{"it is a card", "", "gfx900 gfx1201", "gfx120X-all", ""},
+		{"the others need multiarch anyway", "", "gfx90c gfx1100 gfx1201", "gfx110X-all gfx120X-all", ""},
+	} {
+		s, err := r.Select([]string{tt.named, "native"}, SelectOptions{Native: func() ([]string, error) { return strings.Fields(tt.detected), nil }})
+		if got := strings.Join(r.Dispensable(s, strings.Fields(tt.tarballs)), " "); err != nil || got != tt.want {
+			t.Errorf("%s: got %q, %v", tt.why, got, err)
 		}
 	}
 }

@@ -65,7 +65,8 @@ func (s *Selection) String() string {
 	}
 	items := make([]string, len(s.Requests))
 	for i, request := range s.Requests {
-		if items[i] = request.Name; !slices.Equal(request.Members, []string{request.Name}) {
+		items[i] = request.Name
+		if !slices.Equal(request.Members, []string{request.Name}) {
 			items[i] += " [" + strings.Join(request.Members, " ") + "]"
 		}
 	}
@@ -106,7 +107,8 @@ func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
 }
 
 func (s *Selection) add(request Request) {
-	switch i := slices.IndexFunc(s.Requests, func(q Request) bool { return q.Name == request.Name }); {
+	i := slices.IndexFunc(s.Requests, func(q Request) bool { return q.Name == request.Name })
+	switch {
 	case request.Members == nil:
 		s.All = true
 	case i >= 0:

@@ -116,7 +116,8 @@ func (l *ledger) resolve(name string) (dest string, found, kept, held bool) {
 	dest, node := tree.Follow(name, func(name string) *tree.Node {
 		k := l.key(name)
 		r, known := l.records[k]
-		if l.walked += int64(len(name)) + lookupCost; name == "" {
+		l.walked += int64(len(name)) + lookupCost
+		if name == "" {
 			return &tree.Node{IsDir: true}
 		} else if !known || l.checkWalked() != nil {
 			return nil

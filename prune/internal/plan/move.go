@@ -35,7 +35,8 @@ func NewMove(strip int, prefix string) (Move, error) {
 func (m Move) Name(name string) (string, bool) {
 	for range m.strip {
 		_, name, _ = strings.Cut(strings.TrimLeft(name, "/"), "/")
-		if name = strings.TrimLeft(name, "/"); name == "" {
+		name = strings.TrimLeft(name, "/")
+		if name == "" {
 			return "", false
 		}
 	}

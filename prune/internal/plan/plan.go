@@ -52,7 +52,7 @@ type Planner struct {
 	hardLinks []*link // those that are held
 	orphans   []string
 	patterns  *PatternUse
-	dropped   bool // anything, so far
+	dropped   bool // anything so far that another root might have kept
 }
 
 // New returns a Planner.
@@ -70,7 +70,8 @@ func (p *Planner) Judge(e archive.Info) (Action, error) {
 	}
 	name := archive.Clean(e.Name)
 	root := p.root.Prefix()
-	if p.root.See(name); p.root.Prefix() != root && p.dropped {
+	p.root.See(name)
+	if p.root.Prefix() != root && p.dropped {
 		p.Warn(fmt.Sprintf("ROCm's root was taken to be %q at first, and some of what lies there was dropped; -v lists it", "./"+root))
 	}
 	d := Decision{Path: p.root.Relative(name), Size: e.Size}
@@ -110,8 +111,14 @@ func (p *Planner) decide(d Decision) Action {
 	if d.Keep {
 		return Keep
 	}
-	p.dropped = p.dropped || d.Override != Stripped
+	p.dropped = p.dropped || d.Override != Stripped && !p.goesUnderAnyRoot(d)
 	return Drop
+}
+
+// goesUnderAnyRoot reports whether an entry is a kernel or a pack, which is known in any folder.
+func (p *Planner) goesUnderAnyRoot(d Decision) bool {
+	isGPUCode := d.Reason == rules.ReasonTarget || d.Reason == rules.ReasonKpack
+	return isGPUCode && !p.Filter.Judge(p.root.Prefix()+d.Path).Keep
 }
 
 // An Ending is what remains to be done after the last entry. Entries are known by

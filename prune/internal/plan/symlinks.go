@@ -24,7 +24,8 @@ func (p *Planner) judgeSymlink(ln *link) (Action, error) {
 		dest = p.root.Relative(dest)
 		kept = kept && p.Filter.Judge(dest).Keep && !dropsVersionOf(p.Filter.Policy(), dest)
 	}
-	if ln.held = held || !kept; ln.held {
+	ln.held = held || !kept
+	if ln.held {
 		return Hold, p.ledger.checkWalked()
 	}
 	return p.place(ln), p.ledger.checkWalked()
@@ -33,7 +34,8 @@ func (p *Planner) judgeSymlink(ln *link) (Action, error) {
 // place lets a link that is not held go by. Where the output could take a symlink
 // back, the last word on it waits for the end.
 func (p *Planner) place(ln *link) Action {
-	if ln.pending = ln.Keep && ln.symlink != "" && p.CanRetract; ln.pending {
+	ln.pending = ln.Keep && ln.symlink != "" && p.CanRetract
+	if ln.pending {
 		return Keep
 	}
 	return p.decide(ln.Decision)
@@ -64,7 +66,8 @@ func (p *Planner) settleSymlinks(end *Ending) error {
 			end.Symlinks = append(end.Symlinks, ln.info.Offset)
 		}
 	}
-	if dangling = append(dangling, p.orphans...); len(dangling) > 0 {
+	dangling = append(dangling, p.orphans...)
+	if len(dangling) > 0 {
 		p.Warn(fmt.Sprintf("the input has %s to nothing in it: %s", text.Count(len(dangling), "link"), text.List(dangling, 5)))
 	}
 	return nil
