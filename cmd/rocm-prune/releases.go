@@ -38,7 +38,8 @@ func newReleasesCommand(c *console) *cobra.Command {
 		Args:    cobra.MatchAll(cobra.MaximumNArgs(1), noURLs),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			o.Source = cmp.Or(strings.Join(nonBlank(args), ""), "stable")
-			if o.Header, err = parseHeaders(headers); err != nil {
+			o.Header, err = parseHeaders(headers)
+			if err != nil {
 				return err
 			}
 			found, err := listReleases(command.Context(), c, &o)
@@ -63,12 +64,8 @@ func newReleasesCommand(c *console) *cobra.Command {
 }
 
 func listReleases(ctx context.Context, c *console, o *prune.Options) ([]release.Release, error) {
-	rs, err := prune.LoadRules(ctx, o.RulesFile)
-	if err != nil {
-		return nil, err
-	}
 	return release.List(ctx, o.Source, release.Options{
-		Targets: o.Targets, Rules: rs, AllowUnknown: o.AllowUnknown,
+		Targets: o.Targets, RulesFile: o.RulesFile, AllowUnknown: o.AllowUnknown,
 		Mirror: mirror(o.Mirror), Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge,
 		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: c.note, OnWarning: c.warn,
 	})

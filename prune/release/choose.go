@@ -9,10 +9,16 @@ import (
 // choose picks among the tarballs of one version.
 func (q *query) choose(tarballs []tarball) (r candidate, suits bool) {
 	r.Version = tarballs[0].Version
-	best := 0
 	for _, t := range tarballs {
 		r.Families = append(r.Families, t.Family)
-		cost, ok := q.cost(strings.ToLower(t.Family))
+	}
+	var dispensable []string
+	if q.Selection != nil {
+		dispensable = q.Rules.Dispensable(q.Selection, r.Families)
+	}
+	best := 0
+	for _, t := range tarballs {
+		cost, ok := q.cost(strings.ToLower(t.Family), dispensable)
 		if t.Size > 0 && q.Tarball == "" && q.wantsNoTarget() {
 			cost = int(t.Size >> 10) // the listing knows best
 		}
@@ -24,8 +30,11 @@ func (q *query) choose(tarballs []tarball) (r candidate, suits bool) {
 }
 
 // cost reports whether a family suits the query, and ranks it by its targets.
-func (q *query) cost(family string) (int, bool) {
+func (q *query) cost(family string, dispensable []string) (int, bool) {
 	size := max(1, len(q.Rules.Families[family]))
+	if strings.HasSuffix(family, "x") { // short for gfx110X-all
+		size = max(1, len(q.Rules.Families[family+"-all"]))
+	}
 	wanted := strings.ToLower(q.Tarball)
 	switch {
 	case wanted != "":
@@ -40,7 +49,7 @@ func (q *query) cost(family string) (int, bool) {
 	}
 	isKnown := func(target string) bool { _, ok := q.Rules.Targets[target]; return ok }
 	for _, target := range q.Selection.Targets {
-		if !q.Rules.TarballHas(family, target) {
+		if !q.Rules.TarballHas(family, target) && !slices.Contains(dispensable, target) {
 			return size, false
 		}
 		if !isKnown(target) && strings.HasSuffix(family, "-all") {

@@ -47,7 +47,8 @@ func (r *candidate) Date() time.Time {
 // parsePlatforms reads a list as a user types it. An empty one means this machine's.
 func parsePlatforms(list string) (platforms []string, err error) {
 	for _, item := range text.SplitList([]string{list}) {
-		if item = text.Fold(item); item != "linux" && item != "windows" {
+		item = text.Fold(item)
+		if item != "linux" && item != "windows" {
 			return nil, fault.Usage("unknown platform %q", item).WithHint("--platform takes linux or windows")
 		}
 		if !slices.Contains(platforms, item) {
@@ -81,7 +82,7 @@ func (q *query) findForAll(ctx context.Context, client *fetch.Client, platforms 
 		common = slices.DeleteFunc(common, func(c candidate) bool { return !versions[c.Version.text] })
 	}
 	if len(common) == 0 {
-		return nil, fault.Failed("no version of %s is published for both %s", q.Spec, strings.Join(platforms, " and ")).WithHint("list each platform alone, or try another channel")
+		return nil, fault.New(ErrNotPublished, "no version of %s is published for both %s", q.Spec, strings.Join(platforms, " and ")).WithHint("list each platform alone, or try another channel")
 	}
 	if len(platforms) == 1 {
 		return common, nil
@@ -94,7 +95,8 @@ func (q *query) findForAll(ctx context.Context, client *fetch.Client, platforms 
 func (q *query) hosts() (hosts []*url.URL, err error) {
 	channel := q.Rules.Channels[q.Spec.channel]
 	bases := []string{channel.URL}
-	switch boundary, hasBoundary := parseVersion(channel.LegacyBelow); {
+	boundary, hasBoundary := parseVersion(channel.LegacyBelow)
+	switch {
 	case q.Mirror != "":
 		bases = []string{strings.ReplaceAll(q.Mirror, "{channel}", q.Spec.channel)}
 	case !q.Spec.isPinned() || channel.LegacyURL == "":
@@ -144,7 +146,7 @@ func (q *query) find(ctx context.Context, client *fetch.Client) ([]candidate, er
 		}
 		seen = append(seen, tarballs...)
 	}
-	return nil, fault.Failed("%s is not published for %s at %s", q.Spec, q.Platform, fetch.Redact(hosts[0])).
+	return nil, fault.New(ErrNotPublished, "%s is not published for %s at %s", q.Spec, q.Platform, fetch.Redact(hosts[0])).
 		WithHint("%s", q.nearest(newestFirst(seen)))
 }
 
@@ -158,13 +160,14 @@ func (q *query) releases(tarballs []tarball, isCurrent bool) ([]candidate, error
 			n = len(tarballs)
 		}
 		r, suits := q.choose(tarballs[:n])
-		if tarballs, newest = tarballs[n:], cmp.Or(newest, &r); suits {
+		tarballs, newest = tarballs[n:], cmp.Or(newest, &r)
+		if suits {
 			releases = append(releases, r)
 		}
 	}
 	lacks := fmt.Sprintf("%s has no %s tarball for %s", newest.Version, cmp.Or(q.Tarball, multiarch), q.Platform)
 	if len(releases) == 0 {
-		return nil, fault.Failed("%s: it is not published", lacks).
+		return nil, fault.New(ErrNotPublished, "%s: it is not published", lacks).
 			WithHint("--tarball can be one of: %s", strings.Join(newest.Families, ", "))
 	}
 	if releases[0].Version != newest.Version {

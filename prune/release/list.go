@@ -47,8 +47,10 @@ func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]tarball, 
 	})
 	for i, t := range tarballs {
 		tarballs[i].Listing = base
-		if t.URL.Host == base.Host && t.URL.Scheme == base.Scheme {
-			t.URL.User, t.URL.RawQuery = base.User, cmp.Or(t.URL.RawQuery, access.Encode())
+		for _, u := range []*url.URL{t.URL, t.Digest} {
+			if u != nil && u.Host == base.Host && u.Scheme == base.Scheme {
+				u.User, u.RawQuery = base.User, cmp.Or(u.RawQuery, access.Encode())
+			}
 		}
 	}
 	return newestFirst(tarballs), nil
@@ -71,6 +73,7 @@ func newestFirst(tarballs []tarball) []tarball {
 
 func readPages(ctx context.Context, client *fetch.Client, u url.URL) ([]tarball, error) {
 	var tarballs []tarball
+	digests := map[string]*url.URL{} // by the path of the tarball
 	left, asked := int64(maxListingSize), map[string]bool{}
 	for !asked[u.RawQuery] && len(asked) < maxPages {
 		asked[u.RawQuery] = true
@@ -78,14 +81,22 @@ func readPages(ctx context.Context, client *fetch.Client, u url.URL) ([]tarball,
 		if err != nil {
 			return nil, err
 		}
-		if left -= int64(len(data)); left < 0 {
+		left -= int64(len(data))
+		if left < 0 {
 			return nil, errors.New(fetch.Redact(&u) + " is past the limit of 32 MiB for a release listing")
 		}
 		p, err := parsePage(data, location)
 		if err != nil {
 			return nil, fault.Failed("%s: %w", fetch.Redact(&u), err)
 		}
-		if tarballs = append(tarballs, p.tarballs...); p.next == nil {
+		tarballs = append(tarballs, p.tarballs...)
+		for _, digest := range p.digests {
+			digests[strings.TrimSuffix(digest.Path, digestSuffix)] = digest
+		}
+		if p.next == nil {
+			for i, t := range tarballs {
+				tarballs[i].Digest = digests[t.URL.Path]
+			}
 			return tarballs, nil
 		}
 		query := u.Query()

@@ -21,6 +21,7 @@ type tarball struct {
 	Family   string // multiarch, or a name such as gfx110X-all
 	URL      *url.URL
 	Listing  *url.URL
+	Digest   *url.URL  // of its .sha256, if the listing has one
 	Size     int64     // zero if the listing does not say
 	Modified time.Time // likewise
 }
@@ -28,29 +29,40 @@ type tarball struct {
 // multiarch is the Family of the tarball that has all targets.
 const multiarch = "multiarch"
 
-const namePattern = `therock-dist-(linux|windows)-([0-9A-Za-z-]{1,60})-(\d[0-9A-Za-z.+]{1,120})\.tar\.gz`
+// The names of today, and those that AMD has proposed, in which multiarch has no family.
+const (
+	versionPattern = `(?P<version>\d[0-9A-Za-z.+]{1,120})`
+	namePattern    = `(?:therock-dist-(?P<platform>linux|windows)-(?P<family>[0-9A-Za-z-]{1,60})-` + versionPattern +
+		`|rocm-sdk-(?:(?P<family>gfx[0-9A-Za-z-]{1,57})-)?` + versionPattern + `-(?P<platform>linux|windows))\.tar\.gz`
+)
+
+// digestSuffix ends the name of the file that holds a tarball's SHA-256.
+const digestSuffix = ".sha256"
 
 var (
 	wholeName    = regexp.MustCompile(`^` + namePattern + `$`)
-	nameInText   = regexp.MustCompile(namePattern + `(\.?\w)?`)
+	nameInText   = regexp.MustCompile(namePattern + `(\.?\w)*`)
 	linkInPage   = regexp.MustCompile(`(?i)\bhref\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))`)
 	scriptInPage = regexp.MustCompile(`\b(?:const|let|var)\s+files\s*=`)
 )
 
 // parseName reads a file name. Test tarballs and other files do not count.
 func parseName(name string) (tarball, bool) {
-	groups := wholeName.FindStringSubmatch(name)
-	if groups == nil || strings.Contains(groups[2]+"-", "-tests-") {
+	match := wholeName.FindStringSubmatchIndex(name)
+	if match == nil {
 		return tarball{}, false
 	}
-	v, ok := parseVersion(strings.ToLower(groups[3]))
-	return tarball{Version: v, Platform: groups[1], Family: groups[2]}, ok
+	part := func(group string) string { return string(wholeName.ExpandString(nil, "$"+group, name, match)) }
+	family := cmp.Or(part("family"), multiarch)
+	v, ok := parseVersion(strings.ToLower(part("version")))
+	return tarball{Version: v, Platform: part("platform"), Family: family}, ok && !strings.Contains(family+"-", "-tests-")
 }
 
 // A page is one reply of a listing.
 type page struct {
 	location *url.URL
 	tarballs []tarball
+	digests  []*url.URL
 	next     url.Values // the query of the page after it, if any
 }
 
@@ -131,6 +143,7 @@ func (p *page) beside(name string) *url.URL { return p.location.ResolveReference
 
 func (p *page) add(u *url.URL, size int64, modified time.Time) {
 	dir, name := path.Split(u.Path)
+	name, isDigest := strings.CutSuffix(name, digestSuffix)
 	t, ok := parseName(name)
 	// Sanitizer builds have the same names, in a directory of their own.
 	if !ok || strings.Contains(dir, "-asan/") && !strings.Contains(p.location.String(), "-asan") {
@@ -138,6 +151,10 @@ func (p *page) add(u *url.URL, size int64, modified time.Time) {
 	}
 	// S3 reads a bare plus as a space, and Go would leave it bare.
 	u.RawPath = strings.ReplaceAll(u.EscapedPath(), "+", "%2B")
+	if isDigest {
+		p.digests = append(p.digests, u)
+		return
+	}
 	t.URL, t.Size, t.Modified = u, size, modified
 	p.tarballs = append(p.tarballs, t)
 }

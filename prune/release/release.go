@@ -3,13 +3,15 @@
 // A spec names the versions that a caller would take: a channel ("stable", "rc",
 // "nightly", "dev", or "latest" for the newest nightly), a line such as
 // "stable@7.14", or a version such as "7.14.1". [Find] returns the newest of them,
-// and [List] all. Only listings are fetched, never a tarball.
+// and [List] all. No tarball is ever fetched.
 //
-// Errors are those of package prune: see its ErrUsage, ErrUnfit and Hint.
+// Errors are [ErrNotPublished] and those of package prune: see its ErrUsage, ErrUnfit and Hint.
 package release
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -20,11 +22,15 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
+// ErrNotPublished is, for errors.Is, a listing that has no release that suits.
+var ErrNotPublished = errors.New("not published")
+
 // Options says where to look, and which of a version's tarballs suits. The zero
 // value asks AMD's hosts for this system's multiarch tarball.
 type Options struct {
 	Targets      []string     // as in prune.Options; the smallest tarball with them all suits. Empty means all
-	Rules        *rules.Rules // nil means the built-in ones
+	Rules        *rules.Rules // nil means the built-in ones, with those of RulesFile
+	RulesFile    string       // adds to the built-in rules; it does not go with Rules
 	AllowUnknown bool         // accept a well-formed target that the rules lack
 
 	Mirror   string        // a listing to use instead of AMD's; {channel} in it stands for the channel
@@ -48,6 +54,10 @@ type Release struct {
 	Tarballs []string  // all that the version has
 	Size     int64     // zero if the listing does not say
 	Date     time.Time // likewise
+
+	// SHA256 is the tarball's digest in hex, if the listing has a .sha256 beside it. Only
+	// Find fetches that.
+	SHA256 string
 
 	URL string // without credentials and query, and so safe to show
 
@@ -76,9 +86,9 @@ func Find(ctx context.Context, spec string, opts Options) (Release, error) {
 		return Release{}, fault.Usage("a tarball is for one platform, and --platform names two").
 			WithHint(`"rocm-prune releases" takes both, and gives a version to use for each`)
 	}
-	releases, err := List(ctx, spec, opts)
+	releases, err := lookUp(ctx, spec, opts, true)
 	if err != nil {
-		return Release{}, err
+		return Release{}, setup.Explain(ctx, err)
 	}
 	return releases[0], nil
 }
@@ -86,11 +96,11 @@ func Find(ctx context.Context, spec string, opts Options) (Release, error) {
 // List returns the releases that spec names, newest first. It is an error if there
 // is none. With two platforms, it has the first one's releases whose version both have.
 func List(ctx context.Context, spec string, opts Options) ([]Release, error) {
-	releases, err := lookUp(ctx, spec, opts)
+	releases, err := lookUp(ctx, spec, opts, false)
 	return releases, setup.Explain(ctx, err)
 }
 
-func lookUp(ctx context.Context, spec string, opts Options) ([]Release, error) {
+func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]Release, error) {
 	q, err := newQuery(ctx, spec, opts)
 	if err != nil {
 		return nil, err
@@ -114,12 +124,19 @@ func lookUp(ctx context.Context, spec string, opts Options) ([]Release, error) {
 			Size: c.Size, Date: c.Date(), URL: fetch.Redact(c.URL), Download: c.URL.String(), Listing: c.Listing.String(),
 		}
 	}
-	return releases, nil
+	if digest := candidates[0].Digest; withDigest && digest != nil {
+		releases[0].SHA256, err = readDigest(ctx, client, digest)
+		if err != nil && ctx.Err() == nil {
+			q.Warn(fmt.Sprintf("cannot use %s, so the tarball is not compared with it: %v", fetch.Redact(digest), err))
+		}
+	}
+	return releases, context.Cause(ctx)
 }
 
 func newQuery(ctx context.Context, source string, opts Options) (q *query, err error) {
 	q = &query{Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball), MaxAge: opts.MaxAge, Warn: setup.OrSilence(opts.OnWarning)}
-	if q.Spec, err = parseSpec(source); err != nil {
+	q.Spec, err = parseSpec(source)
+	if err != nil {
 		return nil, err
 	}
 	if q.Spec == nil {
@@ -128,7 +145,11 @@ func newQuery(ctx context.Context, source string, opts Options) (q *query, err e
 	if err := fetch.CheckHeader(opts.Header); err != nil {
 		return nil, err
 	}
-	q.Rules, q.Selection, err = setup.Choice{Rules: opts.Rules, Targets: opts.Targets, AllowUnknown: opts.AllowUnknown, Warn: q.Warn}.Select(ctx)
+	rs, err := setup.GivenRules(ctx, opts.Rules, opts.RulesFile)
+	if err != nil {
+		return nil, err
+	}
+	q.Rules, q.Selection, err = setup.Choice{Rules: rs, Targets: opts.Targets, AllowUnknown: opts.AllowUnknown, Warn: q.Warn}.Select(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,8 @@ func parseSpec(source string) (*spec, error) {
 	}
 	spec := &spec{text: text, channel: channel}
 	pin = strings.TrimPrefix(pin, "v")
-	switch v, isVersion := parseVersion(pin); {
+	v, isVersion := parseVersion(pin)
+	switch {
 	case pin == "":
 	case isVersion && v.Channel() == channel:
 		spec.exact = &v

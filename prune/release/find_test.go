@@ -1,0 +1,118 @@
+package release
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+const someDigest = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
+func TestTheProposedNamesAndTheirDigests(t *testing.T) {
+	const family = "rocm-sdk-gfx110X-10.3.0-linux.tar.gz"
+	names := []string{
+		family + ".sha256", "rocm-sdk-10.3.0-linux.tar.gz", "rocm-sdk-lite-10.4.0-linux.tar.gz", "rocm-sdk-10.4.0-windows.zip",
+		family, "rocm-sdk-gfx1100-10.3.0-linux.tar.gz", "rocm-sdk-gfx1100-10.3.0-linux.tar.gz.sha256", linux("multiarch-10.2.0"),
+	}
+	for _, form := range []string{"script", "links", "bucket", "text"} {
+		host := func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case strings.HasSuffix(r.URL.Path, family+".sha256"):
+				fmt.Fprintf(w, "%s  %s\n", someDigest, family)
+			case strings.HasSuffix(r.URL.Path, ".sha256"):
+				fmt.Fprint(w, "<html>sign in</html>")
+			case form == "text":
+				fmt.Fprint(w, strings.Join(names, "\n"))
+			default:
+				listing(form, names...)(w, r)
+			}
+		}
+		for _, tt := range []struct{ targets, tarball, digest, warning string }{
+			{"gfx1101", "gfx110X", someDigest, ""}, {"gfx942", "multiarch", "", ""}, {"gfx1100", "gfx1100", "", "does not hold one SHA-256"},
+		} {
+			f, err := find(t, "stable", tt.targets, Options{}, host)
+			if err != nil || f.Version != "10.3.0" || f.Tarball != tt.tarball || f.SHA256 != tt.digest || (f.warnings == "") != (tt.warning == "") || !strings.Contains(f.warnings, tt.warning) {
+				t.Errorf("%s, %s: got %+v, %v", form, tt.targets, f, err)
+			}
+		}
+	}
+}
+
+func FuzzDigest(f *testing.F) {
+	for _, file := range []string{"@", "\ufeff@ *a.tar.gz\r\n", "SHA256 (a.tar.gz) = @\n", "sha256:@", "\nSHA256  " + strings.ToUpper(someDigest) + "  C:\\a\n"} {
+		file = strings.ReplaceAll(file, "@", someDigest)
+		if got, err := parseDigest([]byte(file)); got != someDigest {
+			f.Errorf("%q: got %q, %v", file, got, err)
+		}
+		f.Add([]byte(file))
+	}
+	for _, file := range []string{"", "@0", "@  a\n@  b\n", "@" + strings.Repeat(" ", maxDigestFile)} {
+		if got, err := parseDigest([]byte(strings.ReplaceAll(file, "@", someDigest))); err == nil {
+			f.Errorf("%.20q: got %q", file, got)
+		}
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if got, err := parseDigest(file); err == nil && len(got) != len(someDigest) {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
+func TestNotPublishedIsToldFromAFailure(t *testing.T) {
+	host := listing("links", linux("gfx1151-10.1.0"), "therock-dist-windows-gfx1151-10.2.0.tar.gz")
+	for _, tt := range []struct{ source, targets string }{{"7.1.0", "gfx1151"}, {"stable", "gfx942"}} {
+		if _, err := find(t, tt.source, tt.targets, Options{}, host); !errors.Is(err, ErrNotPublished) {
+			t.Errorf("%v: got %v", tt, err)
+		}
+	}
+	server := httptest.NewServer(host)
+	defer server.Close()
+	if _, err := List(t.Context(), "stable", Options{Mirror: server.URL, Platform: "linux,windows", Tarball: "gfx1151"}); !errors.Is(err, ErrNotPublished) {
+		t.Errorf("for both systems: got %v", err)
+	}
+	if _, err := find(t, "stable", "", Options{}, http.NotFound); err == nil || errors.Is(err, ErrNotPublished) {
+		t.Errorf("without a listing: got %v", err)
+	}
+}
+
+func TestAnIntegratedGPUDoesNotCostTheLargeTarball(t *testing.T) {
+	sysfs := t.TempDir()
+	t.Setenv("ROCM_PRUNE_SYSFS", sysfs)
+	oracle.Run(t, nil, "bash", "-ec", `cd "$0"; for version in 90012 120001; do
+		node=class/kfd/kfd/topology/nodes/$version; mkdir -p $node; echo gfx_target_version $version >$node/properties; done`, sysfs)
+	host := listing("links", linux("multiarch-10.1.0"), linux("gfx120X-all-10.1.0"))
+	for targets, want := range map[string]string{"native": "gfx120X-all", "gfx90c,gfx1201": "multiarch"} {
+		if f, err := find(t, "stable", targets, Options{}, host); err != nil || f.Tarball != want {
+			t.Errorf("%s: got %+v, %v", targets, f, err)
+		}
+	}
+}
+
+func TestWaysToGiveRules(t *testing.T) {
+	server := httptest.NewServer(listing("links", linux("multiarch-10.1.0"), linux("gfx131X-all-10.1.0"), linux("gfx1151-10.1.0")))
+	defer server.Close()
+	file := filepath.Join(t.TempDir(), "rules.toml")
+	if err := os.WriteFile(file, []byte("version = 2\n[targets]\ngfx1310 = { tarball = 'gfx131X-all' }"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for want, opts := range map[string]Options{
+		"gfx131X-all": {RulesFile: file, Targets: []string{"gfx1310"}}, "gfx1151": {Rules: new(rules.Rules), Targets: []string{"gfx1151"}},
+	} {
+		opts.Mirror, opts.Platform = server.URL, "linux"
+		if found, err := Find(t.Context(), "stable", opts); err != nil || found.Tarball != want {
+			t.Errorf("got %+v, %v, want %s", found, err, want)
+		}
+	}
+	if _, err := Find(t.Context(), "stable", Options{Mirror: server.URL, RulesFile: file, Rules: &rules.Rules{Version: 2}}); !errors.Is(err, fault.ErrUsage) {
+		t.Errorf("with both: %v", err)
+	}
+}
