@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
@@ -30,7 +32,7 @@ type bundleCall struct {
 
 // newBundleCommands returns the commands that write a bundle.
 func newBundleCommands(c *console, signals *signalWatch) []*cobra.Command {
-	return []*cobra.Command{newBundleCommand(c, signals)}
+	return []*cobra.Command{newBundleCommand(c, signals), newRebundleCommand(c, signals)}
 }
 
 func newBundleCommand(c *console, signals *signalWatch) *cobra.Command {
@@ -50,48 +52,54 @@ so link programs with -Wl,-rpath,'$ORIGIN', or use --set-runpath. The bundle is 
 			return needs("APP", 0)(command, args)
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			opts, err := call.options(command.Context(), nonBlank(args))
-			if err != nil {
+			call.rocm = cmp.Or(call.rocm, os.Getenv("ROCM_PATH"))
+			if call.rocm == "" {
 				abortStream(&call.opts)
-				return err
+				return fault.Usage("bundle needs --rocm").WithHint("name the ROCm tree that the programs were built against")
 			}
-			signals.streams.Store(call.opts.IsStream())
-			return call.run(command.Context(), opts)
+			return call.run(command.Context(), signals, call.rocm, func(ctx context.Context, opts bundle.Options) (bundle.Report, error) {
+				opts.Apps = nonBlank(args)
+				return bundle.Make(ctx, opts)
+			})
 		},
 	}
 	flags, o := command.Flags(), &call.opts
 	flags.StringVar(&call.rocm, "rocm", "", "the ROCm tree in `DIR` (default: $ROCM_PATH)")
 	flags.StringVar((*string)(&call.layout), "layout", "", "the `LAYOUT`: bin puts programs and libraries in bin/ (default), flat at the root")
-	flags.BoolVar(&call.setRunPath, "set-runpath", false, "mend the run paths in the bundle's copies of APP")
+	flags.BoolVar(&call.setRunPath, "set-runpath", false, "give the bundle's copies of APP run paths that reach their libraries")
 	flags.Var(list(&o.Only, "LIST"), "only", "add the libraries of these components; APP may then be left out")
 	call.demands.addFlags(flags)
 	flags.StringVar((*string)(&o.Kpack), "kpack", "", "narrow the tree's .kpack files by `POLICY`: drop, blas or keep (default)")
 	flags.Var(list(&o.Keep, "GLOB"), "keep", "add these paths of ROCm; repeatable")
 	flags.Var(list(&o.Drop, "GLOB"), "drop", "leave out these paths of ROCm; repeatable")
-	addOutputFlags(flags, o)
-	flags.Var(number(&o.Threads, 0), "threads", "threads (default: all CPUs)")
-	flags.StringVar(&call.report, "report", "", "write a JSON report to `FILE`")
-	flags.BoolVarP(&call.verbose, "verbose", "v", false, "say why each library is there, and list all changes and faults")
-	addQuietFlag(flags, &c.quiet)
+	call.addOutputFlags(flags)
 	return command
 }
 
-func (call *bundleCall) options(ctx context.Context, apps []string) (opts bundle.Options, err error) {
+// addOutputFlags adds the flags of any command that writes a bundle.
+func (call *bundleCall) addOutputFlags(flags *pflag.FlagSet) {
+	addOutputFlags(flags, &call.opts)
+	flags.BoolVarP(&call.opts.DryRun, "dry-run", "n", false, "write nothing; check the bundle, and show its sizes")
+	flags.Var(number(&call.opts.Threads, 0), "threads", "threads (default: all CPUs)")
+	flags.StringVar(&call.report, "report", "", "write a JSON report to `FILE`")
+	flags.BoolVarP(&call.verbose, "verbose", "v", false, "say why each library is there, and list all changes and faults")
+	addQuietFlag(flags, &call.console.quiet)
+}
+
+func (call *bundleCall) options(ctx context.Context) (opts bundle.Options, err error) {
 	o := &call.opts
 	o.RulesFile = call.demands.rulesFile // so that no output takes its place
-	if call.rocm = cmp.Or(call.rocm, os.Getenv("ROCM_PATH")); call.rocm == "" {
-		return opts, fault.Usage("bundle needs --rocm").WithHint("name the ROCm tree that the programs were built against")
-	}
 	modTime, err := sourceDate()
-	if err = cmp.Or(err, checkStdout(o), checkPaths(ctx, o, call.report)); err != nil {
+	if err := cmp.Or(err, checkStdout(o), checkPaths(ctx, o, call.report)); err != nil {
 		return opts, err
 	}
 	demands, err := call.demands.options(ctx, call.console)
 	return bundle.Options{
-		Apps: apps, ROCm: call.rocm, CheckOptions: demands, Kpack: o.Kpack, Keep: o.Keep,
+		ROCm: call.rocm, CheckOptions: demands, Kpack: o.Kpack, Keep: o.Keep,
 		Only: o.Only, Drop: o.Drop, Layout: call.layout, SetRunPath: call.setRunPath,
 		Output: o.Output, OutputFile: o.OutputFile, Directory: o.Directory, Merge: o.Merge, Format: o.Format, Level: o.Level,
 		Prefix: o.Prefix, MaxSize: o.MaxSize, ModTime: modTime, Digests: call.report != "", Threads: o.Threads,
+		DryRun: o.DryRun, ToolVersion: buildVersion(),
 	}, err
 }
 
@@ -108,26 +116,65 @@ func sourceDate() (time.Time, error) {
 	return time.Unix(int64(seconds), 0), nil
 }
 
-func (call *bundleCall) run(ctx context.Context, opts bundle.Options) error {
-	c := call.console
-	r, err := bundle.Make(ctx, opts)
-	showLaterFaults(c, r.Faults, call.verbose)
+// run makes a bundle of what lies in the directory from, and tells of it.
+func (call *bundleCall) run(ctx context.Context, signals *signalWatch, from string, write func(context.Context, bundle.Options) (bundle.Report, error)) error {
+	opts, err := call.options(ctx)
+	if err != nil {
+		abortStream(&call.opts)
+		return err
+	}
+	signals.streams.Store(call.opts.IsStream())
+	r, err := write(ctx, opts)
+	showLaterFaults(call.console, r.Faults, call.verbose)
+	if opts.DryRun && !isStdout(call.report) {
+		err = cmp.Or(err, printSizes(r.Sizes))
+	}
 	if err != nil {
 		return err
 	}
 	if err := writeReport(ctx, call.report, r); err != nil {
 		return err
 	}
-	c.notef("bundled %s (%s) with %s from %s, for %s", size(r.Bytes), text.Count(r.Entries, "entry"),
-		text.Count(len(r.Libraries), "library"), call.rocm, cmp.Or(strings.Join(r.Targets, ", "), "no target"))
-	call.showChanges(&r)
+	call.summarize(&r, opts, from)
+	return nil
+}
+
+func (call *bundleCall) summarize(r *bundle.Report, opts bundle.Options, from string) {
+	c, verb := call.console, "bundled"
+	if opts.DryRun {
+		verb = "would bundle"
+	}
+	c.notef("%s %s (%s) with %s from %s, for %s", verb, size(r.Bytes), text.Count(r.Entries, "entry"),
+		text.Count(len(r.Libraries), "library"), from, cmp.Or(strings.Join(r.Targets, ", "), "no target"))
+	call.showDifferences(r.Differences)
+	call.showChanges(r)
+	if len(r.WithoutLicence) > 0 {
+		c.note("no licence file was found for: " + call.someOf(r.WithoutLicence))
+	}
 	noteVariable(c, opts, r.Targets)
 	showGPUCode(c, r.Binaries)
 	showSystem(c, r.System, r.SystemVersions, r.Glibc, r.Libstdcxx)
-	if opts.OutputFile != "" {
+	if opts.OutputFile != "" && !opts.DryRun {
 		c.notef("wrote %s (%s)", opts.OutputFile, size(r.OutputBytes))
 	}
-	return nil
+}
+
+// someOf lists paths, and with --verbose all of them.
+func (call *bundleCall) someOf(paths []string) string {
+	if call.verbose {
+		return strings.Join(paths, ", ")
+	}
+	return text.List(paths, mostFindings)
+}
+
+// printSizes prints the table of a dry run, with the largest part first.
+func printSizes(sizes map[string]int64) error {
+	var rows [][]string
+	largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b)) }
+	for _, part := range slices.SortedFunc(maps.Keys(sizes), largestFirst) {
+		rows = append(rows, []string{fmt.Sprintf("%7s", size(sizes[part])), part})
+	}
+	return printTable(rows)
 }
 
 // noteVariable compares the bundle's targets with a variable such as GPU_TARGETS.

@@ -93,24 +93,44 @@ func TestTakingAnyFileOutOfABundleIsAFault(t *testing.T) {
 }
 
 func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
-	dir := buildAgainstROCm(t)
-	const link, bundle = "gcc app.c -Lrocm/lib -lhipblas -Wl,-rpath-link,rocm/lib:rocm/lib/rocm_sysdeps/lib,--no-as-needed -o app ", "; rocm-prune bundle app --rocm rocm -o a.zip "
-	const origin = `-Wl,-rpath,'$ORIGIN' `
-	expect(t, dir, link+`-Wl,-rpath,$PWD/rocm/lib`+bundle, 3, "bin/app cannot reach bin/libhipblas.so.1", `-Wl,-rpath,'$ORIGIN'`, "CMAKE_INSTALL_RPATH")
-	expect(t, dir, link+origin+"-Lrocm/lib/llvm/lib -lomp"+bundle, 3, `-rpath,'$ORIGIN:$ORIGIN/llvm/lib'`)
-	expect(t, dir, "gcc -shared -xc /dev/null -o libvendor.so; "+link+origin+"-L. -lvendor"+bundle, 3, "bin/app needs libvendor.so", "--system libvendor.so")
-	expect(t, dir, "test ! -e a.zip"+bundle+"--system vendor", 0, "must provide: libc.so.6, libvendor.so")
-	expect(t, dir, link+`-Wl,-rpath,'$ORIGIN/../lib'`+bundle+"; unzip -q a.zip -d z; env -i z/bin/app", 0, "6 calls")
-	expect(t, dir, "true"+bundle+"--max-size 20kB", 3, "largest parts", "bin/rocblas (")
-	expect(t, dir, "true"+bundle+"-t gfx942", 3, "gfx942")
-	expect(t, dir, link+`-Wl,-rpath,'/opt/rocm/lib:$ORIGIN'; export GPU_TARGETS=gfx1100`+bundle, 0, "looks in /opt/rocm/lib before", "GPU_TARGETS also names gfx1100")
-	expect(t, dir, "rocm-prune -t all -C bare rocm.tar.gz; rocm-prune bundle app --rocm bare --kpack blas -o b.zip", 3, "bare has none")
-	expect(t, dir, "rocm-prune bundle app --rocm rocm -C rocm", 2, "--rocm and --directory are the same file")
-	expect(t, dir, "rocm-prune bundle app --rocm rocm -C bare", 2, "holds an install")
-	expect(t, dir, "rocm-prune bundle /bin/true --rocm rocm -C cpu; rocm-prune -t all -C cpu rocm.tar.gz", 2, "need no library of ROCm", "holds a bundle")
-	expect(t, dir, "truncate -s 300 app"+bundle, 3, "bin/app is damaged: it is cut short")
-	expect(t, dir, "cp build/app .; rm rocm/.kpack/blas_lib_gfx90a.kpack"+bundle, 3, "blas_lib_gfx90a.kpack is missing")
-	expect(t, dir, "rm rocm/lib/liborigami.so.1.0"+bundle+"-t gfx1151", 3, "libhipblaslt.so.1 needs liborigami.so.1")
+	built := buildAgainstROCm(t)
+	// Each case starts with a copy of rocm, and with an app that would pass.
+	const start = `cp -a "$BUILT"/{rocm,app.c,build/app} .
+		link() { gcc app.c -Lrocm/lib -lhipblas -Wl,-rpath-link,rocm/lib:rocm/lib/rocm_sysdeps/lib,--no-as-needed -o app "$@"; }
+		bundle() { rocm-prune bundle app --rocm rocm -o a.zip "$@"; }
+		vendor() { gcc -shared -xc /dev/null -o libvendor.so; link -Wl,-rpath,'$ORIGIN' -L. -lvendor; }
+		bare() { rocm-prune -t all -C bare "$BUILT"/rocm.tar.gz; }
+		`
+	for _, tt := range []struct {
+		why, script string
+		status      int
+		words       []string
+	}{
+		{"a run path of the build", "link -Wl,-rpath,$PWD/rocm/lib; bundle", 3, []string{"bin/app cannot reach bin/libhipblas.so.1", "--set-runpath", `-Wl,-rpath,'$ORIGIN'`, "CMAKE_INSTALL_RPATH"}},
+		{"a library further down", `link -Wl,-rpath,'$ORIGIN' -Lrocm/lib/llvm/lib -lomp; bundle`, 3, []string{`-rpath,'$ORIGIN:$ORIGIN/llvm/lib'`}},
+		{"an unknown library", "vendor; bundle", 3, []string{"bin/app needs libvendor.so", "--system libvendor.so"}},
+		{"the system's library", "vendor; bundle --system vendor", 0, []string{"must provide: libc.so.6, libvendor.so"}},
+		{"a way through lib", `link -Wl,-rpath,'$ORIGIN/../lib'; bundle; unzip -q a.zip -d z; env -i z/bin/app`, 0, []string{"6 calls"}},
+		{"too large", "bundle --max-size 20kB", 3, []string{"largest parts", "bin/rocblas ("}},
+		{"an absent target", "bundle -t gfx942", 3, []string{"gfx942"}},
+		{"a place outside comes first", `link -Wl,-rpath,'/opt/rocm/lib:$ORIGIN'; bundle`, 0, []string{"looks in /opt/rocm/lib before"}},
+		{"built for another target", "GPU_TARGETS=gfx1100 bundle", 0, []string{"GPU_TARGETS also names gfx1100"}},
+		{"no packs to take", "bare; bundle --rocm bare --kpack blas", 3, []string{"bare has none"}},
+		{"over its own ROCm", "rocm-prune bundle app --rocm rocm -C rocm", 2, []string{"--rocm and --directory are the same file"}},
+		{"over an install", "bare; rocm-prune bundle app --rocm rocm -C bare", 2, []string{"holds an install"}},
+		{"an install over it", `rocm-prune bundle /bin/true --rocm rocm -C bare; bare`, 2, []string{"need no library of ROCm", "holds a bundle"}},
+		{"a cut program", "truncate -s 300 app; bundle", 3, []string{"bin/app is damaged: it is cut short"}},
+		{"a lost pack", "rm rocm/.kpack/blas_lib_gfx90a.kpack; bundle", 3, []string{"blas_lib_gfx90a.kpack is missing"}},
+		{"a lost library", "rm rocm/lib/liborigami.so.1.0; bundle", 3, []string{"libhipblaslt.so.1 needs liborigami.so.1"}},
+	} {
+		t.Run(tt.why, func(t *testing.T) {
+			dir := t.TempDir()
+			expect(t, dir, "BUILT="+built+"; "+start+tt.script, tt.status, tt.words...)
+			if _, err := os.Stat(filepath.Join(dir, "a.zip")); (err == nil) != (tt.status == 0) {
+				t.Errorf("a.zip: %v", err)
+			}
+		})
+	}
 }
 
 func TestALibraryWithoutARunPathNeedsTheOldTag(t *testing.T) {
@@ -120,6 +140,7 @@ func TestALibraryWithoutARunPathNeedsTheOldTag(t *testing.T) {
 	const remedy = `-Wl,--disable-new-dtags,-rpath,'$ORIGIN'`
 	dir := buildAgainstROCm(t)
 	expect(t, dir, fmt.Sprintf(build, ""), 3, "link app with "+remedy)
+	expect(t, dir, "rocm-prune bundle app --rocm rocm -C b --set-runpath; env -i b/bin/app", 0, "copy of: bin/app, bin/libbare.so")
 	expect(t, dir, fmt.Sprintf(build, `-Wl,--enable-new-dtags,-rpath,'$ORIGIN'`), 3, "link app with "+remedy)
 	expect(t, dir, fmt.Sprintf(build, remedy), 0)
 }
@@ -141,7 +162,11 @@ func TestWhatTheInputLackedIsAWarning(t *testing.T) {
 	expect(t, dir, "chmod -x rocm/bin/hipcc; rocm-prune check rocm", 0, "warning: bin/hipcc is no longer executable")
 	expect(t, dir, "rm -r "+flaws+"; rocm-prune check tree", 3, "liborigami", "Dijk_gfx1151.co")
 	expect(t, dir, "tar -c -C tree . | rocm-prune -t all -C flawed; rocm-prune check flawed", 0,
-		"warning: lib/libhipblaslt.so.1.0 needs liborigami.so.1", "Dijk_gfx1151.co is missing, and gfx1151 needs it; the input was so already")
+		"warning: lib/libhipblaslt.so.1.0 needs liborigami.so.1", "Dijk_gfx1151.co is missing, and gfx1151 needs it; AMD's tarball has this flaw too")
+	// An install is excused for a library that AMD's tarball lacked. Programs that need it are not.
+	expect(t, dir, "rocm-prune bundle build --rocm flawed -C b", 3, "error: bin/libhipblaslt.so.1.0 needs liborigami.so.1")
+	expect(t, dir, `rocm-prune bundle build --rocm rocm -C b; rm b/bin/liborigami*; sed -i /liborigami/d b/share/rocm-prune/bundle.json
+		rocm-prune check b`, 3, "error: bin/libhipblaslt.so.1.0 needs liborigami.so.1")
 	expect(t, dir, "rocm-prune -t all -C mine --drop lib/liborigami.so.1.0 rocm.tar.gz; rocm-prune check mine", 3, "--drop took lib/liborigami.so.1")
 }
 

@@ -5,22 +5,22 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // checkNotInput refuses an output that would take the place of what it is made from.
-func (b *bundler) checkNotInput(destination *setup.Destination) error {
-	inputs := []osfile.Use{{Role: "--rocm", Path: b.ROCm}}
+func (b *bundler) checkNotInput(role, dir string) error {
+	inputs := []osfile.Use{{Role: role, Path: dir}}
 	for _, app := range b.Apps {
 		inputs = append(inputs, osfile.Use{Role: app, Path: app})
 	}
-	return osfile.CheckDistinct(inputs, []osfile.Use{destination.Use()})
+	return osfile.CheckDistinct(inputs, []osfile.Use{b.destination.Use()})
 }
 
 // addApps puts the user's files where the programs go. The bundle of an earlier run,
@@ -53,16 +53,8 @@ func (d *draft) addAppDirectory(dir, output string) error {
 	if err != nil {
 		return err
 	}
-	earlier, _ := os.Stat(output)
-	skipped := "\x00"
-	for _, name := range apps.Names() {
+	for _, name := range withoutOutput(apps, output) {
 		node := apps.At(name)
-		if info, _ := os.Lstat(node.Disk); earlier != nil && info != nil && os.SameFile(earlier, info) {
-			skipped = name + "/"
-		}
-		if strings.HasPrefix(name+"/", skipped) {
-			continue
-		}
 		// A link to a file elsewhere would dangle on the user's machine.
 		if _, inside := apps.Resolve(name); inside == nil {
 			if outside, _ := follow(node.Disk); outside.IsFile() {
@@ -76,15 +68,25 @@ func (d *draft) addAppDirectory(dir, output string) error {
 	return nil
 }
 
+// withoutOutput returns the paths of a tree, but not the result of an earlier run.
+func withoutOutput(files *tree.Tree, output string) []string {
+	earlier, _ := os.Stat(output) // nil if there is none
+	skipped := []string{install.OwnDir + "/"}
+	return slices.DeleteFunc(files.Names(), func(name string) bool {
+		if earlier != nil && os.SameFile(earlier, files.At(name).Info) {
+			skipped = append(skipped, name+"/")
+		}
+		return slices.ContainsFunc(skipped, func(prefix string) bool { return strings.HasPrefix(name+"/", prefix) })
+	})
+}
+
 func (d *draft) addApp(name string, node *tree.Node) error {
 	name = path.Join(d.layout.programDir(), name)
 	if other := d.tree.At(name); other != nil && other.Disk != node.Disk && (!other.IsDir || !node.IsDir) {
 		return fault.Usage("%s and %s would both be %s", other.Disk, node.Disk, name).WithHint("leave one out")
 	}
-	if name == install.BundlePath {
-		return fault.Usage("%s would take the place of the bundle's list", node.Disk).WithHint("give the programs as APP, and not an earlier bundle")
-	}
-	if d.tree.Add(name, node); !node.IsDir {
+	d.tree.Add(name, node)
+	if !node.IsDir {
 		d.files[name] = new(origin)
 	}
 	return nil
@@ -124,7 +126,8 @@ func (d *draft) linkHostLibraries() {
 // first that it could have.
 func (d *draft) firstDirectory(dirs []string) (found string, ok bool) {
 	for _, dir := range dirs {
-		switch resolved, node := d.tree.Resolve(dir); {
+		resolved, node := d.tree.Resolve(dir)
+		switch {
 		case node != nil && node.IsDir:
 			return resolved, true
 		case node == nil && !ok && resolved != "" && resolved == path.Clean(dir):

@@ -11,10 +11,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
-	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -22,45 +20,48 @@ import (
 // options give the same bytes. As with prune.Run, a failure leaves no result, and
 // makes the reader of a stream fail.
 func Make(ctx context.Context, opts Options) (Report, error) {
-	b := &bundler{Options: opts}
-	b.report = Report{FormatVersion: formatVersion, Libraries: []string{}, Warnings: []string{}, Reasons: map[string]string{}, Patches: []Patch{}}
-	err := b.make(ctx)
-	return b.report, setup.Explain(ctx, err)
+	b := newBundler(opts)
+	return b.run(ctx, b.gather)
 }
 
-// A bundler is one call of Make.
+// A bundler is one call of Make or Remake.
 type bundler struct {
 	Options
-	report Report
+	destination *setup.Destination
+	report      Report
 }
 
-func (b *bundler) make(ctx context.Context) error {
-	destination := &setup.Destination{
-		Writer: b.Output, File: b.OutputFile, Directory: b.Directory, Merge: b.Merge, IsBundle: true,
+// A gatherer finds the files of a bundle, and may add to what is asked of it.
+type gatherer func(demands *check.Options) (*draft, error)
+
+func newBundler(opts Options) *bundler {
+	b := &bundler{Options: opts}
+	b.report = Report{FormatVersion: formatVersion, Libraries: []string{}, Warnings: []string{}, Reasons: map[string]string{}, Patches: []Patch{}}
+	b.destination = &setup.Destination{
+		Writer: b.Output, File: b.OutputFile, Directory: b.Directory, Merge: b.Merge, DryRun: b.DryRun, IsBundle: true,
 		WriteOptions: archive.WriteOptions{
 			Format: archive.Format(b.Format), Level: b.Level, Threads: b.Threads, MaxSize: b.MaxSize, Digest: b.Digests, OnWarning: b.warn,
 		},
 	}
-	p, err := b.prepare(ctx, destination)
-	if err != nil {
-		destination.Abort()
-		return err
+	return b
+}
+
+func (b *bundler) run(ctx context.Context, gather gatherer) (Report, error) {
+	p, err := b.prepare(ctx, gather)
+	switch {
+	case err != nil:
+		b.destination.Abort()
+	case b.DryRun:
+		err = p.tryMaxSize(ctx)
+	default:
+		err = p.write(ctx, b.destination) // only now, or its stage might be taken for an app
 	}
-	output, err := destination.Open(ctx) // only now, or its stage might be taken for an app
-	if err != nil {
-		return err
-	}
-	defer output.Close()
-	return p.write(ctx, output)
+	return b.report, setup.Explain(ctx, setup.Sizes(b.report.Sizes).Explain(err))
 }
 
 // prepare does all that can refuse a bundle before a byte of it is written.
-func (b *bundler) prepare(ctx context.Context, destination *setup.Destination) (*packer, error) {
-	format, err := destination.Check()
-	if err != nil {
-		return nil, err
-	}
-	move, err := plan.NewMove(0, b.Prefix)
+func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error) {
+	format, err := b.destination.Check()
 	if err != nil {
 		return nil, err
 	}
@@ -68,32 +69,38 @@ func (b *bundler) prepare(ctx context.Context, destination *setup.Destination) (
 	if err != nil {
 		return nil, err
 	}
-	demands.OfferSetRunPath = !b.SetRunPath
-	if err := b.checkNotInput(destination); err != nil {
-		return nil, err
-	}
-	d, err := b.gather(demands)
+	d, err := gather(&demands)
 	if err != nil {
 		return nil, err
 	}
-	hasLinks := format != archive.FormatZip || b.Directory != ""
-	d.arrange(hasLinks, b.SetRunPath)
-	result, err := d.prove(ctx, demands, hasLinks)
+	move, err := plan.NewMove(0, b.Prefix)
 	if err != nil {
+		return nil, err
+	}
+	result, err := d.prove(ctx, demands, format != archive.FormatZip || b.Directory != "")
+	if err != nil {
+		return nil, err
+	}
+	if err := d.checkShape(move); err != nil {
 		return nil, err
 	}
 	b.describe(d, result)
 	if err := cmp.Or(result.Err(), b.checkHasPacks(d, result), b.refuseWarnings(b.report.Warnings)); err != nil {
 		return nil, err
 	}
-	return &packer{bundler: b, draft: d, move: move, list: install.Receipt{Origin: b.listHead(d, demands)}}, nil
+	p := &packer{bundler: b, draft: d, move: move, format: format, list: install.Receipt{Origin: b.listHead(d, demands)}}
+	p.count()
+	return p, nil
 }
 
-// gather finds the files of the bundle.
-func (b *bundler) gather(demands check.Options) (d *draft, err error) {
-	d = &draft{tree: tree.New(), files: map[string]*origin{}, warn: b.warn}
-	d.loader = loader.New(d.tree)
-	if d.layout, err = b.Layout.resolve(); err != nil {
+// gather makes a draft of the programs and what they need of ROCm.
+func (b *bundler) gather(demands *check.Options) (*draft, error) {
+	demands.OfferSetRunPath = !b.SetRunPath
+	if err := b.checkNotInput("--rocm", b.ROCm); err != nil {
+		return nil, err
+	}
+	layout, err := b.Layout.resolve()
+	if err != nil {
 		return nil, err
 	}
 	filter, err := demands.Rules.NewFilter(rules.Policy{
@@ -102,10 +109,13 @@ func (b *bundler) gather(demands check.Options) (d *draft, err error) {
 	if err != nil {
 		return nil, err
 	}
-	d.closure = newClosure(demands.Rules, filter)
-	if d.rocm, err = openSource(b.ROCm, demands.Rules); err != nil {
+	d, policy := newDraft(layout, demands.Rules, filter, b.warn), filter.Policy()
+	d.choices = install.Choices{Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop}
+	d.rocm, err = openSource(b.ROCm, demands.Rules)
+	if err != nil {
 		return nil, err
 	}
+	d.provenance = provenanceOf(d.rocm.Subject, b.ToolVersion)
 	chosen, err := d.rocm.librariesOf(b.Only, demands.Rules)
 	if err != nil {
 		return nil, err
@@ -117,7 +127,10 @@ func (b *bundler) gather(demands check.Options) (d *draft, err error) {
 		return nil, fault.Usage("there is nothing to bundle in %s", cmp.Or(strings.Join(b.Apps, ", "), "this call")).
 			WithHint("name what you have built as APP, or components of ROCm with --only")
 	}
-	return d, d.addClosure(chosen, demands.System)
+	if err := d.addClosure(chosen, demands.System); err != nil {
+		return nil, err
+	}
+	return d, d.arrange(b.SetRunPath)
 }
 
 func (b *bundler) warn(text string) {
@@ -143,6 +156,10 @@ func (b *bundler) describe(d *draft, result *check.Result) {
 			b.warn(name + " is signed, and the change to its " + from.patches[0].What + " voids that; sign it again, or use --layout bin")
 		}
 	}
+	r.Provenance = d.provenance
+	if b.ROCm != "" { // a bundle no longer tells whose each licence is
+		r.WithoutLicence = d.unlicensed(r.Libraries)
+	}
 	for _, finding := range result.Warnings {
 		b.warn(strings.TrimSuffix(finding.String()+"; "+finding.Remedy, "; "))
 	}
@@ -161,11 +178,7 @@ func (b *bundler) checkHasPacks(d *draft, result *check.Result) error {
 
 // listHead returns what the bundle's own list says of how it was made.
 func (b *bundler) listHead(d *draft, demands check.Options) install.Origin {
-	policy := d.closure.filter.Policy()
-	return install.Origin{
-		Source: install.BundleSource, Version: b.report.Version, Dropped: slices.Clone(d.dropped), Bundle: d.facts(),
-		Options: install.Choices{
-			Targets: b.report.Targets, Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop, System: demands.System,
-		},
-	}
+	choices := d.choices
+	choices.Targets, choices.System = b.report.Targets, demands.System
+	return install.Origin{Source: install.BundleSource, Version: b.report.Version, Dropped: slices.Clone(d.dropped), Bundle: d.facts(), Options: choices}
 }

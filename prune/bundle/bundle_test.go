@@ -12,6 +12,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 	"github.com/rocm-prune/rocm-prune/prune"
 	"github.com/rocm-prune/rocm-prune/prune/bundle"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // installed returns options for a program and an install with a split library.
@@ -49,6 +50,29 @@ func TestEachLayoutPassesItsCheck(t *testing.T) {
 		checked, err := bundle.Check(t.Context(), opts.Directory, opts.CheckOptions)
 		if err != nil || !reflect.DeepEqual(checked.Binaries, made.Binaries) || checked.Glibc != made.Glibc || !reflect.DeepEqual(checked.Targets, []string{"gfx1151"}) {
 			t.Errorf("%s: the check gives %+v, %v", layout, checked, err)
+		}
+	}
+}
+
+func TestAStoredBundleIsMadeAgain(t *testing.T) {
+	list, err := os.ReadFile("../../testdata/formats/bundle-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	oracle.Run(t, list, "bash", "-ec", `cd "$0"; mkdir -p share/rocm-prune; cat >share/rocm-prune/bundle.json; echo signed >notes`, dir)
+	report, err := bundle.Remake(t.Context(), dir, bundle.Options{DryRun: true, CheckOptions: bundle.CheckOptions{Rules: new(rules.Rules)}})
+	want := bundle.Provenance{Tarball: "https://mirror.example/rocm.tar.gz", TarballSHA256: strings.Repeat("ab", 32), ToolVersion: "devel"}
+	if report.Provenance != want || report.Version != "10.1.0" || !reflect.DeepEqual(report.Differences, []bundle.Difference{{Path: "notes", What: "changed"}}) {
+		t.Errorf("got %+v", report)
+	}
+	if !errors.Is(err, prune.ErrUnfit) || !strings.Contains(err.Error(), "app is missing") {
+		t.Errorf("got %v", err)
+	}
+	for _, opts := range []bundle.Options{{Apps: []string{"a"}}, {ROCm: "a"}, {Kpack: "blas"}, {Layout: "flat"}, {SetRunPath: true}} {
+		opts.DryRun = true
+		if _, err := bundle.Remake(t.Context(), dir, opts); !errors.Is(err, prune.ErrUsage) {
+			t.Errorf("%+v: got %v", opts, err)
 		}
 	}
 }

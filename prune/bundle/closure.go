@@ -2,8 +2,6 @@ package bundle
 
 import (
 	"maps"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -18,12 +16,12 @@ type closure struct {
 	rules  *rules.Rules
 	filter *rules.Filter
 
-	sample     *object.Object  // one that was included, to tell the platform
-	libraries  map[string]bool // by loader.LibraryName
-	stores     map[string]bool
-	packs      map[string]bool
-	packStarts []string // of the file names that libraries look for
-	openings   []opening
+	sample       *object.Object  // one that was included, to tell the platform
+	libraries    map[string]bool // by loader.LibraryName
+	stores       map[string]bool
+	packs        map[string]bool
+	packSearches []loader.PackSearch
+	openings     []opening
 }
 
 // An opening is a library of the bundle, and what the rules say that it opens.
@@ -37,12 +35,8 @@ func newClosure(rs *rules.Rules, filter *rules.Filter) *closure {
 }
 
 func (c *closure) include(name string, o *object.Object) {
-	packPaths, _ := o.ReadPackPaths() // damage is for the check to report
-	for _, p := range packPaths {
-		if start, _, perTarget := strings.Cut(path.Base(p.Path), "@GFXARCH@"); perTarget && !slices.Contains(c.packStarts, start) {
-			c.packStarts = append(c.packStarts, start)
-		}
-	}
+	searches, _ := loader.PackSearches(o, name) // damage is for the check to report
+	c.packSearches = append(c.packSearches, searches...)
 	if !loader.IsLibraryFile(name) {
 		return
 	}
@@ -63,7 +57,8 @@ func (c *closure) include(name string, o *object.Object) {
 // wants reports whether a path of ROCm is data of an included library, or is named by
 // --keep. Whether --drop takes it is another question.
 func (c *closure) wants(name string) bool {
-	switch v := c.filter.Judge(name); {
+	v := c.filter.Judge(name)
+	switch {
 	case v.Reason == rules.ReasonKeep:
 		return true
 	case !v.Keep && v.Reason != rules.ReasonDrop, v.Target != "" && !c.filter.Policy().Selection.Has(v.Target):
@@ -72,12 +67,21 @@ func (c *closure) wants(name string) bool {
 		// A pack of a kind that the rules lack may be anyone's.
 		_, known := c.rules.Packs[rules.PackKind(name)]
 		return c.packs[rules.PackKind(name)] || !known && c.sample != nil ||
-			slices.ContainsFunc(c.packStarts, func(start string) bool { return strings.HasPrefix(path.Base(name), start) })
+			slices.ContainsFunc(c.packSearches, func(s loader.PackSearch) bool { return s.Takes(name) })
 	case c.filter.Policy().Selection.IsNone() && c.hasKernels(v.Store):
 		return false
 	default:
-		return c.stores[v.Store]
+		return c.stores[v.Store] && (v.Target != "" || !c.isGuest(name, v.Store))
 	}
+}
+
+// isGuest reports whether a path in a store's directory belongs to another component
+// than that directory, as the Python module in lib/hipblaslt/rocisa does.
+func (c *closure) isGuest(name, store string) bool {
+	return slices.ContainsFunc(c.rules.Stores[store].Dirs, func(dir string) bool {
+		hosts := c.rules.ComponentsOf(dir)
+		return strings.HasPrefix(name, dir+"/") && len(hosts) > 0 && !slices.Equal(hosts, c.rules.ComponentsOf(name))
+	})
 }
 
 func (c *closure) drops(name string) bool { return c.filter.Judge(name).Reason == rules.ReasonDrop }
@@ -103,33 +107,12 @@ func (c *closure) droppedStores(names []string) (stores []string) {
 	return stores
 }
 
-// opener returns the included library that, by the rules, opens the one at a path, or "".
+// opener returns the included library that, by the rules, opens one of that name, or "".
 func (c *closure) opener(name string) string {
 	for _, o := range c.openings {
-		if isTopLibrary(name) && loader.IsOneOf(name, o.opened) {
+		if loader.IsOneOf(name, o.opened) {
 			return o.opener
 		}
 	}
 	return ""
-}
-
-var (
-	licenceFile = regexp.MustCompile(`(?i)^(|(.*/)?share/(doc|licenses)/([^/]+/)*)[^/]*(licen[cs]e|copying|notice|copyright)[^/]*$`)
-	docPackage  = regexp.MustCompile(`share/(?:doc|licenses)/([^/]+)/`)
-)
-
-// wantsLicence reports whether a path is a licence that may concern the bundle.
-// Packages are not always named for their libraries, so one is left out only if
-// it is plainly that of an absent library.
-func (c *closure) wantsLicence(name string, absent map[string]bool) bool {
-	if !licenceFile.MatchString(name) {
-		return false
-	}
-	groups := docPackage.FindStringSubmatch(name)
-	if groups == nil {
-		return true
-	}
-	whole := strings.ToLower(path.Base(groups[1]))
-	first, _, _ := strings.Cut(whole, "-")
-	return c.libraries[whole] || c.libraries[first] || !absent[whole] && !absent[first]
 }

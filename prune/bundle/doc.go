@@ -3,7 +3,8 @@
 //
 // [Make] follows the programs' libraries into a ROCm tree, adds the kernels and packs
 // of those, checks the whole, and writes it. [Check] makes the same proof of a
-// directory: an unpacked bundle, or an install. Neither runs any program, so a
+// directory: an unpacked bundle, or an install. [Remake] writes an unpacked bundle
+// again, after it was signed, or for fewer GPUs. None of them runs any program, so a
 // Windows bundle can be made on Linux.
 //
 // A bundle's copy of a binary may have another run path or pack path than the file on

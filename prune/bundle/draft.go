@@ -9,6 +9,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A draft is a bundle before it is written: a tree whose nodes point at the files on disk.
@@ -21,15 +22,35 @@ type draft struct {
 	closure *closure
 	dropped []install.Name // what --drop took that the bundle would have had
 	warn    func(string)
+
+	place func(source string) string // tells where a path of rocm lies in tree
+
+	// What the bundle's list will say of its past.
+	provenance    Provenance
+	choices       install.Choices
+	withoutStores []string
+
+	lost *install.Receipt // what an unpacked bundle lacks of its list; nil for a new bundle
+}
+
+func newDraft(layout Layout, rs *rules.Rules, filter *rules.Filter, warn func(string)) *draft {
+	files := tree.New()
+	return &draft{
+		layout: layout, place: layout.place, tree: files, loader: loader.New(files), files: map[string]*origin{},
+		closure: newClosure(rs, filter), warn: warn,
+	}
 }
 
 // An origin tells why a path is in the bundle.
 type origin struct {
 	source     string // its path in ROCm; empty for a file of the user's
 	reason     string
-	isOptional bool // the programs start without it
-	isOpened   bool // under this very name, at run time
+	isOptional bool     // the programs start without it
+	isOpened   bool     // under this very name, at run time
+	openedBy   string   // the user's binary that names it, if it is here for no other reason
+	opens      []string // file names of libraries that must be within its reach
 	patches    []Patch
+	wasPatched bool // in an earlier bundle
 }
 
 // binaries yields the programs and libraries of the draft, sorted by path.
@@ -43,33 +64,50 @@ func (d *draft) binaries() iter.Seq2[string, *object.Object] {
 	}
 }
 
+// markOpened notes that the binary at opener may open the paths under their very names.
+func (d *draft) markOpened(names []string, opener string) {
+	for _, name := range names {
+		if from := d.files[name]; from != nil && (from.source == "" || loader.LibraryName(name) != loader.LibraryName(opener)) {
+			from.isOpened = true
+		}
+	}
+}
+
 // arrange makes the files find each other in their new places.
-func (d *draft) arrange(hasLinks, setRunPath bool) {
+func (d *draft) arrange(setRunPath bool) error {
 	d.linkHostLibraries()
 	if d.layout == LayoutFlat {
 		d.aimPackPaths()
 		d.warnOfSharedData()
+		if err := d.aimRunPaths(false); err != nil {
+			return err
+		}
 	}
 	if setRunPath {
-		d.setRunPaths()
+		return d.setRunPaths()
 	}
-	if d.layout == LayoutFlat {
-		d.aimRunPaths(false)
-	}
+	return nil
+}
+
+// prove gives the draft the form that its output can hold, and checks it. Some run paths
+// go by way of ../lib or of a symlink, which is allowed for only if a library is out of
+// reach without.
+func (d *draft) prove(ctx context.Context, demands check.Options, hasLinks bool) (*check.Result, error) {
 	if !hasLinks {
 		d.replaceLinks()
 	}
-}
-
-// prove checks the draft. Some run paths go by way of ../lib or of a symlink, which is
-// allowed for only if a library is out of reach without.
-func (d *draft) prove(ctx context.Context, demands check.Options, hasLinks bool) (*check.Result, error) {
 	result, err := check.Run(ctx, d.subject(), demands)
+	if err != nil {
+		return nil, err
+	}
+	defer d.warnOfUnreachable()
 	switch {
-	case err != nil || !result.HasUnreachable:
-		return result, err
+	case !result.HasUnreachable:
+		return result, nil
 	case !hasLinks:
-		d.aimRunPaths(d.layout == LayoutBin)
+		if err := d.aimRunPaths(d.layout == LayoutBin); err != nil {
+			return nil, err
+		}
 	case d.layout == LayoutBin && d.tree.At("lib") == nil:
 		d.tree.Add("lib", &tree.Node{Link: "bin"})
 	default:

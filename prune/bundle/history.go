@@ -16,11 +16,12 @@ func (d *draft) subject() *check.Subject {
 }
 
 func (d *draft) facts() *install.Bundle {
-	facts := &install.Bundle{Layout: string(d.layout), WithoutStores: d.closure.droppedStores(d.rocm.names)}
+	facts := &install.Bundle{Layout: string(d.layout), WithoutStores: d.withoutStores}
 	for _, name := range d.tree.Names() {
 		from := d.files[name]
 		o, damage := d.loader.Object(name)
-		if isBinary := o != nil || damage != nil || loader.IsLibraryFile(name); from == nil || !isBinary {
+		isBinary := o != nil || damage != nil || loader.IsLibraryFile(name)
+		if from == nil || !isBinary {
 			continue
 		}
 		if from.source == "" {
@@ -29,7 +30,7 @@ func (d *draft) facts() *install.Bundle {
 		if from.isOptional {
 			facts.Optional = append(facts.Optional, install.Name(name))
 		}
-		if from.patches != nil {
+		if from.patches != nil || from.wasPatched {
 			facts.Patched = append(facts.Patched, install.Name(name))
 		}
 	}
@@ -40,7 +41,7 @@ func (d *draft) facts() *install.Bundle {
 // should take, so that one damaged or lost since the install is a fault.
 func (d *draft) history() *install.Receipt {
 	if d.rocm.Receipt == nil {
-		return nil
+		return d.lost
 	}
 	h := new(install.Receipt)
 	add := func(f *install.File, name string) {
@@ -54,8 +55,8 @@ func (d *draft) history() *install.Receipt {
 	}
 	for _, f := range d.rocm.Receipt.Files {
 		name := string(f.Path)
-		if d.rocm.Tree.At(name) == nil && (d.closure.wants(name) || d.closure.opener(name) != "") && !d.closure.drops(name) {
-			add(&f, d.layout.place(name))
+		if d.rocm.Tree.At(name) == nil && (d.closure.wants(name) || isTopLibrary(name) && d.closure.opener(name) != "") && !d.closure.drops(name) {
+			add(&f, d.place(name))
 		}
 	}
 	h.Sort()

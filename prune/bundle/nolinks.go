@@ -24,7 +24,8 @@ func (d *draft) replaceLinks() {
 	names := d.tree.Names()
 	libraries := map[string][]string{} // the names in its own directory, by its real path
 	for _, name := range names {
-		switch realPath, node := d.tree.Resolve(name); {
+		realPath, node := d.tree.Resolve(name)
+		switch {
 		case node == nil: // for the check to report
 			store(name, name)
 		case node.IsDir && realPath != name:
@@ -79,7 +80,8 @@ func (d *draft) namesInUse(realPath string, aliases []string, needed map[string]
 	// shortest names, and ROCm's libraries open each other by those or by the soname.
 	shortest := slices.MinFunc(aliases, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 	soname := path.Join(tree.Dir(realPath), d.loader.Behind(realPath).Soname)
-	switch from := d.files[realPath]; {
+	from := d.files[realPath]
+	switch {
 	case from.source == "" || !slices.Contains(aliases, soname):
 		return []string{shortest}
 	case d.closure.opener(from.source) == "":

@@ -16,7 +16,7 @@ import (
 )
 
 // Options says what to bundle, and where to put it. It needs ROCm, a destination, and
-// Apps or Only. Error messages name each field by its flag in the command.
+// Apps or Only; [Remake] needs only a destination. Error messages name each field by its flag in the command.
 type Options struct {
 	Apps []string // files, and directories whose content is meant
 	ROCm string   // the directory of an install
@@ -36,6 +36,7 @@ type Options struct {
 	OutputFile string    // an archive, whose extension tells its format
 	Directory  string    // unpack there; it must be missing, empty or an earlier bundle
 	Merge      bool      // Directory may hold other things
+	DryRun     bool      // write nothing; only check, and fill the Report
 
 	Format  prune.Format // empty means by OutputFile's extension, or else a plain tar
 	Level   int          // of compression; zero means the default
@@ -44,13 +45,16 @@ type Options struct {
 	ModTime time.Time    // of every entry; zero means 1980-01-01, the first day that a zip can hold
 	Digests bool         // put the archive's SHA-256 in the Report
 	Threads int          // zero means the CPUs that the process may use
+
+	ToolVersion string // of rocm-prune, for the Provenance; empty means that of this module
 }
 
 // CheckOptions says what to ask of a tree. The zero value asks that it serves all
 // the targets that it has.
 type CheckOptions struct {
 	Targets      []string     // that must work, as in prune.Options; empty means those of the tree
-	Rules        *rules.Rules // nil means the built-in ones
+	Rules        *rules.Rules // nil means the built-in ones, with those of RulesFile
+	RulesFile    string       // adds to the built-in rules; it does not go with Rules
 	AllowUnknown bool         // accept a well-formed target that the rules lack
 	System       []string     // more libraries that the user's system provides, such as "ssl"
 	MaxGlibc     string       // the newest glibc that a binary may need, as in "2.35"; empty means any
@@ -63,11 +67,16 @@ func (o *CheckOptions) resolve(ctx context.Context, warn func(string)) (demands 
 	demands.System = loader.LibraryNames(o.System)
 	if typed := text.Fold(strings.TrimSpace(o.MaxGlibc)); typed != "" {
 		number := strings.TrimLeft(strings.TrimPrefix(typed, "glibc"), "v_- ")
-		if demands.MaxGlibc = check.ParseVersion(number); demands.MaxGlibc == nil {
+		demands.MaxGlibc = check.ParseVersion(number)
+		if demands.MaxGlibc == nil {
 			return demands, fault.Usage("--max-glibc %q is no version", o.MaxGlibc).WithHint("write it as in 2.35, which is Ubuntu 22.04's")
 		}
 	}
-	demands.Rules, demands.Selection, err = setup.Choice{Rules: o.Rules, Targets: o.Targets, AllowUnknown: o.AllowUnknown, Warn: warn}.Select(ctx)
+	rs, err := setup.GivenRules(ctx, o.Rules, o.RulesFile)
+	if err != nil {
+		return demands, err
+	}
+	demands.Rules, demands.Selection, err = setup.Choice{Rules: rs, Targets: o.Targets, AllowUnknown: o.AllowUnknown, Warn: warn}.Select(ctx)
 	return demands, err
 }
 

@@ -1,40 +1,49 @@
 package bundle
 
 import (
+	"debug/elf"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A patch changes only the bundle's copy of a file, and moves no byte of it.
-func (d *draft) patch(name string, change tree.Patch, told Patch) {
-	d.tree.Add(name, d.tree.At(name).WithPatch(change))
+// patch changes only the bundle's copy of a file.
+func (d *draft) patch(name string, changed *tree.Node, told Patch) {
+	d.tree.Add(name, changed)
 	d.files[name].patches = append(slices.Clip(d.files[name].patches), told)
 }
 
-// patchRunPath reports whether the binary has that run path now.
-func (d *draft) patchRunPath(name string, o *object.Object, dirs []string) bool {
-	change, fits := o.PatchOwnPath(dirs)
-	if fits && !slices.Equal(dirs, o.OwnPath()) {
-		d.patch(name, change, Patch{What: "run path", Old: strings.Join(o.OwnPath(), ":"), New: strings.Join(dirs, ":")})
+func (d *draft) patchRunPath(name string, o *object.Object, dirs []string) error {
+	var tag elf.DynTag
+	if o.OwnPath() == nil {
+		tag = d.newTag()
 	}
-	return fits
+	changed, err := o.WithOwnPath(dirs, tag)
+	if err != nil {
+		return fault.Unfit("cannot change the run path of %s: %w", name, fault.Bare(err)).
+			WithHint("link it with -Wl,-rpath,%s", text.ShellWord(strings.Join(dirs, ":")))
+	}
+	d.patch(name, changed, Patch{What: "run path", Old: strings.Join(o.OwnPath(), ":"), New: strings.Join(dirs, ":")})
+	return nil
 }
 
 // aimPackPaths lets each library of a flat bundle find its packs, which are now one
 // directory nearer: ../.kpack becomes .//.kpack, which is as long.
 func (d *draft) aimPackPaths() {
 	for name, o := range d.binaries() {
-		paths, _ := o.ReadPackPaths() // damage is for the check to report
-		for _, p := range paths {
-			rest, goesUp := strings.CutPrefix(p.Path, "../")
-			if goesUp && strings.HasPrefix(path.Join(tree.Dir(name), p.Path), "../.kpack/") {
-				d.patch(name, tree.Patch{Offset: p.Offset, Bytes: []byte(".//")}, Patch{What: "pack path", Old: p.Path, New: ".//" + rest})
+		searches, _ := loader.PackSearches(o, name) // damage is for the check to report
+		for _, s := range searches {
+			if strings.HasPrefix(s.Path, "..") && strings.HasPrefix(s.Dir+"/", "../.kpack/") {
+				const here = ".//"
+				changed := d.tree.At(name).WithPatch(tree.Patch{Offset: s.Offset, Bytes: []byte(here)})
+				d.patch(name, changed, Patch{What: "pack path", Old: s.Path, New: here + s.Path[len(here):]})
 			}
 		}
 	}
@@ -54,7 +63,7 @@ func (d *draft) warnOfSharedData() {
 
 // aimRunPaths points each entry of ROCm's run paths at where its directory is now. The
 // programs' own are read as if they lay in ROCm's bin, if they are to be aimed too.
-func (d *draft) aimRunPaths(alsoApps bool) {
+func (d *draft) aimRunPaths(alsoApps bool) error {
 	for name, o := range d.binaries() {
 		source := d.files[name].source
 		if source == "" && alsoApps {
@@ -67,14 +76,16 @@ func (d *draft) aimRunPaths(alsoApps bool) {
 		isChanged := false
 		for _, entry := range o.OwnPath() {
 			aimed := d.aim(entry, source, name)
-			if isChanged = isChanged || aimed != entry; !slices.Contains(dirs, aimed) {
-				dirs = append(dirs, aimed)
-			}
+			dirs, isChanged = withEntry(dirs, aimed), isChanged || aimed != entry
 		}
-		if isChanged {
-			d.patchRunPath(name, o, dirs)
+		if !isChanged {
+			continue
+		}
+		if err := d.patchRunPath(name, o, dirs); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // aim returns an entry of a run path as it must read once its binary has moved from
@@ -88,7 +99,7 @@ func (d *draft) aim(entry, source, name string) string {
 	if node == nil {
 		meant = path.Clean(before[0])
 	}
-	meant = d.layout.place(meant)
+	meant = d.place(meant)
 	if reached, node := d.tree.Resolve(after[0]); node != nil && reached == meant || strings.HasPrefix(meant, "..") {
 		return entry
 	}
@@ -96,44 +107,4 @@ func (d *draft) aim(entry, source, name string) string {
 		return entry // it leads to nothing either way
 	}
 	return loader.FromOrigin(name, meant)
-}
-
-// setRunPaths gives each of the user's binaries a run path that stays in the bundle and
-// reaches its libraries, as CMake's install step would. Where that does not fit, the
-// check tells how to link.
-func (d *draft) setRunPaths() {
-	byName := map[string]string{} // the topmost of each name
-	for _, name := range d.tree.Names() {
-		if other, ok := byName[path.Base(name)]; !ok || strings.Count(name, "/") < strings.Count(other, "/") {
-			byName[path.Base(name)] = name
-		}
-	}
-	for name, o := range d.binaries() {
-		if d.files[name].source != "" || o.OwnPath() == nil {
-			continue
-		}
-		dirs := slices.DeleteFunc(slices.Clone(o.OwnPath()), func(entry string) bool { return !d.leadsInside(entry, name) })
-		for _, needed := range o.Needed {
-			library, ok := byName[needed]
-			if entry := loader.FromOrigin(name, tree.Dir(library)); ok && d.loader.Find(o, name, needed) == "" && !slices.Contains(dirs, entry) {
-				dirs = append(dirs, entry)
-			}
-		}
-		if slices.Equal(dirs, o.OwnPath()) {
-			continue
-		}
-		// What it opens at run time most likely lies beside it.
-		withOrigin := slices.Concat([]string{"$ORIGIN"}, slices.DeleteFunc(slices.Clone(dirs), func(entry string) bool { return entry == "$ORIGIN" }))
-		if !d.patchRunPath(name, o, withOrigin) {
-			d.patchRunPath(name, o, dirs)
-		}
-	}
-}
-
-// leadsInside reports whether an entry of a run path is a directory of the bundle.
-func (d *draft) leadsInside(entry, name string) bool {
-	return slices.ContainsFunc(d.loader.Expand([]string{entry}, name), func(dir string) bool {
-		_, node := d.tree.Resolve(dir)
-		return node != nil
-	})
 }

@@ -25,6 +25,11 @@ type Report struct {
 	Reasons map[string]string `json:"reasons"` // why each of the Libraries is there
 	Patches []Patch           `json:"patches"` // how the copies differ from their files
 
+	Provenance
+	Sizes          map[string]int64 `json:"sizes,omitempty"`           // unpacked bytes, by the first two names of a path
+	WithoutLicence []string         `json:"without_licence,omitempty"` // Libraries for which Make has found no licence file
+	Differences    []Difference     `json:"differences,omitempty"`     // what Remake has accepted
+
 	Faults []Finding `json:"-"` // why there is no bundle
 }
 
@@ -84,6 +89,24 @@ type Patch struct {
 	Old  string `json:"old"`
 	New  string `json:"new"`
 }
+
+// A Difference is a path of an unpacked bundle that was not as its list has it.
+type Difference struct {
+	Path string `json:"path"`
+
+	// What is "changed", "added", "copy" for a link that became a file of its own,
+	// "relinked" for a plain copy that is a link again, or "mode" for a file that is
+	// executable again.
+	What string `json:"what"`
+}
+
+const (
+	differenceChanged  = "changed"
+	differenceAdded    = "added"
+	differenceCopy     = "copy"
+	differenceRelinked = "relinked"
+	differenceMode     = "mode"
+)
 
 func floorOf(f check.Floor) Floor { return Floor{f.Version.String(), f.Path} }
 

@@ -31,13 +31,18 @@ func openSource(dir string, rs *rules.Rules) (*source, error) {
 		return nil, err
 	}
 	if subject.Prefix != "" {
-		if subject, err = check.Open(filepath.Join(root, subject.Prefix), rs); err != nil {
+		subject, err = check.Open(filepath.Join(root, subject.Prefix), rs)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if subject.Tree.At("lib") == nil && subject.Tree.At("bin") == nil {
 		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("--rocm takes the directory of an install")
 	}
+	return newSource(subject, rs), nil
+}
+
+func newSource(subject *check.Subject, rs *rules.Rules) *source {
 	s := &source{Subject: subject, loader: loader.New(subject.Tree), names: subject.Tree.Names(), installed: map[string]bool{}}
 	s.byName = tree.ByBaseName(s.names)
 	if s.Receipt != nil {
@@ -45,7 +50,7 @@ func openSource(dir string, rs *rules.Rules) (*source, error) {
 			s.installed[rs.Classify(string(f.Path)).Target] = true
 		}
 	}
-	return s, nil
+	return s
 }
 
 // realRoot returns where the tree of dir really is. AMD's packages make /opt/rocm/lib
@@ -65,13 +70,8 @@ func (s *source) isStray(target string) bool {
 }
 
 // topmost returns the path nearest to the root that has a library's name, or "".
-func (s *source) topmost(o *object.Object, needed string) (best string) {
-	for _, name := range s.byName[strings.ToLower(needed)] {
-		if (o.Windows || path.Base(name) == needed) && (best == "" || strings.Count(name, "/") < strings.Count(best, "/")) {
-			best = name
-		}
-	}
-	return best
+func (s *source) topmost(o *object.Object, needed string) string {
+	return tree.Topmost(s.byName[strings.ToLower(needed)], func(name string) bool { return o.Windows || path.Base(name) == needed })
 }
 
 // isTopLibrary reports whether a path is a library that lies directly in lib or bin.

@@ -27,7 +27,8 @@ type walk struct {
 
 // A wish is a path of ROCm, and why it is wanted.
 type wish struct {
-	path string
+	path   string
+	opener string // the binary of the bundle that names it
 	origin
 }
 
@@ -41,7 +42,8 @@ func (d *draft) addClosure(chosen, system []string) error {
 	}
 	for len(w.queue) > 0 {
 		w.followAll()
-		if w.takeOpened(); len(w.queue) == 0 {
+		w.takeOpened()
+		if len(w.queue) == 0 {
 			w.takeOptional()
 		}
 	}
@@ -52,6 +54,7 @@ func (d *draft) addClosure(chosen, system []string) error {
 	}
 	slices.Sort(d.dropped)
 	d.dropped = slices.Compact(d.dropped)
+	d.withoutStores = d.closure.droppedStores(d.rocm.names)
 	patterns := plan.NewPatternUse(d.closure.filter)
 	for _, name := range d.rocm.names {
 		patterns.See(name)
@@ -86,13 +89,14 @@ func (w *walk) followMentions(name string, o *object.Object) {
 	})
 	large, isApp := w.closure.rules.Libraries.Optional, w.files[name].source == ""
 	for _, file := range mentions {
-		for _, own := range w.apps[strings.ToLower(file)] {
-			if from := w.files[own]; from != nil {
-				from.isOpened = true
-			}
+		w.markOpened(w.apps[strings.ToLower(file)], name)
+		if loader.IsOneOf(file, w.system) || loader.LibraryName(file) == loader.LibraryName(name) {
+			continue
 		}
-		if w.apps[strings.ToLower(file)] != nil || loader.IsOneOf(file, w.system) || loader.LibraryName(file) == loader.LibraryName(name) ||
-			loader.IsOneOf(file, large) && !isApp && !loader.IsOneOf(name, large) {
+		if isApp {
+			w.files[name].opens = append(w.files[name].opens, file)
+		}
+		if w.apps[strings.ToLower(file)] != nil || loader.IsOneOf(file, large) && !isApp && !loader.IsOneOf(name, large) {
 			continue
 		}
 		found, why := w.locate(name, o, file), origin{reason: "named inside " + name, isOptional: !isApp, isOpened: true}
@@ -100,17 +104,31 @@ func (w *walk) followMentions(name string, o *object.Object) {
 			continue
 		}
 		if isApp {
-			w.take(found, why)
+			w.takeNamed(wish{found, name, why})
 		} else {
-			w.later = append(w.later, wish{found, why})
+			w.later = append(w.later, wish{found, name, why})
 		}
+	}
+}
+
+// takeNamed takes a library whose name a binary holds. If that is why it is in the
+// bundle, the binary must be able to reach it.
+func (w *walk) takeNamed(named wish) {
+	w.take(named.path, named.origin)
+	library, opener := w.files[w.place(named.path)], w.files[named.opener]
+	switch {
+	case library == nil || library.reason != named.reason:
+	case opener.source == "":
+		library.openedBy = named.opener
+	default:
+		opener.opens = append(opener.opens, path.Base(named.path))
 	}
 }
 
 // takeOpened takes the libraries that, by the rules, an included one opens.
 func (w *walk) takeOpened() {
 	for _, name := range w.rocm.names {
-		if opener := w.closure.opener(name); opener != "" && w.rocm.loader.Suits(w.closure.sample, name) {
+		if opener := w.closure.opener(name); opener != "" && isTopLibrary(name) && w.rocm.loader.Suits(w.closure.sample, name) {
 			w.take(name, origin{reason: "opened by " + opener, isOptional: w.files[opener].isOptional})
 		}
 	}
@@ -119,7 +137,7 @@ func (w *walk) takeOpened() {
 // takeOptional takes the libraries that are only named, and data, which may hold helper programs.
 func (w *walk) takeOptional() {
 	for _, wish := range w.later {
-		w.take(wish.path, wish.origin)
+		w.takeNamed(wish)
 	}
 	w.later = nil
 	for _, name := range w.rocm.names {
@@ -178,28 +196,27 @@ func (w *walk) take(name string, why origin) {
 	for _, step := range steps {
 		w.put(step, why)
 	}
-	if from := w.files[w.layout.place(name)]; from != nil && isOpened {
+	if from := w.files[w.place(name)]; from != nil && isOpened {
 		from.isOpened = true
 	}
 }
 
 func (w *walk) put(source string, why origin) {
-	name, node := w.layout.place(source), w.rocm.Tree.At(source)
+	name, node := w.place(source), w.rocm.Tree.At(source)
 	if node.Link != "" && !path.IsAbs(node.Link) {
 		if dest := path.Join(tree.Dir(source), node.Link); !strings.HasPrefix(dest, "../") {
-			node = &tree.Node{Link: tree.Relative(tree.Dir(name), w.layout.place(dest))}
+			node = &tree.Node{Link: tree.Relative(tree.Dir(name), w.place(dest))}
 		}
 		if node.Link == path.Base(name) {
 			return // such as llvm -> lib/llvm in a flat bundle, where the two are one
 		}
 	}
-	for dir := tree.Dir(name); dir != ""; dir = tree.Dir(dir) {
-		if above := w.tree.At(dir); above != nil && !above.IsDir {
-			w.err = fault.Unfit("ROCm's %s cannot go to %s, since %s is not a directory", source, name, dir).WithHint("rename or remove that")
-			return
-		}
+	if err := w.checkParents(name); err != nil {
+		w.err = err
+		return
 	}
-	switch other := w.files[name]; {
+	other := w.files[name]
+	switch {
 	case w.tree.At(name) == nil:
 		w.tree.Add(name, node)
 		why.source = source
@@ -217,8 +234,9 @@ func (w *walk) takeCompanions() {
 	absent := map[string]bool{}
 	for _, name := range w.rocm.names {
 		dest, node := w.rocm.Tree.Resolve(name)
-		from := w.files[w.layout.place(dest)]
-		switch taken := from != nil && from.source == dest; {
+		from := w.files[w.place(dest)]
+		taken := from != nil && from.source == dest
+		switch {
 		case !node.IsFile():
 		case taken && tree.Dir(dest) == tree.Dir(name):
 			w.take(name, origin{})

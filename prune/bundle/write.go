@@ -12,6 +12,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
@@ -23,37 +24,43 @@ type packer struct {
 	*bundler
 	draft  *draft
 	move   plan.Move
+	format archive.Format
 	list   install.Receipt
 	output *setup.Output
 }
 
-func (p *packer) write(ctx context.Context, output *setup.Output) error {
-	p.output = output
-	p.draft.tree.Add(install.BundlePath, new(tree.Node))
+// count adds the directories of the list to the draft, and tells the report all sizes.
+func (p *packer) count() {
+	if listDir := tree.Dir(install.BundlePath); p.draft.tree.At(listDir) == nil {
+		p.draft.tree.Add(listDir, &tree.Node{IsDir: true})
+	}
 	sizes := setup.Sizes{}
 	for _, name := range p.draft.tree.Names() {
-		sizes.Add(name, p.draft.tree.At(name).Size)
+		size := p.draft.tree.At(name).Size
+		sizes.Add(name, size)
+		p.report.Entries, p.report.Bytes = p.report.Entries+1, p.report.Bytes+size
 	}
-	return sizes.Explain(p.putAll(ctx))
+	p.report.Sizes = sizes
 }
 
-func (p *packer) putAll(ctx context.Context) error {
+func (p *packer) write(ctx context.Context, destination *setup.Destination) (err error) {
+	p.output, err = destination.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer p.output.Close()
 	for _, name := range p.draft.tree.Names() {
-		if name == install.BundlePath {
-			continue
-		}
 		f, err := p.putNode(name, p.draft.tree.At(name))
 		if err != nil {
 			return err
 		}
 		p.list.Files = append(p.list.Files, f)
-		p.report.Entries, p.report.Bytes = p.report.Entries+1, p.report.Bytes+f.Size
 	}
-	var encoded bytes.Buffer
-	if err := p.list.Encode(&encoded); err != nil {
+	list, err := encodeList(p.report.Provenance, &p.list)
+	if err != nil {
 		return err
 	}
-	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(encoded.Len())}, 0o644, &encoded); err != nil {
+	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(len(list))}, 0o644, bytes.NewReader(list)); err != nil {
 		return err
 	}
 	if err := p.refuseWarnings(p.report.Warnings); err != nil { // the output's own
@@ -94,7 +101,7 @@ func (p *packer) putFile(name string, node *tree.Node, mode os.FileMode) (uint32
 	var content io.Reader = f // from which the kernel can copy
 	original := &summingReader{ReaderAt: f}
 	if node.Patches != nil {
-		content = node.Content(original)
+		content = object.Content(node, original)
 	}
 	sum, err := p.put(archive.Info{Name: name, Size: node.Size}, mode, content)
 	if err != nil {
@@ -103,7 +110,8 @@ func (p *packer) putFile(name string, node *tree.Node, mode os.FileMode) (uint32
 	if node.Patches == nil {
 		original.sum = sum
 	}
-	if installed := p.draft.rocm.Receipt.Find(p.draft.files[name].source); installed != nil && installed.Type == install.Regular && installed.CRC32 != original.sum {
+	installed := p.draft.rocm.Receipt.Find(p.draft.files[name].source)
+	if installed != nil && installed.Type == install.Regular && installed.CRC32 != original.sum {
 		return 0, fault.Unfit("%s has changed since ROCm was installed", node.Disk).WithHint("install it again")
 	}
 	return sum, nil

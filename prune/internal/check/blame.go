@@ -24,7 +24,7 @@ type excuse string
 
 const (
 	noExcuse       excuse = ""
-	fromInput      excuse = "the input was so already"
+	fromInput      excuse = "AMD's tarball has this flaw too"
 	isOnlyOptional excuse = "it is AMD's, and the programs start without it"
 )
 

@@ -54,9 +54,14 @@ func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 	}
 	c.checkLinks()
 	c.checkOpenedLibraries()
+	c.checkCompilerDLL()
+	c.checkStartup()
 	c.checkSymbols()
 	c.findFloors()
 	c.checkTargets()
+	if f, found := FindDeepKernels(c.Rules, s.Dir, c.names); found {
+		c.warn(f)
+	}
 	if len(c.result.Binaries)+len(c.result.Targets)+c.result.ReceiptFiles == 0 {
 		c.fault(Finding{"", "there is no program, library or kernel in it", "check the path"})
 	}

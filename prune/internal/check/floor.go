@@ -46,7 +46,8 @@ func (f *Floor) raise(to Version, by string) {
 
 // glibcVersion returns the release of glibc that brought a symbol version, or nil.
 func glibcVersion(symbolVersion string) Version {
-	switch number, isGlibc := strings.CutPrefix(symbolVersion, "GLIBC_"); {
+	number, isGlibc := strings.CutPrefix(symbolVersion, "GLIBC_")
+	switch {
 	case number == "ABI_DT_RELR": // a linker's mark for packed relocations
 		return Version{2, 36}
 	case isGlibc:
@@ -66,7 +67,8 @@ func (c *checker) findFloors() {
 			}
 			own.raise(glibcVersion(v.Version), b.Path)
 			kind := strings.TrimRight(v.Version, "0123456789.")
-			switch number := ParseVersion(v.Version[len(kind):]); {
+			number := ParseVersion(v.Version[len(kind):])
+			switch {
 			case kind == "GLIBCXX_":
 				c.result.Glibcxx.raise(number, b.Path)
 			case kind != "GLIBC_" && slices.Compare(number, others[kind]) > 0:

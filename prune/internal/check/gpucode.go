@@ -30,7 +30,8 @@ func (c *checker) readGPUCode() (programs []gpuProgram) {
 		for _, target := range slices.Concat(code...) {
 			targets[target] = true
 		}
-		if c.result.Binaries[i].Targets = targets.sorted(); len(targets) > 0 && !c.isAMDs(b.Path) {
+		c.result.Binaries[i].Targets = targets.sorted()
+		if len(targets) > 0 && !c.isAMDs(b.Path) {
 			programs = append(programs, gpuProgram{b.Path, code, targets.sorted()})
 		}
 	}
@@ -76,7 +77,8 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
 	}
 	var named, unnamed, partly []string
 	for _, target := range wanted.sorted() {
-		switch count := c.coverage(p, target); {
+		count := c.coverage(p, target)
+		switch {
 		case count == 0 && c.isNamed(target):
 			named = append(named, target)
 		case count == 0:

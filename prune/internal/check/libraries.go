@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +16,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-var errEmpty = errors.New("it is empty")
+var (
+	errEmpty = errors.New("it is empty")
+	errStump = errors.New("it is cut short")
+)
 
 // checkLibraries loads each program, and then each library that none of them loads.
 func (c *checker) checkLibraries(ctx context.Context) error {
@@ -25,7 +29,8 @@ func (c *checker) checkLibraries(ctx context.Context) error {
 	host := loader.NewProcess() // for libraries that are opened at run time
 	for _, name := range programs {
 		p := loader.NewProcess()
-		if c.load(p, name, needs); c.IsBundle {
+		c.load(p, name, needs)
+		if c.IsBundle {
 			host.Absorb(p)
 		}
 	}
@@ -46,13 +51,16 @@ func (c *checker) checkLibraries(ctx context.Context) error {
 func (c *checker) findBinaries(ctx context.Context) (programs, libraries []string) {
 	for _, name := range c.names {
 		o, err := c.loader.Object(name)
-		switch node := c.Tree.At(name); {
+		node := c.Tree.At(name)
+		switch {
 		case ctx.Err() != nil:
 			return nil, nil
 		case err != nil:
 			c.damaged(name, err)
-		case node.IsFile() && node.Size == 0 && loader.IsLibraryFile(name):
+		case isStump(name, node) && node.Size == 0:
 			c.damaged(name, errEmpty)
+		case isStump(name, node):
+			c.damaged(name, errStump)
 		case o != nil && o.IsProgram:
 			programs = append(programs, name)
 		case o != nil:
@@ -65,15 +73,25 @@ func (c *checker) findBinaries(ctx context.Context) (programs, libraries []strin
 	return programs, libraries
 }
 
+// isStump reports whether a file is a binary that is cut too short to tell by its content.
+func isStump(name string, node *tree.Node) bool {
+	const magic = "\x7fELF"
+	if !node.IsFile() || node.Size >= int64(len(magic)) {
+		return false
+	}
+	extension := strings.ToLower(path.Ext(name))
+	isExecutable := node.Mode&0o100 != 0 && (extension == "" || node.Size > 0) // an empty script is no fault
+	if !isExecutable && extension != ".exe" && !loader.IsLibraryFile(name) {
+		return false
+	}
+	content, err := os.ReadFile(node.Disk)
+	return err == nil && (strings.HasPrefix(magic, string(content)) || extension != "" && string(content) == "M")
+}
+
 // windowsProgramDirs returns where the programs lie that may open a DLL. A tree of
 // libraries alone is used by a program that is put beside the topmost.
 func (c *checker) windowsProgramDirs(programs, libraries []string) (dirs []string) {
-	topmost := ""
-	for _, name := range libraries {
-		if c.loader.Behind(name).Windows && (topmost == "" || strings.Count(name, "/") < strings.Count(topmost, "/")) {
-			topmost = name
-		}
-	}
+	topmost := tree.Topmost(libraries, func(name string) bool { return c.loader.Behind(name).Windows })
 	for _, name := range programs {
 		if c.loader.Behind(name).Windows && !slices.Contains(dirs, tree.Dir(name)) {
 			dirs = append(dirs, tree.Dir(name))

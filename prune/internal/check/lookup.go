@@ -89,7 +89,8 @@ func (l *lookup) paths(names []string) (paths []string) {
 
 // require asks for one of the names, and returns it if it is there and not empty.
 func (l *lookup) require(names ...string) string {
-	switch found := l.find(names...); {
+	found := l.find(names...)
+	switch {
 	case found == "":
 		l.gaps = append(l.gaps, gap{Paths: l.paths(names)})
 	case l.node(found).Size == 0:
@@ -102,7 +103,8 @@ func (l *lookup) require(names ...string) string {
 
 // readIndex returns the stems that an index names, and the index's own name.
 func (l *lookup) readIndex(names []string, isMapping bool) (stems []string, found string) {
-	if found = l.find(names...); found == "" {
+	found = l.find(names...)
+	if found == "" {
 		l.gaps = append(l.gaps, gap{Paths: l.paths(names), IsIndex: true})
 		return nil, ""
 	}

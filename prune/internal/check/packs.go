@@ -69,21 +69,12 @@ func (c *checker) checkPacks(packs []pack) {
 
 // ownPackSearches returns those that a binary names itself.
 func (c *checker) ownPackSearches(name string) (searches []packSearch) {
-	paths, err := c.loader.Behind(name).ReadPackPaths()
+	own, err := loader.PackSearches(c.loader.Behind(name), name)
 	if err != nil {
 		c.damaged(name, err)
 	}
-	for _, p := range paths {
-		// AMD's loader normalises the path before it asks the file system.
-		pattern := path.Join(tree.Dir(name), strings.ReplaceAll(p.Path, `\`, "/"))
-		start, _, perTarget := strings.Cut(path.Base(pattern), "@GFXARCH@")
-		if !perTarget { // a manifest, which lists the packs beside it
-			start = strings.TrimSuffix(start, path.Ext(start))
-		}
-		searches = append(searches, packSearch{tree.Dir(pattern), func(file string) bool {
-			rest, ok := strings.CutPrefix(file, start)
-			return ok && (!perTarget || strings.HasPrefix(rest, "gfx"))
-		}})
+	for _, search := range own {
+		searches = append(searches, packSearch{search.Dir, search.Takes})
 	}
 	return searches
 }
@@ -105,7 +96,8 @@ func (c *checker) usualPackSearches(name string) []packSearch {
 func (c *checker) followPacks(name string, searches []packSearch, packs []pack) {
 	var lacking, outOfReach []string
 	for _, target := range c.result.Targets {
-		switch found, isReached := c.findPack(searches, packs, target); {
+		found, isReached := c.findPack(searches, packs, target)
+		switch {
 		case found == "":
 			lacking = append(lacking, target)
 		case !isReached:
@@ -120,7 +112,7 @@ func (c *checker) followPacks(name string, searches []packSearch, packs []pack) 
 	}
 	if len(lacking) > 0 {
 		c.result.WithoutPacks = append(c.result.WithoutPacks, name)
-		c.warn(Finding{name, "lacks its .kpack for " + strings.Join(lacking, ", "), "only matrix products work without it, so install ROCm with --kpack blas or keep"})
+		c.warn(Finding{name, "lacks its .kpack for " + strings.Join(lacking, ", "), "most of its calls fail without that, and llama.cpp aborts; install ROCm with --only blas or --kpack blas, or --kpack keep for all libraries"})
 	}
 }
 
@@ -132,7 +124,8 @@ func (c *checker) findPack(searches []packSearch, packs []pack, target string) (
 			if !search.takes(path.Base(p.path)) || !slices.Contains(p.targets, target) {
 				continue
 			}
-			if found = p.path; node != nil && tree.Dir(p.path) == dir {
+			found = p.path
+			if node != nil && tree.Dir(p.path) == dir {
 				return found, true
 			}
 		}

@@ -17,7 +17,8 @@ import (
 func (c *checker) unreachable(name, root, library string, why excuse) {
 	c.result.HasUnreachable = true
 	// The key is no path, so that it cannot stand for anything else.
-	if key := name + "\x00" + tree.Dir(library); !c.explained[key] {
+	key := name + "\x00" + tree.Dir(library)
+	if !c.explained[key] {
 		c.explained[key] = why == noExcuse
 		c.flaw(Finding{name, fmt.Sprintf("cannot reach %s by its run path", library), c.runPathRemedy(name, root, library)}, why)
 	}
@@ -40,11 +41,10 @@ func (c *checker) runPathRemedy(name, root, library string) string {
 	runPath := strings.Join(dirs, ":")
 	remedy := fmt.Sprintf("link %s with %s-rpath,%s; in CMake: -DCMAKE_BUILD_WITH_INSTALL_RPATH=ON -DCMAKE_INSTALL_RPATH=%s",
 		path.Base(subject), flags, text.ShellWord(runPath), text.ShellWord(strings.Join(dirs, ";")))
-	_, hasRoom := c.loader.Behind(subject).PatchOwnPath(dirs)
-	switch {
-	case flags != "-Wl,":
+	if flags != "-Wl," {
 		remedy += " -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags"
-	case c.OfferSetRunPath && hasRoom:
+	}
+	if c.OfferSetRunPath {
 		return "use --set-runpath, or " + remedy
 	}
 	if strings.Contains(runPath, "..") {

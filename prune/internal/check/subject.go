@@ -16,7 +16,8 @@ import (
 // A Subject is a tree and what is known of its past.
 type Subject struct {
 	Tree     *tree.Tree
-	Root     string           // its absolute path; empty if it is meant to be moved
+	Dir      string           // its absolute path; empty if it is not written yet
+	Root     string           // the same, with slashes; empty also if it is meant to be moved
 	Prefix   string           // of ROCm's root in it, with its slash
 	Receipt  *install.Receipt // lists the files that it was given; may be nil
 	Past     install.Origin   // how it was made; zero if that is unknown
@@ -30,10 +31,11 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = osfile.Absolute(dir); err != nil {
+	dir, err = osfile.Absolute(dir)
+	if err != nil {
 		return nil, err
 	}
-	s := &Subject{Tree: t}
+	s := &Subject{Tree: t, Dir: dir}
 	root := rs.NewRoot()
 	for _, name := range t.Names() {
 		root.See(name)
@@ -47,7 +49,10 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	}
 	if !s.IsBundle {
 		s.Root = filepath.ToSlash(dir)
+		return s, nil
 	}
+	pruned, _ := install.LoadReceipt(dir, install.ReceiptPath) // without it, all of the list counts
+	s.forgetPruned(pruned, rs)
 	return s, nil
 }
 
@@ -68,7 +73,8 @@ func (s *Subject) loadReceipt(dir string) error {
 		for i := range receipt.Files {
 			receipt.Files[i].Path = install.Name(prefix) + receipt.Files[i].Path
 		}
-		if s.Receipt, s.Past, s.IsBundle = receipt, receipt.Origin, file == install.BundlePath; s.IsBundle {
+		s.Receipt, s.Past, s.IsBundle = receipt, receipt.Origin, file == install.BundlePath
+		if s.IsBundle {
 			s.Prefix = prefix
 		}
 		return nil

@@ -12,18 +12,26 @@ import (
 // symbolCheck reads the symbols of each object at most once.
 type symbolCheck struct {
 	*checker
-	read map[string]*object.Symbols // by real path
+	read  map[string]*object.Symbols // by real path
+	unmet map[string]unmet
 }
 
 // checkSymbols finds binaries that were built against another release of a library.
 func (c *checker) checkSymbols() {
-	s := symbolCheck{c, map[string]*object.Symbols{}}
+	s := symbolCheck{c, map[string]*object.Symbols{}, map[string]unmet{}}
 	for _, b := range c.result.Binaries {
 		for _, need := range b.Needs {
 			if need.Path != "" && s.checkVersions(b.Path, need) {
 				s.checkImports(b, need)
 			}
 		}
+	}
+	programs, plugIns := c.findProcesses()
+	for _, p := range programs {
+		s.checkUnversioned(p, true)
+	}
+	for _, p := range plugIns {
+		s.checkUnversioned(p, false)
 	}
 }
 
@@ -44,7 +52,7 @@ func (s symbolCheck) checkVersions(name string, need loader.Need) bool {
 	case len(library.Versions) == 0 && library.KnowsVersions: // the loader only complains
 		s.warn(Finding{name, problem + "; it has no versions at all", s.rebuildRemedy(name)})
 	default:
-		s.mismatch(name, need, problem)
+		s.mismatch(name, need.Path, problem)
 		return false
 	}
 	return isVersioned || o.Windows
@@ -58,7 +66,7 @@ func (s symbolCheck) checkImports(b Binary, need loader.Need) {
 		}
 	}
 	if len(lacking) > 0 {
-		s.mismatch(b.Path, need, fmt.Sprintf("needs %s, which %s does not export", text.List(lacking, 3), need.Path))
+		s.mismatch(b.Path, need.Path, fmt.Sprintf("needs %s, which %s does not export", text.List(lacking, 3), need.Path))
 	}
 }
 
@@ -72,8 +80,9 @@ func (s symbolCheck) hasMoved(b Binary, symbol object.Symbol) bool {
 	})
 }
 
-func (s symbolCheck) mismatch(name string, need loader.Need, problem string) {
-	if realPath, _ := s.Tree.Resolve(need.Path); !s.explained[realPath] {
+func (s symbolCheck) mismatch(name, library, problem string) {
+	realPath, _ := s.Tree.Resolve(library)
+	if !s.explained[realPath] {
 		s.flaw(Finding{name, problem, s.rebuildRemedy(name)}, s.excuseFor(name))
 	}
 }

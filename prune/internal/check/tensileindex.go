@@ -147,7 +147,8 @@ func (w *walker) add(stem string) error {
 
 // read reads any value, and returns it if it is a short string.
 func (w *walker) read(depth int) (string, error) {
-	switch kind, err := w.in.NextType(); {
+	kind, err := w.in.NextType()
+	switch {
 	case err != nil:
 		return "", err
 	case depth > maxDepth:

@@ -121,7 +121,8 @@ func (l *Loader) Load(p *Process, root string) {
 			if found == "" || needed == "" {
 				found = l.search(o, needed, queue[0].found, dirs)
 			}
-			if p.Needs[name] = append(p.Needs[name], Need{needed, found}); found == "" {
+			p.Needs[name] = append(p.Needs[name], Need{needed, found})
+			if found == "" {
 				continue
 			}
 			p.loaded[needed], queue = found, append(queue, pending{found, rpath})

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"io"
 	"strings"
-
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 const (
@@ -21,7 +19,9 @@ type elfTables struct {
 	strings, symbolVersions uint64 // addresses
 	stringsSize             uint64
 	symbols                 extent
-	runPathOffset           uint64            // in the file
+	dynamic                 segment
+	tags                    dynamicTags
+	versionNames            []uint64          // offsets in the string table
 	symbolsByVersion        map[uint16]Symbol // the version and library that an index stands for
 }
 
@@ -45,80 +45,102 @@ func parseELF(file *io.SectionReader) (*Object, error) {
 		return nil, errors.New("it is neither a program nor a library")
 	}
 	o, m := &Object{Machine: uint16(f.Machine), IsProgram: f.Type == elf.ET_EXEC}, &image{file: file}
-	var dynamic *elf.Prog
-	for _, p := range f.Progs {
-		switch p.Type {
-		case elf.PT_LOAD:
-			if err := m.add(segment{p.Vaddr, extent{p.Off, p.Filesz}}); err != nil {
-				return nil, err
-			}
-		case elf.PT_DYNAMIC:
-			dynamic = p
-		case elf.PT_INTERP:
-			o.IsProgram = true
-		}
+	if err := o.readSegments(f.Progs, m); err != nil {
+		return nil, err
 	}
-	o.segments = m.segments
-	o.readSections(file)
-	if dynamic == nil || dynamic.Filesz == 0 {
+	o.readSections(m)
+	if o.elf.dynamic.size == 0 {
 		return o, nil
 	}
-	tags, err := readTags(bufio.NewReader(m.at(dynamic.Vaddr)), f.ByteOrder)
+	tags, err := readTags(bufio.NewReader(m.at(o.elf.dynamic.address)))
 	if err != nil {
 		return nil, err
 	}
+	o.elf.tags = tags
+	o.SkipsSystemDirs = elf.DynFlag1(tags.last(elf.DT_FLAGS_1))&elf.DF_1_NODEFLIB != 0
 	if err := o.readNames(tags, m); err != nil {
 		return nil, err
 	}
 	return o, o.readVersions(tags, m)
 }
 
-// dynamicTags holds the values of each tag of a dynamic segment.
-type dynamicTags map[elf.DynTag][]uint64
+func (o *Object) readSegments(progs []*elf.Prog, m *image) error {
+	o.WantsExecutableStack = elf.Machine(o.Machine) == elf.EM_X86_64 // unless a header says otherwise
+	for _, p := range progs {
+		switch p.Type {
+		case elf.PT_LOAD:
+			if err := m.add(segment{p.Vaddr, extent{p.Off, p.Filesz}}); err != nil {
+				return err
+			}
+		case elf.PT_DYNAMIC:
+			o.elf.dynamic = segment{p.Vaddr, extent{size: p.Filesz}}
+		case elf.PT_GNU_STACK:
+			o.WantsExecutableStack = p.Flags&elf.PF_X != 0
+		case elf.PT_INTERP:
+			o.IsProgram = true
+			if p.Filesz > 0 { // a file of debug symbols has only the header
+				o.Interpreter, _ = wholeFile(m.file).text(p.Off, maxNameSize)
+			}
+		}
+	}
+	o.segments, o.elf.dynamic.offset = m.segments, m.locate(o.elf.dynamic.address).offset
+	return nil
+}
+
+// dynamicTags is the entries of a dynamic segment, without the one that ends it.
+type dynamicTags []elf.Dyn64
+
+func (t dynamicTags) values(tag elf.DynTag) (values []uint64) {
+	for _, entry := range t {
+		if elf.DynTag(entry.Tag) == tag {
+			values = append(values, entry.Val)
+		}
+	}
+	return values
+}
 
 // last returns the value that counts, or zero.
 func (t dynamicTags) last(tag elf.DynTag) uint64 {
-	if len(t[tag]) == 0 {
+	values := t.values(tag)
+	if len(values) == 0 {
 		return 0
 	}
-	return t[tag][len(t[tag])-1]
+	return values[len(values)-1]
 }
 
-func readTags(in io.Reader, order binary.ByteOrder) (dynamicTags, error) {
-	tags := dynamicTags{}
+func readTags(in io.Reader) (tags dynamicTags, err error) {
 	for range maxDynamicTags {
-		var d elf.Dyn64
-		if err := binary.Read(in, order, &d); err != nil || elf.DynTag(d.Tag) == elf.DT_NULL {
+		var entry elf.Dyn64
+		if err := binary.Read(in, binary.LittleEndian, &entry); err != nil || elf.DynTag(entry.Tag) == elf.DT_NULL {
 			return tags, err
 		}
-		tags[elf.DynTag(d.Tag)] = append(tags[elf.DynTag(d.Tag)], d.Val)
+		tags = append(tags, entry)
 	}
 	return nil, errors.New("its dynamic segment has no end")
 }
 
 func (o *Object) readNames(tags dynamicTags, m *image) error {
-	if tags[elf.DT_STRTAB] == nil {
+	if tags.values(elf.DT_STRTAB) == nil {
 		return errors.New("its dynamic segment has no string table")
 	}
 	o.elf.strings, o.elf.stringsSize = tags.last(elf.DT_STRTAB), tags.last(elf.DT_STRSZ)
 	for _, tag := range []elf.DynTag{elf.DT_SONAME, elf.DT_RPATH, elf.DT_RUNPATH} {
-		if tags[tag] == nil {
+		if tags.values(tag) == nil {
 			continue
 		}
-		address := o.elf.strings + tags.last(tag)
-		text, err := m.text(address, maxPathSize)
+		text, err := m.text(o.elf.strings+tags.last(tag), maxPathSize)
 		switch {
 		case err != nil:
 			return err
 		case tag == elf.DT_SONAME:
 			o.Soname = text
 		case tag == elf.DT_RPATH:
-			o.RPath, o.elf.runPathOffset = strings.Split(text, ":"), m.locate(address).offset
+			o.RPath = strings.Split(text, ":")
 		default:
-			o.RunPath, o.elf.runPathOffset = strings.Split(text, ":"), m.locate(address).offset
+			o.RunPath = strings.Split(text, ":")
 		}
 	}
-	for _, offset := range tags[elf.DT_NEEDED] {
+	for _, offset := range tags.values(elf.DT_NEEDED) {
 		if err := o.need(m, o.elf.strings+offset); err != nil {
 			return err
 		}
@@ -126,45 +148,39 @@ func (o *Object) readNames(tags dynamicTags, m *image) error {
 	return nil
 }
 
-// OwnPath returns the directories of the tag that counts: DT_RUNPATH, or else DT_RPATH.
-func (o *Object) OwnPath() []string {
-	if o.RunPath != nil {
-		return o.RunPath
-	}
-	return o.RPath
-}
-
-// PatchOwnPath returns the change that makes dirs the object's own path, if the
-// present one leaves room for that. The rest of the old text stays, because a
-// linker may have used its end as the name of a symbol.
-func (o *Object) PatchOwnPath(dirs []string) (patch tree.Patch, fits bool) {
-	text := strings.Join(dirs, ":")
-	fits = o.OwnPath() != nil && len(text) <= len(strings.Join(o.OwnPath(), ":"))
-	return tree.Patch{Offset: int64(o.elf.runPathOffset), Bytes: append([]byte(text), 0)}, fits
-}
-
-// readSections notes where the sections lie. A file runs without its section
-// table, so a table that cannot be read counts as none.
-func (o *Object) readSections(file *io.SectionReader) {
+// readSections notes where the sections lie that the program reads. It reads them by
+// address, and after patchelf the table's offset may be that of another copy.
+func (o *Object) readSections(m *image) {
 	const maxSectionName = 32
-	whole := &image{file, []segment{{0, extent{0, uint64(file.Size())}}}}
+	whole := wholeFile(m.file)
 	var header elf.Header64
-	if whole.read(0, &header) != nil || header.Shstrndx >= header.Shnum {
+	if whole.read(0, &header) != nil {
 		return
 	}
-	table := make([]elf.Section64, header.Shnum)
-	if whole.read(header.Shoff, table) != nil {
-		return
-	}
+	table := readSectionTable(whole, &header)
 	o.sections = map[string]extent{}
 	for _, s := range table {
+		where := extent{s.Off, s.Size}
+		if loaded := m.locate(s.Addr); s.Addr != 0 && loaded.size > 0 {
+			where = extent{loaded.offset, min(s.Size, loaded.size)}
+		}
 		name, err := whole.text(table[header.Shstrndx].Off+uint64(s.Name), maxSectionName)
-		if kind := elf.SectionType(s.Type); kind == elf.SHT_DYNSYM {
-			o.elf.symbols = extent{s.Off, s.Size}
+		kind := elf.SectionType(s.Type)
+		if kind == elf.SHT_DYNSYM {
+			o.elf.symbols = where
 		} else if err == nil && kind != elf.SHT_NOBITS {
-			o.sections[name] = extent{s.Off, s.Size}
+			o.sections[name] = where
 		}
 	}
+}
+
+// readSectionTable returns nil for a table that cannot be read, since a file runs without one.
+func readSectionTable(whole *image, header *elf.Header64) []elf.Section64 {
+	table := make([]elf.Section64, header.Shnum)
+	if header.Shstrndx >= header.Shnum || whole.read(header.Shoff, table) != nil {
+		return nil
+	}
+	return table
 }
 
 // withoutSections hides the section table of a 64-bit ELF file. The loader does

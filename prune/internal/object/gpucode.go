@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
-
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // The limits on GPU code. llama.cpp has 140 bundles of some 20 entries.
@@ -45,7 +43,7 @@ func (o *Object) ReadGPUCode() (GPUCode, error) {
 	if o.section(".hip_fatbin", ".hip_fat").size == 0 {
 		return nil, nil
 	}
-	return tree.ReadWith(o.node, func(file *io.SectionReader) (GPUCode, error) {
+	return readWith(o.node, func(file *io.SectionReader) (GPUCode, error) {
 		section, err := o.section(".hip_fatbin", ".hip_fat").in(file)
 		if err != nil {
 			return nil, err
@@ -115,7 +113,8 @@ func readBundle(in *bufio.Reader, unzstd *zstd.Decoder) (targets []string, size 
 		return nil, 0, errCut
 	}
 	var plain io.Reader
-	switch packed := io.LimitReader(in, int64(size)-int64(headerSize)); method {
+	packed := io.LimitReader(in, int64(size)-int64(headerSize))
+	switch method {
 	case methodZlib:
 		plain, err = zlib.NewReader(packed)
 	case methodZstd:

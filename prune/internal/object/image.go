@@ -13,10 +13,19 @@ type segment struct {
 	extent
 }
 
+func (s segment) holds(address uint64) bool {
+	return address >= s.address && address-s.address < s.size
+}
+
 // An image reads a file by the addresses that it has when loaded.
 type image struct {
 	file     *io.SectionReader
 	segments []segment
+}
+
+// wholeFile returns the image in which an address is an offset in the file.
+func wholeFile(file *io.SectionReader) *image {
+	return &image{file, []segment{{0, extent{0, uint64(file.Size())}}}}
 }
 
 func (m *image) add(s segment) error {
@@ -28,7 +37,8 @@ func (m *image) add(s segment) error {
 // locate returns the part of the file from an address to the end of its segment.
 func (m *image) locate(address uint64) extent {
 	for _, s := range m.segments {
-		if skip := address - s.address; address >= s.address && skip < s.size {
+		if s.holds(address) {
+			skip := address - s.address
 			return extent{s.offset + skip, s.size - skip}
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 const (
@@ -19,7 +17,7 @@ const (
 // read-only data, which is where the name is that it gives to dlopen or LoadLibrary.
 // Only names for which exists is true count. On Windows they are in lower case.
 func (o *Object) ReadMentions(exists func(name string) bool) ([]string, error) {
-	return tree.ReadWith(o.node, func(file *io.SectionReader) ([]string, error) {
+	return readWith(o.node, func(file *io.SectionReader) ([]string, error) {
 		section, err := o.section(".rodata", ".rdata").in(file)
 		if err != nil {
 			return nil, err

@@ -1,4 +1,5 @@
-// Package object reads programs and shared libraries, in ELF and PE.
+// Package object reads programs and shared libraries, in ELF and PE, and gives the
+// copy of an ELF file another run path.
 //
 // [Read] reads only the headers. The larger tables are read when they are asked for.
 // No length that a file claims is trusted, and none of its code is run.
@@ -33,6 +34,10 @@ type Object struct {
 	// The directories of DT_RPATH and DT_RUNPATH; nil where the tag is absent.
 	RPath, RunPath []string
 
+	Interpreter          string // the loader that a program names
+	WantsExecutableStack bool
+	SkipsSystemDirs      bool // it was linked with -z nodefaultlib
+
 	NeededVersions []NeededVersion
 	Versions       []string // of symbols, which it defines
 	KnowsVersions  bool     // it defines or needs any
@@ -47,8 +52,15 @@ type Object struct {
 // An extent is a part of a file.
 type extent struct{ offset, size uint64 }
 
+func (e extent) end() uint64 { return e.offset + e.size }
+
+func (e extent) overlaps(other extent) bool {
+	return max(e.offset, other.offset) < min(e.end(), other.end())
+}
+
 func (e extent) in(file *io.SectionReader) (*io.SectionReader, error) {
-	if size := uint64(file.Size()); e.size > 0 && (e.offset > size || e.size > size-e.offset) {
+	size := uint64(file.Size())
+	if e.size > 0 && (e.offset > size || e.size > size-e.offset) {
 		return nil, errCut
 	}
 	return io.NewSectionReader(file, int64(e.offset), int64(e.size)), nil
@@ -79,8 +91,9 @@ var errCut = errors.New("it is cut short")
 
 // Read returns the object in a regular file.
 func Read(node *tree.Node) (*Object, error) {
-	o, err := tree.ReadWith(node, parse)
-	if extension := strings.ToLower(filepath.Ext(node.Disk)); errors.Is(err, errNoSignature) && extension != ".dll" && extension != ".exe" {
+	o, err := readWith(node, parse)
+	extension := strings.ToLower(filepath.Ext(node.Disk))
+	if errors.Is(err, errNoSignature) && extension != ".dll" && extension != ".exe" {
 		return nil, ErrOtherKind // much else starts with MZ
 	}
 	if err != nil {
@@ -92,7 +105,8 @@ func Read(node *tree.Node) (*Object, error) {
 
 func parse(file *io.SectionReader) (o *Object, err error) {
 	var magic [4]byte
-	switch n, _ := file.ReadAt(magic[:], 0); {
+	n, _ := file.ReadAt(magic[:], 0)
+	switch {
 	case string(magic[:n]) == "\x7fELF":
 		o, err = parseELF(file)
 	case string(magic[:2]) == "MZ":

@@ -5,8 +5,6 @@ import (
 	"io"
 
 	"github.com/tinylib/msgp/msgp"
-
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // maxPackReference is far above the hundred bytes of a real one.
@@ -27,7 +25,7 @@ func (o *Object) ReadPackPaths() ([]PackPath, error) {
 	if where.size == 0 {
 		return nil, nil
 	}
-	return tree.ReadWith(o.node, func(file *io.SectionReader) ([]PackPath, error) {
+	return readWith(o.node, func(file *io.SectionReader) ([]PackPath, error) {
 		section, err := where.in(file)
 		if err != nil {
 			return nil, err
@@ -54,7 +52,8 @@ func parsePackPaths(reference []byte, offset int64) ([]PackPath, error) {
 		if key == "kpack_search_paths" {
 			return parsePathList(value, offset+int64(len(reference)))
 		}
-		if rest, err = msgp.Skip(value); err != nil {
+		rest, err = msgp.Skip(value)
+		if err != nil {
 			break
 		}
 	}
@@ -69,7 +68,8 @@ func parsePathList(rest []byte, end int64) (paths []PackPath, err error) {
 	}
 	for range count {
 		var path string
-		if path, rest, err = msgp.ReadStringBytes(rest); err != nil {
+		path, rest, err = msgp.ReadStringBytes(rest)
+		if err != nil {
 			return nil, errPackReference
 		}
 		paths = append(paths, PackPath{path, end - int64(len(rest)+len(path))})

@@ -6,9 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 	"strings"
-
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // The limits on an object's symbols. LLVM has 50,000, with 4 MB of names.
@@ -26,43 +25,47 @@ type Symbol struct {
 	Version string // empty on Windows
 }
 
-// Symbols is what an object takes from named libraries, and what it offers. An ELF
-// symbol without a version may come from anywhere, and is not among the imports.
+// Symbols is what an object takes from others, and what it offers. Weak imports are left out.
 type Symbols struct {
-	Imports []Symbol
+	Imports     []Symbol // from named libraries
+	Unversioned []string // ELF imports that may come from any object of the process
 
-	exports map[Symbol]bool // nil if they are unknown
+	exports map[string][]string // the versions of each name; nil if they are unknown
 	count   int
 	bytes   int
 }
 
-// Offers reports whether an import could be bound to this object.
+// Offers reports whether an import could be bound to this object. Where either side has
+// no version, any will do.
 func (s *Symbols) Offers(wanted Symbol) bool {
-	return s.exports == nil || s.exports[Symbol{Name: wanted.Name, Version: wanted.Version}] || s.exports[Symbol{Name: wanted.Name}]
+	return s.exports == nil || slices.ContainsFunc(s.exports[wanted.Name], func(version string) bool {
+		return version == wanted.Version || version == "" || wanted.Version == ""
+	})
 }
 
 func (s *Symbols) add(symbol Symbol) error {
 	if symbol.Library != "" {
 		s.Imports = append(s.Imports, symbol)
 	} else {
-		s.exports[symbol] = true
+		s.exports[symbol.Name] = append(s.exports[symbol.Name], symbol.Version)
 	}
 	return s.spend(len(symbol.Name))
 }
 
 // spend counts one symbol against the limits.
 func (s *Symbols) spend(nameSize int) error {
-	if s.count, s.bytes = s.count+1, s.bytes+nameSize; s.count > maxSymbols || s.bytes > maxSymbolBytes {
+	s.count, s.bytes = s.count+1, s.bytes+nameSize
+	if s.count > maxSymbols || s.bytes > maxSymbolBytes {
 		return errManySymbols
 	}
 	return nil
 }
 
 // ReadSymbols reads the object's imports and exports.
-func (o *Object) ReadSymbols() (*Symbols, error) { return tree.ReadWith(o.node, o.parseSymbols) }
+func (o *Object) ReadSymbols() (*Symbols, error) { return readWith(o.node, o.parseSymbols) }
 
 func (o *Object) parseSymbols(file *io.SectionReader) (*Symbols, error) {
-	s, m := &Symbols{exports: map[Symbol]bool{}}, &image{file, o.segments}
+	s, m := &Symbols{exports: map[string][]string{}}, &image{file, o.segments}
 	switch {
 	case o.Windows:
 		return s, plainEOF(o.pe.readSymbols(m, s))
@@ -72,39 +75,64 @@ func (o *Object) parseSymbols(file *io.SectionReader) (*Symbols, error) {
 	return s, plainEOF(o.elf.readSymbols(m, s))
 }
 
-func (t *elfTables) readSymbols(m *image, s *Symbols) error {
+func (t *elfTables) readStrings(m *image) (string, error) {
+	if t.stringsSize > maxSymbolBytes {
+		return "", errManySymbols
+	}
+	var names strings.Builder
+	_, err := io.CopyN(&names, m.at(t.strings), int64(t.stringsSize))
+	return names.String(), err
+}
+
+func (t *elfTables) readSymbolTable(m *image) ([]elf.Sym64, error) {
 	count := t.symbols.size / elf.Sym64Size
-	if count > maxSymbols || t.stringsSize > maxSymbolBytes {
-		return errManySymbols
+	if count > maxSymbols {
+		return nil, errManySymbols
 	}
 	section, err := t.symbols.in(m.file)
 	if err != nil {
+		return nil, err
+	}
+	table := make([]elf.Sym64, count)
+	return table, binary.Read(section, binary.LittleEndian, table)
+}
+
+func (t *elfTables) readSymbols(m *image, s *Symbols) error {
+	const firstVersion = 2 // the indexes below mean that a symbol has none
+	table, err := t.readSymbolTable(m)
+	if err != nil {
 		return err
 	}
-	var names strings.Builder
-	if _, err := io.CopyN(&names, m.at(t.strings), int64(t.stringsSize)); err != nil {
+	names, err := t.readStrings(m)
+	if err != nil {
 		return err
 	}
-	table, versions := make([]elf.Sym64, count), make([]uint16, count)
-	if err := binary.Read(section, binary.LittleEndian, table); err != nil {
-		return err
-	}
+	versions := make([]uint16, len(table))
 	if t.symbolVersions != 0 {
 		if err := m.read(t.symbolVersions, versions); err != nil {
 			return err
 		}
 	}
 	for i, entry := range table {
-		symbol := t.symbolsByVersion[versions[i]&^hiddenBit]
-		isUndefined := elf.SectionIndex(entry.Shndx) == elf.SHN_UNDEF
-		if symbol.Library == "" && isUndefined || symbol.Library != "" && elf.ST_BIND(entry.Info) == elf.STB_WEAK {
-			continue
-		}
-		var hasEnd bool
-		if symbol.Name, _, hasEnd = strings.Cut(names.String()[min(uint64(entry.Name), t.stringsSize):], "\x00"); !hasEnd {
+		name, _, hasEnd := strings.Cut(names[min(uint64(entry.Name), t.stringsSize):], "\x00")
+		if !hasEnd {
 			return errBadName
 		}
-		if err := s.add(symbol); err != nil {
+		version, binding := versions[i]&^hiddenBit, elf.ST_BIND(entry.Info)
+		symbol := t.symbolsByVersion[version]
+		symbol.Name = name
+		// A program's copy of a library's variable is defined, and yet an import.
+		isImport := symbol.Library != "" || elf.SectionIndex(entry.Shndx) == elf.SHN_UNDEF
+		switch {
+		case !isImport, symbol.Library != "" && binding != elf.STB_WEAK:
+			err = s.add(symbol)
+		case binding == elf.STB_GLOBAL && version < firstVersion:
+			s.Unversioned = append(s.Unversioned, name)
+			err = s.spend(len(name))
+		default:
+			err = s.spend(len(name))
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -149,7 +177,8 @@ func (t *peTables) readImportedNames(m *image, table importTable, s *Symbols) er
 			return err
 		}
 		var err error
-		switch value := binary.LittleEndian.Uint64(word[:]); {
+		value := binary.LittleEndian.Uint64(word[:])
+		switch {
 		case value == 0:
 			return nil
 		case value>>(8*t.wordSize-1) == 1: // imported by its number

@@ -44,7 +44,7 @@ func (o *Object) readVersions(tags dynamicTags, m *image) error {
 		return err
 	}
 	return followChain(m, tags.last(elf.DT_VERNEED), &budget, func(l *versionedLibrary, at uint64) (uint32, error) {
-		library, err := m.text(o.elf.strings+uint64(l.Name), maxNameSize)
+		library, err := o.versionName(m, l.Name)
 		if err != nil {
 			return 0, err
 		}
@@ -57,7 +57,8 @@ func (o *Object) readVersions(tags dynamicTags, m *image) error {
 // followChain visits records, each of which tells the distance to the next.
 func followChain[R any](m *image, at uint64, budget *int, visit func(record *R, at uint64) (next uint32, err error)) error {
 	for at != 0 {
-		if *budget--; *budget < 0 {
+		*budget--
+		if *budget < 0 {
 			return errManyVersions
 		}
 		var record R
@@ -73,12 +74,17 @@ func followChain[R any](m *image, at uint64, budget *int, visit func(record *R, 
 	return nil
 }
 
+func (o *Object) versionName(m *image, offset uint32) (string, error) {
+	o.elf.versionNames = append(o.elf.versionNames, uint64(offset))
+	return m.text(o.elf.strings+uint64(offset), maxNameSize)
+}
+
 func (o *Object) addDefinition(m *image, d *versionDefinition, at uint64) error {
 	var name uint32
 	if err := m.read(at+uint64(d.Aux), &name); err != nil {
 		return err
 	}
-	version, err := m.text(o.elf.strings+uint64(name), maxNameSize)
+	version, err := o.versionName(m, name)
 	o.Versions = append(o.Versions, version)
 	if elf.DynamicVersionFlag(d.Flags)&elf.VER_FLG_BASE == 0 {
 		o.elf.symbolsByVersion[d.Index&^hiddenBit] = Symbol{Version: version}
@@ -87,7 +93,7 @@ func (o *Object) addDefinition(m *image, d *versionDefinition, at uint64) error 
 }
 
 func (o *Object) addNeededVersion(m *image, library string, v *versionOfLibrary) error {
-	version, err := m.text(o.elf.strings+uint64(v.Name), maxNameSize)
+	version, err := o.versionName(m, v.Name)
 	if elf.DynamicVersionFlag(v.Flags)&elf.VER_FLG_WEAK == 0 {
 		o.NeededVersions = append(o.NeededVersions, NeededVersion{library, version})
 		o.elf.symbolsByVersion[v.Index&^hiddenBit] = Symbol{Library: library, Version: version}

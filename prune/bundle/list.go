@@ -1,0 +1,61 @@
+package bundle
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+)
+
+// A Provenance tells where a bundle came from. Its list and its Report both have one.
+type Provenance struct {
+	Tarball       string `json:"tarball,omitempty"`        // ROCm's source, as its install's receipt has it
+	TarballSHA256 string `json:"tarball_sha256,omitempty"` // if that install computed it
+	ToolVersion   string `json:"rocm_prune_version"`
+}
+
+// provenanceOf returns that of a bundle that takes from a ROCm tree, which may be a bundle itself.
+func provenanceOf(rocm *check.Subject, toolVersion string) Provenance {
+	p := Provenance{Tarball: rocm.Past.Source, TarballSHA256: rocm.Past.SHA256}
+	if rocm.IsBundle {
+		p = Provenance{}
+		// The list has been read once. The first lists have none of these fields.
+		list, _ := os.ReadFile(filepath.Join(rocm.Dir, rocm.Prefix, install.BundlePath))
+		_ = json.Unmarshal(list, &p)
+	}
+	p.ToolVersion = cmp.Or(toolVersion, moduleVersion())
+	return p
+}
+
+// moduleVersion returns the version of this module in the running program.
+func moduleVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == "github.com/rocm-prune/rocm-prune" && module.Version != "" {
+				return strings.Trim(module.Version, "()")
+			}
+		}
+	}
+	return "devel"
+}
+
+// encodeList returns bundle.json: one object, with the fields of both arguments.
+func encodeList(p Provenance, list *install.Receipt) ([]byte, error) {
+	head, err := json.MarshalIndent(p, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	var rest bytes.Buffer
+	if err := list.Encode(&rest); err != nil {
+		return nil, err
+	}
+	head = append(bytes.TrimSuffix(text.PrintableJSON(head), []byte("\n}")), ',')
+	return append(head, bytes.TrimPrefix(rest.Bytes(), []byte("{"))...), nil
+}

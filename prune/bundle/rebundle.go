@@ -1,0 +1,151 @@
+package bundle
+
+import (
+	"cmp"
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// Remake checks the unpacked bundle in dir and writes it again, with a fresh list. It is
+// the last step of a job that tests or signs a bundle, and needs no ROCm tree.
+//
+// A file that was changed or added is accepted, and named in the Report's Differences.
+// A lost one is a fault. With Targets, the kernels and packs of the others are left out.
+// Apps, ROCm, Only, Kpack, Keep, Drop, Layout and SetRunPath must not be set.
+func Remake(ctx context.Context, dir string, opts Options) (Report, error) {
+	b := newBundler(opts)
+	return b.run(ctx, func(demands *check.Options) (*draft, error) { return b.regather(ctx, dir, demands) })
+}
+
+// regather makes a draft of an unpacked bundle.
+func (b *bundler) regather(ctx context.Context, dir string, demands *check.Options) (*draft, error) {
+	if len(b.Apps)+len(b.Only)+len(b.Keep)+len(b.Drop) > 0 || b.ROCm != "" || b.Kpack != "" || b.Layout != "" || b.SetRunPath {
+		return nil, fault.Usage("Remake takes the bundle as it is").WithHint("leave out Apps, ROCm, Only, Kpack, Keep, Drop, Layout and SetRunPath")
+	}
+	if err := b.checkNotInput("DIR", dir); err != nil {
+		return nil, err
+	}
+	old, err := b.openBundle(dir, demands.Rules)
+	if err != nil {
+		return nil, err
+	}
+	u := newUnpacked(old, b.OutputFile+b.Directory)
+	b.report.Differences, err = u.compare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	demands.System = slices.Concat(demands.System, old.Past.Options.System)
+	slices.Sort(demands.System)
+	demands.System = slices.Compact(demands.System)
+
+	filter, err := demands.Rules.NewFilter(rules.Policy{Selection: demands.Selection, Kpack: rules.KpackKeep})
+	if err != nil {
+		return nil, err
+	}
+	facts := cmp.Or(old.Past.Bundle, &install.Bundle{Layout: string(LayoutBin)}) // as all of the first bundles were
+	d := newDraft(Layout(facts.Layout), demands.Rules, filter, b.warn)
+	d.place = func(name string) string { return name }
+	d.rocm = newSource(&check.Subject{Tree: u.asListed, Past: old.Past}, demands.Rules)
+	d.provenance = provenanceOf(old, b.ToolVersion)
+	d.choices, d.dropped, d.withoutStores = old.Past.Options, old.Past.Dropped, facts.WithoutStores
+	d.takeUnpacked(u, facts)
+	d.warnOfChangedKernels(b.report.Differences)
+	return d, nil
+}
+
+// openBundle reads the bundle in dir, from its own root. One that lies under a prefix
+// stays there, unless another is given.
+func (b *bundler) openBundle(dir string, rs *rules.Rules) (*check.Subject, error) {
+	old, err := check.Open(dir, rs)
+	if err != nil {
+		return nil, err
+	}
+	if !old.IsBundle {
+		return nil, fault.Usage("%s is not an unpacked bundle: it lacks %s", dir, install.BundlePath).
+			WithHint(`name the bundle's own directory; to slim any other asset, use "rocm-prune DIR -t TARGET --kpack keep"`)
+	}
+	if old.Prefix == "" {
+		return old, nil
+	}
+	b.Prefix = cmp.Or(b.Prefix, old.Prefix)
+	return check.Open(filepath.Join(dir, old.Prefix), rs)
+}
+
+// takeUnpacked adds all but the files of the targets that are not wanted.
+func (d *draft) takeUnpacked(u *unpacked, facts *install.Bundle) {
+	lists := func(names []install.Name, name string) bool {
+		_, found := slices.BinarySearch(names, install.Name(name))
+		return found
+	}
+	for _, name := range d.rocm.names {
+		node := d.rocm.Tree.At(name)
+		if d.leavesOut(name) {
+			continue
+		}
+		d.tree.Add(name, node)
+		if node.IsDir {
+			continue
+		}
+		// A copy is judged as the file that it was a link to.
+		listed, wasThere := u.listed.Resolve(name)
+		from := &origin{reason: "in the bundle already", isOptional: lists(facts.Optional, listed), wasPatched: node.IsFile() && lists(facts.Patched, listed)}
+		// The list does not say whose a link to a directory is, but ROCm's lie at the top.
+		isUsersLink := wasThere != nil && wasThere.IsDir && !slices.Contains(d.closure.rules.Top, name)
+		if wasThere != nil && !isUsersLink && !lists(facts.Apps, listed) {
+			from.source = name
+		}
+		d.files[name] = from
+	}
+	d.lost = &install.Receipt{Files: slices.DeleteFunc(u.lost, func(f install.File) bool { return d.leavesOut(string(f.Path)) })}
+	d.noteOpenedNames()
+}
+
+// classOf returns the class that a path of the bundle had in ROCm.
+func (d *draft) classOf(name string) rules.Class {
+	below := strings.TrimPrefix(name, d.layout.programDir()+"/")
+	classify := d.closure.rules.Classify
+	return cmp.Or(classify(name), classify("lib/"+below), classify("bin/"+below))
+}
+
+// leavesOut reports whether a path goes for its target, and notes a store that goes as a whole.
+func (d *draft) leavesOut(name string) bool {
+	class, selection := d.classOf(name), d.closure.filter.Policy().Selection
+	if !selection.IsNone() || !d.closure.hasKernels(class.Store) {
+		return class.Target != "" && !selection.Has(class.Target)
+	}
+	if class.Store != rules.PackStore && !slices.Contains(d.withoutStores, class.Store) {
+		d.withoutStores = append(d.withoutStores, class.Store)
+	}
+	return true
+}
+
+// noteOpenedNames finds the names under which a zip must store the libraries.
+func (d *draft) noteOpenedNames() {
+	byName := tree.ByBaseName(d.tree.Names())
+	for name, o := range d.binaries() {
+		d.closure.include(name, o)
+		mentions, _ := o.ReadMentions(func(file string) bool { return byName[strings.ToLower(file)] != nil }) // damage is for the check to report
+		for _, file := range mentions {
+			d.markOpened(byName[strings.ToLower(file)], name)
+		}
+	}
+}
+
+// warnOfChangedKernels tells of the changes that no signing explains.
+func (d *draft) warnOfChangedKernels(differences []Difference) {
+	for _, difference := range differences {
+		name := difference.Path
+		if difference.What == differenceChanged && d.tree.At(name) != nil && d.classOf(name).Store != "" && d.loader.Behind(name) == nil {
+			d.warn(name + " has changed, although it is GPU code or its index; if that was not meant, take " + path.Base(name) + " from the first bundle")
+		}
+	}
+}

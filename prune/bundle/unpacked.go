@@ -1,0 +1,149 @@
+package bundle
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+)
+
+// An unpacked is a bundle on disk, beside its list. Upload steps lose modes and empty
+// directories, and turn links into copies. All that is undone where it can be.
+type unpacked struct {
+	list   *install.Receipt
+	listed *tree.Tree // the shape that the list gives, without content
+	found  *tree.Tree
+	names  []string // in found, without our own files and an earlier output
+
+	asListed *tree.Tree     // what was found, with those things undone
+	lost     []install.File // of the list
+}
+
+func newUnpacked(old *check.Subject, output string) *unpacked {
+	u := &unpacked{list: old.Receipt, listed: tree.New(), found: old.Tree, asListed: tree.New()}
+	for _, f := range u.list.Files {
+		u.listed.Add(string(f.Path), &tree.Node{IsDir: f.Type == install.Directory, Link: string(f.Link)})
+	}
+	u.names = slices.DeleteFunc(withoutOutput(old.Tree, output), func(name string) bool { return name == install.BundlePath })
+	return u
+}
+
+// compare fills asListed and lost, and returns the other differences from the list.
+func (u *unpacked) compare(ctx context.Context) (differences []Difference, err error) {
+	results, err := install.CompareAll(ctx, u.list.Files, install.Content, func(name string) string {
+		if node := u.found.At(name); node != nil {
+			return node.Disk
+		}
+		return ""
+	})
+	if err != nil {
+		return nil, err
+	}
+	restored := map[string]bool{} // what lies where a link was, and is a link again
+	for i, f := range u.list.Files {
+		name := string(f.Path)
+		node, what := u.found.At(name), ""
+		switch {
+		case f.Type == install.Directory && (node == nil || node.IsDir):
+		case node == nil, f.Type == install.Regular && node.IsDir:
+			u.lost = append(u.lost, f)
+		case f.Type == install.Symlink && node.Link == "" && u.isPlainCopy(name):
+			what = differenceRelinked
+			u.asListed.Add(name, &tree.Node{Link: string(f.Link)})
+			for _, below := range u.namesBelow(name) {
+				restored[below] = true
+			}
+		case f.Type == install.Symlink && node.Link == "":
+			what = differenceCopy
+		case errors.Is(results[i], install.ErrMode):
+			what = differenceMode
+		case results[i] != nil:
+			what = differenceChanged
+		}
+		if what != "" {
+			differences = append(differences, Difference{name, what})
+		}
+	}
+	for _, name := range u.names {
+		if restored[name] {
+			continue
+		}
+		node := u.withListedMode(name)
+		u.asListed.Add(name, node)
+		if _, listed := u.listed.Resolve(name); listed == nil && !node.IsDir {
+			differences = append(differences, Difference{name, differenceAdded})
+		}
+	}
+	u.restoreEmptyDirectories()
+	return differences, nil
+}
+
+// withListedMode returns a file that is executable if it was.
+func (u *unpacked) withListedMode(name string) *tree.Node {
+	node := *u.found.At(name)
+	original, _ := u.listed.Resolve(name)
+	if f := u.list.Find(original); f != nil {
+		node.Mode = f.Mode
+	}
+	return &node
+}
+
+func (u *unpacked) restoreEmptyDirectories() {
+	for _, f := range u.list.Files {
+		name := string(f.Path)
+		if f.Type == install.Directory && u.asListed.At(name) == nil && len(u.listed.Children(name)) == 0 {
+			u.asListed.Add(name, &tree.Node{IsDir: true})
+		}
+	}
+}
+
+// namesBelow returns a path that was found, and all below it.
+func (u *unpacked) namesBelow(name string) []string {
+	names := []string{name}
+	first, _ := slices.BinarySearch(u.names, name+"/")
+	for _, below := range u.names[first:] {
+		if !strings.HasPrefix(below, name+"/") {
+			break
+		}
+		names = append(names, below)
+	}
+	return names
+}
+
+// isPlainCopy reports whether what lies where a link was is the same as what that led to.
+func (u *unpacked) isPlainCopy(link string) bool {
+	return !slices.ContainsFunc(u.namesBelow(link), func(name string) bool {
+		original, listed := u.listed.Resolve(name)
+		copied := u.found.At(name)
+		return listed == nil || listed.IsDir != copied.IsDir || copied.IsFile() && !haveSameContent(copied, u.found.At(original))
+	})
+}
+
+func haveSameContent(a, b *tree.Node) bool {
+	if !b.IsFile() || a.Size != b.Size {
+		return false
+	}
+	digest := digestOf(a.Disk)
+	return digest != "" && digest == digestOf(b.Disk)
+}
+
+// digestOf returns "" for a file that cannot be read, which writing the bundle reports.
+func digestOf(disk string) string {
+	f, err := os.Open(disk)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	sum := sha256.New()
+	if _, err := io.Copy(sum, f); err != nil {
+		return ""
+	}
+	return string(sum.Sum(nil))
+}

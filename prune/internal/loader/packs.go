@@ -1,0 +1,38 @@
+package loader
+
+import (
+	"path"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+)
+
+// A PackSearch is one place where a split library looks for its GPU code.
+type PackSearch struct {
+	object.PackPath
+	Dir string // from the tree's root; it may lead outside
+
+	start string // of the names of the packs
+}
+
+// Takes reports whether a pack has a name that is looked for.
+func (s PackSearch) Takes(pack string) bool { return strings.HasPrefix(path.Base(pack), s.start) }
+
+// PackSearches returns where the object at a real path looks for its packs. An error
+// means that it is damaged.
+func PackSearches(o *object.Object, at string) (searches []PackSearch, err error) {
+	paths, err := o.ReadPackPaths()
+	for _, p := range paths {
+		// AMD's loader normalises the path before it asks the file system.
+		pattern := path.Join(tree.Dir(at), strings.ReplaceAll(p.Path, `\`, "/"))
+		start, _, isPerTarget := strings.Cut(path.Base(pattern), "@GFXARCH@")
+		if isPerTarget {
+			start += "gfx"
+		} else { // a manifest, which lists the packs beside it
+			start = strings.TrimSuffix(start, path.Ext(start))
+		}
+		searches = append(searches, PackSearch{p, tree.Dir(pattern), start})
+	}
+	return searches, err
+}
