@@ -10,7 +10,7 @@ inputs:
   only:
     description: The components to keep, as in blas. Default all.
   kpack:
-    description: drop, blas or keep. Default keep with the input only, and else drop, with which only matrix products work.
+    description: drop, blas or keep. Default keep with the input only, and else drop. llama.cpp needs blas, or blas as the input only.
   profile:
     description: sdk or runtime. Default sdk.
   index:
@@ -38,6 +38,9 @@ outputs:
   sha256:
     description: The digest of the tarball; empty with seek.
     value: ${{ steps.install.outputs.sha256 }}
+  targets:
+    description: The GPUs that were installed, each by its own name, as in gfx1100;gfx1101. It suits CMake's GPU_TARGETS.
+    value: ${{ steps.install.outputs.targets }}
 runs:
   using: composite
   steps:

@@ -83,7 +83,7 @@ func TestAction(t *testing.T) {
 	}
 
 	succeeds(nil, "ROCM_PRUNE_MIRROR="+mirror, "GPU_TARGETS=gfx1100;gfx1151")
-	holds("OUTPUT", "version=10.1.0\n", "url="+mirror+"/therock-dist-linux-multiarch-10.1.0.tar.gz\n", "path="+dir+"/rocm\n")
+	holds("OUTPUT", "version=10.1.0\n", "targets=gfx1100;gfx1151\n", "url="+mirror+"/therock-dist-linux-multiarch-10.1.0.tar.gz\n", "path="+dir+"/rocm\n")
 	holds("ENV", "ROCM_PATH="+dir+"/rocm\n", "HIP_PLATFORM=amd\n")
 	holds("PATH", dir+"/rocm-prune-bin\n", dir+"/rocm/bin\n")
 	holds("STEP_SUMMARY", "### ROCm 10.1.0", "gfx1100, gfx1151", "| Kept | ", "&#60;b&#62;&#91;x&#93;")
@@ -98,11 +98,11 @@ func TestAction(t *testing.T) {
 
 	digest := fmt.Sprintf("%x", sha256.Sum256(tarball))
 	inputs := map[string]string{
-		"mirror": mirror, "targets": "gfx1151", "only": "hip", "path": "third", "sha256": digest + "\n",
+		"mirror": mirror, "targets": "gfx115X", "only": "hip", "path": "third", "sha256": digest + "\n",
 		"args": "--keep 'lib/rocblas/**'\r\n  --report \"$HOME `id`.json\"\n",
 	}
 	succeeds(inputs)
-	holds("OUTPUT", "sha256="+digest+"\n")
+	holds("OUTPUT", "sha256="+digest+"\n", "targets=gfx1151\n")
 	expect(t, dir, "test ! -e third/lib/hipblaslt; ls third/lib/rocblas/library *.json", 0, "gfx1151", "$HOME `id`.json")
 	for _, tt := range [][3]string{
 		{"sha256", strings.Repeat("0", 64), digest}, {"max-age", "soon", `the input max-age is "soon"`}, {"args", "--keep a;b", "outside quotes"},
@@ -129,7 +129,7 @@ func TestActionWithNoSourceAndAnOldGo(t *testing.T) {
 
 func TestWorkflowsAreValid(t *testing.T) {
 	oracle.Need(t, "actionlint")
-	documented := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(read(t, repository(t), "docs/release-jobs.md"))[1]
+	documented := regexp.MustCompile("(?s)```yaml\n(name: .*?)```").FindStringSubmatch(read(t, repository(t), "docs/release-jobs.md"))[1]
 	// As a local action, its inputs and outputs are checked too.
 	local := regexp.MustCompile(`rocm-prune/rocm-prune@\S+`).ReplaceAllString(documented, "./")
 	dir := t.TempDir()

@@ -21,7 +21,7 @@ func tellGitHub(c *console, r *prune.Report, dir string) error {
 	if err != nil {
 		return err
 	}
-	root, _ := osfile.Absolute(dir) // For has done that already
+	root, _ := osfile.Absolute(dir) // Environment has done that already
 	if strings.ContainsAny(root, "\r\n") {
 		return fault.Usage("the path %q has a line break, which a runner's PATH cannot hold", root).WithHint("choose another path")
 	}
@@ -34,11 +34,18 @@ func tellGitHub(c *console, r *prune.Report, dir string) error {
 			environment = append(environment, spellGitHub(v))
 		}
 	}
-	for _, output := range [][2]string{{"version", r.Version}, {"url", r.Source}, {"path", root}, {"sha256", r.InputSHA256}} {
+	for _, output := range [][2]string{{"version", r.Version}, {"url", r.Source}, {"path", root}, {"sha256", r.InputSHA256}, {"targets", installedTargets(r)}} {
 		outputs = append(outputs, spellGitHub(prune.Variable{Name: output[0], Values: output[1:]}))
 	}
 	return cmp.Or(appendLines("GITHUB_ENV", environment), appendLines("GITHUB_PATH", path),
 		appendLines("GITHUB_OUTPUT", outputs), appendLines("GITHUB_STEP_SUMMARY", jobSummary(r)))
+}
+
+// installedTargets lists them as CMake's GPU_TARGETS does. Of a family, only the members
+// count that the input has.
+func installedTargets(r *prune.Report) string {
+	isAbsent := func(target string) bool { return len(r.InputTargets) > 0 && !slices.Contains(r.InputTargets, target) }
+	return strings.Join(slices.DeleteFunc(slices.Clone(r.Targets), isAbsent), ";")
 }
 
 func appendLines(variable string, lines []string) error {
