@@ -10,7 +10,6 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -71,7 +70,7 @@ func (d *draft) addAppDirectory(dir, output string) error {
 // withoutOutput returns the paths of a tree, but not the result of an earlier run.
 func withoutOutput(files *tree.Tree, output string) []string {
 	earlier, _ := os.Stat(output) // nil if there is none
-	skipped := []string{install.OwnDir + "/"}
+	var skipped []string
 	return slices.DeleteFunc(files.Names(), func(name string) bool {
 		if earlier != nil && os.SameFile(earlier, files.At(name).Info) {
 			skipped = append(skipped, name+"/")

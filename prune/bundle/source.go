@@ -25,7 +25,7 @@ type source struct {
 }
 
 func openSource(dir string, rs *rules.Rules) (*source, error) {
-	root := realRoot(dir)
+	root := tree.RealRoot(dir)
 	subject, err := check.Open(root, rs)
 	if err != nil {
 		return nil, err
@@ -51,17 +51,6 @@ func newSource(subject *check.Subject, rs *rules.Rules) *source {
 		}
 	}
 	return s
-}
-
-// realRoot returns where the tree of dir really is. AMD's packages make /opt/rocm/lib
-// a link into /opt/rocm/core-X.Y, and the libraries look for their packs from there.
-func realRoot(dir string) string {
-	for _, name := range []string{"lib", "bin"} {
-		if realDir, err := filepath.EvalSymlinks(filepath.Join(dir, name)); err == nil && filepath.Base(realDir) == name {
-			return filepath.Dir(realDir)
-		}
-	}
-	return dir
 }
 
 // isStray reports whether a target's file is the user's own, left when the target went.
