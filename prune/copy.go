@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
@@ -236,7 +239,20 @@ func (c *copier) commit(ctx context.Context, r *reading) error {
 	result, err := c.ends.output.Commit(ctx, recipe, c.proof())
 	c.report.OutputBytes, c.report.OutputSHA256 = result.Size, result.SHA256
 	if err == nil && c.ends.install() != nil {
-		c.report.OutputEntries = len(c.ends.install().Old().Files)
+		c.describeInstall(c.ends.install().Old())
 	}
 	return err
+}
+
+// describeInstall counts what has been committed, and warns if Windows could not use it there.
+func (c *copier) describeInstall(receipt *install.Receipt) {
+	names := make([]string, len(receipt.Files))
+	for i, f := range receipt.Files {
+		names[i] = string(f.Path)
+	}
+	c.report.OutputEntries = len(names)
+	dir, _ := osfile.Absolute(c.opts.Directory) // it has just been written
+	if deep, found := check.FindDeepKernels(c.rules, dir, names); found {
+		c.warn(deep.String() + "; " + deep.Remedy)
+	}
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A Cost is what a run will take, in bytes. Only an index tells that beforehand.
+// A Cost is what a run will take, in bytes. Only an index tells that beforehand. A
+// dropped file that a kept hard link needs after all is not counted.
 type Cost struct {
 	Fetch int64 `json:"fetch"` // from the source
 	Reuse int64 `json:"reuse"` // of files that are at hand

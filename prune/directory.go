@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -103,19 +102,10 @@ func (d *directorySource) handDown(recipe *install.Origin) {
 	}
 }
 
-// listDirectory leaves out the result of an earlier run, if that lies in the tree.
 func listDirectory(files *tree.Tree, output string) (entries []archive.Listed) {
-	earlier, _ := os.Stat(output) // nil if there is none
-	skipped := "/"                // with which no name starts
 	firstNames := map[tree.FileID]string{}
-	for _, name := range files.Names() {
+	for _, name := range files.NamesWithout(output) {
 		node := files.At(name)
-		if earlier != nil && os.SameFile(earlier, node.Info) {
-			skipped = name + "/"
-		}
-		if strings.HasPrefix(name+"/", skipped) {
-			continue
-		}
 		e := archive.Listed{Path: node.Disk}
 		e.Name, e.Mode, e.ModTime = "./"+name, node.Mode, node.ModTime
 		switch {

@@ -133,10 +133,10 @@ func TestAnIndexOfNoUseMeansAFullRun(t *testing.T) {
 }
 
 func TestFrozenIndex(t *testing.T) {
-	for _, target := range []string{"gfx90a", "gfx1201"} {
+	for target, name := range map[string]string{"gfx90a": "index-v1.bin", "gfx1201": "index-v1.bin", "gfx1030": "index-v2.bin"} {
 		opts := prune.Options{Source: demoTarball, Targets: []string{target}, Kpack: prune.KpackBLAS}
 		want, _ := mustRun(t, nil, opts)
-		opts.Index = save(t, load(t, "../testdata/formats/index-v1.bin"))
+		opts.Index = save(t, load(t, "../testdata/formats/"+name))
 		if got, report := mustRun(t, nil, opts); !report.Indexed || !bytes.Equal(got, want) {
 			t.Errorf("%s: indexed %v, %d bytes, want %d", target, report.Indexed, len(got), len(want))
 		}

@@ -168,11 +168,23 @@ func openPath(ctx context.Context, name string) (*input, error) {
 	return in, nil
 }
 
-// explain says what to do when a listing names a file that is not there.
+// offeredSHA256 returns the digest that a release's listing has beside the tarball, or "".
+func (in *input) offeredSHA256() string {
+	if in.release == nil {
+		return ""
+	}
+	return in.release.SHA256
+}
+
+// explain says what to do when a listing names a file that is not there, or not as it says.
 func (in *input) explain(err error) error {
+	if wrong, ok := errors.AsType[*archive.DigestError](err); ok && wrong.Want == in.offeredSHA256() {
+		return fault.Failed("%s lacks the digest that its listing offers: %v", in.name, wrong).
+			WithHint("run again; if that stays so, the mirror is damaged or is being updated")
+	}
 	if in.release == nil || !fetch.IsMissing(err) {
 		return err
 	}
-	return fault.Failed("the %s tarball of %s is listed, but not published: %w", in.release.Tarball, in.release.Version, err).
+	return fault.New(ErrNotPublished, "the %s tarball of %s is listed, but not published: %w", in.release.Tarball, in.release.Version, err).
 		WithHint(`--tarball can be one of: %s; "rocm-prune releases" lists other versions`, strings.Join(in.release.Tarballs, ", "))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/release"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -149,10 +150,11 @@ var (
 
 // Causes that a caller may want to tell apart, also for errors.Is.
 var (
-	ErrNoGPU    = setup.ErrNoGPU      // no targets were given, and this machine has none; also ErrUsage
-	ErrNotEmpty = install.ErrNotEmpty // Directory holds something that is no install; also ErrUsage
-	ErrNoRoom   = archive.ErrNoRoom   // the disk is full, or would be
-	ErrGaveUp   = archive.ErrGaveUp   // the network has failed for too long
+	ErrNoGPU        = setup.ErrNoGPU          // no targets were given, and this machine has none; also ErrUsage
+	ErrNotEmpty     = install.ErrNotEmpty     // Directory holds something that is no install; also ErrUsage
+	ErrNotPublished = release.ErrNotPublished // there is no such release, or no such tarball of it
+	ErrNoRoom       = archive.ErrNoRoom       // the disk is full, or would be
+	ErrGaveUp       = archive.ErrGaveUp       // the network has failed for too long
 )
 
 // Causes with details, for errors.As.

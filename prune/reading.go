@@ -1,6 +1,7 @@
 package prune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,6 +66,7 @@ func (c *copier) openReading(ctx context.Context, opts archive.ReadOptions) (*re
 	if err := named.create(ctx); err != nil {
 		return nil, err
 	}
+	opts.SHA256 = cmp.Or(opts.SHA256, in.offeredSHA256())
 	opts.MakeIndex, opts.IndexLog = named.mayWrite, c.indexLog()
 	reader, err := archive.NewReader(ctx, in.source, opts)
 	return &reading{Reader: reader}, err
@@ -149,6 +151,9 @@ func (c *copier) tryNamed(ctx context.Context, opts archive.ReadOptions) (*readi
 // tryIndex returns a reading, or why the index is of no use, or why the run must end.
 func (c *copier) tryIndex(ctx context.Context, opts archive.ReadOptions, x *archive.Index) (r *reading, misfit, err error) {
 	opts.Index, opts.Digest = x, false // an index with a SHA-256 gives that unasked
+	if x.HasSHA256() {
+		opts.SHA256 = cmp.Or(opts.SHA256, c.ends.input.offeredSHA256())
+	}
 	if x.IsPartial() {
 		opts.IndexLog = c.indexLog()
 	}

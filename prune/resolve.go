@@ -38,7 +38,7 @@ type job struct {
 
 // resolve finds all that is wrong with a call and needs no data to tell.
 func resolve(ctx context.Context, o *Options, events *events, up *upgrade) (j *job, err error) {
-	j = &job{opts: o, events: events, upgrade: up, destination: o.destination(events.warn), rules: o.Rules}
+	j = &job{opts: o, events: events, upgrade: up, destination: o.destination(events.warn)}
 	j.destination.IsUpgrade = up != nil
 	if err := checkOptions(o); err != nil {
 		return nil, err
@@ -55,10 +55,8 @@ func resolve(ctx context.Context, o *Options, events *events, up *upgrade) (j *j
 	if o.Seek && j.sha256 != "" && o.Index == "" {
 		return nil, errSeekAndDigest()
 	}
-	if j.rules == nil {
-		if j.rules, err = setup.LoadRules(ctx, o.RulesFile); err != nil {
-			return nil, err
-		}
+	if j.rules, err = setup.GivenRules(ctx, o.Rules, o.RulesFile); err != nil {
+		return nil, err
 	}
 	lists, from := targetLists(ctx, o)
 	if up != nil && up.inheritsTargets {
@@ -85,8 +83,6 @@ func checkOptions(o *Options) error {
 		return fault.Usage("--threads, --connections, --stall-timeout, --limit-rate, --max-age and --max-size cannot be negative")
 	case o.Connections > fetch.MaxConnections:
 		return fault.Usage("--connections %d is past the limit of %d", o.Connections, fetch.MaxConnections)
-	case o.Rules != nil && o.RulesFile != "":
-		return fault.Usage("the options have both Rules and a RulesFile").WithHint("leave one out")
 	}
 	source := osfile.Use{Role: "SOURCE", Path: o.Source, Stream: o.Input}
 	if release.IsSpec(o.Source) {

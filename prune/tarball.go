@@ -25,7 +25,14 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 		return nil, err
 	}
 	// The listing may know of a GPU that is newer than the rules.
-	usable, err := usableTargets(j, func(target string) bool { return isKnown(target) || tarballFor(j.rules, found, target) != "" })
+	// An integrated GPU without a tarball of its own is not worth the multiarch one.
+	var dispensable []string
+	if j.opts.Tarball == "" {
+		dispensable = j.rules.Dispensable(j.filter.Policy().Selection, found.Tarballs)
+	}
+	usable, err := usableTargets(j, func(target string) bool {
+		return (isKnown(target) || tarballFor(j.rules, found, target) != "") && !slices.Contains(dispensable, target)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +58,7 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 	}
 	in.release, in.unserved = &found, without(j.filter.Policy().Selection.Targets, usable)
 	if len(in.unserved) > 0 {
-		j.warn(fmt.Sprintf("AMD does not build ROCm for this machine's %s, so it will use only %s", strings.Join(in.unserved, ", "), strings.Join(usable, ", ")))
+		j.warn(fmt.Sprintf("this release has no tarball for this machine's %s, so ROCm will use only %s", strings.Join(in.unserved, ", "), strings.Join(usable, ", ")))
 	}
 	j.note(fmt.Sprintf("%s is %s: %s", strings.TrimSpace(j.opts.Source), found.Version, found.URL))
 	if indexed != "" {
@@ -96,7 +103,7 @@ func findRelease(ctx context.Context, j *job, tarball string, targets []string, 
 	return release.Find(ctx, o.Source, release.Options{
 		Targets: targets, Rules: j.rules, AllowUnknown: true, // they have been checked
 		Mirror: o.Mirror, Platform: o.Platform, Tarball: tarball, MaxAge: o.MaxAge,
-		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: j.note, OnWarning: warn,
+		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, HTTPClient: o.HTTPClient, OnNote: j.note, OnWarning: warn,
 	})
 }
 

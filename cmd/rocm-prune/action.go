@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/mattn/go-shellwords"
@@ -74,25 +72,8 @@ func applyActionArgs(flags *pflag.FlagSet) error {
 	return nil
 }
 
-// A command in quotes is for a step of its own, and so keeps its flags.
-var flagInText = regexp.MustCompile(`"rocm-prune [^"]*"|(^|[ (])(-[tC]|--[a-z][a-z0-9-]*)\b:?`)
-
-// asActionInputs rewrites the flags in a message as a workflow must give them.
-func asActionInputs(message string) string {
-	return flagInText.ReplaceAllStringFunc(message, func(match string) string {
-		start := strings.IndexByte(match, '-')
-		switch name := strings.Trim(match[start:], "-:"); {
-		case match[0] == '"':
-			return match
-		case name == "seek":
-			return match[:start] + "seek: true"
-		case name == "t":
-			return match[:start] + "targets:"
-		case name == "C", name == "directory":
-			return match[:start] + "path:"
-		case slices.Contains(actionInputs(), name):
-			return match[:start] + name + ":"
-		}
-		return match[:start] + "args: " + match[start:]
-	})
+// actionHint tells the reader of a failed step how a workflow gives the flags that messages name.
+func actionHint() string {
+	return "in a workflow, -t is the input targets and -C is path; " + strings.Join(actionInputs(), ", ") +
+		" are inputs of the same name, and any other flag goes into args"
 }

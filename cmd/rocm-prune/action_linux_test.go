@@ -106,7 +106,7 @@ func TestAction(t *testing.T) {
 	expect(t, dir, "test ! -e third/lib/hipblaslt; ls third/lib/rocblas/library *.json", 0, "gfx1151", "$HOME `id`.json")
 	for _, tt := range [][3]string{
 		{"sha256", strings.Repeat("0", 64), digest}, {"max-age", "soon", `the input max-age is "soon"`}, {"args", "--keep a;b", "outside quotes"},
-		{"args", "--keep a b", "belongs to no flag"}, {"targets", "gfx942", "args: --allow-missing"},
+		{"args", "--keep a b", "belongs to no flag"}, {"targets", "gfx942", "--allow-missing\nrocm-prune: hint: in a workflow, -t is the input targets"},
 	} {
 		changed := maps.Clone(inputs)
 		changed[tt[0]] = tt[1]

@@ -47,25 +47,25 @@ func newCheckCommand(c *console) *cobra.Command {
 		asJSON, verbose bool
 	)
 	command := &cobra.Command{
-		Use:   "check DIR",
+		Use:   "check [DIR]",
 		Short: "Prove an install or an unpacked bundle complete, without a GPU",
 		Long: `check reads a tree as the system's loader and ROCm's libraries will: each library, symbol version,
 kernel file and pack that they look for must be there, and each program must have code for its GPUs.
 A flaw that AMD's tarball had already is a warning. Anything else is a fault, and exit 3.`,
-		Args: needs("DIR", 1),
+		Args: needsDirOrROCmPath,
 		RunE: func(command *cobra.Command, args []string) error {
 			opts, err := demands.options(command.Context(), c)
 			if err != nil {
 				return err
 			}
-			report, err := bundle.Check(command.Context(), args[0], opts)
+			report, err := bundle.Check(command.Context(), dirOrROCmPath(args), opts)
 			switch {
 			case report.FormatVersion == 0:
 				return err
 			case asJSON:
 				return cmp.Or(printJSON(report), err)
 			}
-			return cmp.Or(showCheck(c, args[0], &report, err == nil, verbose), err)
+			return cmp.Or(showCheck(c, dirOrROCmPath(args), &report, err == nil, verbose), err)
 		},
 	}
 	demands.addFlags(command.Flags())

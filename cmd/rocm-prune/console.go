@@ -29,9 +29,6 @@ func (c *console) say(event, prefix, message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.progress.clear()
-	if c.inAction && event != "error" {
-		message = asActionInputs(message)
-	}
 	message = text.Printable(message)
 	line := prefix + message
 	if c.progress.mode == progressJSON {
@@ -55,6 +52,9 @@ func (c *console) fail(err error) {
 	c.say("error", "rocm-prune: error: ", err.Error())
 	if hint := fault.Hint(err); hint != "" {
 		c.say("hint", "rocm-prune: hint: ", hint)
+	}
+	if c.inAction {
+		c.say("hint", "rocm-prune: hint: ", actionHint())
 	}
 }
 

@@ -194,6 +194,7 @@ func TestDoctorTriesTheDeviceFiles(t *testing.T) {
 	run("sed -i /render/d sys/class/kfd/kfd/topology/nodes/1/properties; "+with("chmod 0 dri/*; touch dri/renderD129", doctor), 0)
 	run("sed -i /render/d sys/class/kfd/kfd/topology/nodes/1/properties; "+with("rm dri/*", doctor), 3, "there is no /dev/dri/renderD*")
 	run("chmod 0 sys/class/kfd/kfd/topology/nodes/1/properties; "+with(":", doctor), 3, "shows none to this container")
+	run("tar -cf in.tar -C tree .; "+with("chmod 0 kfd", "rocm-prune in.tar --kpack keep -C new"), 0, "warning: programs will not find the GPU, since you may not open /dev/kfd")
 	run("gpus; export WSL_DISTRO_NAME=Debian; "+with(":", doctor), 3, "WSL has no /dev/dxg", "broken at: driver\n")
 	run("gpus; "+with("touch dxg", doctor), 0, "only clinfo can tell", "export HSA_ENABLE_DXG_DETECTION=1")
 }

@@ -74,6 +74,8 @@ func TestEnvTakesROCmPath(t *testing.T) {
 	expect(t, dir, "ROCM_PATH=rocm rocm-prune env", 0, "/rocm/lib")
 	expect(t, dir, "rocm-prune env", 2, "env needs DIR, or ROCM_PATH")
 	expect(t, dir, "ROCM_PATH=rocm rocm-prune env ''", 2, "env needs DIR\n")
+	expect(t, dir, "ROCM_PATH=rocm rocm-prune check", 3, "no program, library or kernel")
+	expect(t, dir, "ROCM_PATH=rocm rocm-prune status", 2, "rocm is not an install")
 	expect(t, dir, "ROCM_PATH=rocm rocm-prune remove", 2, "remove needs DIR\n")
 	expect(t, dir, "ROCM_PATH=rocm rocm-prune upgrade", 2, "upgrade needs DIR\n")
 }

@@ -79,6 +79,9 @@ func (call *pruneCall) installRoot() string {
 		return ""
 	}
 	root := filepath.Join(o.Directory, archive.Clean(o.Prefix))
+	if _, err := prune.Environment(root, nil); err != nil { // as for an asset that has been cut down
+		return ""
+	}
 	if root[0] == '-' { // Join has taken its ./ away
 		root = "./" + root
 	}

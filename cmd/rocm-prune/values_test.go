@@ -43,11 +43,3 @@ func FuzzValues(f *testing.F) {
 		}
 	})
 }
-
-func TestFlagsBecomeInputsOfTheAction(t *testing.T) {
-	const typed = `from --targets: use -t gfx90a-xnack or --kpack blas (--allow-missing), or "rocm-prune --help"`
-	const want = `from targets: use targets: gfx90a-xnack or kpack: blas (args: --allow-missing), or "rocm-prune --help"`
-	if got := asActionInputs(typed); got != want {
-		t.Errorf("got %s", got)
-	}
-}

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -52,7 +51,7 @@ func (d *draft) addAppDirectory(dir, output string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range withoutOutput(apps, output) {
+	for _, name := range apps.NamesWithout(output) {
 		node := apps.At(name)
 		// A link to a file elsewhere would dangle on the user's machine.
 		if _, inside := apps.Resolve(name); inside == nil {
@@ -65,18 +64,6 @@ func (d *draft) addAppDirectory(dir, output string) error {
 		}
 	}
 	return nil
-}
-
-// withoutOutput returns the paths of a tree, but not the result of an earlier run.
-func withoutOutput(files *tree.Tree, output string) []string {
-	earlier, _ := os.Stat(output) // nil if there is none
-	var skipped []string
-	return slices.DeleteFunc(files.Names(), func(name string) bool {
-		if earlier != nil && os.SameFile(earlier, files.At(name).Info) {
-			skipped = append(skipped, name+"/")
-		}
-		return slices.ContainsFunc(skipped, func(prefix string) bool { return strings.HasPrefix(name+"/", prefix) })
-	})
 }
 
 func (d *draft) addApp(name string, node *tree.Node) error {

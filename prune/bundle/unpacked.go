@@ -31,7 +31,7 @@ func newUnpacked(old *check.Subject, output string) *unpacked {
 	for _, f := range u.list.Files {
 		u.listed.Add(string(f.Path), &tree.Node{IsDir: f.Type == install.Directory, Link: string(f.Link)})
 	}
-	u.names = slices.DeleteFunc(withoutOutput(old.Tree, output), func(name string) bool { return name == install.BundlePath })
+	u.names = slices.DeleteFunc(old.Tree.NamesWithout(output), func(name string) bool { return name == install.BundlePath })
 	return u
 }
 

@@ -40,6 +40,7 @@ type Options struct {
 
 	Retries      int           // network failures in a row to survive; zero means 6, negative none
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
+	HTTPClient   *http.Client  // nil means one that honours the proxy variables
 	Header       http.Header   // sent to the listing's host, and to no other
 
 	OnNote, OnWarning func(string) // may be nil
@@ -110,7 +111,7 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 		return nil, err
 	}
 	client := fetch.NewClient(fetch.Options{
-		Header: opts.Header, Retries: opts.Retries, Stall: opts.StallTimeout, Note: setup.OrSilence(opts.OnNote),
+		Header: opts.Header, Retries: opts.Retries, Stall: opts.StallTimeout, HTTPClient: opts.HTTPClient, Note: opts.OnNote,
 	})
 	defer client.Close()
 	candidates, err := q.findForAll(ctx, client, platforms)

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"io"
-	"os"
 	"slices"
 )
 
@@ -22,17 +21,6 @@ func (n *Node) WithPatch(p Patch) *Node {
 // Content returns the bytes of a regular file, given those on disk.
 func (n *Node) Content(disk io.ReaderAt) *io.SectionReader {
 	return io.NewSectionReader(patchedReader{disk, n.Patches}, 0, n.Size)
-}
-
-// ReadWith opens a regular file and calls read with its content.
-func ReadWith[T any](n *Node, read func(content *io.SectionReader) (T, error)) (T, error) {
-	f, err := os.Open(n.Disk)
-	if err != nil {
-		var none T
-		return none, err
-	}
-	defer f.Close()
-	return read(n.Content(f))
 }
 
 type patchedReader struct {

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
@@ -46,6 +48,19 @@ func Read(dir string) (*Tree, error) {
 		return err
 	})
 	return t, err
+}
+
+// NamesWithout is Names for a tree from disk, but for the result of an earlier run that
+// lies in it, which this run would replace.
+func (t *Tree) NamesWithout(output string) []string {
+	earlier, _ := os.Stat(output) // nil if there is none
+	var skipped []string
+	return slices.DeleteFunc(t.Names(), func(name string) bool {
+		if earlier != nil && os.SameFile(earlier, t.At(name).Info) {
+			skipped = append(skipped, name+"/")
+		}
+		return slices.ContainsFunc(skipped, func(prefix string) bool { return strings.HasPrefix(name+"/", prefix) })
+	})
 }
 
 // RealRoot returns where the ROCm tree of dir really is. AMD's packages make /opt/rocm/lib

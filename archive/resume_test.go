@@ -1,0 +1,164 @@
+package archive
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
+	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
+)
+
+// frozenTarball is the one that testdata/formats/index-v2-partial.bin is the start of.
+func frozenTarball() []byte {
+	var entries []sample.Entry
+	for i := range 12 {
+		entries = append(entries, sample.Entry{Name: fmt.Sprint("file", i), Data: sample.Noise(uint64(i), 800_000)})
+	}
+	return sample.StoredGzip(sample.Tar(entries...))
+}
+
+// digests reads up to the named entry, or to the end. It takes most digests from the index if
+// that has them, and the others from the content.
+func digests(source Source, opts ReadOptions, stopAt string) (map[string]Digest, Summary, error) {
+	found := map[string]Digest{}
+	opts.Want = func(info Info) (bool, error) {
+		if info.Name == stopAt {
+			return false, context.Canceled
+		}
+		found[info.Name] = info.Digest
+		return info.Digest == Digest{} || info.Size%3 == 0, nil
+	}
+	reader, err := NewReader(context.Background(), source, opts)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	err = func() error {
+		for e, err := range reader.All() {
+			if err != nil {
+				return err
+			}
+			if found[e.Name], err = DigestOf(e); err != nil {
+				return err
+			}
+		}
+		return nil
+	}()
+	return found, reader.Summary(), err
+}
+
+func TestAReadingGoesOnFromItsLog(t *testing.T) {
+	var entries []sample.Entry
+	want := map[string]Digest{}
+	for i := range 24 {
+		data := slices.Concat(sample.Noise(uint64(i), 350_000+i), sample.Words(1, 40_000))
+		entries, want[fmt.Sprint(i)] = append(entries, sample.Entry{Name: fmt.Sprint(i), Data: data}), must(DigestOf(bytes.NewReader(data)))
+	}
+	plain, resumed := sample.Tar(entries...), 0
+	packings := [][]byte{sample.FastGzip(plain), sample.StoredGzip(plain), append(sample.FastGzip(plain[:3e6]), sample.FastGzip(plain[3e6:])...)}
+	rapid.Check(t, func(t *rapid.T) {
+		packed := rapid.SampledFrom(packings).Draw(t, "packing")
+		server := origin.Start(origin.Config{Content: packed})
+		defer server.Close()
+		source := must(OpenURL(server.URL, URLOptions{}))
+		defer source.Close()
+		opts := ReadOptions{Digest: rapid.Bool().Draw(t, "digest"), Threads: rapid.IntRange(1, 4).Draw(t, "threads")}
+		for _, stop := range []int{rapid.IntRange(9, 14).Draw(t, "first stop"), rapid.IntRange(15, 23).Draw(t, "second stop")} {
+			var log bytes.Buffer
+			opts.IndexLog = &log
+			_, summary, err := digests(source, opts, fmt.Sprint(stop))
+			if !errors.Is(err, context.Canceled) || summary.Resumable < int64(stop-1)*350_000-3<<20 {
+				t.Fatalf("stopping at %d: %v, with %d bytes resumable", stop, err, summary.Resumable)
+			}
+			opts.Index = must(ParseIndex(log.Bytes()))
+		}
+		var log bytes.Buffer
+		opts.IndexLog = &log
+		got, summary, err := digests(source, opts, "")
+		if err != nil || !maps.Equal(got, want) || summary.BytesRead != summary.ToRead || opts.Digest != (summary.SHA256 == fmt.Sprintf("%x", sha256.Sum256(packed))) {
+			t.Fatalf("%v, with %+v", err, summary)
+		}
+		if summary.BytesRead < int64(len(packed)) {
+			resumed++
+		}
+		got, _, err = digests(source, ReadOptions{Index: must(ParseIndex(log.Bytes())), SHA256: summary.SHA256}, "")
+		if err != nil || !maps.Equal(got, want) {
+			t.Fatalf("the completed index does not serve: %v", err)
+		}
+	})
+	if resumed == 0 {
+		t.Error("no reading has spared a byte")
+	}
+}
+
+func TestAResumedReadingChecksTheWhole(t *testing.T) {
+	partial := must(ParseIndex(must(os.ReadFile("../testdata/formats/index-v2-partial.bin"))))
+	for why, tt := range map[string]struct {
+		spoil func(packed []byte) []byte
+		want  error
+	}{
+		"the same":        {func(packed []byte) []byte { return packed }, nil},
+		"a changed end":   {func(packed []byte) []byte { packed[len(packed)-100_000]++; return packed }, ErrDamaged},
+		"another size":    {func(packed []byte) []byte { return append(packed, 0) }, ErrIndexMismatch},
+		"other bytes":     {func(packed []byte) []byte { return make([]byte, len(packed)) }, ErrIndexMismatch},
+		"a changed start": {changeTheStart, ErrDamaged},
+	} {
+		server := origin.Start(origin.Config{Content: tt.spoil(frozenTarball())})
+		source := must(OpenURL(server.URL, URLOptions{}))
+		got, summary, err := digests(source, ReadOptions{Index: partial}, "")
+		if !errors.Is(err, tt.want) || err == nil && (len(got) != 12 || summary.SHA256 != fmt.Sprintf("%x", sha256.Sum256(frozenTarball())) || summary.BytesRead > 3<<20) {
+			t.Errorf("%s: %v, with %d entries and %+v", why, err, len(got), summary)
+		}
+		source.Close()
+		server.Close()
+	}
+	_, file := saved(t, frozenTarball())
+	if _, _, err := digests(file, ReadOptions{Index: partial}, ""); !errors.Is(err, ErrIndexMismatch) {
+		t.Errorf("another version gives %v", err)
+	}
+}
+
+// changeTheStart returns a sound tarball that differs only in what a resumed reading leaves out, and in its CRC.
+func changeTheStart(packed []byte) []byte {
+	plain := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed)))))
+	plain[1000]++
+	return sample.StoredGzip(plain)
+}
+
+func TestAnIndexWithoutASHA256ProvesEachEntry(t *testing.T) {
+	packed := frozenTarball()
+	_, source := saved(t, packed)
+	_, summary, err := digests(source, ReadOptions{IndexLog: io.Discard}, "")
+	if err != nil || summary.Index.HasSHA256() || summary.Index.SHA256() != "" || summary.SHA256 != "" {
+		t.Fatalf("%v, with %+v", err, summary)
+	}
+	if _, err := NewReader(t.Context(), source, ReadOptions{Index: summary.Index, Digest: true}); !errors.Is(err, ErrUsage) {
+		t.Errorf("asking it for a digest gives %v", err)
+	}
+	const inMode = 15 + 105 // after gzip's framing
+	for _, at := range []int{1000, len(packed) - 100_000, inMode} {
+		spoiled := slices.Clone(packed)
+		spoiled[at]++
+		if at == inMode {
+			spoiled[at+1]-- // which leaves the header's checksum
+		}
+		_, source := saved(t, spoiled)
+		var last error
+		for _, err := range must(NewReader(t.Context(), source, ReadOptions{Index: summary.Index})).All() {
+			last = err // no entry need be read
+		}
+		if !errors.Is(last, ErrIndexMismatch) {
+			t.Errorf("a change at %d gives %v", at, last)
+		}
+	}
+}
