@@ -7,11 +7,14 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
 // checkSeekable makes sure that the source is a gzip file whose ranges are of one version.
@@ -20,7 +23,8 @@ func (r *Reader) checkSeekable() error {
 	if !ok {
 		return fmt.Errorf("%w: it is a stream", ErrCannotSeek)
 	}
-	switch probe, err := source.Probe(r.ctx); {
+	probe, err := source.Probe(r.ctx)
+	switch {
 	case err != nil:
 		return err
 	case !probe.HasRanges || probe.Size < 0:
@@ -28,28 +32,66 @@ func (r *Reader) checkSeekable() error {
 	case !probe.HasVersion:
 		return fmt.Errorf("%w: its server gives no strong ETag", ErrCannotSeek)
 	}
-	const gzipMagic = "\x1f\x8b"
-	in := source.Ranges(r.ctx, []Range{{End: min(int64(len(gzipMagic)), source.Size())}})
-	defer in.Close()
-	start, err := io.ReadAll(in)
-	if err == nil && string(start) != gzipMagic {
+	start, err := firstBytes(r.ctx, source)
+	if err == nil && start != gzipMagic {
 		return fmt.Errorf("%w: it is not gzip", ErrCannotSeek)
 	}
 	return err
 }
 
+const gzipMagic = "\x1f\x8b"
+
+func firstBytes(ctx context.Context, source RangeSource) (string, error) {
+	if s, ok := source.(*remote); ok { // whose probe has brought them
+		probe, err := s.File.Probe(ctx)
+		return probe.Start, err
+	}
+	in := source.Ranges(ctx, []Range{{End: min(int64(len(gzipMagic)), source.Size())}})
+	defer in.Close()
+	start, err := io.ReadAll(in)
+	return string(start), err
+}
+
+// A seekable is a source as package seek needs it. Only a server's bytes are asked for
+// ahead; any other source is taken to answer at once.
+type seekable struct {
+	RangeSource
+	bytesRead *atomic.Int64
+}
+
+func (s seekable) Link() (rate float64, delay time.Duration, connections int) {
+	if server, ok := s.RangeSource.(*remote); ok {
+		return server.Link()
+	}
+	const decodingRate = 250e6 // of a few cores, rather less
+	return decodingRate, 0, fetch.DefaultConnections
+}
+
+func (s seekable) From(ctx context.Context, offset int64) seek.Stream {
+	if server, ok := s.RangeSource.(*remote); ok {
+		queue := server.Queue(ctx)
+		return seekStream{queue, queue.Add, s.bytesRead}
+	}
+	return seekStream{s.Ranges(ctx, []Range{{offset, s.Size()}}), func(fetch.Range) {}, s.bytesRead}
+}
+
+// A seekStream counts what is requested, since that is fetched whether or not it is read.
+type seekStream struct {
+	io.ReadCloser
+	add       func(fetch.Range)
+	bytesRead *atomic.Int64
+}
+
+func (s seekStream) Request(start, end int64) {
+	s.bytesRead.Add(end - start)
+	s.add(fetch.Range{Start: start, End: end})
+}
+
 // openSeeking starts the pass that offers every entry to Want, and hops over large unwanted ones.
 func (r *Reader) openSeeking() *pass {
 	p, source := r.newPass(), r.source.(RangeSource)
-	fetch := func(ctx context.Context, start, end int64) io.ReadCloser {
-		in := source.Ranges(ctx, []Range{{start, end}})
-		return struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(in, counter{&r.bytesRead}), in}
-	}
 	var entries *seek.Reader
-	entries = seek.Open(p.ctx, fetch, source.Size(), r.opts.Threads, func(raw *tarstream.Info) (bool, error) {
+	entries = seek.Open(p.ctx, seekable{source, &r.bytesRead}, r.opts.Threads, func(raw *tarstream.Info) (bool, error) {
 		p.entriesEnd, r.summary.HasSkipped = raw.End, entries.HasHopped()
 		return r.opts.Want(infoOf(raw))
 	})
@@ -58,13 +100,15 @@ func (r *Reader) openSeeking() *pass {
 	p.scanner = entries.Scanner
 	p.next = func() (*tarstream.Entry, *tarstream.Body, error) {
 		raw, body, err := entries.NextEntry()
-		if r.summary.HasSkipped = entries.HasHopped(); errors.Is(err, ErrMisled) {
+		r.summary.HasSkipped = entries.HasHopped()
+		if errors.Is(err, ErrMisled) {
 			err = fault.Failed("%w", err).WithHint("read it again without seeking")
 		}
 		return raw, body, err
 	}
 	p.verify = func() error {
-		if r.offsets = entries.Offsets(); !entries.HasHopped() {
+		r.offsets = entries.Offsets()
+		if !entries.HasHopped() {
 			p.trailer = p.scanner.Trailer()
 		}
 		return source.Confirm(r.ctx)

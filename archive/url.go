@@ -63,7 +63,7 @@ func (r *remote) Close() { r.client.Close() }
 
 func (r *remote) Probe(ctx context.Context) (Probe, error) {
 	probe, err := r.File.Probe(ctx)
-	return Probe(probe), err
+	return Probe{Size: probe.Size, HasRanges: probe.HasRanges, HasVersion: probe.HasVersion}, err
 }
 
 func (r *remote) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {

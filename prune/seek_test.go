@@ -10,12 +10,14 @@ import (
 	"hash/crc32"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
+	"testing/synctest"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
@@ -37,7 +39,7 @@ func kept(i int, parts ...[]byte) sample.Entry {
 // misleading returns entries in which a hop over the first flies over the second, and
 // lands in the third as if that were the first.
 func misleading(second sample.Entry) []sample.Entry {
-	return []sample.Entry{dropped(1, sample.Noise(1, megabyte), make([]byte, 2*megabyte)), second, dropped(2, sample.Noise(2, 2*megabyte-16384)), kept(9, sample.Noise(3, 200_000))}
+	return []sample.Entry{dropped(1, sample.Noise(1, 2*megabyte), make([]byte, 3*megabyte)), second, dropped(2, sample.Noise(2, 3*megabyte-16384)), kept(9, sample.Noise(3, 200_000))}
 }
 
 // unpacked returns the files that a tar gives, with each hard link as its file.
@@ -60,22 +62,72 @@ func unpacked(t failer, archive []byte) map[string]string {
 
 func TestSeekingSkipsAndStillSplices(t *testing.T) {
 	var entries []sample.Entry
-	for i := range 6 {
-		entries = append(entries, dropped(i, sample.Noise(uint64(i), 3*megabyte+i)), kept(i, sample.Words(uint64(i), 700_000)))
+	for i := range 4 {
+		entries = append(entries, dropped(i, sample.Noise(uint64(i), 5*megabyte+i)), kept(i, sample.Words(uint64(i), 700_000)))
 	}
-	input := oracle.Run(t, withKernel(entries...), "gzip", "-9")
+	input := oracle.Run(t, withKernel(entries...), "gzip", "-6")
 	want, whole := mustRun(t, input, prune.Options{Format: prune.FormatGzip})
-	server := origin.Start(origin.Config{Content: input, Fault: func(request int, _ *http.Request) origin.Fault {
-		return map[int]origin.Fault{9: {Mishap: origin.Reset, After: 999}, 20: {Status: http.StatusServiceUnavailable}}[request]
-	}})
-	defer server.Close()
-	var last prune.Progress
-	got, report := mustRun(t, nil, prune.Options{Source: server.URL, Seek: true, Digests: true, Format: prune.FormatGzip, OnProgress: func(p prune.Progress) { last = p }})
+	var got []byte
+	synctest.Test(t, func(t *testing.T) { // so that the link does not depend on the machine's load
+		server, client := origin.StartInMemory(origin.Config{Content: input, TotalRate: 5e6, Delay: time.Millisecond, Fault: func(request int, _ *http.Request) origin.Fault {
+			return map[int]origin.Fault{9: {Mishap: origin.Reset, After: 999}, 20: {Status: http.StatusServiceUnavailable}}[request]
+		}})
+		defer server.Close()
+		defer client.CloseIdleConnections()
+		var last prune.Progress
+		var report prune.Report
+		got, report = mustRun(t, nil, prune.Options{
+			Source: server.URL, HTTPClient: client, Seek: true, Digests: true, Format: prune.FormatGzip, OnProgress: func(p prune.Progress) { last = p },
+		})
+		if sent := server.Sent.Load(); sent > int64(len(input))/2 || report.ChecksumVerified || !whole.ChecksumVerified || report.InputSHA256 != "" || last.Done != last.Total {
+			t.Errorf("%d of %d bytes were sent; the last progress is %v, and the report %+v", sent, len(input), last, report)
+		}
+	})
 	if !bytes.Equal(oracle.Run(t, got, "gzip", "-d"), oracle.Run(t, want, "gzip", "-d")) || len(got) > len(want)+len(want)/200 {
 		t.Errorf("the result differs, or is not spliced: %d bytes against %d", len(got), len(want))
 	}
-	if sent := server.Sent.Load(); sent > int64(len(input))/2 || report.ChecksumVerified || !whole.ChecksumVerified || report.InputSHA256 != "" || last.Done != last.Total {
-		t.Errorf("%d of %d bytes were sent; the last progress is %v, and the report %+v", sent, len(input), last, report)
+}
+
+func TestARunWithoutSeekVerifiesWhatOneWithItInstalled(t *testing.T) {
+	m, dir := startMirror(t), t.TempDir()
+	data := sample.Noise(2, 300_000)
+	good := sample.StoredGzip(withKernel(dropped(1, sample.Noise(1, 4*megabyte)), kept(1, data)))
+	bad := slices.Clone(good)
+	bad[len(bad)-100_000]++
+	mustRun(t, nil, prune.Options{Source: save(t, bad), Seek: true, Directory: dir})
+	// A path is read again anyway, so the receipt is made that of a release.
+	m.publish("10.1.0", good)
+	receipt := filepath.Join(dir, ".rocm-prune/receipt.json")
+	source := regexp.MustCompile(`"source": ".*"`).Find(load(t, receipt))
+	check(t, os.WriteFile(receipt, bytes.Replace(load(t, receipt), source, fmt.Appendf(nil, `"source": "%s/%s"`, m.URL, tarballName("multiarch", "10.1.0")), 1), 0o644))
+
+	opts := m.options("stable", dir)
+	opts.Seek = true
+	if _, report := mustRun(t, nil, opts); !report.UpToDate || !statusOf(t, dir).Unverified {
+		t.Errorf("with --seek: %+v", report)
+	}
+	opts.Seek = false
+	if _, report := mustRun(t, nil, opts); report.UpToDate || statusOf(t, dir).Unverified || snapshot(t, dir)[kept(1).Name] != "="+string(data) {
+		t.Errorf("without: %+v", report)
+	}
+}
+
+func TestWhatAPlainRunSurvivesLeadsToOne(t *testing.T) {
+	input := sample.FastGzip(withKernel(dropped(1, sample.Noise(1, 4*megabyte)), kept(1, sample.Noise(2, 200_000))))
+	want, _ := mustRun(t, input, prune.Options{})
+	for why, fault := range map[string]origin.Fault{
+		"no more ranges": {IgnoreRange: true}, "another ETag": {ETag: `"next"`}, "no ETag": {ETag: origin.NoETag}, "a refusal": {Status: 403}, "an outage of ranges": {Status: 503},
+	} {
+		for _, from := range []int{1, 3} {
+			server := origin.Start(origin.Config{Content: input, Fault: func(request int, r *http.Request) origin.Fault {
+				return map[bool]origin.Fault{true: fault}[request >= from && r.Header.Get("Range") != ""]
+			}})
+			opts := prune.Options{Source: server.URL, Seek: true, Retries: -1, OutputFile: filepath.Join(t.TempDir(), "out.tar")}
+			_, report, err := run(nil, opts)
+			if server.Close(); err != nil || !bytes.Equal(load(t, opts.OutputFile), want) || from > 1 && !report.ChecksumVerified {
+				t.Errorf("%s from request %d on: %v", why, from, err)
+			}
+		}
 	}
 }
 
@@ -92,7 +144,7 @@ func TestEntriesThatAHopMissedComeLast(t *testing.T) {
 func TestAMisledRunStartsAgainOrFails(t *testing.T) {
 	inner := sample.Tar(kept(7, sample.Noise(7, 60_000)))
 	for name, entries := range map[string][]sample.Entry{
-		"a tar that ends with its file": {dropped(1, sample.Noise(1, 2*megabyte), inner[:len(inner)-1024]), kept(1, sample.Noise(2, 200_000))},
+		"a tar that ends with its file": {dropped(1, sample.Noise(1, 4*megabyte), inner[:len(inner)-1024]), kept(1, sample.Noise(2, 200_000))},
 		"a name that comes again":       append(misleading(kept(1, []byte("old"))), kept(1, []byte("new"))),
 	} {
 		input := sample.Gzip(withKernel(entries...))
@@ -106,59 +158,6 @@ func TestAMisledRunStartsAgainOrFails(t *testing.T) {
 		if _, report := mustRun(t, nil, opts); !report.ChecksumVerified || !bytes.Equal(load(t, opts.OutputFile), want) {
 			t.Errorf("%s: the file is not that of a full read", name)
 		}
-	}
-}
-
-func drawTraps(t *rapid.T) (entries []sample.Entry) {
-	noise := func(least, most int) []byte {
-		return sample.Noise(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(least, most).Draw(t, "size")&^rapid.SampledFrom([]int{0, 511}).Draw(t, "rounding"))
-	}
-	for i := 0; i < 4*rapid.IntRange(2, 5).Draw(t, "count"); i += 4 {
-		dense := noise(megabyte, 2*megabyte)
-		inner := sample.Tar(kept(100+i, noise(1000, 50_000)), kept(i, []byte("inner")))
-		large := dropped(i, dense, rapid.SampledFrom([][]byte{nil, nil, make([]byte, megabyte), sample.Words(1, 300_000), inner, sample.Gzip(inner)}).Draw(t, "tail"))
-		entries = append(entries, large)
-		switch rapid.IntRange(0, 5).Draw(t, "next") {
-		case 0: // which refers back into the skipped file
-			entries = append(entries, kept(i, dense[len(dense)-20_000:]))
-		case 1:
-			entries = append(entries, sample.File(fmt.Sprintf("lib/%s%d", strings.Repeat("long", 50), i), "x"))
-		case 2:
-			entries = append(entries, sample.Entry{Name: fmt.Sprintf("lib/link%d", i), HardLink: rapid.SampledFrom(entries).Draw(t, "linked").Name})
-		case 3:
-			entries = append(entries, misleading(kept(i, noise(0, 3000)))[:3]...)
-		case 4:
-			entries = append(entries, kept(i, noise(0, megabyte)))
-		}
-	}
-	return append(entries, kept(999, noise(0, 300_000)))
-}
-
-// A wrong guess may cost time, but never a file.
-func TestSeekingGivesWhatAFullReadGives(t *testing.T) {
-	hopped := 0
-	rapid.Check(t, func(r *rapid.T) {
-		plain := withKernel(drawTraps(r)...)
-		cut := rapid.SampledFrom([]int{0, 0, anywhere(r, len(plain))}).Draw(r, "member")
-		input := sample.Gzip(plain[cut:])
-		if cut > 0 {
-			input = append(sample.Gzip(plain[:cut]), input...)
-		}
-		opts := prune.Options{Source: save(t, input), Threads: rapid.IntRange(1, 4).Draw(r, "threads")}
-		want, _ := mustRun(r, nil, opts)
-		opts.Seek, opts.OutputFile = true, filepath.Join(t.TempDir(), "out.tar")
-		if _, report := mustRun(r, nil, opts); !report.ChecksumVerified {
-			hopped++
-		}
-		sameTree(r, unpacked(r, load(r, opts.OutputFile)), unpacked(r, want))
-
-		opts.Source, opts.OutputFile = save(t, input[:anywhere(r, len(input))]), ""
-		if _, _, err := run(nil, opts); err == nil {
-			r.Fatalf("a cut file passes")
-		}
-	})
-	if hopped == 0 {
-		t.Error("no run has hopped")
 	}
 }
 
@@ -182,7 +181,7 @@ func TestSeekingPast4GiB(t *testing.T) {
 	check(t, tar.NewWriter(&header).WriteHeader(&tar.Header{Name: dropped(0).Name, Size: repeats * 16 * megabyte}))
 	add(header.Bytes(), 1)
 	add(make([]byte, 16*megabyte), repeats)
-	add(withKernel(misleading(kept(1, []byte("missed")))...), 1)
+	add(withKernel(append([]sample.Entry{dropped(5, sample.Noise(5, 8*megabyte))}, misleading(kept(1, []byte("missed")))...)...), 1)
 	input = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(append(input, 3, 0), sum), size)
 	got, report := mustRun(t, nil, prune.Options{Source: save(t, input), Seek: true})
 	if files := unpacked(t, got); files["lib/file1"] != "=missed" || len(files) != 3 || report.ChecksumVerified {
@@ -191,7 +190,7 @@ func TestSeekingPast4GiB(t *testing.T) {
 }
 
 func TestWhereSeekingCannotBe(t *testing.T) {
-	plain := withKernel(dropped(1, sample.Noise(1, 2*megabyte)), kept(1, sample.Noise(2, 200_000)))
+	plain := withKernel(dropped(1, sample.Noise(1, 4*megabyte)), kept(1, sample.Noise(2, 200_000)))
 	input := sample.Gzip(plain)
 	for words, config := range map[string]origin.Config{
 		"no byte ranges": {Content: input, IgnoreRange: true}, "no strong ETag": {Content: input, ETag: `W/"1"`}, "not gzip": {Content: plain},

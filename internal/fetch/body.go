@@ -109,6 +109,7 @@ func (b *body) readReply(p []byte) (int, error) {
 		return 0, err
 	}
 	b.file.hasDelivered.Store(true)
+	b.file.meter.addBytes(n)
 	if client.limiter != nil {
 		_ = sleep(b.ctx, client.limiter.ReserveN(time.Now(), n).Delay()) // the next read reports a cancellation
 	}
@@ -141,6 +142,7 @@ func (b *body) connect() error {
 			request.Header.Set("If-Range", known.etag)
 		}
 	}
+	asked := time.Now()
 	reply, err := client.http.Do(request) //nolint:bodyclose // hangUp closes it
 	if err != nil {
 		if answered.Load() && attempt.Err() == nil {
@@ -148,6 +150,7 @@ func (b *body) connect() error {
 		}
 		return b.blame(err)
 	}
+	b.file.meter.addReply(time.Since(asked))
 	b.reply, b.location = reply.Body, reply.Request.URL
 	b.unframed = reply.ContentLength == unknown && len(reply.TransferEncoding) == 0
 	return b.accept(reply, ranged)

@@ -29,6 +29,7 @@ type File struct {
 	url    *url.URL
 	isPage bool
 
+	meter        meter
 	probe        atomic.Pointer[Probe]
 	offersRanges atomic.Bool
 	hasDelivered atomic.Bool // some of its bytes

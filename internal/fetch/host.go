@@ -47,6 +47,12 @@ func (h *host) acquire(isHead bool) (slot, bool) {
 	return slot{number: h.started, startedAlone: h.running == 1}, true
 }
 
+func (h *host) allowed() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.limit
+}
+
 // takeWish reports whether a head is waiting for a connection. The caller must then free one.
 func (h *host) takeWish() bool {
 	h.mu.Lock()

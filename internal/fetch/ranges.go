@@ -17,7 +17,8 @@ type Range struct{ Start, End int64 }
 type Probe struct {
 	Size       int64 // -1 if it is not known
 	HasRanges  bool
-	HasVersion bool // it gives a strong ETag
+	HasVersion bool   // it gives a strong ETag
+	Start      string // the first two bytes, if it has ranges
 }
 
 // Ranges reads the given ranges one after the other. The caller must check the bytes,
@@ -27,19 +28,42 @@ func (f *File) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
 	return f.newWindow(ctx, slices.Clone(ranges), nil)
 }
 
-// Probe asks for the first byte, unless it has done so before.
+// A Queue reads ranges that are added as it goes, each with one request. Read must not get
+// ahead of them, or it ends.
+type Queue struct{ *window }
+
+// Queue returns an empty Queue. The caller must check the bytes, or call Confirm.
+func (f *File) Queue(ctx context.Context) Queue {
+	f.readInParts.Store(true)
+	w := f.newWindow(ctx, nil, nil)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.partSize = spanSize / 3
+	return Queue{w}
+}
+
+// Add asks for a range of at most 32 MiB.
+func (q Queue) Add(r Range) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.todo = append(q.todo, r)
+	q.schedule()
+}
+
+// Probe asks for the first bytes, unless it has done so before.
 func (f *File) Probe(ctx context.Context) (Probe, error) {
 	if earlier := f.probe.Load(); earlier != nil {
 		return *earlier, nil
 	}
-	b := &body{file: f, ctx: ctx, end: 1, needRange: true}
+	b := &body{file: f, ctx: ctx, end: 2, needRange: true}
 	defer b.hangUp()
-	_, err := io.ReadFull(b, make([]byte, 1))
+	start := make([]byte, b.end)
+	_, err := io.ReadFull(b, start)
 	if err != nil && !errors.Is(err, ErrNoRanges) {
 		return Probe{}, err
 	}
 	known := f.known()
-	probe := Probe{Size: known.size, HasRanges: err == nil, HasVersion: known.isStrong()}
+	probe := Probe{Size: known.size, HasRanges: err == nil, HasVersion: known.isStrong(), Start: string(start)}
 	f.probe.Store(&probe)
 	return probe, nil
 }

@@ -81,7 +81,7 @@ func (w *window) keepTime() {
 
 // extend cuts parts off the ranges while there is room.
 func (w *window) extend() {
-	for len(w.todo) > 0 && w.span+w.partSize <= spanSize && len(w.queue) < 4*MaxConnections {
+	for len(w.todo) > 0 && w.span+min(w.partSize, w.todo[0].End-w.todo[0].Start) <= spanSize && len(w.queue) < 4*MaxConnections {
 		next := &w.todo[0]
 		p := &part{Range: Range{Start: next.Start, End: min(next.End, next.Start+w.partSize)}, arrived: next.Start}
 		p.budget = retryBudget{furthest: p.Start}

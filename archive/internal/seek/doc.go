@@ -13,6 +13,7 @@
 // count. Then the gaps are read until it is right (mend.go). Entries that were missed
 // come last, if that means the same (order.go).
 //
-// Below lie a run, which decodes from one place on and paces its requests (run.go), and
-// the link, which makes them (link.go).
+// A hop costs a request's wait, so it is made only where it spares more than the link could
+// carry meanwhile. Where there is no such file, the reading asks further and further ahead,
+// until it is a plain one (pace.go). A run decodes from one place on at that pace (run.go).
 package seek

@@ -27,10 +27,10 @@ type mending struct {
 // A reading is that of one gap. Its entries get offsets beyond all that were given out.
 type reading struct {
 	gap
-	shift   int64 // from the gap's own offsets to those
-	next    int64 // the shifted offset of the next entry
-	arrived bool  // at the block where the hop landed
-	missed  int64 // bytes of the tar; known on arrival
+	shift   int64     // from the gap's own offsets to those
+	next    tarOffset // the shifted offset of the next entry
+	arrived bool      // at the block where the hop landed
+	missed  int64     // bytes of the tar; known on arrival
 }
 
 func (r *Reader) beginMending() {
@@ -38,7 +38,7 @@ func (r *Reader) beginMending() {
 		unread:    slices.SortedStableFunc(slices.Values(r.gaps), func(a, b gap) int { return cmp.Compare(b.doubt, a.doubt) }),
 		shortfall: r.run.decoder.ClaimedSize() - uint32(r.last.End()), hasMembers: r.run.decoder.Members() > 1,
 	}
-	r.position.Store(r.link.size)
+	r.position.Store(r.file.Size())
 }
 
 // nextLate returns the entries that were missed, and then those that have waited for them.
@@ -48,13 +48,13 @@ func (r *Reader) nextLate() (*tarstream.Entry, *tarstream.Body, error) {
 		if m.open == nil {
 			r.openGap()
 		}
-		e, body, err := r.Scanner.At(m.open.next)
-		if err == nil && (!m.open.arrived || e.Offset < m.open.landedHeader()) {
-			m.open.next = e.End
+		e, body, err := r.Scanner.At(int64(m.open.next))
+		if err == nil && (!m.open.arrived || tarOffset(e.Offset) < m.open.landedHeader()) {
+			m.open.next = tarOffset(e.End)
 			return e, body, r.order.addLate(&e.Info, m.open.end-1)
 		}
 		switch {
-		case err == io.EOF, err == nil && e.Offset != m.open.landedHeader():
+		case err == io.EOF, err == nil && tarOffset(e.Offset) != m.open.landedHeader():
 			return nil, nil, m.open.misled()
 		case err != nil && !errors.Is(err, errSound):
 			return nil, nil, err
@@ -74,28 +74,28 @@ func (r *Reader) openGap() {
 	g := &reading{gap: m.unread[0]}
 	m.open, m.unread = g, m.unread[1:]
 	r.run.close()
-	r.link.locked(func() { r.link.keepOnly(0, 0) })
 	from := g.from
 	from.Offset = r.Scanner.Restart() + 1 // with a break, so that nothing takes the two for one stretch
 	g.shift = from.Offset - g.from.Offset
-	g.next, r.entryEnd, r.sure = g.end+g.shift, 0, g.block/8
-	r.startAt(from)
-	r.run.ceiling = g.block / 8
+	g.next, r.entryEnd, r.sure = g.end.plus(g.shift), 0, g.landing.bit.inFile()
+	r.startAt(from, r.sure)
 }
 
-// see looks for the landing in a piece of the open gap.
-func (m *mending) see(p *piece.Piece) error {
-	g := m.open
+// checkLanding looks for the block where the hop landed in a piece of the open gap.
+func (r *Reader) checkLanding(p *piece.Piece) error {
+	g := r.mending.open
 	if g == nil || g.arrived {
 		return nil
 	}
-	i := slices.IndexFunc(p.Origin.Blocks, func(b piece.Block) bool { return b.Bit == g.block })
-	if i < 0 && p.Origin.To <= g.block {
+	i := slices.IndexFunc(p.Origin.Blocks, func(b piece.Block) bool { return bitOffset(b.Bit) == g.landing.bit })
+	if i < 0 && endOf(p).bit <= g.landing.bit {
 		return nil
 	} else if i < 0 {
 		return g.misled()
 	}
-	switch g.arrived, g.missed = true, p.Offset+int64(p.Origin.Blocks[i].At)-g.shift-g.offset; {
+	g.arrived, g.missed = true, startOf(p.Origin.Blocks[i], p).tar.minus(g.landing.tar.plus(g.shift))
+	r.run.ceiling = g.guessedEnd
+	switch {
 	case g.missed < 0:
 		return g.misled()
 	case g.missed == 0:
@@ -105,10 +105,10 @@ func (m *mending) see(p *piece.Piece) error {
 }
 
 // landedHeader returns the shifted offset of the header that the hop went on from.
-func (g *reading) landedHeader() int64 { return g.end + g.shift + g.missed }
+func (g *reading) landedHeader() tarOffset { return g.end.plus(g.shift + g.missed) }
 
 func (g *reading) misled() error {
-	return fmt.Errorf("%w: near byte %d, it took a file's content for an entry", ErrMisled, g.block/8)
+	return fmt.Errorf("%w: near byte %d, it took a file's content for an entry", ErrMisled, g.landing.bit.inFile())
 }
 
 // Offsets maps the offsets that entries were given to those that they have in the tar.
@@ -120,15 +120,16 @@ func (r *Reader) Offsets() Offsets {
 }
 
 // InTar returns where the entry that was given an offset really lies.
-func (o Offsets) InTar(given int64) int64 {
+func (o Offsets) InTar(offset int64) int64 {
+	given := tarOffset(offset)
 	before := given // the gaps that end up to here have moved it
-	if i := slices.IndexFunc(o, func(g *reading) bool { return given >= g.end+g.shift && given < g.landedHeader() }); i >= 0 {
-		given, before = given-o[i].shift, o[i].end-1
+	if i := slices.IndexFunc(o, func(g *reading) bool { return given >= g.end.plus(g.shift) && given < g.landedHeader() }); i >= 0 {
+		given, before = given.plus(-o[i].shift), o[i].end-1
 	}
 	for _, g := range o {
 		if g.end <= before {
-			given += g.missed
+			given = given.plus(g.missed)
 		}
 	}
-	return given
+	return int64(given)
 }

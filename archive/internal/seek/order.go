@@ -16,8 +16,8 @@ const maxWaiting = 10_000
 // entry that lies behind it in the tar has been given out, and concerns its path.
 type order struct {
 	seed    maphash.Seed
-	written map[uint64]int64 // by path, also of the directories above: the last place that has it
-	linked  map[uint64]int64 // the same for the files of hard links
+	written map[uint64]tarOffset // by path, also of the directories above: the last place that has it
+	linked  map[uint64]tarOffset // the same for the files of hard links
 	waiting []waitingLink
 }
 
@@ -27,7 +27,7 @@ type waitingLink struct {
 }
 
 func newOrder() order {
-	return order{seed: maphash.MakeSeed(), written: map[uint64]int64{}, linked: map[uint64]int64{}}
+	return order{seed: maphash.MakeSeed(), written: map[uint64]tarOffset{}, linked: map[uint64]tarOffset{}}
 }
 
 func (o *order) key(name string) uint64 { return maphash.String(o.seed, tarstream.Clean(name)) }
@@ -35,24 +35,24 @@ func (o *order) key(name string) uint64 { return maphash.String(o.seed, tarstrea
 // isFull says that no more paths are noted, so that no entry may come late.
 func (o *order) isFull() bool { return len(o.written) > tarstream.MaxEntries }
 
-// add notes an entry that is given out. place is its offset, or that of its gap.
-func (o *order) add(e *tarstream.Info, place int64) {
+// add notes an entry that is given out. at is its offset, or that of its gap.
+func (o *order) add(e *tarstream.Info, at tarOffset) {
 	for name := tarstream.Clean(e.Name); name != "" && !o.isFull(); name = name[:max(0, strings.LastIndexByte(name, '/'))] {
 		key := maphash.String(o.seed, name)
-		o.written[key] = max(o.written[key], place)
+		o.written[key] = max(o.written[key], at)
 	}
 	if e.Kind == tarstream.HardLink {
-		o.linked[o.key(e.Link)] = max(o.linked[o.key(e.Link)], place)
+		o.linked[o.key(e.Link)] = max(o.linked[o.key(e.Link)], at)
 	}
 }
 
-func (o *order) addLate(e *tarstream.Info, place int64) error {
+func (o *order) addLate(e *tarstream.Info, at tarOffset) error {
 	own := o.key(e.Name)
-	isOvertaken := e.Kind != tarstream.Directory && max(o.written[own], o.linked[own]) > place
-	if o.isFull() || isOvertaken || e.Kind == tarstream.Metadata || e.Kind == tarstream.HardLink && o.written[o.key(e.Link)] > place {
+	isOvertaken := e.Kind != tarstream.Directory && max(o.written[own], o.linked[own]) > at
+	if o.isFull() || isOvertaken || e.Kind == tarstream.Metadata || e.Kind == tarstream.HardLink && o.written[o.key(e.Link)] > at {
 		return fmt.Errorf("%w: %s was found late, and later entries depend on it", ErrMisled, e.Name)
 	}
-	o.add(e, place)
+	o.add(e, at)
 	return nil
 }
 
@@ -71,5 +71,5 @@ func (o *order) nextWaiting() (*tarstream.Entry, *tarstream.Body, error) {
 	}
 	link := o.waiting[0]
 	o.waiting = o.waiting[1:]
-	return link.entry, link.body, o.addLate(&link.entry.Info, link.entry.Offset)
+	return link.entry, link.body, o.addLate(&link.entry.Info, tarOffset(link.entry.Offset))
 }

@@ -18,42 +18,45 @@ var ErrMisled = errors.New("seeking has gone wrong")
 type Reader struct {
 	Scanner *tarstream.Scanner
 
+	ctx      context.Context
 	want     func(*tarstream.Info) (bool, error)
-	link     *link
+	file     File
 	inflater *inflate.Inflater
 	run      *run
 	last     *piece.Piece // that the run has given
-	position atomic.Int64 // in the file, up to which all has been read or hopped over
+	position atomic.Int64 // in the file, up to which all has been requested or hopped over
 
-	entryEnd  int64   // of the entry that is being read
-	sample    *sample // nil unless that may be hopped over
-	sure      int64   // the file is likely to be needed up to here
-	skippable int64   // by all hops so far, whether or not they were taken
-	wasted    int64   // on hops that failed
-	gaps      []gap
+	entryEnd tarOffset  // of the entry that is being read
+	sample   *sampling  // nil unless that may be hopped over
+	sure     fileOffset // the file is likely to be needed up to here
+	wasted   int64      // on hops that failed
+	gaps     []gap
 
 	order   order
 	mending *mending // nil until the end of the file has been reached
 }
 
-// Open starts to read a file of the given size. want is asked once for each entry.
-func Open(ctx context.Context, fetch Fetch, size int64, threads int, want func(*tarstream.Info) (bool, error)) *Reader {
-	r := &Reader{want: want, link: newLink(ctx, fetch, size), inflater: inflate.New(threads), order: newOrder()}
+// Open starts to read a file. want is asked once for each entry.
+func Open(ctx context.Context, file File, threads int, want func(*tarstream.Info) (bool, error)) *Reader {
+	r := &Reader{ctx: ctx, want: want, file: file, inflater: inflate.New(threads), order: newOrder()}
 	r.Scanner = tarstream.NewScanner(r)
-	r.startAt(inflate.Point{})
+	r.startAt(inflate.Point{}, fileOffset(file.Size()))
 	return r
 }
 
-func (r *Reader) startAt(p inflate.Point) {
-	r.run, r.last = newRun(r.link, r.inflater, p.Bit/8), nil
-	r.run.decoder = r.inflater.Open(r.link.ctx, r.run, p)
+// startAt starts a run that is not likely to be needed beyond a ceiling.
+func (r *Reader) startAt(p inflate.Point, ceiling fileOffset) {
+	start := bitOffset(p.Bit).inFile()
+	r.run, r.last = newRun(openInput(r.ctx, r.file, start), start, paceOf(r.file)), nil
+	r.run.ceiling = ceiling
+	r.run.decoder = r.inflater.Open(r.ctx, r.run, p)
 }
 
 // HasHopped reports whether any of the file has been left out, so that its CRC is unchecked.
 func (r *Reader) HasHopped() bool { return len(r.gaps) > 0 }
 
 // Left returns how many bytes of the file lie ahead. Any goroutine may call it.
-func (r *Reader) Left() int64 { return r.link.size - r.position.Load() }
+func (r *Reader) Left() int64 { return r.file.Size() - r.position.Load() }
 
 // NextEntry returns the next wanted entry. It returns io.EOF only when it has been proved
 // that none was missed.
@@ -64,11 +67,12 @@ func (r *Reader) NextEntry() (*tarstream.Entry, *tarstream.Body, error) {
 			return nil, nil, err
 		}
 		wanted, err := r.want(&e.Info)
-		if r.entryEnd, r.sample = e.End, nil; wanted || err != nil {
+		r.entryEnd, r.sample = tarOffset(e.End), nil
+		if wanted || err != nil {
 			return e, body, err
 		}
-		if size := e.End - body.Start(); size >= MinSize && r.mayHop() {
-			r.sample = &sample{start: body.Start(), end: e.End, size: min(e.Size, size)}
+		if size := e.End - body.Start(); size >= minSize && r.mayHop() {
+			r.sample = &sampling{start: tarOffset(body.Start()), end: r.entryEnd, size: min(e.Size, size)}
 		}
 	}
 }
@@ -83,7 +87,7 @@ func (r *Reader) nextOfAll() (*tarstream.Entry, *tarstream.Body, error) {
 			return nil, nil, err
 		case r.HasHopped() && r.order.mustWait(e, body):
 		default:
-			r.order.add(&e.Info, e.Offset)
+			r.order.add(&e.Info, tarOffset(e.Offset))
 			return e, body, nil
 		}
 	}
@@ -93,7 +97,7 @@ func (r *Reader) nextOfAll() (*tarstream.Entry, *tarstream.Body, error) {
 // mayHop is false after a first gzip member, since a trailer counts only its own member,
 // and once the input has proved hard to guess.
 func (r *Reader) mayHop() bool {
-	return r.mending == nil && r.run.decoder.Members() == 0 && len(r.gaps) < maxGaps && r.wasted < r.link.size/10
+	return r.mending == nil && r.run.decoder.Members() == 0 && len(r.gaps) < maxGaps && r.wasted < r.file.Size()/20
 }
 
 // Next implements [piece.Source].
@@ -101,57 +105,42 @@ func (r *Reader) Next() (*piece.Piece, error) {
 	if err := r.lookAhead(); err != nil {
 		return nil, err
 	}
-	p, err := r.run.next(r.sure, r.isLavish())
+	p, err := r.run.next(r.sure, paceOf(r.file))
 	if err != nil {
 		return nil, err
 	}
 	r.last = p
-	r.link.locked(func() { r.link.keepOnly(p.Origin.To/8, r.link.size) })
 	if r.mending != nil {
-		err := r.mending.see(p)
-		if g := r.mending.open; g != nil && g.arrived {
-			r.run.ceiling = g.guessedEnd
-		}
-		return p, err
+		return p, r.checkLanding(p)
 	}
-	_, requested := r.run.progress()
-	r.position.Store(max(r.position.Load(), requested))
+	r.position.Store(int64(r.run.requested()))
 	return p, nil
-}
-
-// isLavish reports whether so little could be skipped so far, on so fast a link, that
-// pacing the requests would cost more time than it saves.
-func (r *Reader) isLavish() bool {
-	const trial, fastRate = 16 << 20, 100e6
-	position := r.position.Load()
-	return r.mending == nil && position > trial && r.skippable < position/6 && r.link.rate() > fastRate
 }
 
 // lookAhead hops if the entry allows it, and else works out how much of the file it will take.
 func (r *Reader) lookAhead() error {
 	p := r.last
-	if p == nil || p.End() >= r.entryEnd {
+	if p == nil || endOf(p).tar >= r.entryEnd {
 		return nil
 	}
+	here := endOf(p)
 	if s := r.sample; s != nil {
 		ratio, isKnown := s.add(p)
 		if !isKnown {
 			return nil
 		}
-		if r.sample = nil; ratio >= MinRatio && !s.isTar && r.mayHop() {
-			return r.hop(s, p, ratio)
+		r.sample = nil
+		if ratio >= minRatio && !s.isTar && r.mayHop() {
+			return r.hop(s, here, ratio)
 		}
 	}
 	if len(p.Data) > 0 && p.Origin.To > p.Origin.From {
 		const caution = 0.8
-		bytesPerByte := float64(p.Origin.To-p.Origin.From) / 8 / float64(len(p.Data))
-		r.sure = p.Origin.To/8 + int64(caution*bytesPerByte*float64(r.entryEnd-p.End()))
+		ratio := here.ratioSince(place{bitOffset(p.Origin.From), tarOffset(p.Offset)})
+		r.sure = here.bit.inFile().plus(int64(caution * ratio * float64(r.entryEnd.minus(here.tar))))
 	}
 	return nil
 }
 
 // Close implements [piece.Source].
-func (r *Reader) Close() {
-	r.run.close()
-	r.link.close()
-}
+func (r *Reader) Close() { r.run.close() }

@@ -1,75 +1,78 @@
 package seek
 
 import (
+	"context"
+	"sync"
+
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 )
 
-// A run decodes from one place in the file on.
-//
-// What it has asked for beyond the next hop is wasted. So it asks for little more than
-// is sure to be needed, and for more the longer it has gone without a hop.
+// A run decodes from one place in the file on, and lets its decoder read only up to a limit.
 type run struct {
-	link      *link
-	decoder   *inflate.Reader
-	readAhead int64        // with which the decoder has its full speed
-	first     *piece.Piece // decoded before the run began; may be nil
+	input   *input
+	decoder *inflate.Reader
+	first   *piece.Piece // decoded before the run began; may be nil
+	ceiling fileOffset   // beyond which it asks only for what the decoder is waiting for
+	read    fileOffset   // belongs to the decoder
 
-	// These are under the link's lock. All are offsets in the file.
-	start, decoded       int64
-	requested, limit     int64
-	chunkStart, chunkEnd int64 // of what the decoder is waiting for
-	isClosed             bool
-
-	ceiling int64 // beyond which it asks only for what the decoder is waiting for
-
-	read int64 // belongs to the decoder
+	mu                   sync.Mutex
+	changed              sync.Cond
+	pace                 pace
+	lastChance           fileOffset // of a hop, or else the run's start
+	decoded, limit       fileOffset
+	chunkStart, chunkEnd fileOffset // of what the decoder is waiting for
+	isStopped            bool
 }
 
-func newRun(l *link, f *inflate.Inflater, start int64) *run {
-	return &run{link: l, readAhead: f.ReadAhead(), start: start, decoded: start, requested: start, limit: start, read: start, ceiling: l.size}
+func newRun(in *input, start fileOffset, p pace) *run {
+	r := &run{input: in, ceiling: in.size, read: start, pace: p, lastChance: start, decoded: start, limit: start}
+	r.changed.L = &r.mu
+	return r
 }
 
-// next returns the next piece. sure is an offset up to which the file is likely to be needed.
-// With isLavish, time counts and bytes do not.
-func (r *run) next(sure int64, isLavish bool) (*piece.Piece, error) {
-	if p := r.first; p != nil {
+// locked makes a change, and wakes the decoder.
+func (r *run) locked(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+	r.changed.Broadcast()
+}
+
+// next returns the next piece. The file is likely to be needed up to sure.
+func (r *run) next(sure fileOffset, p pace) (*piece.Piece, error) {
+	if first := r.first; first != nil {
 		r.first = nil
-		return p, nil
+		return first, nil
 	}
-	r.link.locked(func() {
-		underWay := r.link.meter.underWay()
-		most := min(maxAhead, 3*(r.readAhead+underWay))
-		ahead := max(minPartSize, underWay) + (r.decoded-r.start)/8
-		if isLavish {
-			ahead = most
-		}
-		r.limit = max(r.limit, min(max(sure, r.decoded)+ahead, r.decoded+most, r.ceiling))
+	r.locked(func() {
+		wanted := max(sure, r.decoded).plus(p.ahead(r.decoded.minus(r.lastChance)))
+		r.pace, r.limit = p, max(r.limit, min(wanted, r.decoded.plus(maxAhead), r.ceiling))
 		r.request()
 	})
-	p, err := r.decoder.Next()
+	next, err := r.decoder.Next()
 	if err != nil {
 		return nil, err
 	}
-	r.link.locked(func() { r.decoded = p.Origin.To / 8 })
-	return p, nil
+	r.locked(func() { r.decoded = endOf(next).bit.inFile() })
+	return next, nil
 }
 
 func (r *run) request() {
-	const slack = 1 << 10 // by which chunks overlap
-	if r.decoded+slack >= r.chunkStart {
-		r.limit = max(r.limit, r.chunkEnd+slack) // or else nothing would ever be decoded
+	const overlap = 1 << 10 // of chunks
+	if r.decoded.plus(overlap) >= r.chunkStart {
+		r.limit = max(r.limit, r.chunkEnd.plus(overlap)) // or else nothing would ever be decoded
 	}
-	r.requested = r.link.request(r.requested, r.limit, min(max((r.limit-r.decoded)/8, minPartSize), maxPartSize))
+	r.input.request(r.limit, r.pace.partSize(r.limit.minus(r.decoded)))
 }
 
 // NextChunkSize implements [inflate.PacedSource].
 func (r *run) NextChunkSize() (size int) {
-	r.link.locked(func() {
-		const chunksAtHand = 8
-		size = int(max((r.limit-r.decoded)/chunksAtHand, minPartSize/2))
-		r.chunkStart, r.chunkEnd = r.read, r.read+int64(size)
-		if !r.isClosed {
+	r.locked(func() {
+		const chunksAtHand, largest = 8, 1 << 20
+		size = int(min(max(r.limit.minus(r.decoded)/chunksAtHand, minPartSize), largest))
+		r.chunkStart, r.chunkEnd = r.read, r.read.plus(int64(size))
+		if !r.isStopped {
 			r.request()
 		}
 	})
@@ -78,22 +81,38 @@ func (r *run) NextChunkSize() (size int) {
 
 // Read is for the decoder.
 func (r *run) Read(out []byte) (int, error) {
-	n, err := r.link.readAt(out, r.read, func() bool { return r.isClosed })
-	r.read += int64(n)
+	r.mu.Lock()
+	for !r.isStopped && r.read >= r.input.requested && r.read < r.input.size {
+		r.changed.Wait()
+	}
+	isStopped, requested := r.isStopped, r.input.requested
+	r.mu.Unlock()
+	if isStopped {
+		return 0, context.Canceled
+	}
+	n, err := r.input.readAt(out[:min(int64(len(out)), requested.minus(r.read))], r.read)
+	r.read = r.read.plus(int64(n))
 	return n, err
 }
 
-// slowDown makes the run ask for as little as at its start.
-func (r *run) slowDown() { r.link.locked(func() { r.start = r.decoded }) }
+// missChance makes the run ask for as little as at its start, since more chances are likely to follow.
+func (r *run) missChance() { r.locked(func() { r.lastChance = r.decoded }) }
 
-// progress returns how far the run has decoded, and how far it has asked.
-func (r *run) progress() (decoded, requested int64) {
-	r.link.mu.Lock()
-	defer r.link.mu.Unlock()
-	return r.decoded, r.requested
+// requested returns how far the run has asked.
+func (r *run) requested() fileOffset {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.input.requested
+}
+
+// stop ends the decoding, and leaves the input for another run.
+func (r *run) stop() {
+	r.locked(func() { r.isStopped = true })
+	r.decoder.Close()
 }
 
 func (r *run) close() {
-	r.link.locked(func() { r.isClosed = true })
-	r.decoder.Close()
+	r.input.cancel()
+	r.stop()
+	r.input.close()
 }

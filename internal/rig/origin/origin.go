@@ -159,6 +159,7 @@ func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 	step := int64(4 << 20)
 	if r.own.rate+c.TotalRate > 0 || c.ResetEvery > 0 {
 		step = 128 << 10
+		_ = http.NewResponseController(r.ResponseWriter).Flush() // the headers do not wait for the body's turn
 	}
 	if r.fault.Rate > 0 {
 		step = min(step, int64(r.fault.Rate/20))
