@@ -48,6 +48,7 @@ type ReadOptions struct {
 
 	// Group tells a new index which entries belong together. A later reading can
 	// start most cheaply where the group changes. With nil, it can every 512 KiB.
+	// It is called for each entry, right after Want.
 	Group func(Info) string
 
 	// OnProgress may be nil. It is called from another goroutine, ten times a second

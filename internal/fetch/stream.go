@@ -22,12 +22,13 @@ const (
 // A stream reads a whole file. It starts on one connection, which costs the
 // least, and adds a window of parts when that would be faster.
 type stream struct {
-	file   *File
-	ctx    context.Context
-	cancel context.CancelFunc
-	at     int64
-	sum    uint32
-	end    error // what Read has ended with
+	file     *File
+	ctx      context.Context
+	cancel   context.CancelFunc
+	at       int64
+	sum      uint32
+	needsSum bool  // to compare it with another reading
+	end      error // what Read has ended with
 
 	single   *body
 	parts    *window
@@ -56,8 +57,10 @@ func (s *stream) Read(p []byte) (int, error) {
 	}
 	n, err := s.read(p)
 	s.at += int64(n)
-	s.sum = crc32.Update(s.sum, crc32.IEEETable, p[:n])
-	if err == io.EOF {
+	if s.needsSum {
+		s.sum = crc32.Update(s.sum, crc32.IEEETable, p[:n])
+	}
+	if err == io.EOF && s.needsSum {
 		if changed := s.file.compare(s.sum); changed != nil {
 			_, err = s.single.budget.spend(s.file, changed, s.at)
 		}
@@ -86,8 +89,8 @@ func (s *stream) read(p []byte) (int, error) {
 	n, err := s.single.Read(p)
 	if s.at == 0 {
 		// Without a strong ETag, only gzip's checksum spares a second reading.
-		known := s.file.known()
-		s.mayWiden = s.mayWiden && (known.isStrong() || bytes.HasPrefix(p[:n], []byte("\x1f\x8b")))
+		isStrong, isGzip := s.file.known().isStrong(), bytes.HasPrefix(p[:n], []byte("\x1f\x8b"))
+		s.mayWiden, s.needsSum = s.mayWiden && (isStrong || isGzip), !isStrong || !isGzip
 		s.trialStart, start = time.Now(), time.Now()
 	}
 	if err == nil && s.mayWiden {

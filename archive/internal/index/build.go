@@ -63,6 +63,8 @@ type Builder struct {
 	members        int     // that have ended, though all before a partial index's end count as one
 	trailer        landmark
 
+	window, bytesAtPoint []byte // are used again for each point
+
 	log      *encoder // nil if there is none
 	due      *Index   // the next state to be logged
 	loggedTo int64    // the bit of the last point in the log
@@ -194,12 +196,12 @@ func (b *Builder) passBlock() {
 }
 
 // addPoint returns the tarball's bytes from the point on, or nil if the history does not reach it.
-func (b *Builder) addPoint(at point) (source []byte) {
+func (b *Builder) addPoint(at point) []byte {
 	windowStart := max(0, at.offset-inflate.WindowSize)
 	if b.history[0].Offset > windowStart {
 		return nil
 	}
-	var window []byte
+	window, source := b.window[:0], b.bytesAtPoint[:0]
 	for _, p := range b.history {
 		if p.Offset >= at.offset+lookAhead {
 			break
@@ -212,6 +214,7 @@ func (b *Builder) addPoint(at point) (source []byte) {
 			source = append(source, rest[:min(len(rest), lookAhead-len(source))]...)
 		}
 	}
+	b.window, b.bytesAtPoint = window, source
 	at.window = packWindow(b.inflater.Sparse(inflate.Point{Bit: at.bit, Window: window}, source))
 	b.index.points = append(b.index.points, at)
 	return source

@@ -12,7 +12,7 @@ import (
 func packWindow(window []byte) (packed []byte) {
 	zeros := inflate.WindowSize - len(window)
 	for {
-		rest := bytes.TrimLeft(window, "\x00")
+		rest := skipZeros(window)
 		if len(rest) == 0 {
 			return packed
 		}
@@ -22,6 +22,14 @@ func packWindow(window []byte) (packed []byte) {
 		packed = append(binary.AppendUvarint(packed, uint64(len(run))), run...)
 		window, zeros = rest[len(run):], 0
 	}
+}
+
+// skipZeros is bytes.TrimLeft a word at a time.
+func skipZeros(data []byte) []byte {
+	for len(data) >= 8 && binary.LittleEndian.Uint64(data) == 0 {
+		data = data[8:]
+	}
+	return bytes.TrimLeft(data, "\x00")
 }
 
 // unpackWindow returns the window, or nil if packed is not valid.

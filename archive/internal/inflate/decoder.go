@@ -39,7 +39,6 @@ type segment struct {
 	piece.Piece
 	chunk   *chunk          // the one that it was decoded from
 	wide    uint            // 1 while Data is wide symbols
-	crc     uint32          // of Data
 	trailer *piece.Checksum // set if a member ends with the segment
 	err     error           // what comes after the segment; io.EOF at a clean end
 }

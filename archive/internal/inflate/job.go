@@ -131,6 +131,9 @@ func (j *job) run(ch *chunk) {
 		}
 
 		s := d.decode(ch, j.reader.output.Get(), pause)
+		if s.wide == 0 { // while the bytes are in the cache
+			s.CRC = crc32.ChecksumIEEE(s.Data)
+		}
 		j.held = append(j.held, s)
 		if d.window.wide == 1 && !d.window.hasMarkers() {
 			d.window.resolve(j.reader.plain)
@@ -203,8 +206,8 @@ func (j *job) send() bool {
 		if s.wide == 1 {
 			narrow(s.Data, s.Data, j.table)
 			s.Data = s.Data[:len(s.Data)/2]
+			s.CRC = crc32.ChecksumIEEE(s.Data)
 		}
-		s.crc = crc32.ChecksumIEEE(s.Data)
 		select {
 		case j.segments <- s:
 		case <-j.ctx.Done():

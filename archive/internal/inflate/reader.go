@@ -130,7 +130,7 @@ func (r *Reader) Next() (*piece.Piece, error) {
 	r.offset += int64(len(s.Data))
 
 	s.Origin.Before, s.Origin.EndsMember = r.member, s.trailer != nil
-	r.member.CRC = combineCRC(r.member.CRC, s.crc, len(s.Data))
+	r.member.CRC = piece.CombineCRC(r.member.CRC, s.CRC, len(s.Data))
 	r.member.Size += uint32(len(s.Data))
 	if s.trailer != nil {
 		if *s.trailer != r.member && !r.partial && (s.err == nil || s.err == io.EOF) {

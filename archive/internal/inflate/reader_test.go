@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
@@ -170,7 +171,7 @@ func TestRestartsAtAnyBlockWithASparseWindow(t *testing.T) {
 func TestCombineCRC(t *testing.T) {
 	data := sample.Noise(1, 70_000)
 	for _, at := range []int{0, 1, 4096, len(data)} {
-		if got := combineCRC(crc32.ChecksumIEEE(data[:at]), crc32.ChecksumIEEE(data[at:]), len(data)-at); got != crc32.ChecksumIEEE(data) {
+		if got := piece.CombineCRC(crc32.ChecksumIEEE(data[:at]), crc32.ChecksumIEEE(data[at:]), len(data)-at); got != crc32.ChecksumIEEE(data) {
 			t.Errorf("split at %d: %08x", at, got)
 		}
 	}

@@ -3,6 +3,7 @@ package inflate
 import (
 	"bytes"
 	"encoding/binary"
+	"slices"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 )
@@ -31,9 +32,14 @@ func (f *Inflater) Sparse(p Point, source []byte) []byte {
 	}
 
 	sparse := make([]byte, len(p.Window))
-	for symbols := s.Data; len(symbols) > 0; symbols = symbols[2:] {
-		if i := int(binary.LittleEndian.Uint16(symbols)) - (1<<16 - len(sparse)); i >= 0 {
-			sparse[i] = p.Window[i]
+	for four := range slices.Chunk(s.Data, 8) {
+		if len(four) == 8 && binary.LittleEndian.Uint64(four)&markerBits == 0 {
+			continue
+		}
+		for ; len(four) > 0; four = four[2:] {
+			if i := int(binary.LittleEndian.Uint16(four)) - (1<<16 - len(sparse)); i >= 0 {
+				sparse[i] = p.Window[i]
+			}
 		}
 	}
 	return sparse

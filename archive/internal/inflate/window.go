@@ -10,6 +10,9 @@ const WindowSize = 32 << 10
 // that the job started with and does not know yet.
 const firstMarker = 1<<16 - WindowSize
 
+// markerBits is set in a word of four wide symbols where one is a marker.
+const markerBits = 0x8000_8000_8000_8000
+
 // markers is the unknown window itself. It never changes.
 var markers = func() (w [2 * WindowSize]byte) {
 	for i := range WindowSize {
@@ -61,7 +64,7 @@ func (w *window) hasMarkers() bool {
 	}
 	rest := w.data
 	for ; len(rest) >= 8; rest = rest[8:] {
-		if binary.LittleEndian.Uint64(rest)&0x8000_8000_8000_8000 != 0 {
+		if binary.LittleEndian.Uint64(rest)&markerBits != 0 {
 			return true
 		}
 	}

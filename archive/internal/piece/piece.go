@@ -7,6 +7,7 @@ type Piece struct {
 	Data   []byte
 	Offset int64   // of Data in the decoded stream
 	Buffer *Buffer // holds Data; retain it to use Data after the next piece
+	CRC    uint32  // IEEE, of Data; zero if the decoder has not worked it out
 	Origin Origin  // zero unless the stream is gzip
 }
 

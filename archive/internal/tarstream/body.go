@@ -24,6 +24,7 @@ type Span struct {
 	Data   []byte
 	Offset int64 // in the tar, or piece.Made
 	Buffer *piece.Buffer
+	CRC    uint32 // that of a whole piece, or zero
 }
 
 // Start returns the offset of the body in its tar.

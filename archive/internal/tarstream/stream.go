@@ -55,7 +55,11 @@ func (s *stream) next(most int64) (Span, error) {
 	if err != nil {
 		return Span{}, err
 	}
-	return Span{Data: data, Offset: s.offset - int64(len(data)), Buffer: s.current.Buffer}, nil
+	span := Span{Data: data, Offset: s.offset - int64(len(data)), Buffer: s.current.Buffer}
+	if len(data) == len(s.current.Data) {
+		span.CRC = s.current.CRC
+	}
+	return span, nil
 }
 
 // skipTo moves on to offset. The source may leave out what lies before it.

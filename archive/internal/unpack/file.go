@@ -8,6 +8,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
@@ -29,15 +30,17 @@ func (f *file) open() (err error) {
 	return err
 }
 
-func (f *file) write(data []byte) error {
+// write takes the CRC of data if the decoder has worked that out, and else zero.
+func (f *file) write(data []byte, crc uint32) error {
+	if int64(len(data)) == f.Size {
+		f.CRC32 = crc32.ChecksumIEEE(data)
+		return f.writeWhole(data)
+	}
 	if err := f.open(); err != nil {
 		return err
 	}
-	if len(data) == 0 {
-		return f.advance(data, nil)
-	}
 	_, err := f.out.Write(data)
-	return f.advance(data, err)
+	return f.advance(data, crc, err)
 }
 
 // copyFrom writes all of a file that is on disk already.
@@ -53,21 +56,26 @@ func (f *file) copyFrom(body *tarstream.Body) error {
 // writeSparse leaves a hole where data is all zeros.
 func (f *file) writeSparse(data []byte) error {
 	if bytes.Count(data, []byte{0}) < len(data) {
-		return f.write(data)
+		return f.write(data, 0)
 	}
 	if err := f.open(); err != nil {
 		return err
 	}
 	end, err := f.out.Seek(int64(len(data)), io.SeekCurrent)
 	if err != nil || end < f.Size {
-		return f.advance(data, err)
+		return f.advance(data, 0, err)
 	}
-	return f.advance(data, f.out.Truncate(f.Size))
+	return f.advance(data, 0, f.out.Truncate(f.Size))
 }
 
-func (f *file) advance(data []byte, err error) error {
-	f.CRC32 = crc32.Update(f.CRC32, crc32.IEEETable, data)
-	if f.written += int64(len(data)); f.written == f.Size || err != nil {
+func (f *file) advance(data []byte, crc uint32, err error) error {
+	if crc != 0 {
+		f.CRC32 = piece.CombineCRC(f.CRC32, crc, len(data))
+	} else {
+		f.CRC32 = crc32.Update(f.CRC32, crc32.IEEETable, data)
+	}
+	f.written += int64(len(data))
+	if f.written == f.Size || err != nil {
 		return f.close(err)
 	}
 	return nil

@@ -39,6 +39,7 @@ type batch struct {
 type write struct {
 	file *file
 	data []byte
+	crc  uint32 // of data; zero if it is not known
 }
 
 func newWriters(threads int) *writers {
@@ -62,7 +63,7 @@ func (w *writers) work(job chan batch) {
 				break
 			}
 			last = write.file
-			if err := cannotWrite(last.item, last.write(write.data)); err != nil {
+			if err := cannotWrite(last.item, last.write(write.data, write.crc)); err != nil {
 				w.failure.CompareAndSwap(nil, &err)
 			}
 		}
@@ -97,7 +98,7 @@ func (w *writers) write(f *file, e *tarstream.Entry, body *tarstream.Body) error
 			span.Buffer.Retain()
 			w.batch.buffer = span.Buffer
 		}
-		w.batch.writes = append(w.batch.writes, write{f, span.Data})
+		w.batch.writes = append(w.batch.writes, write{f, span.Data, span.CRC})
 		return w.err()
 	})
 	if direct {

@@ -10,11 +10,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
@@ -60,27 +57,16 @@ func (r *Receipt) Encode(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// An install waits for this with nothing else to do, so all CPUs take a share.
-	lines := make([][]byte, len(r.Files))
-	var group errgroup.Group
-	for share, shares := 0, runtime.GOMAXPROCS(0); share < shares; share++ {
-		group.Go(func() (err error) {
-			for i := share * len(lines) / shares; i < (share+1)*len(lines)/shares && err == nil; i++ {
-				lines[i], err = json.Marshal(&r.Files[i])
-			}
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriterSize(w, 64<<10)
 	_, _ = out.Write(bytes.TrimSuffix(head, []byte("null\n}")))
 	_ = out.WriteByte('[')
 	separator := "\n    "
-	for _, line := range lines {
-		_, _ = out.WriteString(separator)
+	for i := range r.Files {
+		line, err := r.Files[i].appendJSON(append(out.AvailableBuffer(), separator...))
+		if err != nil {
+			return err
+		}
 		_, _ = out.Write(line)
 		separator = ",\n    "
 	}

@@ -2,10 +2,17 @@ package install
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
 	"os"
 	"reflect"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 )
 
 func frozenSample(t testing.TB) []byte {
@@ -74,4 +81,36 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("the files changed on the way: %v", err)
 		}
 	})
+}
+
+func TestAnEntryIsWrittenAsTheLibraryWould(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := File{
+			Path: Name(rapid.OneOf(rapid.String(), rapid.StringMatching(`[ -~]{1,3}`)).Draw(t, "path")), Type: rapid.SampledFrom([]Type{Regular, Regular, Directory}).Draw(t, "type"),
+			Mode: fs.FileMode(rapid.IntRange(0, 0o777).Draw(t, "mode")), Size: rapid.Int64Min(0).Draw(t, "size"), CRC32: rapid.Uint32().Draw(t, "crc"),
+			ModTime: rapid.Ptr(rapid.Int64(), true).Filter(func(n *int64) bool { return n == nil || *n%4 == 0 }).Draw(t, "time"),
+		}
+		got, err := f.appendJSON(nil)
+		if want, wantErr := json.Marshal(&f); !bytes.Equal(got, want) || errors.Join(err, wantErr) != nil {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+}
+
+func BenchmarkEncode(b *testing.B) {
+	f := &File{Path: "include/rocprim/device/detail/device_merge.hpp", Type: Regular, Mode: 0o644, Size: 12345, CRC32: 891568578}
+	for name, encode := range map[string]func() ([]byte, error){
+		"ours": func() ([]byte, error) { return f.appendJSON(make([]byte, 0, 128)) }, "encoding/json": func() ([]byte, error) { return json.Marshal(f) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				_, _ = encode() // the test above checks both
+			}
+		})
+	}
+}
+
+func TestMain(m *testing.M) {
+	oracle.Seed(500)
+	m.Run()
 }

@@ -7,7 +7,6 @@ package plan
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/rules"
@@ -52,6 +51,7 @@ type Planner struct {
 	hardLinks []*link // those that are held
 	orphans   []string
 	patterns  *PatternUse
+	last      rules.Verdict
 	dropped   bool // anything so far that another root might have kept
 }
 
@@ -76,6 +76,7 @@ func (p *Planner) Judge(e archive.Info) (Action, error) {
 	}
 	d := Decision{Path: p.root.Relative(name), Size: e.Size}
 	d.Verdict = p.Filter.Judge(d.Path)
+	p.last = d.Verdict
 	p.patterns.See(d.Path)
 	p.noteTarget(d.Verdict, e.Kind)
 	if _, named := p.Move.Name(e.Name); d.Keep && !named {
@@ -98,12 +99,10 @@ func (p *Planner) Judge(e archive.Info) (Action, error) {
 // HasRoot reports whether the input has the shape of a ROCm tree.
 func (p *Planner) HasRoot() bool { return p.root.IsFound() }
 
-// Group returns what an entry has in common with those that a run keeps or drops
-// along with it.
-func (p *Planner) Group(e archive.Info) string {
-	name := p.root.Relative(archive.Clean(e.Name))
-	class := p.Rules.Classify(name)
-	return strings.Join(append(p.Rules.ComponentsOf(name), class.Store, class.Target), " ")
+// Group returns what the entry that was judged last has in common with those that a run
+// keeps or drops along with it.
+func (p *Planner) Group(archive.Info) string {
+	return p.last.Component + " " + p.last.Store + " " + p.last.Target
 }
 
 func (p *Planner) decide(d Decision) Action {

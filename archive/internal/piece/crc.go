@@ -1,13 +1,13 @@
-package inflate
+package piece
 
 import "hash/crc32"
 
-// combineCRC returns the CRC-32 of two stretches joined, from the CRC of each
+// CombineCRC returns the CRC-32 of two stretches joined, from the CRC of each
 // and the length of the second, so that jobs can sum their own segments.
 //
 // A CRC is the remainder of a polynomial. Appending n bytes multiplies the
 // first polynomial by x^(8n), and that power is built by repeated squaring.
-func combineCRC(first, second uint32, n int) uint32 {
+func CombineCRC(first, second uint32, n int) uint32 {
 	for power := uint32(1) << (31 - 8); n > 0; n >>= 1 {
 		if n&1 != 0 {
 			first = multiplyCRC(first, power)

@@ -1,0 +1,41 @@
+package unpack
+
+import (
+	"cmp"
+	"errors"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// writeWhole makes a file from one stretch of bytes. For the many small files of a tree, an
+// os.File costs nearly as much as the writing, and setting the time by name finds the file twice.
+func (f *file) writeWhole(data []byte) error {
+	fd, err := retrying(func() (int, error) {
+		return unix.Open(f.path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(f.Mode|0o200))
+	})
+	if err != nil {
+		return err
+	}
+	for len(data) > 0 && err == nil {
+		var n int
+		n, err = retrying(func() (int, error) { return unix.Write(fd, data) })
+		data = data[max(n, 0):]
+	}
+	// Not every file system has modes and times.
+	_ = unix.Fchmod(fd, uint32(f.Mode)) // undoes the umask
+	if modTime, rangeErr := unix.TimeToTimespec(f.ModTime); rangeErr == nil && !f.ModTime.IsZero() {
+		times := [2]unix.Timespec{{Nsec: unix.UTIME_OMIT}, modTime}
+		_, _, _ = unix.Syscall6(unix.SYS_UTIMENSAT, uintptr(fd), 0, uintptr(unsafe.Pointer(&times)), 0, 0, 0) // with no path, it is futimens
+	}
+	return cmp.Or(err, unix.Close(fd))
+}
+
+// retrying repeats a call that a signal has interrupted, as happens on network file systems.
+func retrying(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}
