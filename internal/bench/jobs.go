@@ -33,6 +33,7 @@ type pipeline struct {
 	name, script string
 	once         bool // its time is set by a cap, so one run tells it
 	unchecked    bool // it leaves no pruned result
+	goesOn       bool // from what the pipeline before it has left in $OUT
 }
 
 // A resultKind says what $OUT is, so that the results can be compared.
@@ -54,7 +55,7 @@ const (
 func jobs() []job {
 	ours := pipeline{name: "rocm-prune", script: `$RP -C "$OUT" "$URL"`}
 	seeking := pipeline{name: "rocm-prune --seek", script: ours.script + " --seek"}
-	return []job{
+	return append([]job{
 		{name: unpackJob, result: directory, pipelines: []pipeline{
 			ours,
 			{name: "curl | rocm-prune | tar -x", script: curl + `$RP | tar -x -C "$OUT"`},
@@ -64,19 +65,19 @@ func jobs() []job {
 			{name: "curl | rapidgzip -d | tar -x", script: curl + "rapidgzip -dc | tar " + untar},
 			{name: "curl | tar -xz", script: curl + "tar -z " + untar},
 		}},
-		{name: "Unpack 27,000 small files", result: directory, input: smallFiles, pipelines: []pipeline{
+		{name: "Unpack 27,000 small files", result: directory, input: smallFiles, firstOnly: true, pipelines: []pipeline{
 			{name: "rocm-prune", script: `rocm-prune -q -t gfx1151 -C "$OUT" "$FILE"`},
 			{name: "bsdtar -x", script: `bsdtar -xf "$FILE" -C "$OUT"`},
 			{name: "igzip -d | tar -x", script: `igzip -dc "$FILE" | tar -x -C "$OUT"`},
 		}},
-		{name: "Repack those as xz", result: archiveFile, input: smallFiles, pipelines: []pipeline{
+		{name: "Repack those as xz", result: archiveFile, input: smallFiles, firstOnly: true, pipelines: []pipeline{
 			{name: "rocm-prune", script: `rocm-prune -q -t gfx1151 --format xz -o "$OUT" "$FILE"`, once: true},
 			{name: "igzip -d | xz -1", script: `igzip -dc "$FILE" | xz -1 -T0 >"$OUT"`, once: true},
 		}},
 		{name: "Repack as gzip", result: archiveFile, pipelines: []pipeline{
 			{name: "rocm-prune", script: `$RP --format gz -o "$OUT" "$URL"`},
 			{name: "curl | bsdtar -c | igzip -3", script: repack + `igzip -3 -T "$(nproc)" -c >"$OUT"`},
-			{name: "curl | bsdtar -c | pigz -6", script: repack + `pigz -6 >"$OUT"`},
+			{name: "curl | bsdtar -c | pigz -6", script: repack + `pigz -6 >"$OUT"`, once: true},
 		}},
 		{name: "Repack as zstd", result: archiveFile, pipelines: []pipeline{
 			{name: "rocm-prune", script: `$RP --format zst -o "$OUT" "$URL"`},
@@ -86,40 +87,31 @@ func jobs() []job {
 			{name: "rocm-prune -n", script: `taskset -c 0 $RP -n "$FILE"`},
 			{name: "igzip -t", script: `taskset -c 0 igzip -t "$FILE"`},
 		}},
-		{name: "Read a file on all cores", pipelines: []pipeline{
+		{name: "Read a file on all cores", firstOnly: true, pipelines: []pipeline{
 			{name: "rocm-prune -n", script: `$RP -n "$FILE"`},
 			{name: "the same on one core", script: `taskset -c 0 $RP -n "$FILE"`},
 		}},
 		{
-			name: "25 MB/s a connection, 100 ms a reply", result: directory, server: origin.Config{ConnRate: 25e6, Delay: 100 * time.Millisecond},
+			name: "25 MB/s a connection, 100 ms a reply", result: directory, server: origin.Config{ConnRate: 25e6, Delay: 100 * time.Millisecond}, firstOnly: true,
 			pipelines: []pipeline{ours, {name: "curl alone", script: curl + "cat >/dev/null", once: true, unchecked: true}},
 		},
-		{name: "A reset every 20 MB, and three stalls", result: directory, server: origin.Config{ResetEvery: 20e6, Fault: threeStalls}, pipelines: []pipeline{
+		{name: "A reset every 20 MB, and three stalls", result: directory, server: origin.Config{ResetEvery: 20e6, Fault: threeStalls}, firstOnly: true, pipelines: []pipeline{
 			{name: "rocm-prune --stall-timeout 1s", script: `$RP --stall-timeout 1s -C "$OUT" "$URL"`, once: true},
 		}},
-		{name: "Write an index while unpacking", result: directory, pipelines: []pipeline{
+		{name: "Write an index with its SHA-256", result: directory, pipelines: []pipeline{
 			ours, {name: "rocm-prune --index", script: `rm -f "$INDEX"; $RP --index "$INDEX" -C "$OUT" "$URL"`},
 		}},
-		{name: "Use the index, at 100 MB/s in all", result: archiveFile, server: origin.Config{TotalRate: 100e6}, pipelines: []pipeline{
-			{name: "rocm-prune --index", script: `$RP --index "$INDEX" --format gz -o "$OUT" "$URL"`},
-			{name: "the same for gfx1151 alone", script: `rocm-prune -q -t gfx1151 --index "$INDEX" --format gz -o "$OUT" "$URL"`, unchecked: true},
-			{name: "curl alone", script: curl + "cat >/dev/null", once: true, unchecked: true},
+		{name: "Seek on loopback", result: directory, firstOnly: true, pipelines: []pipeline{
+			ours, seeking,
 		}},
-		{name: "Seek on loopback", result: directory, pipelines: []pipeline{
-			ours, seeking, {name: "the same with --kpack blas", script: seeking.script + " --kpack blas", once: true, unchecked: true},
-		}},
-		{
-			name: "Seek at 10 MB/s in all, 30 ms a reply", result: directory, server: origin.Config{TotalRate: 10e6, Delay: 30 * time.Millisecond}, firstOnly: true,
-			pipelines: []pipeline{{name: seeking.name, script: seeking.script, once: true}, {name: "curl alone", script: curl + "cat >/dev/null", once: true, unchecked: true}},
-		},
 		{name: "Unpack into untouched memory", result: directory, firstOnly: true, isCold: true, pipelines: []pipeline{
 			ours, {name: "curl | bsdtar -x", script: curl + "bsdtar -f - " + untar},
 		}},
-		{name: "Unpack the runtime profile", result: directory, pipelines: []pipeline{
+		{name: "Unpack the runtime profile", result: directory, firstOnly: true, pipelines: []pipeline{
 			{name: "rocm-prune --profile sdk", script: ours.script, once: true},
 			{name: "rocm-prune --profile runtime", script: ours.script + " --profile runtime", once: true, unchecked: true},
 		}},
-	}
+	}, seekJobs(ours)...)
 }
 
 // smallFiles has as many entries as a real tree, of 4 KB on average.

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"log"
@@ -19,6 +20,7 @@ import (
 // A bench is the settings of a run.
 type bench struct {
 	cache, scratch string
+	isOnDisk       bool // scratch is no tmpfs
 	runs           int
 	only           *regexp.Regexp
 }
@@ -50,11 +52,16 @@ func (b *bench) run(inputs []string, docs string) (err error) {
 	defer os.RemoveAll(b.scratch)
 
 	r := results{Machine: machine()}
+	if b.only.MatchString(fullSizeJob) {
+		if r.FullSize, err = b.measureFullSize(inputs[0]); err != nil {
+			return err
+		}
+	}
 	for i, input := range inputs {
 		if input, err = filepath.Abs(input); err != nil {
 			return err
 		}
-		measured, err := b.measureInput(input, i == 0)
+		measured, err := b.measureInput(input, jobs(), i == 0)
 		if err != nil {
 			return err
 		}
@@ -65,6 +72,23 @@ func (b *bench) run(inputs []string, docs string) (err error) {
 		return nil
 	}
 	return r.publish(docs)
+}
+
+// measureFullSize takes an input that has the real size as it is, and enlarges any other.
+func (b *bench) measureFullSize(input string) (_ *inputResults, err error) {
+	if diskSize(input) <= maxScaledInput {
+		if input, err = fullSize(b.cache, input); err != nil {
+			return nil, err
+		}
+	}
+	onDisk := *b
+	onDisk.isOnDisk, onDisk.scratch = true, filepath.Join(b.cache, "scratch")
+	if err := errors.Join(os.RemoveAll(onDisk.scratch), os.MkdirAll(onDisk.scratch, 0o755)); err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(onDisk.scratch)
+	measured, err := onDisk.measureInput(input, fullSizeJobs(), false)
+	return &measured, err
 }
 
 func machine() string {

@@ -30,7 +30,7 @@ type measurement struct {
 
 func (b *bench) path(name string) string { return filepath.Join(b.scratch, name) }
 
-func (b *bench) measureInput(input string, isFirst bool) (in inputResults, err error) {
+func (b *bench) measureInput(input string, jobs []job, isFirst bool) (in inputResults, err error) {
 	info, err := os.Stat(input)
 	if err != nil {
 		return in, err
@@ -46,7 +46,7 @@ func (b *bench) measureInput(input string, isFirst bool) (in inputResults, err e
 		in.IndexSize = info.Size()
 	}
 	agreed := ""
-	for _, j := range jobs() {
+	for _, j := range jobs {
 		if b.only.MatchString(j.name) && (isFirst || !j.firstOnly) {
 			measured, err := b.measureJob(j, input, &agreed)
 			if err != nil {
@@ -55,7 +55,7 @@ func (b *bench) measureInput(input string, isFirst bool) (in inputResults, err e
 			in.Jobs = append(in.Jobs, jobResults{j.name, measured})
 		}
 	}
-	if b.only.MatchString(serialJob) {
+	if isFirst && b.only.MatchString(serialJob) {
 		if in.Shares, err = b.measureShares(input); err != nil {
 			return in, err
 		}
@@ -115,8 +115,10 @@ func medians(pipelines [][]measurement) (all []measurement) {
 }
 
 func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement, err error) {
-	if err := b.prepareOutput(j); err != nil {
-		return m, err
+	if !p.goesOn {
+		if err := b.prepareOutput(j); err != nil {
+			return m, err
+		}
 	}
 	// Not all machines keep a file cached for long.
 	if _, err := b.time(`cat "$FILE" >/dev/null`, "FILE="+input); err != nil {
@@ -132,6 +134,10 @@ func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement,
 
 func (b *bench) prepareOutput(j job) error {
 	if err := os.RemoveAll(b.path("out")); err != nil || j.result == nothing {
+		return err
+	}
+	if b.isOnDisk {
+		_, err := b.time("sync") // so that no run pays for the one before
 		return err
 	}
 	if j.result == directory {

@@ -12,8 +12,9 @@ import (
 )
 
 type results struct {
-	Machine string         `json:"machine"`
-	Inputs  []inputResults `json:"inputs"`
+	Machine  string         `json:"machine"`
+	FullSize *inputResults  `json:"full_size,omitempty"`
+	Inputs   []inputResults `json:"inputs"`
 }
 
 type inputResults struct {
@@ -33,7 +34,11 @@ type jobResults struct {
 func (r *results) markdown() string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "Measured on %s. In brackets: the ratio to the job's first row.\n", r.Machine)
-	for _, in := range r.Inputs {
+	inputs := r.Inputs
+	if r.FullSize != nil {
+		inputs = append([]inputResults{*r.FullSize}, inputs...)
+	}
+	for _, in := range inputs {
 		fmt.Fprintf(&b, "\n### %s\n\n%.0f MB; its index has %.2f MB (%.2f%%).\n\n", in.Name,
 			float64(in.Size)/1e6, float64(in.IndexSize)/1e6, 100*float64(in.IndexSize)/float64(in.Size))
 		b.WriteString("| Job | Pipeline | Seconds | CPU seconds | Peak MiB | Result MB | Fetched MB (requests) |\n|---|---|--:|--:|--:|--:|--:|\n")
@@ -62,7 +67,9 @@ func (r *results) markdown() string {
 					cell("%.0f", float64(m.Output)/1e6, float64(first.Output)/1e6), fetched)
 			}
 		}
-		b.WriteString("\n| Serial share | CPU seconds | Reading | Scanning and judging | Cores that it could use |\n|---|--:|--:|--:|--:|\n")
+		if len(in.Shares) > 0 {
+			b.WriteString("\n| Serial share | CPU seconds | Reading | Scanning and judging | Cores that it could use |\n|---|--:|--:|--:|--:|\n")
+		}
 		for _, s := range in.Shares {
 			fmt.Fprintf(&b, "| %s | %.1f | %.1f%% | %.1f%% | %.0f |\n", s.Name, s.Total, 100*s.Reading/s.Total, 100*s.Judging/s.Total, s.ceiling())
 		}

@@ -17,7 +17,7 @@ const (
 	maxChunkSize = 1 << 20
 	inputBudget  = 16 << 20
 	outputBudget = 96 << 20
-	maxBacklog   = 40
+	maxBacklog   = 30
 )
 
 // An Inflater holds the buffers that its Readers share.
