@@ -14,11 +14,13 @@ inputs:
   profile:
     description: sdk or runtime. Default sdk.
   index:
-    description: The file or URL of an index, so that only what is kept is downloaded. A missing file is written.
+    description: A shelf of indexes, as DIR/ or URL/, or one index, so that only what is kept is downloaded. A local one is written if it is missing.
+  cache:
+    description: true keeps the tarball's index in GitHub's cache, so that later jobs download only what they keep. Not with index.
   sha256:
     description: The digest that the tarball must have.
   seek:
-    description: true skips most large dropped files without an index. gzip's CRC then goes unchecked, and there is no digest.
+    description: true skips large dropped files where there is no index. gzip's CRC then goes unchecked, and there is no digest.
   max-age:
     description: Fail if the release is older, as in 7d.
   mirror:
@@ -62,6 +64,25 @@ runs:
         [[ $chosen ]] || { echo "::error::rocm-prune needs Go; run actions/setup-go first"; exit 1; }
         GOTOOLCHAIN=$toolchain "$chosen" build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/rocm-prune-bin/" ./cmd/rocm-prune
         echo "$RUNNER_TEMP/rocm-prune-bin" >>"$GITHUB_PATH"
+    - name: Name the cache
+      id: key
+      shell: bash
+      env:
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_TARGETS: ${{ inputs.targets }}
+        INPUT_INDEX: ${{ inputs.index }}
+        INPUT_CACHE: ${{ inputs.cache }}
+        INPUT_MIRROR: ${{ inputs.mirror }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: |
+        "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action --github-cache-keys
+    - name: Restore the index
+      if: steps.key.outputs.key != ''
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/rocm-prune-shelf
+        key: ${{ steps.key.outputs.key }}
+        restore-keys: ${{ steps.key.outputs.other-key }}
     - name: Install ROCm
       id: install
       shell: bash
@@ -73,6 +94,7 @@ runs:
         INPUT_KPACK: ${{ inputs.kpack }}
         INPUT_PROFILE: ${{ inputs.profile }}
         INPUT_INDEX: ${{ inputs.index }}
+        INPUT_CACHE: ${{ inputs.cache }}
         INPUT_SHA256: ${{ inputs.sha256 }}
         INPUT_SEEK: ${{ inputs.seek }}
         INPUT_MAX_AGE: ${{ inputs.max-age }}
@@ -80,3 +102,9 @@ runs:
         INPUT_ARGS: ${{ inputs.args }}
       run: |
         "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action
+    - name: Save the index
+      if: steps.install.outputs.new-key != ''
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/rocm-prune-shelf
+        key: ${{ steps.install.outputs.new-key }}

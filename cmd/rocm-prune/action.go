@@ -46,6 +46,9 @@ func applyActionInputs(flags *pflag.FlagSet, o *prune.Options) error {
 	if err := applyActionArgs(flags); err != nil {
 		return err
 	}
+	if err := applyActionCache(o); err != nil {
+		return err
+	}
 	o.Source = cmp.Or(o.Source, "stable")
 	o.Directory = cmp.Or(o.Directory, filepath.Join(os.Getenv("RUNNER_TEMP"), "rocm"))
 	if o.Index != "" && !fetch.IsURL(o.Index) {

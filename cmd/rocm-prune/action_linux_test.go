@@ -4,11 +4,15 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -30,36 +34,127 @@ func read(t *testing.T, path ...string) string {
 	return string(content)
 }
 
-// runAction runs the steps of action.yml as a runner would, with dir as its
-// temporary directory. It returns what the step that failed has printed, or "".
+// An actionStep is one of action.yml, or of a workflow.
+type actionStep struct {
+	ID, If, Run, Uses string
+	Env, With         map[string]string
+}
+
+var expression = regexp.MustCompile(`\$\{\{ (\S+) \}\}`)
+
+// runAction runs the steps of action.yml as a runner would, with dir as its temporary
+// directory, and GitHub's cache beside that. It returns what the step that failed has printed, or "".
 func runAction(t *testing.T, dir string, inputs map[string]string, variables ...string) (failure string) {
 	t.Helper()
-	var action struct {
-		Runs struct {
-			Steps []struct {
-				Run string
-				Env map[string]string
-			}
-		}
-	}
+	var action struct{ Runs struct{ Steps []actionStep } }
 	must(t, yaml.Unmarshal([]byte(read(t, repository(t), "action.yml")), &action))
 	variables = append(variables, "RUNNER_TEMP="+dir, "GITHUB_ACTION_PATH="+repository(t))
 	for _, file := range []string{"ENV", "PATH", "OUTPUT", "STEP_SUMMARY"} {
 		must(t, os.WriteFile(filepath.Join(dir, file), nil, 0o644))
 		variables = append(variables, "GITHUB_"+file+"="+filepath.Join(dir, file))
 	}
+	valueOf := func(name string) string {
+		if input, ok := strings.CutPrefix(name, "inputs."); ok {
+			return inputs[input]
+		}
+		if _, output, ok := strings.Cut(name, ".outputs."); ok {
+			_, rest, _ := strings.Cut("\n"+read(t, dir, "OUTPUT"), "\n"+output+"=")
+			return strings.Split(rest, "\n")[0]
+		}
+		return map[string]string{"runner.temp": dir}[name]
+	}
+	expand := func(s string) string {
+		return expression.ReplaceAllStringFunc(s, func(found string) string { return valueOf(strings.Fields(found)[1]) })
+	}
 	for _, step := range action.Runs.Steps {
 		if strings.Contains(step.Run, "${{") {
 			t.Errorf("an expression is pasted into the script %s", step.Run)
 		}
-		for name, value := range step.Env {
-			variables = append(variables, name+"="+inputs[strings.TrimSuffix(strings.TrimPrefix(value, "${{ inputs."), " }}")])
+		if step.If != "" && valueOf(strings.TrimSuffix(step.If, " != ''")) == "" {
+			continue
 		}
-		if output, status := shell(t, dir, step.Run, variables...); status != 0 {
+		script, own := step.Run, slices.Clone(variables)
+		if step.Uses != "" {
+			script, step.Env = cacheActions[strings.Split(step.Uses, "@")[0]], map[string]string{"SHELF": step.With["path"], "KEY": step.With["key"], "OTHER": step.With["restore-keys"]}
+		}
+		for name, value := range step.Env {
+			own = append(own, name+"="+expand(value))
+		}
+		if output, status := shell(t, dir, script, own...); status != 0 {
 			return "failed: " + output
 		}
 	}
 	return ""
+}
+
+// cacheActions stand in for GitHub's. An entry cannot be saved twice.
+var cacheActions = map[string]string{
+	"actions/cache/restore": `for key in $KEY $OTHER; do if [ -d ../cache/$key ]; then cp -rT ../cache/$key "$SHELF"; break; fi; done`,
+	"actions/cache/save":    `test ! -e ../cache/$KEY; mkdir -p ../cache/$KEY; cp -r "$SHELF"/. ../cache/$KEY`,
+}
+
+// documentedWorkflows returns the whole workflows of the docs, by their names.
+func documentedWorkflows(t *testing.T) map[string]string {
+	workflows := map[string]string{}
+	for _, found := range regexp.MustCompile("(?s)```yaml\n(name: (\\w+).*?)```").FindAllStringSubmatch(read(t, repository(t), "docs/release-jobs.md"), -1) {
+		workflows[found[2]] = found[1]
+	}
+	return workflows
+}
+
+func documentedSteps(t *testing.T, workflow, job string) []actionStep {
+	var parsed struct {
+		Jobs map[string]struct{ Steps []actionStep }
+	}
+	must(t, yaml.Unmarshal([]byte(documentedWorkflows(t)[workflow]), &parsed))
+	return parsed.Jobs[job].Steps
+}
+
+func nightlyMirror(t *testing.T) (mirror, version string) {
+	version = "10.3.0a" + time.Now().Format("20060102")
+	return startMirror(t, map[string][]byte{
+		"multiarch-" + version: packed(sample.ROCm("gfx1100", "gfx1151")), "gfx1151-" + version: packed(sample.ROCm("gfx1151")),
+	}), version
+}
+
+func TestTheDocumentedMatrixReadsTheTarballOnce(t *testing.T) {
+	mirror, version := nightlyMirror(t)
+	root := t.TempDir()
+	runJob := func(job, name string, values *strings.Replacer) string {
+		dir := filepath.Join(root, name)
+		must(t, os.Mkdir(dir, 0o755))
+		steps := documentedSteps(t, "matrix", job)
+		inputs := steps[slices.IndexFunc(steps, func(s actionStep) bool { return strings.HasPrefix(s.Uses, "rocm-prune/") })].With
+		for input, value := range inputs {
+			inputs[input] = values.Replace(value)
+		}
+		inputs["args"] += " --report report.json"
+		if failure := runAction(t, dir, inputs, "ROCM_PRUNE_MIRROR="+mirror); failure != "" {
+			t.Fatal(failure)
+		}
+		return dir
+	}
+	expect(t, runJob("index", "first", strings.NewReplacer()), "cat OUTPUT; test ! -e rocm; ls ../cache/*", 0, "version="+version+"\n", "multiarch-"+version)
+	leg := runJob("build", "leg", strings.NewReplacer("${{ needs.index.outputs.version }}", version, "${{ matrix.target }}", "gfx1151"))
+	expect(t, leg, "cat report.json; ls rocm/lib/rocblas/library", 0, `"indexed": true`, "multiarch-", "gfx1151")
+	for words, inputs := range map[string]map[string]string{"it takes true or false": {"cache": "maybe"}, "does not go with an index": {"cache": "True", "index": "x"}} {
+		if failure := runAction(t, leg, inputs); !strings.Contains(failure, words) {
+			t.Errorf("%v: %s", inputs, failure)
+		}
+	}
+}
+
+func TestTheDocumentedShelfServesOtherRuns(t *testing.T) {
+	mirror, version := nightlyMirror(t)
+	dir := t.TempDir()
+	for _, step := range documentedSteps(t, "shelf", "stock") {
+		if strings.Contains(step.Run, "rocm-prune") {
+			expect(t, dir, "export ROCM_PRUNE_MIRROR="+mirror+"\n"+step.Run, 0)
+		}
+	}
+	pages := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(dir, "shelf"))))
+	defer pages.Close()
+	expect(t, dir, "ROCM_PRUNE_INDEX="+pages.URL+"/ rocm-prune "+version+" --mirror "+mirror+" -t gfx1151 -C rocm", 0, "the multiarch tarball costs the least", "by the index")
 }
 
 func TestAction(t *testing.T) {
@@ -129,15 +224,16 @@ func TestActionWithNoSourceAndAnOldGo(t *testing.T) {
 
 func TestWorkflowsAreValid(t *testing.T) {
 	oracle.Need(t, "actionlint")
-	documented := regexp.MustCompile("(?s)```yaml\n(name: .*?)```").FindStringSubmatch(read(t, repository(t), "docs/release-jobs.md"))[1]
-	// As a local action, its inputs and outputs are checked too.
-	local := regexp.MustCompile(`rocm-prune/rocm-prune@\S+`).ReplaceAllString(documented, "./")
 	dir := t.TempDir()
 	must(t, os.CopyFS(filepath.Join(dir, ".github"), os.DirFS(filepath.Join(repository(t), ".github"))))
-	for name, content := range map[string]string{
-		".github/workflows/documented.yml": documented, ".github/workflows/local.yml": local, "action.yml": read(t, repository(t), "action.yml"),
-	} {
+	contents := map[string]string{"action.yml": read(t, repository(t), "action.yml")}
+	for name, workflow := range documentedWorkflows(t) {
+		contents[".github/workflows/documented-"+name+".yml"] = workflow
+		// As a local action, its inputs and outputs are checked too.
+		contents[".github/workflows/local-"+name+".yml"] = regexp.MustCompile(`rocm-prune/rocm-prune@\S+`).ReplaceAllString(workflow, "./")
+	}
+	for name, content := range contents {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
-	expect(t, dir, "mkdir .git; actionlint", 0)
+	expect(t, dir, "mkdir .git; actionlint; ls .github/workflows", 0, "local-release", "local-matrix", "local-shelf")
 }

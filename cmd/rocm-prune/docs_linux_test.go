@@ -1,10 +1,16 @@
 package main
 
 import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,22 +79,61 @@ func TestEveryFlagIsInTheReference(t *testing.T) {
 	}
 }
 
-// The programs are built in a module of their own, and so can use only what is exported.
-func TestGoProgramsInTheDocs(t *testing.T) {
-	programs := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read(t, repository(t), "docs/go.md"), -1)
-	if len(programs) != 2 {
-		t.Fatalf("found %d programs", len(programs))
-	}
-	for i, dropped := range []string{"gfx1030", "libmine.a"} {
-		dir := t.TempDir()
-		must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(programs[i][1]), 0o644))
+// buildProgramOfTheDocs builds one in a module of its own, where it can use only what is exported.
+func buildProgramOfTheDocs(t *testing.T, heading string) (dir string) {
+	t.Helper()
+	_, section, _ := strings.Cut(read(t, repository(t), "docs/go.md"), "## "+heading+"\n")
+	dir = t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(section)[1]), 0o644))
+	expect(t, dir, `ours=github.com/rocm-prune/rocm-prune; clone=`+repository(t)+`
+		sed "s,^module .*,module example.com/mine," $clone/go.mod >go.mod; cp $clone/go.sum .
+		go mod edit -require $ours@v0.0.0 -replace $ours=$clone; go build -buildvcs=false`, 0)
+	return dir
+}
+
+func TestGoFiltersInTheDocs(t *testing.T) {
+	for heading, dropped := range map[string]string{"Prune ROCm": "gfx1030", "Filter any tarball": "libmine.a"} {
+		dir := buildProgramOfTheDocs(t, heading)
 		must(t, os.WriteFile(filepath.Join(dir, "in.tar.gz"), packed(append(sample.ROCm("gfx1030", "gfx1151"), sample.File("./lib/libmine.a", "x"))), 0o644))
-		list := expect(t, dir, `ours=github.com/rocm-prune/rocm-prune; clone=`+repository(t)+`
-			sed "s,^module .*,module example.com/mine," $clone/go.mod >go.mod; cp $clone/go.sum .
-			go mod edit -require $ours@v0.0.0 -replace $ours=$clone
-			go run . in.tar.gz out.tar.gz; tar -tf out.tar.gz`, 0, "gfx1151")
-		if strings.Contains(list, dropped) {
-			t.Errorf("program %d has kept %s", i, dropped)
+		if list := expect(t, dir, "./mine in.tar.gz out.tar.gz; tar -tf out.tar.gz", 0, "gfx1151"); strings.Contains(list, dropped) {
+			t.Errorf("%s has kept %s", heading, dropped)
 		}
+	}
+}
+
+func TestTheInstallerInTheDocs(t *testing.T) {
+	entries, noise := sample.ROCm("gfx1151"), rand.NewChaCha8([32]byte{})
+	for i := range 24 {
+		content := make([]byte, 1<<20)
+		_, _ = noise.Read(content)
+		entries = append(entries, sample.File(fmt.Sprintf("./share/noise%d", i), string(content)))
+	}
+	tarball := packed(entries)
+	var isMended atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", `"1"`)
+		switch {
+		case isMended.Load():
+			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(tarball))
+		case r.Header.Get("Range") == "" || r.Header.Get("Range") == "bytes=0-":
+			w.Header().Set("Accept-Ranges", "bytes")
+			w.Header().Set("Content-Length", fmt.Sprint(len(tarball)))
+			_, _ = w.Write(tarball[:20<<20])
+			<-r.Context().Done()
+		default:
+			<-r.Context().Done()
+		}
+	}))
+	defer server.Close()
+
+	dir := buildProgramOfTheDocs(t, "An installer")
+	install := "ROCM_PRUNE_SYSFS=sys ./mine " + server.URL + "/rocm.tar.gz "
+	expect(t, dir, install+"rocm", 1, "has no AMD GPU")
+	expect(t, dir, `node=sys/class/kfd/kfd/topology/nodes/1; mkdir -p $node; echo gfx_target_version 110501 >$node/properties; `+install+"sys", 1, "another folder")
+	expect(t, dir, "set -m; "+install+`rocm &
+		for _ in $(seq 600); do [ -z "$(find . -name noise12)" ] || break; sleep 0.1; done; kill -INT $!; wait $!`, 1, " bytes\n", "run me again")
+	isMended.Store(true)
+	if output := expect(t, dir, install+"rocm; ls rocm/share", 0, "installed;", "noise23"); strings.Contains(output, "; 0 bytes") {
+		t.Errorf("it has started again:\n%s", output)
 	}
 }

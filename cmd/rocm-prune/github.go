@@ -14,18 +14,35 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-// tellGitHub hands an install to the later steps of a job, through the files that
-// the runner names in its variables.
-func tellGitHub(c *console, r *prune.Report, dir string) error {
+// tellGitHub hands a run's result to the later steps of a job, through the files that
+// the runner names in its variables. A dry run has only outputs.
+func tellGitHub(c *console, r *prune.Report, o *prune.Options) (err error) {
+	root := ""
+	if !o.DryRun {
+		if root, err = exportInstall(c, o.Directory); err != nil {
+			return err
+		}
+	}
+	var outputs []string
+	for _, output := range [][2]string{
+		{"version", r.Version}, {"url", r.Source}, {"path", root}, {"sha256", r.InputSHA256}, {"targets", installedTargets(r)}, {"new-key", newCacheKey(o, r)},
+	} {
+		outputs = append(outputs, spellGitHub(prune.Variable{Name: output[0], Values: output[1:]}))
+	}
+	return cmp.Or(appendLines("GITHUB_OUTPUT", outputs), appendLines("GITHUB_STEP_SUMMARY", jobSummary(r)))
+}
+
+// exportInstall gives the later steps what env prints, and returns the install's absolute path.
+func exportInstall(c *console, dir string) (root string, err error) {
 	variables, err := prune.Environment(dir, c.warn)
 	if err != nil {
-		return err
+		return "", err
 	}
-	root, _ := osfile.Absolute(dir) // Environment has done that already
+	root, _ = osfile.Absolute(dir) // Environment has done that already
 	if strings.ContainsAny(root, "\r\n") {
-		return fault.Usage("the path %q has a line break, which a runner's PATH cannot hold", root).WithHint("choose another path")
+		return "", fault.Usage("the path %q has a line break, which a runner's PATH cannot hold", root).WithHint("choose another path")
 	}
-	var environment, path, outputs []string
+	var environment, path []string
 	for _, v := range variables {
 		if v.Name == "PATH" {
 			path = slices.Clone(v.Values)
@@ -34,11 +51,7 @@ func tellGitHub(c *console, r *prune.Report, dir string) error {
 			environment = append(environment, spellGitHub(v))
 		}
 	}
-	for _, output := range [][2]string{{"version", r.Version}, {"url", r.Source}, {"path", root}, {"sha256", r.InputSHA256}, {"targets", installedTargets(r)}} {
-		outputs = append(outputs, spellGitHub(prune.Variable{Name: output[0], Values: output[1:]}))
-	}
-	return cmp.Or(appendLines("GITHUB_ENV", environment), appendLines("GITHUB_PATH", path),
-		appendLines("GITHUB_OUTPUT", outputs), appendLines("GITHUB_STEP_SUMMARY", jobSummary(r)))
+	return root, cmp.Or(appendLines("GITHUB_ENV", environment), appendLines("GITHUB_PATH", path))
 }
 
 // installedTargets lists them as CMake's GPU_TARGETS does. Of a family, only the members

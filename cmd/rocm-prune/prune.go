@@ -23,9 +23,10 @@ type pruneCall struct {
 	console *console
 	opts    prune.Options
 
-	headers                []string
-	report, progress       string
-	verbose, quiet, github bool
+	headers           []string
+	report, progress  string
+	verbose, quiet    bool
+	github, cacheKeys bool // it is a step of the Action, or the one before its cache
 
 	upgrades   bool
 	addTargets []string
@@ -65,6 +66,9 @@ directory, or stdin (the default). A target is a GPU chip, such as gfx1100; see 
 				abortStream(&call.opts)
 				return err
 			}
+			if call.cacheKeys {
+				return tellCacheKeys(command.Context(), &call.opts)
+			}
 			signals.streams.Store(call.opts.IsStream())
 			return call.run(command.Context())
 		},
@@ -88,7 +92,8 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 	call.addRunFlags(flags)
 	group(flags, "What to say", func() {
 		flags.BoolVar(&call.github, "github-action", false, "act as the step in action.yml")
-		flags.Lookup("github-action").Hidden = true
+		flags.BoolVar(&call.cacheKeys, "github-cache-keys", false, "only name the keys for that step's cache")
+		flags.Lookup("github-action").Hidden, flags.Lookup("github-cache-keys").Hidden = true, true
 	})
 }
 
@@ -214,7 +219,7 @@ func (call *pruneCall) run(ctx context.Context) error {
 		}
 	}
 	if call.github {
-		if err := tellGitHub(call.console, &report, call.opts.Directory); err != nil {
+		if err := tellGitHub(call.console, &report, &call.opts); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/release"
+)
+
+// The Action's input cache keeps a shelf in GitHub's cache. An entry there never changes, so
+// each tarball has its own key. One step of action.yml names the keys to restore, and the
+// install names the one to save.
+
+// actionShelf is the directory that action.yml restores and saves.
+func actionShelf() string {
+	return filepath.Join(os.Getenv("RUNNER_TEMP"), "rocm-prune-shelf") + string(os.PathSeparator)
+}
+
+// applyActionCache makes that shelf the run's, if the input asks for it.
+func applyActionCache(o *prune.Options) error {
+	value := actionInput("cache")
+	isAsked, err := strconv.ParseBool(cmp.Or(strings.ToLower(value), "false"))
+	switch {
+	case err != nil:
+		return fault.Usage("the input cache is %q", value).WithHint("it takes true or false")
+	case isAsked && o.Index != "":
+		return fault.Usage("the input cache does not go with an index").WithHint("leave one out")
+	case isAsked:
+		o.Index = actionShelf()
+	}
+	return nil
+}
+
+var unfitForAKey = regexp.MustCompile(`[^A-Za-z0-9._+-]`)
+
+// cacheKey returns the key of the tarball at a path or URL. It ends in a slash, since GitHub
+// also takes a key that only starts with the one asked for.
+func cacheKey(source string) string {
+	const longest = 400
+	name := unfitForAKey.ReplaceAllString(tarballName(source), "_")
+	return "rocm-prune-index/" + name[:min(len(name), longest)] + "/"
+}
+
+func tarballName(source string) string {
+	if u, err := fetch.ParseURL(source); err == nil {
+		return path.Base(u.Path)
+	}
+	return filepath.Base(source)
+}
+
+// tellCacheKeys looks the release up, and gives the key of its tarball. The other key is that
+// of the multiarch tarball, whose index serves any targets.
+func tellCacheKeys(ctx context.Context, o *prune.Options) error {
+	if o.Index != actionShelf() {
+		return nil
+	}
+	key, other := cacheKey(o.Source), ""
+	if release.IsSpec(o.Source) {
+		targets := o.Targets
+		if len(targets) == 0 {
+			targets = []string{"native"}
+		}
+		found, err := release.Find(ctx, o.Source, release.Options{
+			Targets: targets, RulesFile: o.RulesFile, AllowUnknown: o.AllowUnknown, Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball,
+			Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header,
+		})
+		if err != nil {
+			return err
+		}
+		key = cacheKey(found.URL)
+		other = strings.Replace(key, "-"+found.Tarball+"-", "-multiarch-", 1)
+	}
+	return appendLines("GITHUB_OUTPUT", []string{"key=" + key, "other-key=" + other})
+}
+
+// newCacheKey returns the key under which to save the shelf, or "" if the run has added nothing to it.
+func newCacheKey(o *prune.Options, r *prune.Report) string {
+	_, err := os.Stat(filepath.Join(actionShelf(), tarballName(r.Source)+".index"))
+	if o.Index != actionShelf() || r.Indexed || r.UpToDate || err != nil {
+		return ""
+	}
+	return cacheKey(r.Source)
+}
