@@ -20,7 +20,7 @@ import (
 type verdict struct {
 	old         *install.Receipt
 	mustInstall bool
-	rewritten   *install.Origin // the recipe to write instead; nil if that stays too
+	rewritten   *install.Recipe // the recipe to write instead; nil if that stays too
 }
 
 // compare is the one comparison of a run's recipe with an install's, and with its files.
@@ -47,12 +47,13 @@ func compare(ctx context.Context, j *job, old *install.Receipt, in *input, repor
 		if err != nil {
 			return verdict{}, err
 		}
-		if v.mustInstall = len(damaged) > 0; v.mustInstall {
+		v.mustInstall = len(damaged) > 0
+		if v.mustInstall {
 			changes = append(changes, "files: these are mended: "+text.List(damaged, 5))
 		}
 	}
 	if !v.mustInstall && !install.StoredAlike(old.Request, next.Request) {
-		v.rewritten = new(old.Origin)
+		v.rewritten = new(old.Recipe)
 		v.rewritten.Request = next.Request
 	}
 	if j.upgrade != nil {

@@ -95,7 +95,7 @@ func checkIntact(ctx context.Context, j *job, dir string, receipt *install.Recei
 }
 
 // handDown adds to the recipe of a copy what is known of the install that it is made from.
-func (d *directorySource) handDown(recipe *install.Origin) {
+func (d *directorySource) handDown(recipe *install.Recipe) {
 	if d.receipt != nil {
 		recipe.Unverified = d.receipt.Unverified
 		recipe.Dropped, recipe.LeftOut = slices.Concat(d.receipt.Dropped, recipe.Dropped), slices.Concat(d.receipt.LeftOut, recipe.LeftOut)

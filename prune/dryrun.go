@@ -21,7 +21,8 @@ func newDryRunSize(j *job) dryRunSize {
 
 func (d *dryRunSize) add(info archive.Info) error {
 	total := d.size + info.Size
-	if d.size = total; d.isTar {
+	d.size = total
+	if d.isTar {
 		// A tar has headers and an end marker, and is rounded up to whole records.
 		const endMarker, record = 1024, 10240
 		d.size += info.End - info.Offset - info.Size

@@ -181,3 +181,13 @@ func TestNoOutputTakesThePlaceOfTheRules(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowsInstallThatLiesTooDeep(t *testing.T) {
+	input := withKernel(sample.File("./bin/rocblas.dll", "MZ"))
+	for depth, isTooDeep := range map[int]bool{1: false, 220: true} {
+		_, report := mustRun(t, input, prune.Options{Directory: filepath.Join(t.TempDir(), strings.Repeat("d", depth))})
+		if hasWarning(report, "use a directory whose path is shorter") != isTooDeep {
+			t.Errorf("a name of %d letters: %q", depth, report.Warnings)
+		}
+	}
+}

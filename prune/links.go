@@ -21,7 +21,8 @@ func newHeldLinks() heldLinks { return heldLinks{entries: map[int64]*archive.Ent
 
 // expect notes a link that is to be held when it comes.
 func (h *heldLinks) expect(info archive.Info) error {
-	if h.size += info.End - info.Offset; h.size > 64<<20 {
+	h.size += info.End - info.Offset
+	if h.size > 64<<20 {
 		return fault.PastLimit("64 MiB for the headers of links to dropped files")
 	}
 	h.entries[info.Offset] = nil

@@ -69,7 +69,8 @@ func (x *namedIndex) close() {
 func (x *namedIndex) find(ctx context.Context, in *input) error {
 	j, place := x.job, x.job.opts.Index
 	if x.isShelf {
-		if place = onShelf(place, in.fileName); place == "" {
+		place = onShelf(place, in.fileName)
+		if place == "" {
 			j.note("the shelf is not used, since the source has no file name")
 		}
 	}

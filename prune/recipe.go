@@ -17,7 +17,7 @@ import (
 // remembered ties each option that an upgrade repeats to its field in a recipe. Storing,
 // inheriting, clearing and comparing all go by this list. An option that decides which files
 // there are belongs in the recipe's Options, and any other in its Request.
-func remembered(o *Options, recipe *install.Origin) []setting {
+func remembered(o *Options, recipe *install.Recipe) []setting {
 	choices, request := &recipe.Options, recipe.Request
 	return []setting{
 		listSetting("targets", &o.Targets, &request.Targets).shownAs(strings.Join(choices.Targets, ", ")),
@@ -76,9 +76,9 @@ func listSetting(flag string, option, field *[]string) setting {
 
 // recipeOf returns the recipe of a run, short of what only the reading tells. inputTargets
 // are those for which the input has kernels.
-func recipeOf(j *job, in *input, inputTargets []string) install.Origin {
+func recipeOf(j *job, in *input, inputTargets []string) install.Recipe {
 	policy := j.filter.Policy()
-	recipe := install.Origin{
+	recipe := install.Recipe{
 		Source: in.name, Version: in.version, Request: &install.Request{Source: repeatableSource(j.opts.Source)},
 		Options: install.Choices{Targets: listTargets(policy.Selection), Kpack: string(policy.Kpack), Rules: j.rules.Digest()},
 	}
@@ -145,7 +145,7 @@ func repeatablePath(path string) string {
 }
 
 // changesBetween says in words how one recipe differs from another.
-func changesBetween(old, next install.Origin) (changes []string) {
+func changesBetween(old, next install.Recipe) (changes []string) {
 	add := func(what, before, after string) {
 		if before != after {
 			changes = append(changes, fmt.Sprintf("%s: %s -> %s", what, cmp.Or(before, "none"), cmp.Or(after, "none")))

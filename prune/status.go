@@ -62,7 +62,7 @@ func Status(dir string) (Installation, error) {
 	case interrupted:
 		download = nil // it is complete, and moving in
 	case errors.Is(err, install.ErrNoReceipt) && download != nil:
-		receipt, interrupted = &install.Receipt{Origin: download.Recipe}, true
+		receipt, interrupted = &install.Receipt{Recipe: download.Recipe}, true
 	case err != nil:
 		return Installation{}, err
 	}

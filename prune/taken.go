@@ -53,7 +53,7 @@ func (c *copier) proof() install.Proof {
 		return nil
 	}
 	if c.opts.Directory == "" {
-		c.note(`whether a kept library needs a dropped one is proved only with -C; after unpacking, "rocm-prune check" does that`)
+		c.note("only -C proves that no kept library needs one that --only has dropped")
 		return nil
 	}
 	return func(next *install.Receipt, locate func(string) string) error {

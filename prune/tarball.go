@@ -60,7 +60,11 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 	if len(in.unserved) > 0 {
 		j.warn(fmt.Sprintf("this release has no tarball for this machine's %s, so ROCm will use only %s", strings.Join(in.unserved, ", "), strings.Join(usable, ", ")))
 	}
-	j.note(fmt.Sprintf("%s is %s: %s", strings.TrimSpace(j.opts.Source), found.Version, found.URL))
+	if spec := strings.TrimSpace(j.opts.Source); strings.HasSuffix(spec, found.Version) {
+		j.note(fmt.Sprintf("ROCm %s is at %s", found.Version, found.URL))
+	} else {
+		j.note(fmt.Sprintf("%s is %s: %s", spec, found.Version, found.URL))
+	}
 	if indexed != "" {
 		j.note(fmt.Sprintf("the %s tarball costs the least, since there is an index of it", indexed))
 	} else if j.opts.Tarball == "" {

@@ -64,7 +64,7 @@ func Upgrade(ctx context.Context, opts UpgradeOptions) (Report, error) {
 }
 
 // recipeToRepeat returns that of the install, or else of a first download that was stopped.
-func recipeToRepeat(opts *UpgradeOptions) (recipe install.Origin, isInterrupted bool, err error) {
+func recipeToRepeat(opts *UpgradeOptions) (recipe install.Recipe, isInterrupted bool, err error) {
 	receipt, isInterrupted, err := install.Latest(opts.Directory)
 	if errors.Is(err, install.ErrNoReceipt) {
 		if download := install.Unfinished(opts.Directory); download != nil {
@@ -72,10 +72,10 @@ func recipeToRepeat(opts *UpgradeOptions) (recipe install.Origin, isInterrupted 
 		}
 	}
 	if err != nil {
-		return install.Origin{}, false, err
+		return install.Recipe{}, false, err
 	}
 	if receipt.Source == install.BundleSource {
-		return install.Origin{}, false, fault.Usage("%s is a bundle, not an install", opts.Directory).WithHint("make it again with bundle")
+		return install.Recipe{}, false, fault.Usage("%s is a bundle, not an install", opts.Directory).WithHint("make it again with bundle")
 	}
 	return receipt.Repeatable(len(opts.AddTargets) > 0), isInterrupted, nil
 }
@@ -86,7 +86,7 @@ func canBeRead(source string) bool {
 }
 
 // notInherited returns the options of the recipe that are cleared, or do not suit this call.
-func (opts *UpgradeOptions) notInherited(source string, recipe install.Origin) []string {
+func (opts *UpgradeOptions) notInherited(source string, recipe install.Recipe) []string {
 	flags := text.SplitList(opts.Clear)
 	isRelease := release.IsSpec(source)
 	if !isRelease {
@@ -117,7 +117,7 @@ func canHaveIndex(source, index string) bool {
 }
 
 // inherit fills in the options from a recipe, but for some flags.
-func inherit(o *Options, recipe install.Origin, except []string) error {
+func inherit(o *Options, recipe install.Recipe, except []string) error {
 	if recipe.Options.Only != nil { // so that --only all does not cost the packs
 		request := *recipe.Request
 		request.Kpack, recipe.Request = recipe.Options.Kpack, &request
@@ -127,7 +127,8 @@ func inherit(o *Options, recipe install.Origin, except []string) error {
 		except[i] = strings.TrimLeft(text.Fold(flag), "-")
 	}
 	for _, s := range remembered(o, &recipe) {
-		if flags = append(flags, s.flag); !slices.Contains(except, s.flag) {
+		flags = append(flags, s.flag)
+		if !slices.Contains(except, s.flag) {
 			s.inherit()
 		}
 	}

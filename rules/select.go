@@ -43,8 +43,8 @@ type Request struct {
 	Name    string
 	Members []string
 
-	// Detected is set for a GPU that was found and not named. Of all those, one in
-	// the input is enough.
+	// Detected is set for a GPU that was found and not named. The run succeeds
+	// if the input serves at least one such GPU.
 	Detected bool
 }
 

@@ -29,7 +29,8 @@ func needs(name string, most int) cobra.PositionalArgs {
 
 // oneSource also catches the words that were meant as something else.
 func oneSource(command *cobra.Command, args []string) error {
-	if args = nonBlank(args); len(args) == 0 {
+	args = nonBlank(args)
+	if len(args) == 0 {
 		return nil
 	}
 	if err := unknownCommand(command, args[0]); err != nil {

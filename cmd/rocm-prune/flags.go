@@ -44,7 +44,8 @@ func checkStdout(o *prune.Options) error {
 	if o.OutputFile == "-" {
 		o.OutputFile = ""
 	}
-	if o.Output = os.Stdout; usesStdout(o) && isTerminal(os.Stdout) {
+	o.Output = os.Stdout
+	if usesStdout(o) && isTerminal(os.Stdout) {
 		return fault.Usage("an archive cannot go to a terminal").WithHint("give -C DIR or -o FILE, or pipe it into tar")
 	}
 	return nil

@@ -91,7 +91,7 @@ func TestTheNextRunCompletesAnInterruptedUpdate(t *testing.T) {
 		dir := twoVersions(t)
 		expect(t, dir, interruptedUpdate+"; rocm-prune status rocm; rocm-prune upgrade -n rocm", 0, "upgrade\" completes it", "is completed")
 		expect(t, dir, "rocm-prune check rocm", 3, "was interrupted")
-		expect(t, dir, "echo mine >rocm/lib/d2/f289; "+next, status, "lib/d2/f289 had to make way")
+		expect(t, dir, "echo mine >rocm/lib/d2/f289; "+next, status, "replaced your lib/d2/f289")
 		expect(t, dir, "cat rocm/.rocm-prune/saved/1/lib/d2/f289", 0, "mine")
 		if !maps.Equal(files(t, filepath.Join(dir, "rocm")), files(t, filepath.Join(dir, "new"))) {
 			t.Errorf("%s has not completed the update", next)

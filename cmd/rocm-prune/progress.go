@@ -129,7 +129,8 @@ func (p *progress) words() string {
 	if p.last.Total > 0 {
 		words += " of " + size(p.last.Total)
 	}
-	if words += ", " + size(int64(rate)) + "/s"; left >= 0 {
+	words += ", " + size(int64(rate)) + "/s"
+	if left >= 0 {
 		words += ", ETA " + left.String()
 	}
 	return words

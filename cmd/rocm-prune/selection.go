@@ -12,7 +12,8 @@ func targetLists(flag []string) (lists []string, origin string) {
 		return flag, "--targets"
 	}
 	for _, name := range []string{"ROCM_PRUNE_TARGETS", "GPU_TARGETS", "AMDGPU_TARGETS"} {
-		if lists = []string{os.Getenv(name)}; len(text.SplitList(lists)) > 0 {
+		lists = []string{os.Getenv(name)}
+		if len(text.SplitList(lists)) > 0 {
 			return lists, name
 		}
 	}

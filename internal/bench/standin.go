@@ -39,7 +39,8 @@ func standIns(cache string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if recipe.Packed = append(recipe.Packed, packed...); len(recipe.Code) < 400<<20 {
+		recipe.Packed = append(recipe.Packed, packed...)
+		if len(recipe.Code) < 400<<20 {
 			recipe.Code = append(recipe.Code, code...)
 		}
 	}
@@ -80,7 +81,8 @@ func codeObjects(library []byte) (objects [][]byte) {
 		}
 		for count := next(); count > 0 && count < mostPerBundle; count-- {
 			offset, size, name := next(), next(), next()
-			if table = table[name:]; size > 0 {
+			table = table[name:]
+			if size > 0 {
 				objects = append(objects, bundle[offset:offset+size])
 			}
 		}

@@ -85,7 +85,8 @@ func (b *body) try(p []byte) (int, error) {
 		return n, nil
 	case err == io.EOF && b.end == unknown && b.skip == 0:
 		b.hangUp()
-		if b.probing = b.unframed && !b.once && b.at > b.probedAt; b.probing {
+		b.probing = b.unframed && !b.once && b.at > b.probedAt
+		if b.probing {
 			b.probedAt = b.at
 			return 0, nil
 		}
@@ -163,13 +164,15 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 		b.end = b.at // or else the archive's own checks will find the cut
 		return io.EOF
 	case code == http.StatusRequestedRangeNotSatisfiable && ranged:
-		if _, size = parseContentRange(reply.Header.Get("Content-Range")); size != b.at || b.end != unknown {
+		_, size = parseContentRange(reply.Header.Get("Content-Range"))
+		if size != b.at || b.end != unknown {
 			return ErrChanged
 		}
 		b.end = b.at
 		return io.EOF
 	case code == http.StatusPartialContent:
-		if first, size = parseContentRange(reply.Header.Get("Content-Range")); first == unknown || first > b.at {
+		first, size = parseContentRange(reply.Header.Get("Content-Range"))
+		if first == unknown || first > b.at {
 			return errors.New("the server sent another range than was asked for")
 		}
 	case code != http.StatusOK:

@@ -38,7 +38,8 @@ func (w *window) useFirst() {
 		err := w.readFirst()
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.first.isBroken = err != nil; lead.attempt == own {
+		w.first.isBroken = err != nil
+		if lead.attempt == own {
 			lead.attempt = nil
 		}
 		w.schedule()

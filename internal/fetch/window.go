@@ -85,7 +85,8 @@ func (w *window) extend() {
 		next := &w.todo[0]
 		p := &part{Range: Range{Start: next.Start, End: min(next.End, next.Start+w.partSize)}, arrived: next.Start}
 		p.budget = retryBudget{furthest: p.Start}
-		if next.Start = p.End; next.Start == next.End {
+		next.Start = p.End
+		if next.Start == next.End {
 			w.todo = w.todo[1:]
 		}
 		if !p.isComplete() {
@@ -186,7 +187,8 @@ func (w *window) Read(out []byte) (int, error) {
 func (w *window) take(p *part, out []byte) int {
 	block := p.blocks[0]
 	n := copy(out, block[w.taken:])
-	if w.taken += n; w.taken < len(block) || len(block) < blockSize && !p.isComplete() {
+	w.taken += n
+	if w.taken < len(block) || len(block) < blockSize && !p.isComplete() {
 		return n
 	}
 	p.blocks, w.taken, w.held = p.blocks[1:], 0, w.held-blockSize

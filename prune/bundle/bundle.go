@@ -88,7 +88,7 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 	if err := cmp.Or(result.Err(), b.checkHasPacks(d, result), b.refuseWarnings(b.report.Warnings)); err != nil {
 		return nil, err
 	}
-	p := &packer{bundler: b, draft: d, move: move, format: format, list: install.Receipt{Origin: b.listHead(d, demands)}}
+	p := &packer{bundler: b, draft: d, move: move, format: format, list: install.Receipt{Recipe: b.listHead(d, demands)}}
 	p.count()
 	return p, nil
 }
@@ -177,8 +177,8 @@ func (b *bundler) checkHasPacks(d *draft, result *check.Result) error {
 }
 
 // listHead returns what the bundle's own list says of how it was made.
-func (b *bundler) listHead(d *draft, demands check.Options) install.Origin {
+func (b *bundler) listHead(d *draft, demands check.Options) install.Recipe {
 	choices := d.choices
 	choices.Targets, choices.System = b.report.Targets, demands.System
-	return install.Origin{Source: install.BundleSource, Version: b.report.Version, Dropped: slices.Clone(d.dropped), Bundle: d.facts(), Options: choices}
+	return install.Recipe{Source: install.BundleSource, Version: b.report.Version, Dropped: slices.Clone(d.dropped), Bundle: d.facts(), Options: choices}
 }

@@ -66,7 +66,7 @@ func (p *packer) write(ctx context.Context, destination *setup.Destination) (err
 	if err := p.refuseWarnings(p.report.Warnings); err != nil { // the output's own
 		return err
 	}
-	result, err := p.output.Commit(ctx, p.list.Origin, nil)
+	result, err := p.output.Commit(ctx, p.list.Recipe, nil)
 	p.report.OutputBytes, p.report.OutputSHA256 = result.Size, result.SHA256
 	return err
 }

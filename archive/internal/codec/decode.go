@@ -91,7 +91,8 @@ func (r *watchedReader) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := r.Reader.Read(p)
-	if r.ended = err == io.EOF; err != nil && !r.ended {
+	r.ended = err == io.EOF
+	if err != nil && !r.ended {
 		r.failure = inputError{err}
 		return n, r.failure
 	}

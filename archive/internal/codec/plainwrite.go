@@ -25,7 +25,8 @@ func (e *plainEncoder) Write(data []byte, _ int64) error {
 		e.write(data[head:tail])
 		e.pending, data = e.pending[:0], data[tail:]
 	}
-	if e.pending = append(e.pending, data...); len(e.pending) >= gatherSize {
+	e.pending = append(e.pending, data...)
+	if len(e.pending) >= gatherSize {
 		whole := len(e.pending) &^ (tarBlock - 1)
 		e.write(e.pending[:whole])
 		e.pending = e.pending[:copy(e.pending, e.pending[whole:])]

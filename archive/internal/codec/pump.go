@@ -54,7 +54,8 @@ func (p *pump) Next() (*piece.Piece, error) {
 	if p.ctx.Err() != nil {
 		return nil, context.Cause(p.ctx)
 	}
-	if p.current = <-p.pieces; p.current == nil {
+	p.current = <-p.pieces
+	if p.current == nil {
 		return nil, p.err
 	}
 	return p.current, nil

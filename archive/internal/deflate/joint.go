@@ -52,7 +52,8 @@ type bitWriter struct {
 func (w *bitWriter) write(value, width uint) {
 	for i := range width {
 		w.partial |= byte(value>>i&1) << w.count
-		if w.count++; w.count == 8 {
+		w.count++
+		if w.count == 8 {
 			w.bytes, w.partial, w.count = append(w.bytes, w.partial), 0, 0
 		}
 	}

@@ -58,7 +58,8 @@ func (r *Recorder) extend(p *piece.Piece, to, end int64) {
 	base := p.Origin.From >> 3
 	have := block.from>>3 + int64(len(block.raw))
 	block.to, block.end = to, end
-	if block.unfit = block.unfit || end-block.start > maxBlock || to-block.from > 2*8*maxBlock; !block.unfit {
+	block.unfit = block.unfit || end-block.start > maxBlock || to-block.from > 2*8*maxBlock
+	if !block.unfit {
 		block.raw = append(block.raw, p.Origin.Bytes[have-base:(to+7)>>3-base]...)
 	}
 }

@@ -184,7 +184,8 @@ func (d *decoder) copyStored(c *cursor) {
 	}
 	c.bit += 8 * n
 	c.at += n << c.wide
-	if d.storedLeft -= n; d.storedLeft == 0 {
+	d.storedLeft -= n
+	if d.storedLeft == 0 {
 		d.endBlock(c)
 	}
 }

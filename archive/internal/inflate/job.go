@@ -124,7 +124,8 @@ func (j *job) run(ch *chunk) {
 			return
 		}
 		if ch.end == nil && d.bit>>3 >= ch.offset+int64(ch.size) {
-			if ch, pause = j.enterNext(ch); ch == nil {
+			ch, pause = j.enterNext(ch)
+			if ch == nil {
 				return
 			}
 			continue

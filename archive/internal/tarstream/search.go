@@ -69,7 +69,8 @@ func parseBlock(block []byte) (size int64, ok bool) {
 	sealed := bytes.Clone(block)
 	seal(sealed)
 	digits := func(block []byte) []byte { return bytes.TrimLeft(bytes.Trim(checksumField.of(block), " \x00"), "0") }
-	if size = sizeOf(block); size < 0 || size > MaxEntrySize || !bytes.Equal(digits(block), digits(sealed)) {
+	size = sizeOf(block)
+	if size < 0 || size > MaxEntrySize || !bytes.Equal(digits(block), digits(sealed)) {
 		return 0, false
 	}
 	if kind := block[typeAt]; kind >= tar.TypeLink && kind <= tar.TypeFifo {

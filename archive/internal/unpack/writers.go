@@ -90,7 +90,8 @@ func (w *writers) write(f *file, e *tarstream.Entry, body *tarstream.Body) error
 	}
 	direct := false // this thread writes the file, and so must close it
 	err := e.Content(body, func(span tarstream.Span) error {
-		if direct = span.Buffer == nil; direct {
+		direct = span.Buffer == nil
+		if direct {
 			return cannotWrite(f.item, f.writeSparse(span.Data))
 		}
 		if span.Buffer != w.batch.buffer {

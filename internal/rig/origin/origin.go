@@ -167,7 +167,8 @@ func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 	for sent < body.N && err == nil && r.request.Context().Err() == nil {
 		n := min(step, body.N-sent)
 		if r.fault.Mishap != None {
-			if n = min(n, r.fault.After-sent); n == 0 {
+			n = min(n, r.fault.After-sent)
+			if n == 0 {
 				if r.fault.OnMishap != nil {
 					r.fault.OnMishap()
 				}

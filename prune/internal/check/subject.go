@@ -20,7 +20,7 @@ type Subject struct {
 	Root     string           // the same, with slashes; empty also if it is meant to be moved
 	Prefix   string           // of ROCm's root in it, with its slash
 	Receipt  *install.Receipt // lists the files that it was given; may be nil
-	Past     install.Origin   // how it was made; zero if that is unknown
+	Past     install.Recipe   // how it was made; zero if that is unknown
 	IsBundle bool
 	Depth    install.Depth // of the comparison with the receipt
 }
@@ -73,7 +73,7 @@ func (s *Subject) loadReceipt(dir string) error {
 		for i := range receipt.Files {
 			receipt.Files[i].Path = install.Name(prefix) + receipt.Files[i].Path
 		}
-		s.Receipt, s.Past, s.IsBundle = receipt, receipt.Origin, file == install.BundlePath
+		s.Receipt, s.Past, s.IsBundle = receipt, receipt.Recipe, file == install.BundlePath
 		if s.IsBundle {
 			s.Prefix = prefix
 		}

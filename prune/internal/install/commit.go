@@ -22,22 +22,22 @@ import (
 type Proof func(next *Receipt, locate func(name string) string) error
 
 // Commit makes the staged tree the install, if it passes prove, which may be nil.
-func (in *Install) Commit(ctx context.Context, origin Origin, prove Proof) (archive.Result, error) {
+func (in *Install) Commit(ctx context.Context, recipe Recipe, prove Proof) (archive.Result, error) {
 	result, err := in.Stage.Commit()
 	if err != nil {
 		return result, err
 	}
-	origin.Indexes = in.listIndexes()
+	recipe.Indexes = in.listIndexes()
 	if in.old != nil && !in.IsBundle {
-		origin.Previous = in.old.Previous
-		if in.old.Version != origin.Version {
-			origin.Previous = in.old.Version
+		recipe.Previous = in.old.Previous
+		if in.old.Version != recipe.Version {
+			recipe.Previous = in.old.Version
 		}
 	}
-	return result, fault.Writing(in.Dir, in.commit(ctx, origin, result.Files, prove))
+	return result, fault.Writing(in.Dir, in.commit(ctx, recipe, result.Files, prove))
 }
 
-func (in *Install) commit(ctx context.Context, origin Origin, files []archive.Unpacked, prove Proof) (err error) {
+func (in *Install) commit(ctx context.Context, recipe Recipe, files []archive.Unpacked, prove Proof) (err error) {
 	for _, f := range files {
 		if f.Kind == archive.Directory && f.Mode&0o700 != 0o700 {
 			_ = os.Chmod(in.staged(f.Path), f.Mode|0o700) // until its files have moved
@@ -53,7 +53,7 @@ func (in *Install) commit(ctx context.Context, origin Origin, files []archive.Un
 	if err != nil {
 		return err
 	}
-	next := &Receipt{Origin: origin, Files: in.listFiles(files, reused)}
+	next := &Receipt{Recipe: recipe, Files: in.listFiles(files, reused)}
 	locate := func(name string) string {
 		if reused[name] {
 			return in.disk(name)
@@ -238,13 +238,13 @@ func (in *Install) checkReused(next *Receipt, reused map[string]bool, p *switchP
 }
 
 // Rewrite gives the install another recipe, for a run that would leave its files as they are.
-func (in *Install) Rewrite(ctx context.Context, origin Origin) error {
+func (in *Install) Rewrite(ctx context.Context, recipe Recipe) error {
 	f, err := osfile.Create(ctx, in.disk(ReceiptPath))
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	if err := (&Receipt{Origin: origin, Files: in.old.Files}).Encode(f); err != nil {
+	if err := (&Receipt{Recipe: recipe, Files: in.old.Files}).Encode(f); err != nil {
 		return err
 	}
 	return f.Commit()

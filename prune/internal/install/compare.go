@@ -44,7 +44,8 @@ func (f *File) compare(path string, depth Depth) error {
 		link, _ := os.Readlink(path) // "" for what is no link
 		same = filepath.ToSlash(link) == string(f.Link)
 	case Regular:
-		if same = info.Mode().IsRegular() && info.Size() == f.Size; same && depth == Content {
+		same = info.Mode().IsRegular() && info.Size() == f.Size
+		if same && depth == Content {
 			sum, err := checksum(path)
 			same = err == nil && sum == f.CRC32
 		}

@@ -40,7 +40,8 @@ func (in *Install) clearStage() error {
 	count := 0
 	walkFiles(in.staged(""), func(node *tree.Node) {
 		// Two entries must not end up as one file, so only the last name of each is kept.
-		if count++; node.HasOtherNames() || os.Rename(node.Disk, filepath.Join(spares, strconv.Itoa(count))) != nil {
+		count++
+		if node.HasOtherNames() || os.Rename(node.Disk, filepath.Join(spares, strconv.Itoa(count))) != nil {
 			_ = os.Remove(node.Disk) // or else Clear does
 		}
 	})
@@ -64,10 +65,10 @@ func walkOne(path string, visit func(*tree.Node)) {
 
 // Begin says that the stage is about to be filled by a recipe. From here on, Close drops
 // all that was staged, now or before, unless [Install.KeepDownload] is called.
-func (in *Install) Begin(recipe Origin) error {
+func (in *Install) Begin(recipe Recipe) error {
 	in.keepsDownload = false
 	draft := in.workspace.Path(downloadName + ".draft")
-	err := writeReceipt(draft, &Receipt{Origin: recipe})
+	err := writeReceipt(draft, &Receipt{Recipe: recipe})
 	if err == nil {
 		err = os.Rename(draft, in.workspace.Path(downloadName))
 	}
@@ -142,7 +143,7 @@ func workspacesOf(absolute string) []string {
 
 // A Download is one that has not been finished.
 type Download struct {
-	Recipe Origin
+	Recipe Recipe
 	Size   int64 // on disk
 	Path   string
 }
@@ -155,7 +156,7 @@ func Unfinished(dir string) *Download {
 	}
 	for _, workspace := range workspacesOf(absolute) {
 		if r, _ := LoadReceipt(workspace, downloadName); r != nil && r.Request != nil { // without its recipe, it is only litter
-			return &Download{Recipe: r.Origin, Size: sizeOf(workspace), Path: workspace}
+			return &Download{Recipe: r.Recipe, Size: sizeOf(workspace), Path: workspace}
 		}
 	}
 	return nil

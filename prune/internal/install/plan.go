@@ -19,7 +19,7 @@ import (
 type switchPlan struct {
 	steps    []step
 	replaces bool     // something that is there now will go
-	saved    []string // files that the user has changed, and that make way
+	saved    []string // files that the user has changed, and that are saved before they are replaced
 	savedDir string
 	left     []string        // files that the user has changed, and that the new install lacks
 	foreign  map[string]bool // directories that the new install shares with the user

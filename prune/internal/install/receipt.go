@@ -41,7 +41,7 @@ const (
 // A Receipt describes a tree.
 type Receipt struct {
 	Format int `json:"format_version"`
-	Origin
+	Recipe
 	Files []File `json:"files"`
 }
 
@@ -53,7 +53,7 @@ func (r *Receipt) Sort() {
 
 // Encode writes the receipt with one file a line.
 func (r *Receipt) Encode(w io.Writer) error {
-	head, err := json.MarshalIndent(Receipt{Format: formatVersion, Origin: r.Origin}, "", "  ")
+	head, err := json.MarshalIndent(Receipt{Format: formatVersion, Recipe: r.Recipe}, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -38,18 +38,20 @@ func TestFrozenSample(t *testing.T) {
 	}
 }
 
-func TestFrozenSampleWithAllFields(t *testing.T) {
-	file, err := os.ReadFile("../../../testdata/formats/receipt-v1-all-fields.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r, err := decodeReceipt(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	var again bytes.Buffer
-	if err := r.Encode(&again); err != nil || !bytes.Equal(again.Bytes(), file) {
-		t.Errorf("something was lost (%v):\n%s", err, &again)
+func TestFrozenSamplesWithLaterFields(t *testing.T) {
+	for _, name := range []string{"receipt-v1-all-fields.json", "receipt-v1-with-indexes.json"} {
+		file, err := os.ReadFile("../../../testdata/formats/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := decodeReceipt(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var again bytes.Buffer
+		if err := r.Encode(&again); err != nil || !bytes.Equal(again.Bytes(), file) {
+			t.Errorf("something of %s was lost (%v):\n%s", name, err, &again)
+		}
 	}
 }
 

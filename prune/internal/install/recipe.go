@@ -10,8 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// Origin is the recipe of a tree: what it was made from, and how. A receipt stores it whole.
-type Origin struct {
+// A Recipe says what a tree was made from, and how. A receipt stores it whole.
+type Recipe struct {
 	Source  string  `json:"source"` // as resolved: a URL, a path, "stdin" or BundleSource
 	Version string  `json:"version,omitempty"`
 	SHA256  string  `json:"input_sha256,omitempty"`
@@ -98,8 +98,8 @@ func StoredAlike[T Choices | *Request](a, b T) bool {
 //
 // They cannot tell a URL from the release that led to it. With needsOtherTargets, the URL of
 // a family's tarball is taken for its release, since that tarball would not serve.
-func (r *Receipt) Repeatable(needsOtherTargets bool) Origin {
-	recipe := r.Origin
+func (r *Receipt) Repeatable(needsOtherTargets bool) Recipe {
+	recipe := r.Recipe
 	if recipe.Request != nil {
 		return recipe
 	}

@@ -53,7 +53,7 @@ func (in *Install) switchTo(next *Receipt, p *switchPlan, mayRollBack bool) erro
 	}
 	in.old = next
 	if len(p.saved) > 0 {
-		in.Warn(fmt.Sprintf("%s had to make way; your version is now in %s", text.List(p.saved, mostNames), filepath.Join(in.Dir, p.savedDir)))
+		in.Warn(fmt.Sprintf("replaced your %s; your version is saved in %s", text.List(p.saved, mostNames), filepath.Join(in.Dir, p.savedDir)))
 	}
 	if len(p.left) > 0 {
 		in.Warn(fmt.Sprintf("no longer part of the install, but left because it has been changed: %s", text.List(p.left, mostNames)))

@@ -65,7 +65,7 @@ func installTree(dir, files string, beforeChange func() error) error {
 			return err
 		}
 	}
-	_, err = in.Commit(context.Background(), Origin{Source: files}, nil)
+	_, err = in.Commit(context.Background(), Recipe{Source: files}, nil)
 	return err
 }
 

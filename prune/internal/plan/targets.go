@@ -52,10 +52,11 @@ func (p *Planner) checkTargets() error {
 			p.Note(fmt.Sprintf("of %s, the input lacks %s", request.Name, strings.Join(absent, ", ")))
 		}
 	}
+	unmentioned := slices.DeleteFunc(slices.Clone(unserved), func(t string) bool { return slices.Contains(p.Unserved, t) })
 	if !servesMachine {
 		missing = append(missing, unserved...)
-	} else if unserved = slices.DeleteFunc(unserved, func(t string) bool { return slices.Contains(p.Unserved, t) }); len(unserved) > 0 {
-		p.Warn(fmt.Sprintf("the input has no rocBLAS kernels for this machine's %s, so ROCm will use only its other GPUs", strings.Join(unserved, ", ")))
+	} else if len(unmentioned) > 0 {
+		p.Warn(fmt.Sprintf("the input has no rocBLAS kernels for this machine's %s, so ROCm will use only its other GPUs", strings.Join(unmentioned, ", ")))
 	}
 	lacks := "the input has no rocBLAS kernels for " + text.List(missing, mostTargets)
 	switch {

@@ -118,10 +118,10 @@ func (d *Destination) openArchive(ctx context.Context) (*archive.Writer, error) 
 func (o *Output) Put(e *archive.Entry) error { return o.sink.Put(e) }
 
 // Commit completes the result. An install must pass prove, which may be nil, and
-// records origin in its receipt.
-func (o *Output) Commit(ctx context.Context, origin install.Origin, prove install.Proof) (archive.Result, error) {
+// records recipe in its receipt.
+func (o *Output) Commit(ctx context.Context, recipe install.Recipe, prove install.Proof) (archive.Result, error) {
 	if o.Install != nil {
-		return o.Install.Commit(ctx, origin, prove)
+		return o.Install.Commit(ctx, recipe, prove)
 	}
 	return o.sink.Commit()
 }

@@ -52,7 +52,8 @@ type Choice struct {
 
 // Select returns the rules, and the targets. Those are nil if none were named.
 func (c Choice) Select(ctx context.Context) (rs *rules.Rules, selection *rules.Selection, err error) {
-	if rs = c.Rules; rs == nil {
+	rs = c.Rules
+	if rs == nil {
 		if rs, err = rules.Parse(nil); err != nil {
 			return nil, nil, err
 		}
