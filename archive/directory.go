@@ -85,8 +85,8 @@ func (d *DirectoryWriter) Put(e *Entry) error {
 	})
 }
 
-// An Existing is a file on disk that has the content of an entry.
-type Existing struct {
+// An ExistingFile is a file on disk that has the content of an entry.
+type ExistingFile struct {
 	Path  string // on the file system of the directory
 	CRC32 uint32 // IEEE, for the Result
 
@@ -97,7 +97,7 @@ type Existing struct {
 
 // Adopt is Put for a File that need not be written. It moves the file in, and gives it the
 // header's mode and time.
-func (d *DirectoryWriter) Adopt(h Header, file Existing) error {
+func (d *DirectoryWriter) Adopt(h Header, file ExistingFile) error {
 	return d.guard.do(func() error {
 		d.size += h.Size
 		if err := checkSize(d.size, d.limit); err != nil {

@@ -32,9 +32,9 @@ type Info struct {
 	// entries of one input have the same Offset. NewEntry only passes them on.
 	Offset, End int64
 
-	// Digest is that of the content. It is set only in the Info that Want gets from an
+	// ContentHash is set only in the Info that Want gets from an
 	// index, and only if the source has been proved to be that index's tarball.
-	Digest Digest
+	ContentHash ContentHash
 }
 
 func infoOf(raw *tarstream.Info) Info {
@@ -45,7 +45,7 @@ func (i Info) raw() tarstream.Info {
 	return tarstream.Info{Name: i.Name, Link: i.Link, Kind: tarstream.Kind(i.Kind), Size: i.Size, Offset: i.Offset, End: i.End}
 }
 
-// A Header describes an entry. An Entry from a Reader has all its fields but Digest.
+// A Header describes an entry. An Entry from a Reader has all its fields but ContentHash.
 type Header struct {
 	Info
 	Mode    fs.FileMode // permission bits only

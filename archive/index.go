@@ -43,8 +43,8 @@ func (x *Index) SHA256() string {
 // ID returns 16 hex digits that tell the complete indexes of different tarballs apart.
 func (x *Index) ID() string { return x.index.ID() }
 
-// Header returns the header of an entry whose Info has a Digest. With that and a file of
-// the same digest, the entry can be made without fetching it.
+// Header returns the header of an entry whose Info has a ContentHash. With that and a file of
+// the same hash, the entry can be made without fetching it.
 func (x *Index) Header(info Info) Header {
 	h := Header{Info: info}
 	if e := x.index.At(info.Offset); e != nil {
@@ -53,12 +53,12 @@ func (x *Index) Header(info Info) Header {
 	return h
 }
 
-// A Digest is the XXH3-128 of an entry's content. It finds damage, not forgery. The zero
-// Digest means that none is known.
-type Digest [16]byte
+// A ContentHash is the XXH3-128 of an entry's content. It finds damage, not forgery. The zero
+// ContentHash means that none is known.
+type ContentHash [16]byte
 
-// DigestOf returns the digest of all that r has.
-func DigestOf(r io.Reader) (Digest, error) {
+// HashContent returns the hash of all that r has.
+func HashContent(r io.Reader) (ContentHash, error) {
 	digest, err := index.DigestOf(r)
-	return Digest(digest), err
+	return ContentHash(digest), err
 }

@@ -23,7 +23,7 @@ func (r *Reader) chooseFromIndex() error {
 	for i := range x.Entries {
 		info := infoOf(&x.Entries[i].Info)
 		if isProved {
-			info.Digest = Digest(x.Entries[i].Digest)
+			info.ContentHash = ContentHash(x.Entries[i].Digest)
 		}
 		wanted, err := r.opts.Want(info)
 		if err != nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// A Listed is an entry that is in no archive. If it is a File, its content lies at Path.
-type Listed struct {
+// A DiskEntry is an entry that is in no archive. If it is a File, its content lies at Path.
+type DiskEntry struct {
 	Header
 	Path string
 }
@@ -22,7 +22,7 @@ type Listed struct {
 // archive. A file must keep its size and time while it is read.
 //
 // Of the options, only Want and OnProgress apply.
-func NewListReader(ctx context.Context, list []Listed, opts ReadOptions) (*Reader, error) {
+func NewListReader(ctx context.Context, list []DiskEntry, opts ReadOptions) (*Reader, error) {
 	r, err := newReader(ctx, ReadOptions{Want: opts.Want, OnProgress: opts.OnProgress})
 	if err != nil {
 		return nil, err
@@ -51,10 +51,10 @@ type listedPass struct {
 	*pass
 	reader *Reader
 	want   func(Info) (bool, error)
-	rest   []Listed
+	rest   []DiskEntry
 	total  atomic.Int64 // of the files that are not known to be unwanted
 
-	current Listed
+	current DiskEntry
 	file    *os.File // nil unless the current entry has content
 }
 

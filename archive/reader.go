@@ -73,7 +73,7 @@ func (opts *ReadOptions) check() error {
 	case opts.MakeIndex && !opts.Index.IsPartial():
 		return fault.Usage("a reading cannot both use an index and make one")
 	case opts.needsSHA256() && !opts.Index.HasSHA256():
-		return fault.Usage("the index has no SHA-256").WithHint("read without the one or the other")
+		return fault.Usage("the index has no SHA-256").WithHint("use an index that has one, or leave out SHA256, Digest and MakeIndex")
 	}
 	return nil
 }
@@ -107,7 +107,7 @@ type Summary struct {
 type Reader struct {
 	ctx    context.Context
 	source Source // nil in the Reader of a list
-	listed []Listed
+	listed []DiskEntry
 	opts   ReadOptions
 
 	bytesRead atomic.Int64

@@ -30,14 +30,14 @@ func frozenTarball() []byte {
 
 // digests reads up to the named entry, or to the end. It takes most digests from the index if
 // that has them, and the others from the content.
-func digests(source Source, opts ReadOptions, stopAt string) (map[string]Digest, Summary, error) {
-	found := map[string]Digest{}
+func digests(source Source, opts ReadOptions, stopAt string) (map[string]ContentHash, Summary, error) {
+	found := map[string]ContentHash{}
 	opts.Want = func(info Info) (bool, error) {
 		if info.Name == stopAt {
 			return false, context.Canceled
 		}
-		found[info.Name] = info.Digest
-		return info.Digest == Digest{} || info.Size%3 == 0, nil
+		found[info.Name] = info.ContentHash
+		return info.ContentHash == ContentHash{} || info.Size%3 == 0, nil
 	}
 	reader, err := NewReader(context.Background(), source, opts)
 	if err != nil {
@@ -48,7 +48,7 @@ func digests(source Source, opts ReadOptions, stopAt string) (map[string]Digest,
 			if err != nil {
 				return err
 			}
-			if found[e.Name], err = DigestOf(e); err != nil {
+			if found[e.Name], err = HashContent(e); err != nil {
 				return err
 			}
 		}
@@ -59,10 +59,10 @@ func digests(source Source, opts ReadOptions, stopAt string) (map[string]Digest,
 
 func TestAReadingGoesOnFromItsLog(t *testing.T) {
 	var entries []sample.Entry
-	want := map[string]Digest{}
+	want := map[string]ContentHash{}
 	for i := range 24 {
 		data := slices.Concat(sample.Noise(uint64(i), 350_000+i), sample.Words(1, 40_000))
-		entries, want[fmt.Sprint(i)] = append(entries, sample.Entry{Name: fmt.Sprint(i), Data: data}), must(DigestOf(bytes.NewReader(data)))
+		entries, want[fmt.Sprint(i)] = append(entries, sample.Entry{Name: fmt.Sprint(i), Data: data}), must(HashContent(bytes.NewReader(data)))
 	}
 	plain, resumed := sample.Tar(entries...), 0
 	packings := [][]byte{sample.FastGzip(plain), sample.StoredGzip(plain), append(sample.FastGzip(plain[:3e6]), sample.FastGzip(plain[3e6:])...)}

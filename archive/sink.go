@@ -39,7 +39,7 @@ type Unpacked struct {
 	Link  string
 
 	ModTime time.Time // zero for a directory that had no entry
-	StaysAt string    // the Path of an [Existing] that was left where it is
+	StaysAt string    // the Path of an [ExistingFile] that was left where it is
 }
 
 // A guard keeps a Sink from going on after a failure, a Commit or a Close.

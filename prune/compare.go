@@ -52,6 +52,9 @@ func compare(ctx context.Context, j *job, old *install.Receipt, in *input, repor
 			changes = append(changes, "files: these are mended: "+text.List(damaged, 5))
 		}
 	}
+	if !canBeRead(j.opts.Source) { // a pinned digest has made it needless, but an upgrade may need one
+		next.Request.Source = before.Request.Source
+	}
 	if !v.mustInstall && !install.StoredAlike(old.Request, next.Request) {
 		v.rewritten = new(old.Recipe)
 		v.rewritten.Request = next.Request

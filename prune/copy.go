@@ -64,11 +64,15 @@ func (c *copier) run(ctx context.Context) error {
 	}
 	err = c.copyAll(ctx, r)
 	c.report.InputBytes, c.report.ReusedBytes = r.Summary().BytesRead, c.reuse.bytes
-	if err == nil {
-		return c.explainFullDisk(c.commit(ctx, r), r.Summary())
+	isAllRead := err == nil
+	if isAllRead {
+		err = c.commit(ctx, r)
 	}
-	if c.keepIfStopped(ctx, r, err) {
+	switch {
+	case err == nil, c.keepIfStopped(ctx, r, err):
 		return err
+	case isAllRead:
+		return c.explainFullDisk(err, r.Summary())
 	}
 	return r.blameShortcut(c.explainFullDisk(err, r.Summary()))
 }
@@ -216,7 +220,7 @@ func (c *copier) saveIndex(ctx context.Context, r *reading) error {
 	case r.seeks, index != nil && (index == named.stored || !index.HasSHA256()):
 		return nil
 	case r.index != nil && (named.stored == nil || named.stored.SHA256() != index.SHA256()):
-		if err := named.create(ctx); err != nil { // only a reading of all has done that
+		if err := named.create(ctx); err != nil { // a whole reading has called create already
 			return err
 		}
 	}
@@ -239,13 +243,13 @@ func (c *copier) commit(ctx context.Context, r *reading) error {
 	result, err := c.ends.output.Commit(ctx, recipe, c.proof())
 	c.report.OutputBytes, c.report.OutputSHA256 = result.Size, result.SHA256
 	if err == nil && c.ends.install() != nil {
-		c.describeInstall(c.ends.install().Old())
+		c.noteCommitted(c.ends.install().Old())
 	}
 	return err
 }
 
-// describeInstall counts what has been committed, and warns if Windows could not use it there.
-func (c *copier) describeInstall(receipt *install.Receipt) {
+// noteCommitted counts what has been committed, and warns if Windows could not use it there.
+func (c *copier) noteCommitted(receipt *install.Receipt) {
 	names := make([]string, len(receipt.Files))
 	for i, f := range receipt.Files {
 		names[i] = string(f.Path)

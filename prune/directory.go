@@ -18,7 +18,7 @@ import (
 
 // A directorySource is a tree on disk, as the entries that tar would make of it.
 type directorySource struct {
-	entries []archive.Listed
+	entries []archive.DiskEntry
 	receipt *install.Receipt // nil unless it is an install
 }
 
@@ -102,11 +102,11 @@ func (d *directorySource) handDown(recipe *install.Recipe) {
 	}
 }
 
-func listDirectory(files *tree.Tree, output string) (entries []archive.Listed) {
+func listDirectory(files *tree.Tree, output string) (entries []archive.DiskEntry) {
 	firstNames := map[tree.FileID]string{}
 	for _, name := range files.NamesWithout(output) {
 		node := files.At(name)
-		e := archive.Listed{Path: node.Disk}
+		e := archive.DiskEntry{Path: node.Disk}
 		e.Name, e.Mode, e.ModTime = "./"+name, node.Mode, node.ModTime
 		switch {
 		case node.IsDir:

@@ -23,18 +23,29 @@ type DoctorOptions struct {
 type Diagnosis struct {
 	FormatVersion int `json:"format_version"`
 
-	Links     []Link            `json:"links"`          // from the driver to the program; each name comes at least once
+	Links     []ChainLink       `json:"links"`          // from the driver to the program; each name comes at least once
 	Targets   []string          `json:"targets"`        // of the GPUs that the install and the program were judged for
 	ROCm      string            `json:"rocm,omitempty"` // the install that was looked at
 	Libraries map[string]string `json:"libraries"`      // where each of the program's is found, or ""
 }
 
-// A Link is one finding about a step from the driver to the program.
-type Link struct {
-	Name   string `json:"name"`  // driver, access, variables, install, libraries or gpu-code
-	State  string `json:"state"` // ok, warning, broken or unknown
-	Text   string `json:"text"`
-	Remedy string `json:"remedy,omitempty"`
+// A LinkState says whether a link holds.
+type LinkState string
+
+// The states.
+const (
+	LinkOK      = LinkState(doctor.OK)
+	LinkWarning = LinkState(doctor.Warning)
+	LinkBroken  = LinkState(doctor.Broken)
+	LinkUnknown = LinkState(doctor.Unknown) // it cannot be examined on this system
+)
+
+// A ChainLink is what was found of one link in the chain from the driver to the program.
+type ChainLink struct {
+	Name   string    `json:"name"` // driver, access, variables, install, libraries or gpu-code
+	State  LinkState `json:"state"`
+	Text   string    `json:"text"`
+	Remedy string    `json:"remedy,omitempty"`
 }
 
 // Doctor says why a program would not use the GPU, on this machine, for this user and
@@ -56,7 +67,7 @@ func Doctor(ctx context.Context, opts DoctorOptions) (Diagnosis, error) {
 	var firstRemedy string
 	for _, link := range chain.Links {
 		for _, f := range link.Findings {
-			d.Links = append(d.Links, Link{Name: link.Name, State: string(f.State), Text: f.Text, Remedy: f.Remedy})
+			d.Links = append(d.Links, ChainLink{Name: link.Name, State: LinkState(f.State), Text: f.Text, Remedy: f.Remedy})
 			if f.State == doctor.Broken {
 				broken, firstRemedy = append(broken, link.Name), cmp.Or(firstRemedy, f.Remedy)
 			}

@@ -29,7 +29,7 @@ func announce(j *job, old *install.Receipt, version string) {
 		if old.Options.Only != nil {
 			flags = "--only " + strings.Join(old.Options.Only, ",") + " " + flags
 		}
-		j.note(fmt.Sprintf("this replaces the install of %s for %s, made with %s", cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), flags))
+		j.note(fmt.Sprintf("until now, this install was of %s for %s, made with %s", cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), flags))
 	}
 	if j.upgrade != nil && release.IsOlder(version, old.Version) {
 		j.warn(fmt.Sprintf("%s will go back from %s to the older %s", j.opts.Directory, old.Version, version))

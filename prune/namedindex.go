@@ -92,10 +92,12 @@ func (x *namedIndex) find(ctx context.Context, in *input) error {
 	case found.err == nil, x.isLocal && errors.Is(found.err, fs.ErrNotExist):
 		x.stored, x.mayWrite = found.index, x.isLocal
 	case x.isShelf && fetch.IsMissing(found.err):
-		j.note("the shelf has no " + x.name)
+		j.note("the shelf has no " + x.name + "; going on without an index")
 	case x.isLocal && errors.Is(found.err, archive.ErrIndexDamaged):
 		j.warn(fmt.Sprintf("the index %s is damaged, and will be written anew", x.name))
 		x.mayWrite = true
+	case !x.isLocal && !x.isShelf:
+		j.warn(fmt.Sprintf("cannot use %s as an index: %v; going on without. If it is a shelf, end it with /", x.name, fault.Bare(found.err)))
 	default:
 		j.warn(fmt.Sprintf("cannot use %s as an index: %v; leaving it alone, and going on without", x.name, fault.Bare(found.err)))
 	}
@@ -157,6 +159,7 @@ func (x *namedIndex) explainMisfit(err error, in *input) {
 	switch {
 	case in.isStream:
 		j.warn("an index cannot spare any of a stream; give SOURCE as a file or URL")
+	case fetch.IsMissing(err): // the reading will say so
 	case !errors.Is(err, archive.ErrIndexMismatch):
 		j.warn("the server does not serve byte ranges, so the index is of no use; reading the whole tarball")
 	case x.isLocal:
@@ -166,8 +169,8 @@ func (x *namedIndex) explainMisfit(err error, in *input) {
 	}
 }
 
-// create makes sure that the index can be written, before the long reading. Only a run that
-// is for nothing else fails for a shelf.
+// create makes sure that the index can be written, before the long reading. A shelf that
+// cannot be written fails only a dry run, whose purpose is the index.
 func (x *namedIndex) create(ctx context.Context) (err error) {
 	if !x.mayWrite {
 		return nil

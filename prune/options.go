@@ -76,7 +76,7 @@ type Options struct {
 
 	Threads      int           // zero means the CPUs that the process may use
 	Connections  int           // zero means one, and up to 16 if that proves slow
-	Retries      int           // failures in a row to survive; negative means none, and zero 6, or any for five minutes once bytes have come
+	Retries      int           // failures in a row to survive; negative means none; zero means 6, or five minutes' worth once bytes have come
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
 	LimitRate    int64         // bytes a second over all connections; zero means any
 	Header       http.Header   // sent to the source's host, and to no other

@@ -123,13 +123,13 @@ func repeatableSource(source string) install.Name {
 	return install.Name(repeatablePlace(source))
 }
 
-// repeatablePlace returns "" for a URL that needs its secrets.
+// repeatablePlace returns "" for a URL that is malformed, or needs its secrets.
 func repeatablePlace(place string) string {
 	address, err := fetch.ParseURL(place)
 	switch {
-	case err != nil:
+	case !fetch.IsURL(place):
 		return repeatablePath(place)
-	case address.User != nil || address.RawQuery != "":
+	case err != nil, address.User != nil || address.RawQuery != "":
 		return ""
 	}
 	return fetch.Redact(address)

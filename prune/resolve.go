@@ -91,6 +91,11 @@ func checkOptions(o *Options) error {
 		return fault.Usage("--%s applies only when SOURCE is a release", []string{"mirror", "platform", "tarball", "max-age"}[i]).
 			WithHint("leave it out, or name a release, such as stable or nightly")
 	}
+	for _, place := range []string{o.Source, o.Index} {
+		if _, err := fetch.ParseURL(place); err != nil && fetch.IsURL(place) {
+			return err
+		}
+	}
 	if err := fetch.CheckHeader(o.Header); err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ type localEntry struct {
 // findLocally returns a wanted entry if it need not be fetched.
 func (c *copier) findLocally(ctx context.Context, info archive.Info) (e localEntry, ok bool, err error) {
 	switch {
-	case !c.ends.hasDirectory(), info.Digest == archive.Digest{}, info.Kind == archive.Special, info.Kind == archive.Metadata:
+	case !c.ends.hasDirectory(), info.ContentHash == archive.ContentHash{}, info.Kind == archive.Special, info.Kind == archive.Metadata:
 		return localEntry{}, false, nil
 	case info.Size == 0:
 		return localEntry{Header: c.reuse.index.Header(info)}, true, nil
@@ -64,7 +64,7 @@ func (c *copier) claim(ctx context.Context, info archive.Info, name string) (e l
 
 // noteDropped remembers a file of the index that is not wanted under its own name.
 func (c *copier) noteDropped(info archive.Info) {
-	if c.ends.install() != nil && info.Size > 0 && info.Digest != (archive.Digest{}) {
+	if c.ends.install() != nil && info.Size > 0 && info.ContentHash != (archive.ContentHash{}) {
 		c.reuse.dropped[info.Offset] = info
 	}
 }
@@ -92,7 +92,7 @@ func (c *copier) putLocal(e localEntry) error {
 	case e.file.IsCopy:
 		return c.putCopy(e)
 	}
-	return c.ends.install().Stage.Adopt(e.Header, e.file.Existing)
+	return c.ends.install().Stage.Adopt(e.Header, e.file.ExistingFile)
 }
 
 func (c *copier) putCopy(e localEntry) error {

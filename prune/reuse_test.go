@@ -21,6 +21,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/bundle"
 )
 
 const fileSize = 600_000
@@ -260,5 +261,26 @@ func TestACancelledRunLeavesItsDownloadOnlyIfAsked(t *testing.T) {
 		if _, report := mustRun(t, nil, opts); (report.InputBytes < 14*megabyte) != keeps || (report.ReusedBytes > 16*megabyte) != keeps {
 			t.Errorf("keeping %v: the next run read %d bytes and reused %d", keeps, report.InputBytes, report.ReusedBytes)
 		}
+	}
+}
+
+func TestACancelAfterTheLastByteKeepsTheDownload(t *testing.T) {
+	source := save(t, sample.StoredGzip(withKernel(kept(0, sample.Noise(0, 9*megabyte)), kept(1, sample.Noise(1, megabyte)))))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	opts := prune.Options{Source: source, Targets: []string{"gfx1151"}, Directory: filepath.Join(t.TempDir(), "rocm"), KeepStopped: true, Index: t.TempDir()}
+	opts.OnMessage = func(m prune.Message) {
+		if strings.HasPrefix(m.Text, "wrote the index") {
+			cancel()
+		}
+	}
+	if _, err := prune.Run(ctx, opts); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	_, err := bundle.Check(t.Context(), opts.Directory, bundle.CheckOptions{})
+	wantError(t, err, "is unfinished")
+	opts.Index = ""
+	if _, report := mustRun(t, nil, opts); report.InputBytes > megabyte {
+		t.Errorf("the next run read %d bytes", report.InputBytes)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// A shelf is a directory or a URL with the index of each tarball under the name of that.
+// A shelf is a directory or URL that holds NAME.index for each tarball NAME.
 const indexSuffix = ".index"
 
 // isShelf reports whether a value of --index is one, and not a single index.
@@ -30,7 +30,7 @@ func onShelf(shelf, tarball string) string {
 		return ""
 	}
 	if u, err := fetch.ParseURL(shelf); err == nil {
-		return u.JoinPath(url.PathEscape(tarball + indexSuffix)).String()
+		return u.JoinPath(strings.ReplaceAll(url.PathEscape(tarball+indexSuffix), "+", "%2B")).String() // S3 takes a bare + for a blank
 	}
 	return filepath.Join(shelf, tarball+indexSuffix)
 }

@@ -1,6 +1,9 @@
 package prune_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -100,4 +103,40 @@ func TestAShelfThatCannotBeWrittenStopsOnlyTheRunThatIsForIt(t *testing.T) {
 	opts.DryRun = true
 	_, _, err := run(nil, opts)
 	wantError(t, err, "cannot write")
+}
+
+func TestAShelfChoosesMultiarchOnlyWithRanges(t *testing.T) {
+	const version = "7.15.0.dev0+abc123"
+	m, shelf := startMirror(t), t.TempDir()
+	m.publish(version, numberedRelease(0, "./"))
+	m.files.Store(tarballName("gfx1151", version), smallRelease("a=1"))
+	stock(t, m, version, shelf)
+	likeS3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name, _ := url.QueryUnescape(r.RequestURI) // which makes a blank of a bare +
+		http.ServeFile(w, r, filepath.Join(shelf, name))
+	}))
+	defer likeS3.Close()
+	withoutRanges := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Del("Range")
+		m.ServeHTTP(w, r)
+	}))
+	defer withoutRanges.Close()
+	for mirror, family := range map[string]string{m.URL: "multiarch", withoutRanges.URL: "gfx1151"} {
+		opts := m.options(version, t.TempDir())
+		opts.Mirror, opts.Index = mirror, likeS3.URL+"/"
+		if _, report := mustRun(t, nil, opts); !strings.Contains(report.Source, family) || report.Indexed != (family == "multiarch") {
+			t.Errorf("it took %s and not %s; indexed: %v", report.Source, family, report.Indexed)
+		}
+	}
+}
+
+func TestAMissingTarballIsNotBlamedOnRanges(t *testing.T) {
+	m, shelf := startMirror(t), t.TempDir()
+	m.publish("10.0.0", numberedRelease(0, "./"))
+	source := stock(t, m, "stable", shelf).Source
+	m.files.Clear()
+	_, report, err := run(nil, prune.Options{Source: source, Index: shelf})
+	if wantError(t, err, "404"); hasWarning(report, "ranges") {
+		t.Errorf("the warnings are %q", report.Warnings)
+	}
 }

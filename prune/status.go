@@ -34,8 +34,8 @@ type Installation struct {
 
 	Size Tally `json:"size"`
 
-	Previous   string `json:"previous_version,omitempty"` // that was installed before this one
-	Unverified bool   `json:"unverified"`                 // no checksum has covered the files, as after Seek
+	PreviousVersion string `json:"previous_version,omitempty"` // that was installed before this one
+	Unverified      bool   `json:"unverified"`                 // no checksum has covered the files, as after Seek
 
 	// Stopped is the download that a run has left unfinished, or nil.
 	Stopped *StoppedDownload `json:"stopped_download,omitempty"`
@@ -72,7 +72,7 @@ func Status(dir string) (Installation, error) {
 		FormatVersion: reportVersion, Version: r.Version, Source: r.Source, InputSHA256: r.SHA256,
 		Targets: slices.Concat([]string{}, o.Targets), Kpack: Kpack(o.Kpack), Profile: o.Profile, Only: o.Only, Keep: o.Keep, Drop: o.Drop,
 		StripComponents: o.StripComponents, Prefix: o.Prefix, Seek: r.Request.Seek, Index: string(r.Request.Index),
-		Size: tally(receipt.Files), Previous: r.Previous, Unverified: r.Unverified, Interrupted: interrupted,
+		Size: tally(receipt.Files), PreviousVersion: r.Previous, Unverified: r.Unverified, Interrupted: interrupted,
 	}
 	if receipt.Request != nil && release.IsSpec(string(r.Request.Source)) {
 		status.Release = string(r.Request.Source)
@@ -92,10 +92,10 @@ func tally(files []install.File) (total Tally) {
 
 // A Removal is what [Remove] did. Its paths are relative to the directory.
 type Removal struct {
-	Removed Tally    // files and links
-	Changed []string // files of the install that stay, since they are no longer as they were
-	Foreign []string // what stays because it was never part of the install
-	Staged  int64    // bytes that a stopped download had left, and that are gone too
+	Removed       Tally    // files and links
+	Changed       []string // files of the install that stay, since they are no longer as they were
+	Foreign       []string // what stays because it was never part of the install
+	DownloadBytes int64    // that a stopped download had left, and that are gone too
 }
 
 // Remove deletes what the receipt in dir lists and is unchanged, any stopped download,
@@ -106,5 +106,5 @@ func Remove(ctx context.Context, dir string, onWarning func(string)) (Removal, e
 	if err != nil {
 		return Removal{}, setup.Explain(ctx, err)
 	}
-	return Removal{Removed: tally(removal.Removed), Changed: removal.Changed, Foreign: removal.Foreign, Staged: removal.Staged}, nil
+	return Removal{Removed: tally(removal.Removed), Changed: removal.Changed, Foreign: removal.Foreign, DownloadBytes: removal.Staged}, nil
 }

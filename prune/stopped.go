@@ -33,6 +33,8 @@ func (c *copier) keepIfStopped(ctx context.Context, r *reading, err error) bool 
 		}
 		c.warn(fmt.Sprintf("%s of the download is kept: the same command goes on from there, and %s", size(spared), free))
 		return true
+	case in != nil && read.BytesRead > 0 && read.BytesRead < worthKeeping && c.ends.input.isRemote && ctx.Err() != nil:
+		c.note("under 8 MiB was fetched, which is not kept")
 	case read.BytesRead >= worthKeeping && c.ends.input.isRemote && ctx.Err() != nil:
 		c.note("nothing is kept: only a run with -C and without --seek can go on later, and its server must have ranges")
 	}

@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -28,7 +31,7 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 	// An integrated GPU without a tarball of its own is not worth the multiarch one.
 	var dispensable []string
 	if j.opts.Tarball == "" {
-		dispensable = j.rules.Dispensable(j.filter.Policy().Selection, found.Tarballs)
+		dispensable = setup.Dispensable(j.rules, j.filter.Policy().Selection, found.Tarballs)
 	}
 	usable, err := usableTargets(j, func(target string) bool {
 		return (isKnown(target) || tarballFor(j.rules, found, target) != "") && !slices.Contains(dispensable, target)
@@ -46,9 +49,14 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
+	isByIndex := false
 	if indexed != "" {
-		if found, err = findRelease(ctx, j, indexed, usable, nil); err != nil {
+		larger, err := findRelease(ctx, j, indexed, usable, nil)
+		if err != nil {
 			return nil, err
+		}
+		if e.hasRanges(ctx, larger) {
+			found, isByIndex = larger, true
 		}
 	}
 
@@ -65,7 +73,7 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 	} else {
 		j.note(fmt.Sprintf("%s is %s: %s", spec, found.Version, found.URL))
 	}
-	if indexed != "" {
+	if isByIndex {
 		j.note(fmt.Sprintf("the %s tarball costs the least, since there is an index of it", indexed))
 	} else if j.opts.Tarball == "" {
 		explainTarball(j, found, usable)
@@ -73,12 +81,26 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 	return in, nil
 }
 
-// indexedTarball returns another tarball of the release that costs less than the smallest,
-// since only that has an index. It returns "" if there is none.
+// hasRanges reports whether parts of a tarball can be fetched, without which its index is of no use.
+func (e *ends) hasRanges(ctx context.Context, tarball release.Release) bool {
+	in, err := e.openURL(tarball.Download, tarball.Listing)
+	if err != nil {
+		return false
+	}
+	defer in.source.Close()
+	probe, err := in.source.(archive.RangeSource).Probe(ctx)
+	return err == nil && probe.HasRanges
+}
+
+// indexedTarball returns a larger tarball that is cheaper to fetch because it has an index, or "".
 func (e *ends) indexedTarball(ctx context.Context, found release.Release, targets []string) (string, error) {
 	j := e.job
+	address, err := fetch.ParseURL(found.Download)
+	if err != nil {
+		return "", err
+	}
 	fileName := func(tarball string) string {
-		return strings.Replace(path.Base(found.URL), "-"+found.Tarball+"-", "-"+tarball+"-", 1)
+		return strings.Replace(path.Base(address.Path), "-"+found.Tarball+"-", "-"+tarball+"-", 1)
 	}
 	isKept := func(tarball string) bool { return e.old.HasIndexOf(j.opts.Directory, fileName(tarball)) }
 	if j.opts.Tarball != "" || j.isPlain || found.Tarball == multiarch || isKept(found.Tarball) {

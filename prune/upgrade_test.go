@@ -38,7 +38,7 @@ func TestAnUpgradeRepeatsEveryOption(t *testing.T) {
 	mustRun(t, nil, opts)
 	sameTree(t, snapshot(t, dir), snapshot(t, opts.Directory))
 	got, want := statusOf(t, dir), statusOf(t, opts.Directory)
-	want.Previous = "10.1.0"
+	want.PreviousVersion = "10.1.0"
 	if !reflect.DeepEqual(got, want) || !got.Seek || got.Index != shelf {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -128,7 +128,7 @@ func TestGoingBackGetsAWarning(t *testing.T) {
 	mustRun(t, nil, m.options("stable", dir))
 	m.files.Clear()
 	m.publish("10.9.0", smallRelease("a=1"))
-	if report := upgrade(t, dir, nil); !hasWarning(report, "go back from 10.10.0 to the older 10.9.0") || statusOf(t, dir).Previous != "10.10.0" {
+	if report := upgrade(t, dir, nil); !hasWarning(report, "go back from 10.10.0 to the older 10.9.0") || statusOf(t, dir).PreviousVersion != "10.10.0" {
 		t.Errorf("the warnings are %q", report.Warnings)
 	}
 	m.publish("10.11.0", smallRelease("a=3"))
@@ -136,7 +136,7 @@ func TestGoingBackGetsAWarning(t *testing.T) {
 		t.Errorf("the warnings are %q", report.Warnings)
 	}
 	upgrade(t, dir, func(o *prune.UpgradeOptions) { o.Profile = "runtime" })
-	if previous := statusOf(t, dir).Previous; previous != "10.9.0" {
+	if previous := statusOf(t, dir).PreviousVersion; previous != "10.9.0" {
 		t.Errorf("the version before is %q", previous)
 	}
 }
@@ -209,4 +209,21 @@ func TestTheInstallsOfEveryReleaseLiveOn(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAPinnedDigestStoresNoMistypedPlace(t *testing.T) {
+	opts := prune.Options{Source: save(t, smallRelease("a=1")), Directory: t.TempDir(), Digests: true}
+	_, report := mustRun(t, nil, opts)
+	opts.SHA256 = report.InputSHA256
+	const malformed = "http://user:pass/word@127.0.0.1:1/x/"
+	for _, places := range [][2]string{{malformed, ""}, {opts.Source, malformed}} {
+		wrong := opts
+		wrong.Source, wrong.Index = places[0], places[1]
+		if _, _, err := run(nil, wrong); !errors.Is(err, prune.ErrUsage) || strings.Contains(err.Error(), "word@") {
+			t.Errorf("%q: got %v", places, err)
+		}
+	}
+	opts.Source += ".typo"
+	mustRun(t, nil, opts)
+	upgrade(t, opts.Directory, func(o *prune.UpgradeOptions) { o.Kpack = prune.KpackKeep })
 }

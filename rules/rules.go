@@ -118,31 +118,6 @@ func (r *Rules) TarballHas(family, target string) bool {
 	return target != "" && stem == target[:len(target)-1]+"x"
 }
 
-// Dispensable returns those targets of a selection that are not worth the multiarch
-// tarball, given the names of a release's tarballs. They are integrated GPUs that were
-// only detected and have no family tarball, where another tarball has all the rest.
-func (r *Rules) Dispensable(s *Selection, tarballs []string) (targets []string) {
-	isPublished := func(targets ...string) bool {
-		return slices.ContainsFunc(tarballs, func(family string) bool {
-			return !slices.ContainsFunc(targets, func(target string) bool { return !r.TarballHas(family, target) })
-		})
-	}
-	var rest []string
-	for _, request := range s.Requests {
-		switch {
-		case request.Detected && slices.Contains(r.Unbuilt, request.Name):
-		case request.Detected && slices.Contains(r.Families["igpu-all"], request.Name) && !isPublished(request.Name):
-			targets = append(targets, request.Name)
-		default:
-			rest = append(rest, request.Members...)
-		}
-	}
-	if len(rest) == 0 || !isPublished(rest...) {
-		return nil
-	}
-	return targets
-}
-
 // displayFamily restores the capital in a name such as gfx110X-all.
 func displayFamily(name string) string { return strings.Replace(name, "x-", "X-", 1) }
 

@@ -175,6 +175,7 @@ func TestRebundle(t *testing.T) {
 		{"uploaded", "mv out sent; cp -rL sent out; chmod -x out/run; rmdir out/empty; " + same, 0, "is a link again: librocblas.so.5\n|executable again: run\n"},
 		{"signed", "echo signed >>out/run; echo >out/run.sig; " + again + unpack + "; cmp out/run new/run; ls new/run.sig", 0, "changed since it was bundled: run\n|added since it was bundled: run.sig\n"},
 		{"signed as copies", "mv out sent; cp -rL sent out; echo a >>out/librocblas.so.5; echo b >>out/librocblas.so.5.1; " + again + unpack + "; cmp {out,new}/librocblas.so.5", 0, "stays a copy since it differs: librocblas.so.5\n"},
+		{"a signed file, for check", "echo more >>out/run; rocm-prune check out", 3, `"rocm-prune rebundle" lists it anew`},
 		{"a changed kernel", "echo more >>out/.kpack/blas_lib_gfx1030.kpack; " + again, 0, "warning: .kpack/blas_lib_gfx1030.kpack has changed"},
 		{"lost packs", "rm -r out/.kpack; " + again, 3, ".kpack/blas_lib_gfx1030.kpack is missing"},
 		{"a lost link", "rm out/librocblas.so.5; " + again, 3, "librocblas.so.5 is missing"},

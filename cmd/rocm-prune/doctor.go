@@ -49,10 +49,10 @@ It changes nothing, and does not run PROGRAM. If a link is broken, it says how t
 	return command
 }
 
-func printChain(links []prune.Link) error {
+func printChain(links []prune.ChainLink) error {
 	var rows [][]string
 	for _, link := range links {
-		rows = append(rows, []string{link.State, link.Name, link.Text})
+		rows = append(rows, []string{string(link.State), link.Name, link.Text})
 		if link.Remedy != "" {
 			rows = append(rows, []string{"", "", "-> " + link.Remedy})
 		}

@@ -32,16 +32,19 @@ a fault. With -t, the kernels and packs of the other GPUs are left out.`,
 
 // showDifferences names each path that was not as the bundle's list has it.
 func (call *bundleCall) showDifferences(differences []bundle.Difference) {
-	paths := map[string][]string{}
+	paths := map[bundle.DifferenceKind][]string{}
 	for _, d := range differences {
 		paths[d.What] = append(paths[d.What], d.Path)
 	}
-	for _, kind := range []struct{ what, words string }{
-		{"changed", "changed since it was bundled"},
-		{"added", "added since it was bundled"},
-		{"copy", "was a link, and stays a copy since it differs"},
-		{"relinked", "had become a copy, and is a link again"},
-		{"mode", "executable again"},
+	for _, kind := range []struct {
+		what  bundle.DifferenceKind
+		words string
+	}{
+		{bundle.DifferenceChanged, "changed since it was bundled"},
+		{bundle.DifferenceAdded, "added since it was bundled"},
+		{bundle.DifferenceCopy, "was a link, and stays a copy since it differs"},
+		{bundle.DifferenceRelinked, "had become a copy, and is a link again"},
+		{bundle.DifferenceMode, "executable again"},
 	} {
 		if len(paths[kind.what]) > 0 {
 			call.console.note(kind.words + ": " + call.someOf(paths[kind.what]))

@@ -56,8 +56,9 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	if o.OutputFile != "" && !o.DryRun {
 		c.notef("wrote %s (%s)", o.OutputFile, size(r.OutputBytes))
 	}
+	onlyWritesIndex := o.DryRun && o.Index != ""
 	hasPacks := slices.ContainsFunc(r.Parts, func(p prune.Part) bool { return p.Store == rules.PackStore })
-	if r.Kpack == prune.KpackDrop && len(r.Targets) > 0 {
+	if r.Kpack == prune.KpackDrop && len(r.Targets) > 0 && !onlyWritesIndex {
 		c.note("the .kpack files are dropped, and with them most GPU code of ROCm's libraries; llama.cpp needs --only blas or --kpack blas, and --kpack keep keeps all")
 	}
 	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate && o.Kpack != "" {

@@ -144,7 +144,7 @@ func (d *draft) noteOpenedNames() {
 func (d *draft) warnOfChangedKernels(differences []Difference) {
 	for _, difference := range differences {
 		name := difference.Path
-		if difference.What == differenceChanged && d.tree.At(name) != nil && d.classOf(name).Store != "" && d.loader.Behind(name) == nil {
+		if difference.What == DifferenceChanged && d.tree.At(name) != nil && d.classOf(name).Store != "" && d.loader.Behind(name) == nil {
 			d.warn(name + " has changed, although it is GPU code or its index; if that was not meant, take " + path.Base(name) + " from the first bundle")
 		}
 	}

@@ -92,20 +92,20 @@ type Patch struct {
 
 // A Difference is a path of an unpacked bundle that was not as its list has it.
 type Difference struct {
-	Path string `json:"path"`
-
-	// What is "changed", "added", "copy" for a link that became a file of its own,
-	// "relinked" for a plain copy that is a link again, or "mode" for a file that is
-	// executable again.
-	What string `json:"what"`
+	Path string         `json:"path"`
+	What DifferenceKind `json:"what"`
 }
 
+// A DifferenceKind says how a path differed. More kinds may be added.
+type DifferenceKind string
+
+// The kinds of difference.
 const (
-	differenceChanged  = "changed"
-	differenceAdded    = "added"
-	differenceCopy     = "copy"
-	differenceRelinked = "relinked"
-	differenceMode     = "mode"
+	DifferenceChanged  DifferenceKind = "changed"
+	DifferenceAdded    DifferenceKind = "added"
+	DifferenceCopy     DifferenceKind = "copy"     // a link has become a file of its own
+	DifferenceRelinked DifferenceKind = "relinked" // a plain copy is a link again
+	DifferenceMode     DifferenceKind = "mode"     // a file is executable again
 )
 
 func floorOf(f check.Floor) Floor { return Floor{f.Version.String(), f.Path} }

@@ -49,23 +49,24 @@ func (u *unpacked) compare(ctx context.Context) (differences []Difference, err e
 	restored := map[string]bool{} // what lies where a link was, and is a link again
 	for i, f := range u.list.Files {
 		name := string(f.Path)
-		node, what := u.found.At(name), ""
+		node := u.found.At(name)
+		var what DifferenceKind
 		switch {
 		case f.Type == install.Directory && (node == nil || node.IsDir):
 		case node == nil, f.Type == install.Regular && node.IsDir:
 			u.lost = append(u.lost, f)
 		case f.Type == install.Symlink && node.Link == "" && u.isPlainCopy(name):
-			what = differenceRelinked
+			what = DifferenceRelinked
 			u.asListed.Add(name, &tree.Node{Link: string(f.Link)})
 			for _, below := range u.namesBelow(name) {
 				restored[below] = true
 			}
 		case f.Type == install.Symlink && node.Link == "":
-			what = differenceCopy
+			what = DifferenceCopy
 		case errors.Is(results[i], install.ErrMode):
-			what = differenceMode
+			what = DifferenceMode
 		case results[i] != nil:
-			what = differenceChanged
+			what = DifferenceChanged
 		}
 		if what != "" {
 			differences = append(differences, Difference{name, what})
@@ -78,7 +79,7 @@ func (u *unpacked) compare(ctx context.Context) (differences []Difference, err e
 		node := u.withListedMode(name)
 		u.asListed.Add(name, node)
 		if _, listed := u.listed.Resolve(name); listed == nil && !node.IsDir {
-			differences = append(differences, Difference{name, differenceAdded})
+			differences = append(differences, Difference{name, DifferenceAdded})
 		}
 	}
 	u.restoreEmptyDirectories()

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
 // choose picks among the tarballs of one version.
@@ -14,7 +16,7 @@ func (q *query) choose(tarballs []tarball) (r candidate, suits bool) {
 	}
 	var dispensable []string
 	if q.Selection != nil {
-		dispensable = q.Rules.Dispensable(q.Selection, r.Families)
+		dispensable = setup.Dispensable(q.Rules, q.Selection, r.Families)
 	}
 	best := 0
 	for _, t := range tarballs {

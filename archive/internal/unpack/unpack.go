@@ -76,7 +76,7 @@ type Existing struct {
 // Adopt takes a file that exists for an entry. It is moved into the tree, unless it stays.
 func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing) error {
 	if e.Kind != tarstream.File {
-		return fault.Usage("cannot adopt a file for %s, which is none", e.Name)
+		return fault.Usage("cannot adopt a file for %s, which is not a regular file", e.Name)
 	}
 	return u.put(e, func(it *item) error {
 		it.Size, it.CRC32 = e.Size, file.CRC32

@@ -130,7 +130,11 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 			c.warn(Finding{Path: name, Problem: difference.Error()}) // a library, or a file for Windows, does not mind
 		} else if difference != nil {
 			c.explained[name], c.explained[path.Base(name)] = true, true
-			c.fault(Finding{Path: name, Problem: difference.Error()})
+			f := Finding{Path: name, Problem: difference.Error()}
+			if c.IsBundle && !errors.Is(difference, install.ErrMissing) {
+				f.Remedy = `if it was signed or changed on purpose, "rocm-prune rebundle" lists it anew; otherwise bundle it again`
+			}
+			c.fault(f)
 		}
 	}
 	return err

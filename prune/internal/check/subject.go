@@ -28,7 +28,9 @@ type Subject struct {
 // Open reads a directory and its receipt.
 func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	t, err := tree.Read(dir)
-	if err != nil {
+	if err != nil && install.Unfinished(dir) != nil {
+		return nil, fault.Unfit("the download of %s is unfinished", dir).WithHint("run the same command again, which goes on with it")
+	} else if err != nil {
 		return nil, err
 	}
 	dir, err = osfile.Absolute(dir)

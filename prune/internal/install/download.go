@@ -15,7 +15,7 @@ import (
 // What a stopped download leaves needs no list of the files that are complete. The next run
 // takes them by their content, so one that is cut off or changed matches nothing.
 
-// downloadNames returns all in a workspace that serves the next run.
+// downloadNames returns the workspace entries that the next run resumes from.
 func downloadNames() []string { return []string{stageName, spareName, indexName, downloadName} }
 
 func (in *Install) namesToKeep() []string {

@@ -145,7 +145,7 @@ func Latest(dir string) (r *Receipt, interrupted bool, err error) {
 			return r, name == JournalPath, nil
 		}
 	}
-	return nil, false, fault.Usage("%s is not an install of rocm-prune: it has no receipt", dir).
+	return nil, false, fault.Usage("%s is not an install of rocm-prune: it has no receipt, and no stopped download", dir).
 		WithHint("name the directory that was given to -C").Matching(ErrNoReceipt)
 }
 

@@ -20,16 +20,16 @@ import (
 // A Stock is the files that need not be fetched: those of the install, and the spares of a
 // stopped download. Each is known by its content as it is now.
 type Stock struct {
-	installed map[string]*stocked         // by path in the install
-	copyable  map[archive.Digest]*stocked // one of those for each content
-	spares    map[archive.Digest][]*stocked
+	installed map[string]*stocked              // by path in the install
+	copyable  map[archive.ContentHash]*stocked // one of those for each content
+	spares    map[archive.ContentHash][]*stocked
 	claimed   map[tree.FileID]bool // installed files with several names
 }
 
 type stocked struct {
 	*tree.Node
 	name      string // in the install; empty for a spare
-	digest    archive.Digest
+	digest    archive.ContentHash
 	crc32     uint32
 	isClaimed bool
 }
@@ -50,7 +50,7 @@ func ReadStock(ctx context.Context, dir string, r *Receipt) (*Stock, error) {
 		})
 	}
 	_ = group.Wait() // a file that cannot be read has no digest
-	s := &Stock{map[string]*stocked{}, map[archive.Digest]*stocked{}, map[archive.Digest][]*stocked{}, map[tree.FileID]bool{}}
+	s := &Stock{map[string]*stocked{}, map[archive.ContentHash]*stocked{}, map[archive.ContentHash][]*stocked{}, map[tree.FileID]bool{}}
 	for _, f := range files {
 		if f.name == "" {
 			s.spares[f.digest] = append(s.spares[f.digest], f)
@@ -89,28 +89,28 @@ func (f *stocked) read(ctx context.Context) {
 	}
 	defer file.Close()
 	sum := crc32.NewIEEE()
-	if digest, err := archive.DigestOf(io.TeeReader(file, sum)); err == nil {
+	if digest, err := archive.HashContent(io.TeeReader(file, sum)); err == nil {
 		f.digest, f.crc32 = digest, sum.Sum32()
 	}
 }
 
 // A Reuse is how a file on disk serves for an entry.
 type Reuse struct {
-	archive.Existing
+	archive.ExistingFile
 	IsCopy bool // it is installed under another name, and must not change there
 }
 
 // Claim finds a file with the digest of an entry, whose name is the one that it is staged under.
 func (s *Stock) Claim(h archive.Header) (reuse Reuse, ok bool) {
-	if f := s.atItsPlace(archive.Clean(h.Name)); f != nil && f.digest == h.Digest && s.claimInPlace(f, h) {
-		return Reuse{Existing: archive.Existing{Path: f.Disk, CRC32: f.crc32, Stays: true}}, true
+	if f := s.atItsPlace(archive.Clean(h.Name)); f != nil && f.digest == h.ContentHash && s.claimInPlace(f, h) {
+		return Reuse{ExistingFile: archive.ExistingFile{Path: f.Disk, CRC32: f.crc32, Stays: true}}, true
 	}
-	if spares := s.spares[h.Digest]; len(spares) > 0 {
-		s.spares[h.Digest] = spares[1:]
-		return Reuse{Existing: archive.Existing{Path: spares[0].Disk, CRC32: spares[0].crc32}}, true
+	if spares := s.spares[h.ContentHash]; len(spares) > 0 {
+		s.spares[h.ContentHash] = spares[1:]
+		return Reuse{ExistingFile: archive.ExistingFile{Path: spares[0].Disk, CRC32: spares[0].crc32}}, true
 	}
-	if f := s.copyable[h.Digest]; f != nil {
-		return Reuse{Existing: archive.Existing{Path: f.Disk, CRC32: f.crc32}, IsCopy: true}, true
+	if f := s.copyable[h.ContentHash]; f != nil {
+		return Reuse{ExistingFile: archive.ExistingFile{Path: f.Disk, CRC32: f.crc32}, IsCopy: true}, true
 	}
 	return Reuse{}, false
 }
