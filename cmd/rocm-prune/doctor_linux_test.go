@@ -114,7 +114,7 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 		var lines []string
 		for _, link := range examine(t, run, tt.script, tt.args).Links {
 			if link.Name == tt.link {
-				lines = append(lines, strings.TrimSuffix(link.State+" "+link.Text+" -> "+link.Remedy, " -> "))
+				lines = append(lines, strings.TrimSuffix(string(link.State)+" "+link.Text+" -> "+link.Remedy, " -> "))
 			}
 		}
 		got := strings.Join(lines, "\n")
