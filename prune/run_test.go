@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -189,5 +190,12 @@ func TestOnlyATargetThatIsNewGetsAWarning(t *testing.T) {
 		if _, report := mustRun(t, withKernel(sample.Kernel(target)), prune.Options{}); hasWarning(report, target) != want {
 			t.Errorf("%s: the warnings are %q", target, report.Warnings)
 		}
+	}
+}
+
+func TestAllTargetsAreReportedByName(t *testing.T) {
+	_, report := mustRun(t, sample.Tar(sample.ROCm("gfx1100", "gfx1151")...), prune.Options{Targets: []string{"all"}})
+	if !slices.Equal(report.Targets, []string{"gfx1100", "gfx1151"}) {
+		t.Errorf("got %q", report.Targets)
 	}
 }

@@ -28,7 +28,7 @@ func (c *copier) trySeeking(ctx context.Context, opts archive.ReadOptions) (*rea
 	reader, err := archive.NewReader(ctx, c.ends.input.source, opts)
 	_, isRefused := errors.AsType[*archive.StatusError](err)
 	switch {
-	case errors.Is(err, archive.ErrCannotSeek), isRefused: // perhaps only ranges are
+	case errors.Is(err, archive.ErrCannotSeek), isRefused: // the server may refuse only range requests
 		c.note(err.Error() + "; reading all of it")
 		return nil, nil
 	case errors.Is(err, fetch.ErrChanged), errors.Is(err, archive.ErrNoRanges):

@@ -43,6 +43,7 @@ func TestRunPathsOfAnyProgram(t *testing.T) {
 	const opener = `build app/run "$(opens $1) int main() { return go(); }" "${@:2}"`
 	runTrials(t, smallROCm, []trial{
 		{"none", "build app/run \"$CALL\" rocm/lib/librocblas.so.5" + moved + "; readelf -d moved/run", 0, "run: run path  => $ORIGIN\n|(RUNPATH)"},
+		{"none, and data at its end", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; echo payload >>app/run" + moved + "; test $(tail -c8 moved/run) = payload", 0, ""},
 		{"none, in a zip", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; flat app --set-runpath -o a.zip; unzip -q a.zip -d z; rocm-prune check z; z/run", 0, ""},
 		{"none is needed", "app app/run rocm/lib/librocblas.so.5; cp /bin/true app; flat app --set-runpath --report - -C out", 0, `"patches": []`},
 		{
@@ -152,7 +153,7 @@ func TestWhatABundleTells(t *testing.T) {
 	runTrials(t, bundled, []trial{
 		{
 			"where it came from", `flat app -C b --report report; digest=$(sha256sum <in.tar | cut -c-64); version=$(rocm-prune --version | cut -d' ' -f2)
-			for file in report b/share/rocm-prune/bundle.json; do grep "$digest" $file; grep -F "\"rocm_prune_version\": \"$version\"" $file; grep '"tarball": ".*in.tar"' $file; done
+			for file in report b/share/rocm-prune/bundle.json; do grep "$digest" $file; grep -F "\"rocm_prune_version\": \"$version\"" $file; grep '"tarball": "in.tar"' $file; done
 			grep -A1 '"patched"' b/share/rocm-prune/bundle.json | grep librocblas; test ! -e b/hipblaslt/rocisa`, 0, "no licence file was found for: libhipblaslt.so.1\n",
 		},
 		{"a licence for all", "echo >rocm/LICENSE; flat app -C b --report - | grep -c without_licence", 1, "0\n"},
@@ -187,6 +188,8 @@ func TestRebundle(t *testing.T) {
 		{"as a zip, into itself", "cd out; for i in 1 2; do rocm-prune rebundle . -o a.zip; done; unzip -q a.zip -d ../z; cd ../z; ./run; rocm-prune check .; ls a.zip librocblas*", 2, "'a.zip': No such|\nlibrocblas.so.5\n"},
 		{"under its prefix", "flat app --prefix top/x -o first.tar; rm -r out; mkdir out; tar -xf first.tar -C out; " + same, 0, ""},
 		{"with a linked folder", "ln -s empty app/alias; echo >app/empty/f; flat app -o first.tar; tar -xf first.tar -C out; rm out/alias; cp -r out/{empty,alias}; " + same + "; rocm-prune rebundle out -o a.zip; unzip -l a.zip alias/f", 0, "link again: alias\n"},
+		{"over one of its files", "rocm-prune rebundle out --format tar -o out/run", 2, "the place of the bundle's own run"},
+		{"over one of its folders", "rocm-prune rebundle out --merge -C out/.kpack", 2, "the place of the bundle's own .kpack/"},
 		{"over itself", "rocm-prune rebundle out -C out", 2, "DIR and --directory are the same"},
 		{"no bundle", "rocm-prune rebundle rocm -o a.tar", 2, "is not an unpacked bundle"},
 		{"by the main job", "rocm-prune first.tar -t gfx1031 --kpack keep -C new; new/run; rocm-prune check new; rocm-prune rebundle new -o a.tar; find new -name '*gfx1030*' | wc -l", 0, "\n0\n"},

@@ -98,6 +98,10 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 		},
 		{"a library of the system", use + "app needy/server rocm/lib/librocblas.so.5 cuda/libcuda.so.1", "needy/server", "libraries", "broken .*libcuda.so.1 -> install the system's.*"},
 		{"another ROCm", other + use + "LD_LIBRARY_PATH=other/lib", "app/server", "libraries", "ok .*\nwarning it loads .*/other/lib/.*not from the install.*"},
+		{
+			"another ROCm, in two folders", other + use + "mkdir other/lib/sub; mv other/lib/librocblas* other/lib/sub; LD_LIBRARY_PATH=other/lib:other/lib/sub",
+			"app/server", "libraries", "ok .*\nwarning it loads .*not from the install.*",
+		},
 		{"two ROCms", other + use + "rm other/lib/librocblas*; LD_LIBRARY_PATH=other/lib:rocm/lib", "app/server", "libraries", "ok .*\nwarning it mixes two ROCms.*"},
 		{
 			"an older library", `echo 'v1 { *; };' >1.map; echo 'v2 { *; };' >2.map; lib new/librocblas.so.5 "$GO" -Wl,--version-script=2.map

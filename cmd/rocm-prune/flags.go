@@ -74,7 +74,7 @@ func mirror(flag string) string {
 }
 
 func addNetworkFlags(flags *pflag.FlagSet, o *prune.Options, headers *[]string) {
-	flags.Var(retries(&o.Retries), "retries", "network failures in a row to survive (default: 6, or any for five minutes once bytes have come)")
+	flags.Var(retries(&o.Retries), "retries", "network failures in a row to survive (default: 6; once the download has begun, any number for five minutes)")
 	flags.Var(duration(&o.StallTimeout), "stall-timeout", "reconnect after this much silence (default 30s)")
 	flags.VarP(list(headers, "HEADER"), "header", "H", "send 'Name: value' to the source's host; repeatable")
 }

@@ -155,7 +155,8 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if !call.upgrades {
 		o.Targets, call.targetsFrom = targetLists(o.Targets)
 	}
-	if o.Index == "" {
+	readsStdin := o.Source == "-" || o.Source == "" && !call.upgrades
+	if o.Index == "" && !readsStdin {
 		o.Index = indexFromEnvironment(o.Source)
 	}
 	o.KeepStopped = true

@@ -15,14 +15,14 @@ const growthPause = time.Second
 // down for all. So it lowers the limit to the requests that are still running. In
 // an outage those are refused in turn, and the last of them pauses the host.
 type host struct {
-	mu          sync.Mutex
-	most, limit int
-	running     int
-	started     int // counts requests, to tell whether one had company
-	pausedUntil time.Time
-	growAfter   time.Time
-	isWanted    bool          // a head has found all connections taken
-	released    chan struct{} // closed at the next release; nil while nobody waits for that
+	mu            sync.Mutex
+	most, limit   int
+	running       int
+	started       int // counts requests, to tell whether one had company
+	pausedUntil   time.Time
+	growAfter     time.Time
+	headIsWaiting bool          // a head has found all connections taken
+	released      chan struct{} // closed at the next release; nil while nobody waits for that
 }
 
 // A slot is the permission for one request.
@@ -37,7 +37,7 @@ func (h *host) acquire(isHead bool) (slot, bool) {
 	defer h.mu.Unlock()
 	isFull := h.running >= h.limit
 	if isHead {
-		h.isWanted = isFull
+		h.headIsWaiting = isFull
 	}
 	if isFull || time.Now().Before(h.pausedUntil) {
 		return slot{}, false
@@ -53,12 +53,12 @@ func (h *host) allowed() int {
 	return h.limit
 }
 
-// takeWish reports whether a head is waiting for a connection. The caller must then free one.
-func (h *host) takeWish() bool {
+// takeWaitingHead reports whether a head is waiting for a connection. The caller must then free one.
+func (h *host) takeWaitingHead() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	wasWanted := h.isWanted
-	h.isWanted = false
+	wasWanted := h.headIsWaiting
+	h.headIsWaiting = false
 	return wasWanted
 }
 

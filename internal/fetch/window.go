@@ -124,7 +124,7 @@ func (w *window) yieldToAHead() {
 		if p.attempt == nil || !p.attempt.isPaused {
 			continue
 		}
-		if w.host.takeWish() {
+		if w.host.takeWaitingHead() {
 			p.attempt.cancel()
 			p.attempt = nil
 		}

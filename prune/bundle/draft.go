@@ -90,8 +90,8 @@ func (d *draft) arrange(setRunPath bool) error {
 }
 
 // prove gives the draft the form that its output can hold, and checks it. Some run paths
-// go by way of ../lib or of a symlink, which is allowed for only if a library is out of
-// reach without.
+// go by way of ../lib or of a symlink, and those are repaired only if the check finds
+// an unreachable library.
 func (d *draft) prove(ctx context.Context, demands check.Options, hasLinks bool) (*check.Result, error) {
 	if !hasLinks {
 		d.replaceLinks()

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
@@ -16,7 +17,7 @@ import (
 
 // A Provenance tells where a bundle came from. Its list and its Report both have one.
 type Provenance struct {
-	Tarball       string `json:"tarball,omitempty"`        // ROCm's source, as its install's receipt has it
+	Tarball       string `json:"tarball,omitempty"`        // the URL or file name of ROCm's source
 	TarballSHA256 string `json:"tarball_sha256,omitempty"` // if that install computed it
 	ToolVersion   string `json:"rocm_prune_version"`
 }
@@ -24,6 +25,9 @@ type Provenance struct {
 // provenanceOf returns that of a bundle that takes from a ROCm tree, which may be a bundle itself.
 func provenanceOf(rocm *check.Subject, toolVersion string) Provenance {
 	p := Provenance{Tarball: rocm.Past.Source, TarballSHA256: rocm.Past.SHA256}
+	if p.Tarball != "" && !fetch.IsURL(p.Tarball) { // the builder's directories are nobody's business
+		p.Tarball = filepath.Base(p.Tarball)
+	}
 	if rocm.IsBundle {
 		p = Provenance{}
 		// The list has been read once. The first lists have none of these fields.

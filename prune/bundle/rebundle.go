@@ -39,6 +39,9 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 		return nil, err
 	}
 	u := newUnpacked(old, b.OutputFile+b.Directory)
+	if name := u.listedInOutput(); name != "" {
+		return nil, fault.Usage("the output would take the place of the bundle's own %s", name).WithHint("write it outside %s", dir)
+	}
 	b.report.Differences, err = u.compare(ctx)
 	if err != nil {
 		return nil, err

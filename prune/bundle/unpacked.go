@@ -35,6 +35,21 @@ func newUnpacked(old *check.Subject, output string) *unpacked {
 	return u
 }
 
+// listedInOutput returns a file of the list that was taken for an earlier output, or "".
+func (u *unpacked) listedInOutput() string {
+	isTaken := map[string]bool{}
+	for _, name := range u.names {
+		isTaken[name] = true
+	}
+	for _, f := range u.list.Files {
+		name := string(f.Path)
+		if f.Type != install.Directory && name != install.BundlePath && u.found.At(name) != nil && !isTaken[name] {
+			return name
+		}
+	}
+	return ""
+}
+
 // compare fills asListed and lost, and returns the other differences from the list.
 func (u *unpacked) compare(ctx context.Context) (differences []Difference, err error) {
 	results, err := install.CompareAll(ctx, u.list.Files, install.Content, func(name string) string {

@@ -13,7 +13,7 @@ import (
 
 const maxTableWindow = 8 << 20
 
-// ErrDamaged is the cause for what was an index, and may be replaced.
+// ErrDamaged marks a corrupt index file, which is safe to overwrite.
 var ErrDamaged = errors.New("it is damaged")
 
 // Decode reads an index file of any format, in memory that its limits bound.

@@ -19,7 +19,7 @@ type run struct {
 	mu                   sync.Mutex
 	changed              sync.Cond
 	pace                 pace
-	lastChance           fileOffset // of a hop, or else the run's start
+	lastChance           fileOffset // where a hop was last missed, or the run's start
 	decoded, limit       fileOffset
 	chunkStart, chunkEnd fileOffset // of what the decoder is waiting for
 	isStopped            bool

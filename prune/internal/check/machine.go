@@ -33,7 +33,7 @@ func HasKernels(s *Subject, rs *rules.Rules, r *Result, target string) bool {
 // A Program is what a process of this machine would hold.
 type Program struct{ c *checker }
 
-// NewProgram returns the Program of all that some processes have loaded.
+// NewProgram returns a Program of the binaries that the processes load.
 func NewProgram(host *loader.Host, rs *rules.Rules, needs map[string][]loader.Need) Program {
 	var binaries []Binary
 	for _, name := range slices.Sorted(maps.Keys(needs)) {

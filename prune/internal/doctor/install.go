@@ -52,8 +52,8 @@ func openInstall(ctx context.Context, host *loader.Host, rs *rules.Rules, named 
 	case err == nil:
 	case ctx.Err() != nil, errors.Is(err, fault.ErrUsage) && named != "":
 		return nil, err
-	case errors.Is(err, fault.ErrUsage):
-		in.whyNot = found(Broken, "ROCM_PATH is wrong: %v", err).remedy(`with your install for DIR: eval "$(rocm-prune env DIR)"`)
+	case errors.Is(err, fault.ErrUsage) && os.Getenv("ROCM_PATH") != "":
+		in.whyNot = found(Broken, "ROCM_PATH is wrong: %v", err).remedy(envLineForAnyInstall)
 	default:
 		in.whyNot = found(Broken, "%v", err).remedy("%s", fault.Hint(err))
 	}
@@ -154,3 +154,5 @@ func componentOf(rs *rules.Rules, file string) string {
 	}
 	return components[0]
 }
+
+const envLineForAnyInstall = `with your install for DIR: eval "$(rocm-prune env DIR)"`

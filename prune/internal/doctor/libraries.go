@@ -99,7 +99,7 @@ func (p *program) remedyFor(library string, rocm *rocmTree) string {
 	case len(otherVersions) > 0:
 		return "it was built for another major version of ROCm than the install's; install that one, or get a build for this one"
 	case rocm.result == nil:
-		return `with your install for DIR: eval "$(rocm-prune env DIR)"`
+		return envLineForAnyInstall
 	case rocm.canUpgrade() && rocm.subject.Past.Options.Only == nil:
 		return "the install lacks it too; install a release of ROCm that has it, without --drop"
 	}
@@ -135,11 +135,13 @@ func (p *program) originFindings(rocm *rocmTree) []Finding {
 	}
 	byDir := p.rocmDirs()
 	var inside, outside []string // one library of each directory
+	var outerDirs []string
 	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
+		isBelowAnother := slices.ContainsFunc(outerDirs, func(outer string) bool { return strings.HasPrefix(dir, outer+"/") })
 		if rocm.holds(byDir[dir]) {
 			inside = append(inside[:0], loader.OnDisk(byDir[dir]))
-		} else {
-			outside = append(outside, loader.OnDisk(byDir[dir]))
+		} else if !isBelowAnother {
+			outside, outerDirs = append(outside, loader.OnDisk(byDir[dir])), append(outerDirs, dir)
 		}
 	}
 	const remedy = "take the other out of LD_LIBRARY_PATH and the program's run path"

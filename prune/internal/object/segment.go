@@ -35,6 +35,8 @@ const (
 	// maxGap limits the zeros that come before program headers that have moved.
 	maxGap = 1 << 30
 
+	maxAppended = 256 << 20
+
 	shtRELR elf.SectionType = 19
 	dtRELR  elf.DynTag      = 36
 )
@@ -62,6 +64,10 @@ type growth struct {
 func (o *Object) addSegment(m *image, names []byte, tags dynamicTags) ([]tree.Patch, error) {
 	g := &growth{image: m, tags: tags}
 	if err := g.readHeaders(); err != nil {
+		return nil, err
+	}
+	appended, err := g.readAppended()
+	if err != nil {
 		return nil, err
 	}
 	g.move(segment{o.elf.strings, extent{m.locate(o.elf.strings).offset, o.elf.stringsSize}}, names)
@@ -103,12 +109,41 @@ func (o *Object) addSegment(m *image, names []byte, tags dynamicTags) ([]tree.Pa
 		g.header.Shoff = roundUp(load.Off+load.Filesz, tableAlignment)
 		patches = append(patches, patchAt(g.header.Shoff, g.sections))
 	}
+	if len(appended) > 0 {
+		patches = append(patches, patchAt(g.header.Shoff+uint64(binary.Size(g.sections)), appended))
+	}
 	return append(patches, patchAt(tagsAt, append(g.tags, elf.Dyn64{})), patchAt(g.header.Phoff, g.progs), patchAt(0, g.header)), nil
 }
 
 func patchAt(offset uint64, value any) tree.Patch {
 	encoded, _ := binary.Append(nil, binary.LittleEndian, value) // it has a fixed size
 	return tree.Patch{Offset: int64(offset), Bytes: encoded}
+}
+
+// readAppended returns what follows all of the file's ELF content. A program may look for
+// that at its end, as a self-extractor does, so a file that grows gets it there again.
+// Without a section table, it cannot be told from content.
+func (g *growth) readAppended() ([]byte, error) {
+	if g.sections == nil {
+		return nil, nil
+	}
+	end, size := g.header.Shoff+uint64(binary.Size(g.sections)), uint64(g.image.file.Size())
+	for _, p := range g.progs {
+		end = max(end, p.Off+p.Filesz)
+	}
+	for _, s := range g.sections {
+		if elf.SectionType(s.Type) != elf.SHT_NOBITS {
+			end = max(end, s.Off+s.Size)
+		}
+	}
+	if end >= size {
+		return nil, nil
+	}
+	if size-end > maxAppended {
+		return nil, errors.New("the data at its end is past the limit of 256 MiB")
+	}
+	appended := make([]byte, size-end)
+	return appended, wholeFile(g.image.file).read(end, appended)
 }
 
 func (g *growth) readHeaders() error {

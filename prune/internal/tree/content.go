@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A Patch replaces some bytes of a file with as many others.
+// A Patch overwrites bytes of a file, or adds some past its end.
 type Patch struct {
 	Offset int64
 	Bytes  []byte
