@@ -64,6 +64,18 @@ func TestRemoveTakesOnlyWhatIsOurs(t *testing.T) {
 	}
 }
 
+func TestRemoveTakesNoFolderBehindALink(t *testing.T) {
+	outer := t.TempDir()
+	mustRun(t, withKernel(entries("d/sub/a=1")...), prune.Options{Directory: filepath.Join(outer, "rocm")})
+	plant(t, outer, "rocm/d->../elsewhere")
+	mine := filepath.Join(outer, "elsewhere/sub")
+	check(t, os.MkdirAll(mine, 0o755))
+	_, err := prune.Remove(t.Context(), filepath.Join(outer, "rocm"), nil)
+	check(t, err)
+	_, err = os.Stat(mine)
+	check(t, err)
+}
+
 func TestRemoveCanFinishAfterAKill(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "rocm")
 	plant(t, dir, ".rocm-prune/work/lock=")

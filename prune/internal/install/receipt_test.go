@@ -55,6 +55,16 @@ func TestFrozenSamplesWithLaterFields(t *testing.T) {
 	}
 }
 
+func TestAFirstReceiptKeepsItsURLWhileThatServes(t *testing.T) {
+	const family = "https://example.com/therock-dist-linux-gfx1151-10.1.0.tar.gz"
+	r := &Receipt{Recipe: Recipe{Source: family, Version: "10.1.0"}}
+	for needsOtherTargets, want := range map[bool]Name{false: family, true: "10.1.0"} {
+		if got := r.Repeatable(needsOtherTargets).Request.Source; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for file, cause := range map[string]string{
 		`{"format_version": 2, "files": 3}`: "newer rocm-prune",
