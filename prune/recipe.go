@@ -138,7 +138,7 @@ func repeatablePlace(place string) string {
 // repeatablePath returns a path as it holds from any directory, or "" for a stream.
 func repeatablePath(path string) string {
 	absolute, err := osfile.Absolute(path)
-	if path == "" || path == "-" || err != nil || osfile.InPlace(path) || path == "/dev/stdin" {
+	if err != nil || isStream(path) {
 		return ""
 	}
 	return absolute

@@ -10,6 +10,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 	"github.com/rocm-prune/rocm-prune/rules"
@@ -34,7 +35,7 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 		dispensable = setup.Dispensable(j.rules, j.filter.Policy().Selection, found.Tarballs)
 	}
 	usable, err := usableTargets(j, func(target string) bool {
-		return (isKnown(target) || tarballFor(j.rules, found, target) != "") && !slices.Contains(dispensable, target)
+		return (isKnown(target) || setup.TarballFor(j.rules, found.Tarballs, target) != "") && !slices.Contains(dispensable, target)
 	})
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func (e *ends) openRelease(ctx context.Context) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.release, in.unserved = &found, without(j.filter.Policy().Selection.Targets, usable)
+	in.release, in.unserved = &found, text.Without(j.filter.Policy().Selection.Targets, usable)
 	if len(in.unserved) > 0 {
 		j.warn(fmt.Sprintf("this release has no tarball for this machine's %s, so ROCm will use only %s", strings.Join(in.unserved, ", "), strings.Join(usable, ", ")))
 	}
@@ -107,8 +108,8 @@ func (e *ends) indexedTarball(ctx context.Context, found release.Release, target
 		return "", nil
 	}
 	for _, tarball := range found.Tarballs {
-		lacksOne := slices.ContainsFunc(targets, func(target string) bool { return !j.rules.TarballHas(tarball, target) })
-		if (tarball == multiarch || !lacksOne) && isKept(tarball) {
+		hasAll := setup.TarballFor(j.rules, []string{tarball}, targets...) != ""
+		if (tarball == multiarch || hasAll) && isKept(tarball) {
 			return tarball, nil
 		}
 	}
@@ -152,16 +153,6 @@ func usableTargets(j *job, isBuilt func(target string) bool) (usable []string, e
 	return rules.SortTargets(usable), err
 }
 
-// tarballFor returns a family tarball of the release that has all the targets, or "".
-func tarballFor(rs *rules.Rules, found release.Release, targets ...string) string {
-	for _, tarball := range found.Tarballs {
-		if !slices.ContainsFunc(targets, func(target string) bool { return !rs.TarballHas(tarball, target) }) {
-			return tarball
-		}
-	}
-	return ""
-}
-
 // explainTarball says what the choice of tarball saves, or what -t would.
 func explainTarball(j *job, found release.Release, usable []string) {
 	if found.Tarball != multiarch && len(usable) == 0 {
@@ -178,13 +169,9 @@ func explainTarball(j *job, found release.Release, usable []string) {
 			integrated = append(integrated, request.Name)
 		}
 	}
-	others := without(usable, integrated)
-	if smaller := tarballFor(j.rules, found, others...); len(integrated) > 0 && len(others) > 0 && smaller != "" {
+	others := text.Without(usable, integrated)
+	if smaller := setup.TarballFor(j.rules, found.Tarballs, others...); len(integrated) > 0 && len(others) > 0 && smaller != "" {
 		j.warn(fmt.Sprintf("only the integrated %s makes this take the multiarch tarball; -t %s would take %s, which saves about three quarters of the download",
 			strings.Join(integrated, ", "), strings.Join(others, ","), smaller))
 	}
-}
-
-func without(items, unwanted []string) []string {
-	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(unwanted, item) })
 }

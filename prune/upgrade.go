@@ -132,7 +132,7 @@ func inherit(o *Options, recipe install.Recipe, except []string) error {
 			s.inherit()
 		}
 	}
-	if unknown := without(except, flags); len(unknown) > 0 {
+	if unknown := text.Without(except, flags); len(unknown) > 0 {
 		return fault.Usage("an install does not remember %q, so that cannot be cleared", unknown[0]).WithHint("it remembers %s", strings.Join(flags, ", "))
 	}
 	return nil

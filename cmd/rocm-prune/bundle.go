@@ -30,11 +30,6 @@ type bundleCall struct {
 	setRunPath, verbose bool
 }
 
-// newBundleCommands returns the commands that write a bundle.
-func newBundleCommands(c *console, signals *signalWatch) []*cobra.Command {
-	return []*cobra.Command{newBundleCommand(c, signals), newRebundleCommand(c, signals)}
-}
-
 func newBundleCommand(c *console, signals *signalWatch) *cobra.Command {
 	call := &bundleCall{console: c}
 	command := &cobra.Command{

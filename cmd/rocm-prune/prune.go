@@ -148,14 +148,14 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 		o.Mirror = mirror(o.Mirror)
 	}
 	o.Input = os.Stdin
-	if (o.Source == "" && !call.upgrades || o.Source == "-") && isTerminal(os.Stdin) {
+	readsStdin := o.Source == "-" || o.Source == "" && !call.upgrades
+	if readsStdin && isTerminal(os.Stdin) {
 		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune stable --kpack keep -C ~/rocm", or --help`)
 	}
 	call.targetsFrom = "--targets"
 	if !call.upgrades {
 		o.Targets, call.targetsFrom = targetLists(o.Targets)
 	}
-	readsStdin := o.Source == "-" || o.Source == "" && !call.upgrades
 	if o.Index == "" && !readsStdin {
 		o.Index = indexFromEnvironment(o.Source)
 	}

@@ -37,7 +37,7 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 	}
 	root.AddCommand(newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newEnvCommand(c), newStatusCommand(),
 		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newDoctorCommand(), newRulesCommand())
-	root.AddCommand(newBundleCommands(c, signals)...)
+	root.AddCommand(newBundleCommand(c, signals), newRebundleCommand(c, signals))
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
 		command.Flags().SortFlags = false

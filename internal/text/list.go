@@ -1,6 +1,7 @@
 package text
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -15,3 +16,8 @@ func SplitList(lists []string) []string {
 
 // Fold returns the form in which names that people type are compared.
 func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// Without returns a copy of a list that lacks the unwanted items.
+func Without(items, unwanted []string) []string {
+	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(unwanted, item) })
+}

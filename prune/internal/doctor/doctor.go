@@ -8,9 +8,9 @@ package doctor
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -91,16 +91,12 @@ func orElse(findings []Finding, allIsWell Finding) []Finding {
 
 func list(items []string) string { return strings.Join(items, ", ") }
 
-func without(items, unwanted []string) []string {
-	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(unwanted, item) })
-}
-
 // forSomeGPUs returns the finding that something is lacking for some of the targets. It
 // is only a warning while a GPU is left that works.
 func forSomeGPUs(f Finding, lacking, targets []string) Finding {
 	if len(lacking) < len(targets) {
 		f.State = Warning
-		f.Remedy = "keep programs to " + list(without(targets, lacking)) + " with HIP_VISIBLE_DEVICES, or " + f.Remedy
+		f.Remedy = "keep programs to " + list(text.Without(targets, lacking)) + " with HIP_VISIBLE_DEVICES, or " + f.Remedy
 	}
 	return f
 }

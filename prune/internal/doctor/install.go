@@ -121,9 +121,9 @@ func (in *rocmTree) addTargets(targets []string) string {
 	case len(unbuilt) == len(targets):
 		return "use another GPU or backend, since AMD builds no ROCm for " + list(unbuilt)
 	case in.canUpgrade():
-		return in.change("--add-target " + strings.Join(without(targets, unbuilt), ","))
+		return in.change("--add-target " + strings.Join(text.Without(targets, unbuilt), ","))
 	}
-	return in.change("-t " + strings.Join(without(targets, unbuilt), ","))
+	return in.change("-t " + strings.Join(text.Without(targets, unbuilt), ","))
 }
 
 // holds reports whether a path of the host's tree lies in the install.
@@ -148,7 +148,7 @@ func (in *rocmTree) filesNamed(matches func(base string) bool) (files []string) 
 // componentOf returns the component of ROCm that a library's file belongs to, or "".
 // The system libraries that ROCm brings along do not count.
 func componentOf(rs *rules.Rules, file string) string {
-	components := without(slices.Concat(rs.ComponentsOf("lib/"+file), rs.ComponentsOf("bin/"+file)), []string{"base"})
+	components := text.Without(slices.Concat(rs.ComponentsOf("lib/"+file), rs.ComponentsOf("bin/"+file)), []string{"base"})
 	if len(components) == 0 || !loader.IsLibraryFile(file) {
 		return ""
 	}

@@ -52,7 +52,7 @@ func (p *Planner) checkTargets() error {
 			p.Note(fmt.Sprintf("of %s, the input lacks %s", request.Name, strings.Join(absent, ", ")))
 		}
 	}
-	unmentioned := slices.DeleteFunc(slices.Clone(unserved), func(t string) bool { return slices.Contains(p.Unserved, t) })
+	unmentioned := text.Without(unserved, p.Unserved)
 	if !servesMachine {
 		missing = append(missing, unserved...)
 	} else if len(unmentioned) > 0 {

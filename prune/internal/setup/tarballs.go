@@ -10,11 +10,7 @@ import (
 // tarball, given the names of a release's tarballs. They are integrated GPUs that were
 // only detected and have no family tarball, where another tarball has all the rest.
 func Dispensable(r *rules.Rules, s *rules.Selection, tarballs []string) (targets []string) {
-	isPublished := func(targets ...string) bool {
-		return slices.ContainsFunc(tarballs, func(family string) bool {
-			return !slices.ContainsFunc(targets, func(target string) bool { return !r.TarballHas(family, target) })
-		})
-	}
+	isPublished := func(targets ...string) bool { return TarballFor(r, tarballs, targets...) != "" }
 	var rest []string
 	for _, request := range s.Requests {
 		switch {
@@ -29,4 +25,14 @@ func Dispensable(r *rules.Rules, s *rules.Selection, tarballs []string) (targets
 		return nil
 	}
 	return targets
+}
+
+// TarballFor returns the first of the family tarballs that has all the targets, or "".
+func TarballFor(r *rules.Rules, tarballs []string, targets ...string) string {
+	for _, tarball := range tarballs {
+		if !slices.ContainsFunc(targets, func(target string) bool { return !r.TarballHas(tarball, target) }) {
+			return tarball
+		}
+	}
+	return ""
 }
