@@ -16,6 +16,7 @@ import (
 )
 
 func TestCancellingEndsTheWaitForAFIFO(t *testing.T) {
+	t.Parallel()
 	fifo, cause := filepath.Join(t.TempDir(), "fifo"), errors.New("enough")
 	must(0, syscall.Mkfifo(fifo, 0o600))
 	for role, open := range map[string]func(context.Context) error{
@@ -31,6 +32,7 @@ func TestCancellingEndsTheWaitForAFIFO(t *testing.T) {
 }
 
 func TestACutSparseEntryLeavesNoFileOpen(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	f := must(os.Create(filepath.Join(dir, "sparse")))
 	must(f.WriteAt(sample.Noise(1, 500_000), 1<<20))

@@ -81,6 +81,7 @@ func without(name string) func(Info) (bool, error) {
 }
 
 func TestPutSplices(t *testing.T) {
+	t.Parallel()
 	entries := []sample.Entry{{Name: "a", Data: sample.Words(1, 1<<20)}, {Name: "b", Data: sample.Words(2, 1<<20)}, {Name: "c", Data: sample.Words(3, 3<<20)}}
 	input := sample.Gzip(sample.Tar(entries...))
 	for level, wantsCopies := range map[int]bool{0: true, 1: false} {
@@ -98,6 +99,7 @@ func TestPutSplices(t *testing.T) {
 }
 
 func TestOneWriterTakesEntriesOfSeveralReaders(t *testing.T) {
+	t.Parallel()
 	var out bytes.Buffer
 	w := must(NewWriter(context.Background(), &out, WriteOptions{Format: FormatGzip}))
 	defer w.Close()
@@ -118,6 +120,7 @@ func TestOneWriterTakesEntriesOfSeveralReaders(t *testing.T) {
 }
 
 func TestContentIsUsedOnceOrRefused(t *testing.T) {
+	t.Parallel()
 	r := must(NewReader(context.Background(), Stream(bytes.NewReader(sample.Tar(sample.File("read", "content"), sample.File("passed", "x")))), ReadOptions{}))
 	var spent []*Entry
 	for e := range r.All() {
@@ -139,6 +142,7 @@ func TestContentIsUsedOnceOrRefused(t *testing.T) {
 }
 
 func TestNewEntry(t *testing.T) {
+	t.Parallel()
 	large := sample.Words(1, 1<<20)
 	path, _ := saved(t, large)
 	for _, extra := range []int64{0, -1, 1} {
@@ -166,6 +170,7 @@ func TestNewEntry(t *testing.T) {
 }
 
 func TestAFileThatChangesWhileItIsRead(t *testing.T) {
+	t.Parallel()
 	path, source := saved(t, sample.Tar(sample.File("a", "old")))
 	_, _, err := filter(source, ReadOptions{Want: func(Info) (bool, error) {
 		later := time.Now().Add(time.Hour)
@@ -177,6 +182,7 @@ func TestAFileThatChangesWhileItIsRead(t *testing.T) {
 }
 
 func TestASecondReadingMustBeOfTheSameFile(t *testing.T) {
+	t.Parallel()
 	stored := func(content string) []byte {
 		var packed bytes.Buffer
 		w := must(gzip.NewWriterLevel(&packed, gzip.NoCompression))
@@ -208,6 +214,7 @@ func TestASecondReadingMustBeOfTheSameFile(t *testing.T) {
 }
 
 func TestAHeaderMustBeWhatItsIndexSays(t *testing.T) {
+	t.Parallel()
 	_, source := saved(t, sample.Gzip(sample.Tar(sample.File("secret", "x"))))
 	_, summary, err := filter(source, ReadOptions{MakeIndex: true}, WriteOptions{})
 	if err != nil {

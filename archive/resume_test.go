@@ -58,6 +58,7 @@ func digests(source Source, opts ReadOptions, stopAt string) (map[string]Content
 }
 
 func TestAReadingGoesOnFromItsLog(t *testing.T) {
+	t.Parallel()
 	var entries []sample.Entry
 	want := map[string]ContentHash{}
 	for i := range 24 {
@@ -102,6 +103,7 @@ func TestAReadingGoesOnFromItsLog(t *testing.T) {
 }
 
 func TestAResumedReadingChecksTheWhole(t *testing.T) {
+	t.Parallel()
 	partial := must(ParseIndex(must(os.ReadFile("../testdata/formats/index-v2-partial.bin"))))
 	for why, tt := range map[string]struct {
 		spoil func(packed []byte) []byte
@@ -136,6 +138,7 @@ func changeTheStart(packed []byte) []byte {
 }
 
 func TestAnIndexWithoutASHA256ProvesEachEntry(t *testing.T) {
+	t.Parallel()
 	packed := frozenTarball()
 	_, source := saved(t, packed)
 	_, summary, err := digests(source, ReadOptions{IndexLog: io.Discard}, "")

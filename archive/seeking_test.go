@@ -45,6 +45,7 @@ func withDroppedFiles(total, size int) []byte {
 }
 
 func TestSeekingNeverLoses(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it reads some gigabytes")
 	}
@@ -89,6 +90,7 @@ var errUnconfirmed = errors.New("it is not confirmed")
 func (unconfirmed) Confirm(context.Context) error { return errUnconfirmed }
 
 func TestASeekingReadingEndsInConfirm(t *testing.T) {
+	t.Parallel()
 	_, source := saved(t, withDroppedFiles(12<<20, 4<<20))
 	reader := must(NewReader(t.Context(), unconfirmed{source.(RangeSource)}, ReadOptions{Seek: true, Want: func(Info) (bool, error) { return false, nil }}))
 	var last error

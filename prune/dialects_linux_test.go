@@ -15,6 +15,7 @@ import (
 )
 
 func TestTarsOfEveryWriter(t *testing.T) {
+	t.Parallel()
 	plain, rich := t.TempDir(), t.TempDir()
 	for _, dir := range []string{plain, rich} {
 		plant(t, dir, sample.Kernel("gfx1151").Name+"=k "+sample.Kernel("gfx942").Name+"=other lib/f=1 lib/s->f lib/empty=")
@@ -85,6 +86,7 @@ func TestModesAndTimes(t *testing.T) {
 }
 
 func TestSpecialFilesAreNotMade(t *testing.T) {
+	t.Parallel()
 	dir, installed := t.TempDir(), t.TempDir()
 	check(t, syscall.Mkfifo(filepath.Join(dir, "fifo"), 0o644))
 	_, report := mustRun(t, oracle.Run(t, nil, "tar", "-c", "-C", dir, "."), prune.Options{Directory: installed, AllowMissing: true})

@@ -14,6 +14,7 @@ import (
 )
 
 func TestACopyOfAnInstallIsNoBetterThanThat(t *testing.T) {
+	t.Parallel()
 	sdk := t.TempDir()
 	mustRun(t, withKernel(entries("lib/libz.so=1 lib/edited=1 lib/liblost.so=1 lib/rocblas/library/k_gfx942.co=1")...),
 		prune.Options{Targets: []string{"all"}, Drop: []string{"lib/libz.so"}, Directory: sdk})
@@ -34,6 +35,7 @@ func TestACopyOfAnInstallIsNoBetterThanThat(t *testing.T) {
 }
 
 func TestTheLinksOfOptROCmAreFollowed(t *testing.T) {
+	t.Parallel()
 	opt, model := t.TempDir(), t.TempDir()
 	kernel := sample.Kernel("gfx1151").Name + "=gfx1151"
 	plant(t, opt, "core/bin/tool=1 core/"+kernel+" lib->core/lib bin->core/bin extras/x=1")
@@ -46,6 +48,7 @@ func TestTheLinksOfOptROCmAreFollowed(t *testing.T) {
 }
 
 func TestAFilePastTheLimitIsRefusedInADirectoryToo(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	plant(t, dir, "lib/huge=")
 	if runtime.GOOS == "windows" || os.Truncate(filepath.Join(dir, "lib/huge"), 65<<30) != nil {

@@ -52,6 +52,7 @@ func destination(t *rapid.T, dir string) (prune.Options, func() map[string]strin
 }
 
 func TestDamageGivesTheExactResultOrNone(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "dest")
 	for _, format := range []prune.Format{prune.FormatGzip, prune.FormatZstd, prune.FormatXZ} {
 		input, _ := mustRun(t, smallTar(), prune.Options{Targets: []string{"all"}, Format: format, Level: 1})
@@ -73,6 +74,7 @@ func TestDamageGivesTheExactResultOrNone(t *testing.T) {
 }
 
 func TestNetworkFaultsChangeNothing(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "dest")
 	rapid.Check(t, func(t *rapid.T) {
 		packing := prune.Options{Targets: []string{"all"}, Format: rapid.SampledFrom(allFormats()[:4]).Draw(t, "input")}
@@ -99,6 +101,7 @@ func TestNetworkFaultsChangeNothing(t *testing.T) {
 }
 
 func TestMembersOfTwoVersionsAreNotJoined(t *testing.T) {
+	t.Parallel()
 	version := func(mark string) (file []byte, firstMember int) {
 		archive := withKernel(sample.File("a", mark), sample.File("b", mark))
 		head := sample.Gzip(archive[:2048])
@@ -130,6 +133,7 @@ func (w *brokenWriter) Write(p []byte) (int, error) {
 }
 
 func TestAWriteErrorIsNeverLost(t *testing.T) {
+	t.Parallel()
 	input := sample.Gzip(smallTar())
 	rapid.Check(t, func(t *rapid.T) {
 		opts := prune.Options{Targets: []string{"gfx1151"}, Format: rapid.SampledFrom(allFormats()).Draw(t, "format")}
@@ -142,11 +146,13 @@ func TestAWriteErrorIsNeverLost(t *testing.T) {
 }
 
 func TestEveryFailureFailsTheReaderDownstream(t *testing.T) {
+	t.Parallel()
 	plain := smallTar()
 	flipped := sample.Gzip(plain)
 	flipped[len(flipped)-6] ^= 1
 	missing := origin.Start(origin.Config{Path: "no such file"})
 	defer missing.Close()
+	refused := map[string]bool{} // many failures give the same stream
 	for _, tt := range []struct {
 		words string
 		input []byte
@@ -172,7 +178,10 @@ func TestEveryFailureFailsTheReaderDownstream(t *testing.T) {
 			if wantError(t, err, tt.words); prune.Hint(err) == "" {
 				t.Errorf("%v has no remedy", err)
 			}
-			oracle.AllRefuse(t, tt.words+" as "+string(format), out, flags...)
+			if stream := string(format) + string(out); !refused[stream] {
+				oracle.AllRefuse(t, tt.words+" as "+string(format), out, flags...)
+				refused[stream] = true
+			}
 		}
 	}
 	good, _ := mustRun(t, plain, prune.Options{})
@@ -183,6 +192,7 @@ func TestEveryFailureFailsTheReaderDownstream(t *testing.T) {
 
 // TestMain sees to it that no goroutine is left.
 func TestCancellingEndsARunThatWaits(t *testing.T) {
+	t.Parallel()
 	input := sample.Gzip(withKernel(sample.Entry{Name: "lib/a", Data: sample.Noise(1, 8<<20)}))
 	server := origin.Start(origin.Config{Content: input, Fault: func(int, *http.Request) origin.Fault {
 		return origin.Fault{Mishap: origin.Stall, After: 1 << 20}

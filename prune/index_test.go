@@ -19,8 +19,10 @@ import (
 )
 
 // largerROCm spans some dozens of an index's cells, and has links to dropped files.
-func largerROCm() []byte {
-	recipe := sample.Recipe{Code: sample.Words(1, 3<<20), Packed: sample.Noise(2, 3<<20), Scale: 0.02, Shapes: 1}
+func largerROCm() []byte { return rocmOfScale(0.02) }
+
+func rocmOfScale(scale float64) []byte {
+	recipe := sample.Recipe{Code: sample.Words(1, 3<<20), Packed: sample.Noise(2, 3<<20), Scale: scale, Shapes: 1}
 	const file = "lib/libMIOpenCKGroupedConv_gfx942.so"
 	return sample.Tar(slices.Concat(
 		sample.WithDirectories("./", recipe.Make([]string{"gfx942", "gfx1030", "gfx1100", "gfx1151", "gfx1201"})),
@@ -35,7 +37,8 @@ func indexOf(t *testing.T, input []byte) string {
 }
 
 func TestAnIndexedRunGivesTheSameTar(t *testing.T) {
-	plain, index := largerROCm(), filepath.Join(t.TempDir(), "index")
+	t.Parallel()
+	plain, index := rocmOfScale(0.008), filepath.Join(t.TempDir(), "index")
 	rapid.Check(t, func(t *rapid.T) {
 		server := origin.Start(origin.Config{Content: sample.AnyGzip(t, plain)})
 		defer server.Close()
@@ -62,6 +65,7 @@ func TestAnIndexedRunGivesTheSameTar(t *testing.T) {
 }
 
 func TestAnIndexSparesTheRest(t *testing.T) {
+	t.Parallel()
 	input := sample.Gzip(largerROCm())
 	index := origin.Start(origin.Config{Path: indexOf(t, input)})
 	defer index.Close()
@@ -90,6 +94,7 @@ func TestAnIndexSparesTheRest(t *testing.T) {
 }
 
 func TestAChangedByteInAFetchedRangeIsCaught(t *testing.T) {
+	t.Parallel()
 	input := sample.Gzip(largerROCm())
 	index := indexOf(t, input)
 	input[len(input)/2] ^= 1
@@ -102,6 +107,7 @@ func TestAChangedByteInAFetchedRangeIsCaught(t *testing.T) {
 }
 
 func TestAnIndexOfNoUseMeansAFullRun(t *testing.T) {
+	t.Parallel()
 	stored := func(mark string) []byte {
 		var packed bytes.Buffer
 		w, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
@@ -133,6 +139,7 @@ func TestAnIndexOfNoUseMeansAFullRun(t *testing.T) {
 }
 
 func TestFrozenIndex(t *testing.T) {
+	t.Parallel()
 	for target, name := range map[string]string{"gfx90a": "index-v1.bin", "gfx1201": "index-v1.bin", "gfx1030": "index-v2.bin"} {
 		opts := prune.Options{Source: demoTarball, Targets: []string{target}, Kpack: prune.KpackBLAS}
 		want, _ := mustRun(t, nil, opts)

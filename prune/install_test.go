@@ -29,6 +29,7 @@ func plant(t *testing.T, dir, lines string) {
 }
 
 func TestInstallingOverWhatIsThere(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct {
 		why, old, user, next string
 		merge                bool
@@ -71,6 +72,7 @@ func TestInstallingOverWhatIsThere(t *testing.T) {
 }
 
 func TestWhatIsNotROCmReplacesNoInstall(t *testing.T) {
+	t.Parallel()
 	opts := prune.Options{Directory: t.TempDir(), Targets: []string{"all"}}
 	mustRun(t, withKernel(), opts)
 	before := snapshot(t, opts.Directory)
@@ -82,6 +84,7 @@ func TestWhatIsNotROCmReplacesNoInstall(t *testing.T) {
 }
 
 func TestAPreallocatedDownloadIsRefused(t *testing.T) {
+	t.Parallel()
 	whole := withKernel(sample.Entry{Name: "a", Data: sample.Noise(1, 1<<20)}, sample.Entry{Name: "b", Data: sample.Noise(2, 5<<20)})
 	for _, arrived := range []int{0, 1024, 500_000} {
 		_, _, err := run(append(whole[:arrived:arrived], make([]byte, len(whole)-arrived)...), prune.Options{Targets: []string{"all"}})
@@ -91,6 +94,7 @@ func TestAPreallocatedDownloadIsRefused(t *testing.T) {
 }
 
 func TestARerunWarnsOfWhatItLoses(t *testing.T) {
+	t.Parallel()
 	input, first := sample.Tar(someROCm()...), prune.Options{Targets: []string{"gfx1030,gfx1151"}, Kpack: prune.KpackKeep}
 	for warning, next := range map[string]prune.Options{
 		"":                            first,
@@ -108,6 +112,7 @@ func TestARerunWarnsOfWhatItLoses(t *testing.T) {
 }
 
 func TestNoEntryLeadsOutside(t *testing.T) {
+	t.Parallel()
 	for lines, refusal := range map[string]string{
 		"../x=1":                        "outside",
 		"a/../../x=1":                   "outside",
@@ -129,6 +134,7 @@ func TestNoEntryLeadsOutside(t *testing.T) {
 }
 
 func TestALaterEntryReplacesAnEarlier(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	mustRun(t, withKernel(entries("f=1 h=>f f=2 f=>f l->f l=3 d/ d=4")...), prune.Options{Directory: dir})
 	got := snapshot(t, dir)
@@ -137,6 +143,7 @@ func TestALaterEntryReplacesAnEarlier(t *testing.T) {
 }
 
 func TestTwoRunsAtOnce(t *testing.T) {
+	t.Parallel()
 	for _, opts := range []prune.Options{{Directory: t.TempDir()}, {Directory: filepath.Join(t.TempDir(), "new")}, {OutputFile: filepath.Join(t.TempDir(), "a.tar")}} {
 		first, input := opts, withKernel()
 		r, w := io.Pipe()
@@ -156,6 +163,7 @@ func TestTwoRunsAtOnce(t *testing.T) {
 }
 
 func TestWrongDestinations(t *testing.T) {
+	t.Parallel()
 	input := save(t, withKernel())
 	for words, opts := range map[string]prune.Options{
 		"the output is the input": {OutputFile: input},
@@ -172,6 +180,7 @@ func TestWrongDestinations(t *testing.T) {
 }
 
 func TestNoOutputTakesThePlaceOfTheRules(t *testing.T) {
+	t.Parallel()
 	const content = "version = 1"
 	rules := save(t, []byte(content))
 	for _, opts := range []prune.Options{{RulesFile: rules, OutputFile: rules}, {RulesFile: rules, Index: rules}} {
@@ -183,6 +192,7 @@ func TestNoOutputTakesThePlaceOfTheRules(t *testing.T) {
 }
 
 func TestAWindowsInstallThatLiesTooDeep(t *testing.T) {
+	t.Parallel()
 	input := withKernel(sample.File("./bin/rocblas.dll", "MZ"))
 	for depth, isTooDeep := range map[int]bool{1: false, 220: true} {
 		_, report := mustRun(t, input, prune.Options{Directory: filepath.Join(t.TempDir(), strings.Repeat("d", depth))})

@@ -17,6 +17,7 @@ import (
 )
 
 func TestADirectoryGivesWhatItsTarballDoes(t *testing.T) {
+	t.Parallel()
 	input := withKernel(entries("lib/rocblas/library/k_gfx942.co=other lib/hard=>lib/rocblas/library/k_gfx942.co a=1 b=>a s->a empty= d/")...)
 	sdk, direct := filepath.Join(t.TempDir(), "sdk"), t.TempDir()
 	mustRun(t, input, prune.Options{Targets: []string{"all"}, Directory: sdk})
@@ -32,6 +33,7 @@ func TestADirectoryGivesWhatItsTarballDoes(t *testing.T) {
 }
 
 func TestAKeptLibraryMayNotNeedADroppedOne(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	oracle.Need(t, "gcc")
 	oracle.Run(t, nil, "sh", "-ec", "cd "+dir+`; mkdir lib bin; so() { gcc -shared -xc /dev/null -Llib -Wl,--no-as-needed "$@"; }
@@ -49,6 +51,7 @@ func TestAKeptLibraryMayNotNeedADroppedOne(t *testing.T) {
 }
 
 func TestRemoveTakesOnlyWhatIsOurs(t *testing.T) {
+	t.Parallel()
 	outer, model := t.TempDir(), t.TempDir()
 	dir := filepath.Join(outer, "rocm")
 	mustRun(t, withKernel(entries("same=1 edited=1 gone=1 link->same d/a=1 e/b=1 swapped=1")...), prune.Options{Directory: dir})
@@ -65,6 +68,7 @@ func TestRemoveTakesOnlyWhatIsOurs(t *testing.T) {
 }
 
 func TestRemoveTakesNoFolderBehindALink(t *testing.T) {
+	t.Parallel()
 	outer := t.TempDir()
 	mustRun(t, withKernel(entries("d/sub/a=1")...), prune.Options{Directory: filepath.Join(outer, "rocm")})
 	plant(t, outer, "rocm/d->../elsewhere")
@@ -77,6 +81,7 @@ func TestRemoveTakesNoFolderBehindALink(t *testing.T) {
 }
 
 func TestRemoveCanFinishAfterAKill(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "rocm")
 	plant(t, dir, ".rocm-prune/work/lock=")
 	_, err := prune.Remove(context.Background(), dir, nil)
@@ -86,6 +91,7 @@ func TestRemoveCanFinishAfterAKill(t *testing.T) {
 
 // The first receipts do not have the call, and list every member of a family.
 func TestAnInstallOfTheFirstReleaseLivesOn(t *testing.T) {
+	t.Parallel()
 	mirror, asked := mirrorOf(t, map[string]string{"multiarch": "gfx1100 gfx1151", "gfx110X-all": "gfx1100"})
 	dir := t.TempDir()
 	mustRun(t, nil, prune.Options{Source: "stable", Mirror: mirror, Platform: "linux", Targets: []string{"gfx110X"}, Kpack: prune.KpackBLAS, Directory: dir})
@@ -111,6 +117,7 @@ func TestAnInstallOfTheFirstReleaseLivesOn(t *testing.T) {
 }
 
 func TestOnlyFetchesLittleMoreThanItKeeps(t *testing.T) {
+	t.Parallel()
 	files := []sample.Entry{sample.Kernel("gfx1151")}
 	for i := range 12 {
 		name := fmt.Sprintf("lib/%s.so.%d", []string{"librocblas", "libMIOpen"}[i%2], i)

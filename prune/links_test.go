@@ -27,6 +27,7 @@ func entries(lines string) (all []sample.Entry) {
 }
 
 func TestLinks(t *testing.T) {
+	t.Parallel()
 	const own = "lib/rocblas/library/gfx1151/k"
 	for _, tt := range []struct{ why, drop, input, want, unfit, warning string }{
 		{why: "whole", input: "a->b b->f f=1 h=>f", want: "a->b b->f f=1 h=>f"},
@@ -65,6 +66,7 @@ func TestLinks(t *testing.T) {
 }
 
 func TestEndlessChainsAreRefused(t *testing.T) {
+	t.Parallel()
 	deep, lines := strings.Repeat("d/", 1000), ""
 	for i := range 40 {
 		lines += fmt.Sprintf("%sl%d->%sl%d ", deep, i, strings.Repeat("e/../", 800), i-1)
@@ -74,6 +76,7 @@ func TestEndlessChainsAreRefused(t *testing.T) {
 }
 
 func TestADirectoryCanTakeASymlinkBack(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	_, report := mustRun(t, withKernel(entries("a->b b->f f=1 x=stale x->f")...), prune.Options{Drop: []string{"f"}, Directory: dir})
 	if got := snapshot(t, dir); got["a"]+got["b"]+got["x"] != "" || report.Dropped.Entries != 4 {
@@ -82,6 +85,7 @@ func TestADirectoryCanTakeASymlinkBack(t *testing.T) {
 }
 
 func TestAHardLinkFromAStreamNamesItsRemedy(t *testing.T) {
+	t.Parallel()
 	const dropped = "lib/rocblas/library/gfx942/k"
 	input := withKernel(entries(dropped + "=1 lib/k=>" + dropped)...)
 	_, _, err := run(input, prune.Options{})
@@ -92,6 +96,7 @@ func TestAHardLinkFromAStreamNamesItsRemedy(t *testing.T) {
 }
 
 func TestHardLinkTargetsMoveAndSymlinkTargetsStay(t *testing.T) {
+	t.Parallel()
 	out, _ := mustRun(t, withKernel(entries("top/f=1 top/h=>top/f top/s->f")...), prune.Options{StripComponents: 1, Prefix: "opt"})
 	if got := listing(t, out); got != "opt/f=1 opt/h=>opt/f opt/s->f" {
 		t.Errorf("got %s", got)

@@ -71,6 +71,7 @@ func TestMachinesAsTheyAre(t *testing.T) {
 }
 
 func TestKeepSaysWhenItOverridesTheTargets(t *testing.T) {
+	t.Parallel()
 	for pattern, warning := range map[string]string{"lib/rocblas": "also keeps files of gfx942", "**/*gfx942*": ""} {
 		if _, report := mustRun(t, withKernel(sample.Kernel("gfx942")), prune.Options{Keep: []string{pattern}}); !hasWarning(report, warning) {
 			t.Errorf("%s: got %q", pattern, report.Warnings)
@@ -79,6 +80,7 @@ func TestKeepSaysWhenItOverridesTheTargets(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
+	t.Parallel()
 	dir, warning := t.TempDir(), ""
 	plant(t, dir, "bin/amdhip64_7.dll= lib/llvm/lib/x86_64-unknown-linux-gnu/libomp.so=")
 	variables, err := prune.Environment(dir, func(s string) { warning = s })

@@ -147,6 +147,9 @@ func parseDigest(s string) (string, error) {
 // LoadRules returns the built-in rules together with those of the file at path,
 // which may be "".
 func LoadRules(ctx context.Context, path string) (*rules.Rules, error) {
+	if path == "" {
+		return rules.Parse(nil) // not the copy that runs share, since the caller could change it
+	}
 	rs, err := setup.LoadRules(ctx, path)
 	return rs, setup.Explain(ctx, err)
 }

@@ -72,6 +72,7 @@ func exactly(t failer, dir string) map[string]string {
 }
 
 func TestAnyChainOfChangesGivesAFreshInstall(t *testing.T) {
+	t.Parallel()
 	m, versions := startMirror(t), []string{"10.0.0", "10.1.0", "10.2.0", "10.3.0"}
 	for i, version := range versions {
 		m.publish(version, numberedRelease(i, []string{"./", "therock-dist-linux/"}[i/3]))
@@ -135,6 +136,7 @@ func damage(t failer, path string) {
 }
 
 func TestAChangeCostsWhatChanges(t *testing.T) {
+	t.Parallel()
 	m, dir := startMirror(t), t.TempDir()
 	m.publish("10.0.0", numberedRelease(0, "./"))
 	m.publish("10.2.0", numberedRelease(2, "./"))
@@ -184,6 +186,7 @@ func TestAChangeCostsWhatChanges(t *testing.T) {
 }
 
 func TestAFileThatChangesWhileItIsReusedStopsTheRun(t *testing.T) {
+	t.Parallel()
 	m := startMirror(t)
 	m.publish("10.0.0", numberedRelease(0, "./"))
 	for _, prefix := range []string{"", "opt"} { // in place, and as a copy
@@ -201,6 +204,7 @@ func TestAFileThatChangesWhileItIsReusedStopsTheRun(t *testing.T) {
 }
 
 func TestAnIndexThatMisleadsCostsOnlyTime(t *testing.T) {
+	t.Parallel()
 	m, dir := startMirror(t), t.TempDir()
 	members := func(content string) []byte {
 		plain := withKernel(sample.Entry{Name: "lib/pad", Data: sample.Noise(1, 200_000)}, sample.File("lib/a", content), sample.Entry{Name: "lib/b", Data: sample.Noise(1, 300_000)})
@@ -239,6 +243,7 @@ func TestAnIndexThatMisleadsCostsOnlyTime(t *testing.T) {
 }
 
 func TestACancelledRunLeavesItsDownloadOnlyIfAsked(t *testing.T) {
+	t.Parallel()
 	var files []sample.Entry
 	for i := range 30 {
 		files = append(files, kept(i, sample.Noise(uint64(i), megabyte)))
@@ -265,6 +270,7 @@ func TestACancelledRunLeavesItsDownloadOnlyIfAsked(t *testing.T) {
 }
 
 func TestACancelAfterTheLastByteKeepsTheDownload(t *testing.T) {
+	t.Parallel()
 	source := save(t, sample.StoredGzip(withKernel(kept(0, sample.Noise(0, 9*megabyte)), kept(1, sample.Noise(1, megabyte)))))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

@@ -23,6 +23,7 @@ func someROCm() []sample.Entry {
 }
 
 func TestKeepsExactlyTheTargetsOwnBlocks(t *testing.T) {
+	t.Parallel()
 	entries := sample.ROCm(strings.Fields(sample.AllTargets)...)
 	input := sample.Gzip(sample.Tar(entries...))
 	for _, targets := range [][]string{{"gfx90a"}, {"gfx1100", "gfx1103", "gfx1150", "gfx1250"}} {
@@ -43,6 +44,7 @@ func TestKeepsExactlyTheTargetsOwnBlocks(t *testing.T) {
 }
 
 func TestKeepingAllGivesTheInputBack(t *testing.T) {
+	t.Parallel()
 	for _, padding := range []int{0, 7 * 512} {
 		want := append(sample.Tar(someROCm()...), make([]byte, padding)...)
 		if got, _ := mustRun(t, sample.Gzip(want), prune.Options{Targets: []string{"all"}, Kpack: prune.KpackKeep}); !bytes.Equal(got, want) {
@@ -52,6 +54,7 @@ func TestKeepingAllGivesTheInputBack(t *testing.T) {
 }
 
 func TestEveryInputFormatToEveryOutputFormat(t *testing.T) {
+	t.Parallel()
 	plain := sample.Tar(someROCm()...)
 	want, _ := mustRun(t, plain, prune.Options{})
 	programs := map[prune.Format]string{prune.FormatGzip: "gzip", prune.FormatZstd: "zstd", prune.FormatXZ: "xz"}
@@ -73,6 +76,7 @@ func TestEveryInputFormatToEveryOutputFormat(t *testing.T) {
 }
 
 func TestBytesDoNotDependOnThreadsOrSource(t *testing.T) {
+	t.Parallel()
 	size := 9 << 20 // several parts for each encoder
 	if testing.Short() {
 		size = 3 << 20
@@ -97,6 +101,7 @@ func TestBytesDoNotDependOnThreadsOrSource(t *testing.T) {
 }
 
 func TestZip(t *testing.T) {
+	t.Parallel()
 	input := save(t, withKernel(
 		sample.Entry{Name: "./bin/"}, sample.Entry{Name: "./bin/tool", Data: []byte("x"), Mode: 0o755}, sample.File("empty", ""),
 		sample.Entry{Name: "b", HardLink: "./bin/tool"}, sample.Entry{Name: "c", HardLink: "bin/tool"}, sample.Entry{Name: "l", Symlink: "b"}))
@@ -119,6 +124,7 @@ func TestZip(t *testing.T) {
 }
 
 func TestStoresAreFoundUnderAnyRoot(t *testing.T) {
+	t.Parallel()
 	files := []sample.Entry{sample.Kernel("gfx1151"), sample.Kernel("gfx942"), sample.File("bin/rocblas/library/gfx942/k.co", "")}
 	for root, installed := range map[string]string{"": "lib", "./": "lib", "therock-dist-windows-7.13.0rc2/": "lib", "./rocm-7/": "lib", "sdk/": "sdk/lib"} {
 		dir := t.TempDir()
@@ -130,6 +136,7 @@ func TestStoresAreFoundUnderAnyRoot(t *testing.T) {
 }
 
 func TestARootThatProvesWrongIsReported(t *testing.T) {
+	t.Parallel()
 	_, report := mustRun(t, sample.Tar(sample.File("extras/include/a.h", ""), sample.Kernel("gfx1151")), prune.Options{Drop: []string{"include"}})
 	if !strings.Contains(fmt.Sprint(report.Warnings), `taken to be "./extras/"`) {
 		t.Errorf("the warnings are %q", report.Warnings)
@@ -137,6 +144,7 @@ func TestARootThatProvesWrongIsReported(t *testing.T) {
 }
 
 func TestTargetsThatAreNotThere(t *testing.T) {
+	t.Parallel()
 	input := withKernel(sample.Kernel("gfx1299"), sample.Entry{Name: "lib/rocblas/library/gfx942/"}, sample.File(".kpack/blas_lib_gfx942.kpack", ""))
 	for _, tt := range []struct {
 		opts           prune.Options
@@ -162,6 +170,7 @@ func TestTargetsThatAreNotThere(t *testing.T) {
 }
 
 func TestMaxSize(t *testing.T) {
+	t.Parallel()
 	input := sample.Gzip(sample.Tar(someROCm()...))
 	for _, format := range []prune.Format{prune.FormatTar, prune.FormatGzip, prune.FormatZip} {
 		opts := prune.Options{OutputFile: filepath.Join(t.TempDir(), "out"), Format: format}
@@ -186,6 +195,7 @@ func TestMaxSize(t *testing.T) {
 }
 
 func TestOnlyATargetThatIsNewGetsAWarning(t *testing.T) {
+	t.Parallel()
 	for target, want := range map[string]bool{"gfx803": false, "gfx1299": true} {
 		if _, report := mustRun(t, withKernel(sample.Kernel(target)), prune.Options{}); hasWarning(report, target) != want {
 			t.Errorf("%s: the warnings are %q", target, report.Warnings)
@@ -194,6 +204,7 @@ func TestOnlyATargetThatIsNewGetsAWarning(t *testing.T) {
 }
 
 func TestAllTargetsAreReportedByName(t *testing.T) {
+	t.Parallel()
 	_, report := mustRun(t, sample.Tar(sample.ROCm("gfx1100", "gfx1151")...), prune.Options{Targets: []string{"all"}})
 	if !slices.Equal(report.Targets, []string{"gfx1100", "gfx1151"}) {
 		t.Errorf("got %q", report.Targets)

@@ -61,6 +61,7 @@ func unpacked(t failer, archive []byte) map[string]string {
 }
 
 func TestSeekingSkipsAndStillSplices(t *testing.T) {
+	t.Parallel()
 	var entries []sample.Entry
 	for i := range 4 {
 		entries = append(entries, dropped(i, sample.Noise(uint64(i), 5*megabyte+i)), kept(i, sample.Words(uint64(i), 700_000)))
@@ -89,6 +90,7 @@ func TestSeekingSkipsAndStillSplices(t *testing.T) {
 }
 
 func TestARunWithoutSeekVerifiesWhatOneWithItInstalled(t *testing.T) {
+	t.Parallel()
 	m, dir := startMirror(t), t.TempDir()
 	data := sample.Noise(2, 300_000)
 	good := sample.StoredGzip(withKernel(dropped(1, sample.Noise(1, 4*megabyte)), kept(1, data)))
@@ -113,6 +115,7 @@ func TestARunWithoutSeekVerifiesWhatOneWithItInstalled(t *testing.T) {
 }
 
 func TestWhatAPlainRunSurvivesLeadsToOne(t *testing.T) {
+	t.Parallel()
 	input := sample.FastGzip(withKernel(dropped(1, sample.Noise(1, 4*megabyte)), kept(1, sample.Noise(2, 200_000))))
 	want, _ := mustRun(t, input, prune.Options{})
 	for why, fault := range map[string]origin.Fault{
@@ -132,6 +135,7 @@ func TestWhatAPlainRunSurvivesLeadsToOne(t *testing.T) {
 }
 
 func TestEntriesThatAHopMissedComeLast(t *testing.T) {
+	t.Parallel()
 	entries := append(misleading(kept(1, []byte("missed"))), sample.Entry{Name: "lib/link", HardLink: "lib/file1"},
 		dropped(3, []byte("rescued")), sample.Entry{Name: "lib/rescue", HardLink: dropped(3).Name})
 	input := sample.Gzip(withKernel(entries...))
@@ -142,6 +146,7 @@ func TestEntriesThatAHopMissedComeLast(t *testing.T) {
 }
 
 func TestAMisledRunStartsAgainOrFails(t *testing.T) {
+	t.Parallel()
 	inner := sample.Tar(kept(7, sample.Noise(7, 60_000)))
 	for name, entries := range map[string][]sample.Entry{
 		"a tar that ends with its file": {dropped(1, sample.Noise(1, 4*megabyte), inner[:len(inner)-1024]), kept(1, sample.Noise(2, 200_000))},
@@ -162,6 +167,7 @@ func TestAMisledRunStartsAgainOrFails(t *testing.T) {
 }
 
 func TestSeekingPast4GiB(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it decodes 4 GiB")
 	}
@@ -190,6 +196,7 @@ func TestSeekingPast4GiB(t *testing.T) {
 }
 
 func TestWhereSeekingCannotBe(t *testing.T) {
+	t.Parallel()
 	plain := withKernel(dropped(1, sample.Noise(1, 4*megabyte)), kept(1, sample.Noise(2, 200_000)))
 	input := sample.Gzip(plain)
 	for words, config := range map[string]origin.Config{

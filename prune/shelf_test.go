@@ -22,6 +22,7 @@ func stock(t failer, m *mirror, version, shelf string) prune.Report {
 }
 
 func TestSeveralRunsStockOneShelf(t *testing.T) {
+	t.Parallel()
 	m, shelf := startMirror(t), filepath.Join(t.TempDir(), "new", "shelf")+"/"
 	m.publish("10.0.0", numberedRelease(0, "./"))
 	m.publish("10.1.0", numberedRelease(1, "./"))
@@ -43,6 +44,7 @@ func TestSeveralRunsStockOneShelf(t *testing.T) {
 }
 
 func TestARemoteShelf(t *testing.T) {
+	t.Parallel()
 	m, remote, local := startMirror(t), startMirror(t), t.TempDir()
 	m.publish("10.0.0", numberedRelease(0, "./"))
 	m.files.Store(tarballName("gfx1151", "10.0.0"), smallRelease("a=1"))
@@ -74,6 +76,7 @@ func TestARemoteShelf(t *testing.T) {
 }
 
 func TestTheNextReleaseCostsWhatHasChanged(t *testing.T) {
+	t.Parallel()
 	m, dir, shelf := startMirror(t), t.TempDir(), t.TempDir()
 	m.publish("10.0.0", numberedRelease(0, "./"))
 	opts := m.options("stable", dir)
@@ -94,6 +97,7 @@ func TestTheNextReleaseCostsWhatHasChanged(t *testing.T) {
 }
 
 func TestAShelfThatCannotBeWrittenStopsOnlyTheRunThatIsForIt(t *testing.T) {
+	t.Parallel()
 	shelf := filepath.Join(t.TempDir(), "dangling")
 	check(t, os.Symlink("nowhere/at/all", shelf))
 	opts := prune.Options{Source: save(t, smallRelease("a=1")), Index: shelf + "/", Directory: t.TempDir()}
@@ -106,6 +110,7 @@ func TestAShelfThatCannotBeWrittenStopsOnlyTheRunThatIsForIt(t *testing.T) {
 }
 
 func TestAShelfChoosesMultiarchOnlyWithRanges(t *testing.T) {
+	t.Parallel()
 	const version = "7.15.0.dev0+abc123"
 	m, shelf := startMirror(t), t.TempDir()
 	m.publish(version, numberedRelease(0, "./"))
@@ -131,6 +136,7 @@ func TestAShelfChoosesMultiarchOnlyWithRanges(t *testing.T) {
 }
 
 func TestAMissingTarballIsNotBlamedOnRanges(t *testing.T) {
+	t.Parallel()
 	m, shelf := startMirror(t), t.TempDir()
 	m.publish("10.0.0", numberedRelease(0, "./"))
 	source := stock(t, m, "stable", shelf).Source

@@ -20,6 +20,7 @@ import (
 func smallRelease(lines string) []byte { return sample.Gzip(withKernel(entries(lines)...)) }
 
 func TestAnUpgradeRepeatsEveryOption(t *testing.T) {
+	t.Parallel()
 	m, dir, shelf := startMirror(t), t.TempDir(), filepath.Join(t.TempDir(), "shelf")+string(os.PathSeparator)
 	const files = "lib/a=1 lib/x.a=1 share/doc/a=1 share/doc/b=1 other/c=1 .kpack/blas_lib_gfx1151.kpack=1 .kpack/fft_lib_gfx1151.kpack=1"
 	m.publish("10.1.0", smallRelease(files))
@@ -52,6 +53,7 @@ func TestAnUpgradeRepeatsEveryOption(t *testing.T) {
 }
 
 func TestAnUpgradeRepeatsADigestOnlyForTheSameSource(t *testing.T) {
+	t.Parallel()
 	m, first := startMirror(t), smallRelease("a=1")
 	m.publish("10.1.0", first)
 	path := save(t, first)
@@ -79,6 +81,7 @@ func TestAnUpgradeRepeatsADigestOnlyForTheSameSource(t *testing.T) {
 }
 
 func TestMergingIsForOneRun(t *testing.T) {
+	t.Parallel()
 	m, dir, model := startMirror(t), t.TempDir(), t.TempDir()
 	m.publish("10.1.0", smallRelease("lib/old=1"))
 	plant(t, dir, "notes=u")
@@ -95,6 +98,7 @@ func TestMergingIsForOneRun(t *testing.T) {
 }
 
 func TestAPinIsRememberedAndNeedsNoServer(t *testing.T) {
+	t.Parallel()
 	m, dir := startMirror(t), t.TempDir()
 	m.publish("10.1.0", smallRelease("a=1 lib/x.a=1"))
 	mustRun(t, nil, m.options("stable", dir))
@@ -123,6 +127,7 @@ func TestAPinIsRememberedAndNeedsNoServer(t *testing.T) {
 }
 
 func TestGoingBackGetsAWarning(t *testing.T) {
+	t.Parallel()
 	m, dir := startMirror(t), t.TempDir()
 	m.publish("10.10.0", smallRelease("a=2"))
 	mustRun(t, nil, m.options("stable", dir))
@@ -142,6 +147,7 @@ func TestGoingBackGetsAWarning(t *testing.T) {
 }
 
 func TestADigestThatTheListingOffersIsChecked(t *testing.T) {
+	t.Parallel()
 	m, tarball := startMirror(t), smallRelease("a=1")
 	m.publish("10.1.0", tarball)
 	for digest, failure := range map[string]string{fmt.Sprintf("%x", sha256.Sum256(tarball)): "", strings.Repeat("0", 64): "that its listing offers"} {
@@ -184,6 +190,7 @@ func unpackFrozen(t *testing.T, release, mirror string) string {
 }
 
 func TestTheInstallsOfEveryReleaseLiveOn(t *testing.T) {
+	t.Parallel()
 	m := startMirror(t)
 	files := entries("lib/both=2 share/doc/x=2 .kpack/blas_lib_gfx1100.kpack=2 .kpack/fft_lib_gfx1100.kpack=2")
 	next := sample.Gzip(sample.Tar(append(files, sample.Kernel("gfx1100"), sample.Kernel("gfx1151"))...))
@@ -212,6 +219,7 @@ func TestTheInstallsOfEveryReleaseLiveOn(t *testing.T) {
 }
 
 func TestAPinnedDigestStoresNoMistypedPlace(t *testing.T) {
+	t.Parallel()
 	opts := prune.Options{Source: save(t, smallRelease("a=1")), Directory: t.TempDir(), Digests: true}
 	_, report := mustRun(t, nil, opts)
 	opts.SHA256 = report.InputSHA256

@@ -118,6 +118,7 @@ func nightlyMirror(t *testing.T) (mirror, version string) {
 }
 
 func TestTheDocumentedMatrixReadsTheTarballOnce(t *testing.T) {
+	t.Parallel()
 	mirror, version := nightlyMirror(t)
 	root := t.TempDir()
 	runJob := func(job, name string, values *strings.Replacer) string {
@@ -145,6 +146,7 @@ func TestTheDocumentedMatrixReadsTheTarballOnce(t *testing.T) {
 }
 
 func TestTheDocumentedShelfServesOtherRuns(t *testing.T) {
+	t.Parallel()
 	mirror, version := nightlyMirror(t)
 	dir := t.TempDir()
 	for _, step := range documentedSteps(t, "shelf", "stock") {
@@ -159,6 +161,7 @@ func TestTheDocumentedShelfServesOtherRuns(t *testing.T) {
 }
 
 func TestAction(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	tarball := packed(append(sample.ROCm("gfx1100", "gfx1151"), sample.Entry{Name: "./<b>[x](y)", Symlink: "nothing"}))
 	mirror := startMirror(t, map[string][]byte{"multiarch-10.1.0": tarball, "multiarch-7.14.1": tarball})
@@ -213,6 +216,7 @@ func TestAction(t *testing.T) {
 }
 
 func TestActionWithNoSourceAndAnOldGo(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	expect(t, dir, `mkdir -p old cache/go/1.99.0/x64/bin; ln -s "$(go env GOROOT)/bin/go" cache/go/1.99.0/x64/bin/go
 		printf '#!/bin/sh\nexit 1\n' >old/go; chmod +x old/go`, 0)
@@ -224,6 +228,7 @@ func TestActionWithNoSourceAndAnOldGo(t *testing.T) {
 }
 
 func TestWorkflowsAreValid(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "actionlint")
 	dir := t.TempDir()
 	must(t, os.CopyFS(filepath.Join(dir, ".github"), os.DirFS(filepath.Join(repository(t), ".github"))))

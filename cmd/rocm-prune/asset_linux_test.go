@@ -39,6 +39,7 @@ const smallROCm = `lib rocm/lib/librocblas.so.5 "$GO"; kernels rocm/lib gfx1151;
 	`
 
 func TestRunPathsOfAnyProgram(t *testing.T) {
+	t.Parallel()
 	const moved = "; flat app --set-runpath --strict -C out -v; rm -r app rocm; mv out moved; moved/run"
 	const opener = `build app/run "$(opens $1) int main() { return go(); }" "${@:2}"`
 	runTrials(t, smallROCm, []trial{
@@ -71,6 +72,7 @@ func TestRunPathsOfAnyProgram(t *testing.T) {
 }
 
 func TestWhatKeepsAProgramFromStarting(t *testing.T) {
+	t.Parallel()
 	const newer = `lib new/librocblas.so.5 'int rocblas_new, other, go;'; `
 	const opened = "; app app/run rocm/lib/librocblas.so.5; flat app --strict -C out"
 	const needsLibm = `lib app/libmine.so "$GO" -lm -Wl,-z,nodefaultlib; `
@@ -123,6 +125,7 @@ func TestWhatKeepsAProgramFromStarting(t *testing.T) {
 }
 
 func TestWindowsFolders(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "x86_64-w64-mingw32-gcc")
 	const start = `dll() { echo "$2" | x86_64-w64-mingw32-gcc -shared -nostartfiles -xc - -o $1; }
 		mkdir t; dll plain.dll 'int f;'; dll hip.dll 'const char name[] = "amd_comgr0702.dll";'`
@@ -150,6 +153,7 @@ const bundled = `lib t/lib/librocblas.so.5 "$GO" split.c; mv t/lib/librocblas.so
 	`
 
 func TestWhatABundleTells(t *testing.T) {
+	t.Parallel()
 	runTrials(t, bundled, []trial{
 		{
 			"where it came from", `flat app -C b --report report; digest=$(sha256sum <in.tar | cut -c-64); version=$(rocm-prune --version | cut -d' ' -f2)
@@ -168,6 +172,7 @@ func TestWhatABundleTells(t *testing.T) {
 }
 
 func TestRebundle(t *testing.T) {
+	t.Parallel()
 	const again = "rocm-prune rebundle out -o again.tar"
 	const same = again + "; cmp first.tar again.tar || diff <(strings first.tar) <(strings again.tar)"
 	const unpack = "; mkdir new; tar -xf again.tar -C new; rocm-prune check new; new/run"
@@ -199,6 +204,7 @@ func TestRebundle(t *testing.T) {
 }
 
 func TestAnAssetIsSlimmedInAnyOrder(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	expect(t, dir, `mkdir -p a/{rocblas/library,deps/lib,.kpack}; cd a; touch deps/lib/libz.so .kpack/blas_lib_gfx{1100,1151}.kpack rocblas/library/{Kernels.so-000-gfx{1100,1151}.hsaco,on_gfx1100.md}
 		tar -c rocblas deps .kpack | rocm-prune -q -t gfx1151 --kpack blas -C ../slim 2>../said; test ! -s ../said`, 0)

@@ -54,13 +54,17 @@ func buildForTargets(t *testing.T, targets ...string) (dir string) {
 	t.Helper()
 	oracle.Need(t, "gcc", "tar")
 	dir = t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "sample.tar.gz"), packed(sample.ROCm(targets...)), 0o644))
-	expect(t, dir, buildLibraries+`rocm-prune -t all --kpack keep -C rocm rocm.tar.gz; mkdir build
-		eval "$(rocm-prune env rocm)"; gcc app.c -lhipblas -Wl,-rpath,'$ORIGIN' -o build/app; build/app`, 0, "6 calls")
+	built := fixture(t, strings.Join(targets, "-"), func(dir string) {
+		must(t, os.WriteFile(filepath.Join(dir, "sample.tar.gz"), packed(sample.ROCm(targets...)), 0o644))
+		expect(t, dir, buildLibraries+`rocm-prune -t all --kpack keep -C rocm rocm.tar.gz; mkdir build
+			eval "$(rocm-prune env rocm)"; gcc app.c -lhipblas -Wl,-rpath,'$ORIGIN' -o build/app; build/app; rm -r rocm`, 0, "6 calls")
+	})
+	expect(t, dir, "cp -a "+built+"/* .; rocm-prune -t all --kpack keep -C rocm rocm.tar.gz", 0)
 	return dir
 }
 
 func TestABundleRunsAnywhereAndHoldsNoMore(t *testing.T) {
+	t.Parallel()
 	dir := buildAgainstROCm(t)
 	expect(t, dir, `rocm-prune bundle build --rocm rocm -t gfx1030,gfx1151 --prefix top -o a.tar.gz --report report.json
 		grep -q "$(sha256sum <a.tar.gz | cut -c-64)" report.json`, 0, "the system must provide: libc.so.6")
@@ -74,6 +78,7 @@ func TestABundleRunsAnywhereAndHoldsNoMore(t *testing.T) {
 }
 
 func TestTakingAnyFileOutOfABundleIsAFault(t *testing.T) {
+	t.Parallel()
 	dir := buildAgainstROCm(t)
 	expect(t, dir, "rocm-prune bundle build/app --rocm rocm -t gfx1030,gfx1151 -C b; rm -r b/.rocm-prune; rocm-prune check b", 0)
 	// Without its list, only what the loader and the indexes name can be missed.
@@ -93,6 +98,7 @@ func TestTakingAnyFileOutOfABundleIsAFault(t *testing.T) {
 }
 
 func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
+	t.Parallel()
 	built := buildAgainstROCm(t)
 	// Each case starts with a copy of rocm, and with an app that would pass.
 	const start = `cp -a "$BUILT"/{rocm,app.c,build/app} .
@@ -134,6 +140,7 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 }
 
 func TestALibraryWithoutARunPathNeedsTheOldTag(t *testing.T) {
+	t.Parallel()
 	const build = `gcc -shared -xc /dev/null -Wl,--no-as-needed -o rocm/lib/libbare.so -Lrocm/lib -lorigami
 		echo 'int main(){}' | gcc -xc - -o app -Lrocm/lib -Wl,--no-as-needed,-rpath-link,rocm/lib -lbare %s
 		rocm-prune bundle app --rocm rocm -C b; env -i b/bin/app`
@@ -146,6 +153,7 @@ func TestALibraryWithoutARunPathNeedsTheOldTag(t *testing.T) {
 }
 
 func TestBundlesAreReproducible(t *testing.T) {
+	t.Parallel()
 	dir := buildAgainstROCm(t)
 	expect(t, dir, `export SOURCE_DATE_EPOCH=1700000000
 		for format in tar.gz tar.zst zip; do
@@ -157,6 +165,7 @@ func TestBundlesAreReproducible(t *testing.T) {
 }
 
 func TestWhatTheInputLackedIsAWarning(t *testing.T) {
+	t.Parallel()
 	dir := buildAgainstROCm(t)
 	const flaws = "tree/lib/liborigami.so.1.0 tree/lib/rocblas/library/gfx1151/*.co tree/lib/hipblaslt/library/gfx90a"
 	expect(t, dir, "chmod -x rocm/bin/hipcc; rocm-prune check rocm", 0, "warning: bin/hipcc is no longer executable")
@@ -172,6 +181,7 @@ func TestWhatTheInputLackedIsAWarning(t *testing.T) {
 
 // Both of the dynamic loader's tags, in each place of a chain.
 func TestAgreesWithLdd(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc", "ldd")
 	dir := t.TempDir()
 	const rpath, runpath = "-Wl,--disable-new-dtags,-rpath,", "-Wl,--enable-new-dtags,-rpath,"
@@ -200,6 +210,7 @@ func TestAgreesWithLdd(t *testing.T) {
 }
 
 func TestWindowsBundles(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "x86_64-w64-mingw32-gcc", "ld.lld", "unzip")
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "sample.tar.gz"), packed(sample.ROCm("gfx1151")), 0o644))

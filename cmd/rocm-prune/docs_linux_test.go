@@ -30,6 +30,7 @@ const windowsROCm = `mkdir -p windows/bin build-windows/bin; cp -r tree/.kpack w
 // and so do the rocm-prune commands of a Dockerfile. A toml block is saved as
 // my-rules.toml. Blocks of make commands are only tried with -n, since one of them is this test.
 func TestCommandsInTheDocs(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "curl", "make", "x86_64-w64-mingw32-gcc")
 	built := buildForTargets(t, strings.Fields("gfx90a gfx1030 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1153 gfx1201")...)
 	expect(t, built, windowsROCm+`; gcc -shared -xc /dev/null -o tree/lib/libamdhip64.so.7; tar -czf rocm.tar.gz -C tree .`, 0)
@@ -68,6 +69,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 }
 
 func TestEveryFlagIsInTheReference(t *testing.T) {
+	t.Parallel()
 	reference := read(t, repository(t), "docs/commands.md") + read(t, repository(t), "docs/bundles.md")
 	root := newRootCommand(newConsole(), nil)
 	for _, command := range append(root.Commands(), root) {
@@ -92,6 +94,7 @@ func buildProgramOfTheDocs(t *testing.T, heading string) (dir string) {
 }
 
 func TestGoFiltersInTheDocs(t *testing.T) {
+	t.Parallel()
 	for heading, dropped := range map[string]string{"Prune ROCm": "gfx1030", "Filter any tarball": "libmine.a"} {
 		dir := buildProgramOfTheDocs(t, heading)
 		must(t, os.WriteFile(filepath.Join(dir, "in.tar.gz"), packed(append(sample.ROCm("gfx1030", "gfx1151"), sample.File("./lib/libmine.a", "x"))), 0o644))
@@ -102,6 +105,7 @@ func TestGoFiltersInTheDocs(t *testing.T) {
 }
 
 func TestTheInstallerInTheDocs(t *testing.T) {
+	t.Parallel()
 	entries, noise := sample.ROCm("gfx1151"), rand.NewChaCha8([32]byte{})
 	for i := range 24 {
 		content := make([]byte, 1<<20)

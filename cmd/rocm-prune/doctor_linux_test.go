@@ -53,6 +53,7 @@ func examine(t *testing.T, run func(string, int, ...string) string, script, args
 }
 
 func TestDoctorFindsEachBrokenLink(t *testing.T) {
+	t.Parallel()
 	run := clinic(t)
 	const use = `eval "$(rocm-prune env rocm)"; `
 	const other = `rm -rf other; cp -a rocm other; `
@@ -133,6 +134,7 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 }
 
 func TestDoctorAgreesWithTheLoader(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "ldd")
 	run := workshop(t, nil)
 	run(`so() { build "$@" -shared -fPIC -Wl,-soname,"${1##*/}"; }
@@ -177,6 +179,7 @@ func TestDoctorAgreesWithTheLoader(t *testing.T) {
 
 // Each case gets a /dev of its own, and a root without the power to override a file's mode.
 func TestDoctorTriesTheDeviceFiles(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "unshare", "setpriv")
 	if _, err := oracle.Try(nil, "unshare", "-rm", "mount", "-t", "tmpfs", "none", "/dev"); err != nil {
 		t.Skip("needs a user namespace:", err)
@@ -204,6 +207,7 @@ func TestDoctorTriesTheDeviceFiles(t *testing.T) {
 }
 
 func TestDoctorDoesNotGuessAtWindowsLibraries(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "x86_64-w64-mingw32-gcc")
 	run := workshop(t, map[string]string{"gpu.c": sample.InC("code", ".hip_fat", sample.OffloadBundle("gfx1100"))})
 	run(aMachine+`mkdir app; cc='x86_64-w64-mingw32-gcc -xc - -xnone'

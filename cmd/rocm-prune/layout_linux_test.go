@@ -25,6 +25,7 @@ const splitROCm = `kernels rocm/$dir gfx1151; mkdir rocm/.kpack; echo >rocm/.kpa
 `
 
 func TestAFlatBundleFindsItsPacksAnywhere(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "python3")
 	run := workshop(t, map[string]string{"pack.c": findsItsPack(".rocm_kpack_ref",
 		"#include <dlfcn.h>\nint go() { char self[4200]; Dl_info info; dladdr(reference, &info); realpath(info.dli_fname, self);")})
@@ -44,6 +45,7 @@ func TestAFlatBundleFindsItsPacksAnywhere(t *testing.T) {
 }
 
 func TestAFlatBundleForWindows(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "x86_64-w64-mingw32-gcc", "unzip")
 	run := workshop(t, map[string]string{"pack.c": findsItsPack(".kpackrf",
 		"#include <windows.h>\nint go() { char self[4200]; GetModuleFileNameA(GetModuleHandleA(\"rocblas.dll\"), self, 4096);")})
@@ -62,6 +64,7 @@ func TestAFlatBundleForWindows(t *testing.T) {
 }
 
 func TestARuntimeAsItsOwnAsset(t *testing.T) {
+	t.Parallel()
 	dir := buildAgainstROCm(t)
 	const bundle = "rocm-prune bundle --rocm rocm --layout flat "
 	list := expect(t, dir, bundle+"--only blas -t gfx1151 --drop lib/hipblaslt -o a.tar 2>&1 | grep purpose; tar -xvf a.tar --one-top-level; rocm-prune check a", 0,

@@ -31,12 +31,14 @@ func mounted(t *testing.T, dir, mount, script string, words ...string) {
 }
 
 func TestRemoveNeedsNoRoom(t *testing.T) {
+	t.Parallel()
 	mounted(t, twoVersions(t), "mkdir disk; mount -t tmpfs -o size=4m,nr_inodes=300 none disk", `rocm-prune -C disk/rocm 1.tar.gz
 		for i in $(seq 300); do touch disk/$i 2>/dev/null || break; done; cat /dev/zero >disk/1 || true
 		rocm-prune remove disk/rocm; test ! -e disk/rocm`)
 }
 
 func TestTooLittleRoom(t *testing.T) {
+	t.Parallel()
 	mounted(t, twoVersions(t), "mkdir disk; mount -t tmpfs -o size=200k none disk", `rocm-prune -n --index index 1.tar.gz
 		! rocm-prune -C disk/rocm --index index 1.tar.gz --only blas --profile runtime
 		! rocm-prune -C disk/rocm 1.tar.gz --profile runtime; test -z "$(ls -A disk)"`,
@@ -45,6 +47,7 @@ func TestTooLittleRoom(t *testing.T) {
 }
 
 func TestAFolderInALowerLayerCanBecomeAFile(t *testing.T) {
+	t.Parallel()
 	const layers = "mkdir -p layers; mount -t tmpfs none layers; cd layers; mkdir lower upper work top"
 	const overlay = "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work,redirect_dir=off none top"
 	dir := t.TempDir()
@@ -54,6 +57,7 @@ func TestAFolderInALowerLayerCanBecomeAFile(t *testing.T) {
 }
 
 func TestWithoutLocksARunGoesOnAndSaysSoOnce(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "strace")
 	dir := twoVersions(t)
 	for _, call := range []string{"-t all -C rocm --index index --report report 1.tar.gz", "-t all -o a.tar 1.tar.gz", "upgrade rocm 2.tar.gz", "remove rocm"} {
@@ -62,6 +66,7 @@ func TestWithoutLocksARunGoesOnAndSaysSoOnce(t *testing.T) {
 }
 
 func TestAPinnedInstallNeedsNoServerAndNoRightToWrite(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	dir := twoVersions(t)
 	mirror := startMirror(t, map[string][]byte{"multiarch-10.1.0": []byte(read(t, dir, "1.tar.gz"))})
@@ -72,6 +77,7 @@ func TestAPinnedInstallNeedsNoServerAndNoRightToWrite(t *testing.T) {
 }
 
 func TestTheModeThatAUserGaveAFolderStays(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	dir := twoVersions(t)
 	expect(t, dir, "chmod 777 . ..; "+asNobody+`sh -ec 'rocm-prune -t gfx1151 -C rocm 1.tar.gz; chmod 2770 rocm/lib/d2; chmod 500 rocm/lib/d3
@@ -84,6 +90,7 @@ func TestTheModeThatAUserGaveAFolderStays(t *testing.T) {
 }
 
 func TestTwoDestinationsGetAWarning(t *testing.T) {
+	t.Parallel()
 	dir := twoVersions(t)
 	expect(t, dir, "rocm-prune -t all -o a.tar -o b.tar 1.tar.gz; test ! -e a.tar -a -e b.tar", 0, "warning: --output is given more than once, and only the last counts: b.tar")
 	expect(t, dir, "test -z \"$(rocm-prune -q -t all -o a.tar -o '' -o a.tar 1.tar.gz 2>&1)\"", 0)

@@ -11,10 +11,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
@@ -28,11 +31,11 @@ func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "rocm-prune-test")
 	if err == nil {
 		defer os.RemoveAll(dir)
-		build := exec.Command("go", "build", "-o", dir, ".")
+		build := exec.Command("go", append(append([]string{"build"}, raceFlag()...), "-o", dir, ".")...)
 		build.Stderr = os.Stderr
 		err = errors.Join(build.Run(), os.Chmod(dir, 0o755))
 	}
-	for _, variable := range append(isolation(), "PATH="+dir+string(os.PathListSeparator)+os.Getenv("PATH"), "GOPROXY=off") {
+	for _, variable := range append(isolation(), "PATH="+dir+string(os.PathListSeparator)+os.Getenv("PATH"), "GOPROXY=off", "GORACE=halt_on_error=1 atexit_sleep_ms=0") {
 		name, value, _ := strings.Cut(variable, "=")
 		err = errors.Join(err, os.Setenv(name, value))
 	}
@@ -40,6 +43,29 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	m.Run()
+}
+
+// raceFlag builds the binary for the race detector if the tests are.
+func raceFlag() []string {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return []string{"-race"}
+	}
+	return nil
+}
+
+// fixture returns a directory that build has filled once for all tests, which must not change it.
+func fixture(t *testing.T, name string, build func(dir string)) string {
+	t.Helper()
+	binary, err := exec.LookPath("rocm-prune")
+	must(t, err)
+	dir := filepath.Join(filepath.Dir(binary), "fixture-"+name)
+	lock := flock.New(dir + ".lock")
+	must(t, lock.Lock())
+	defer lock.Close()
+	if os.Mkdir(dir, 0o755) == nil {
+		build(dir)
+	}
+	return dir
 }
 
 func isolation() []string {
@@ -124,6 +150,7 @@ func startMirror(t testing.TB, tarballs map[string][]byte) string {
 func packed(entries []sample.Entry) []byte { return sample.Gzip(sample.Tar(entries...)) }
 
 func TestScripts(t *testing.T) {
+	t.Parallel()
 	if runtime.GOOS == "windows" {
 		t.Skip("the scripts expect Linux's tarballs, paths and shell")
 	}

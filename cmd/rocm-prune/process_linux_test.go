@@ -30,8 +30,8 @@ func twoVersions(t *testing.T) (dir string) {
 	dir = t.TempDir()
 	for version := 1; version <= 2; version++ {
 		entries := []sample.Entry{sample.Kernel("gfx1151"), {Name: "lib/large", Data: sample.Noise(uint64(version), 300_000)}}
-		for i := range 200 {
-			entries = append(entries, sample.File(fmt.Sprintf("lib/d%d/f%d", i%9+version, i+50*version), fmt.Sprint(version)))
+		for i := range 60 {
+			entries = append(entries, sample.File(fmt.Sprintf("lib/d%d/f%d", i%9+version, i+15*version), fmt.Sprint(version)))
 		}
 		must(t, os.WriteFile(filepath.Join(dir, fmt.Sprint(version, ".tar.gz")), packed(entries), 0o644))
 	}
@@ -40,6 +40,7 @@ func twoVersions(t *testing.T) (dir string) {
 
 // strace sends each kill as the run is about to make some rename, so no timing is involved.
 func TestKillsAtAnyMomentLoseNothing(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "strace")
 	dir, random := twoVersions(t), rand.New(rand.NewPCG(1, 1))
 	install := func(version int) string { return fmt.Sprintf("rocm-prune -q -t gfx1151 -C rocm %d.tar.gz", version) }
@@ -51,7 +52,7 @@ func TestKillsAtAnyMomentLoseNothing(t *testing.T) {
 	inSwitch := 0
 	for round := range 25 {
 		version, fresh := 1+round%2, round%5 == 0
-		renames := 1 + random.IntN([]int{4, 60, 150}[round%3])
+		renames := 1 + random.IntN([]int{4, 20, 45}[round%3])
 		if fresh {
 			must(t, os.RemoveAll(rocm))
 			renames = 1 + round/5
@@ -87,12 +88,13 @@ const interruptedUpdate = `export ROCM_PRUNE_TARGETS=gfx1151
 	mv $work/stage/lib/large rocm/lib/`
 
 func TestTheNextRunCompletesAnInterruptedUpdate(t *testing.T) {
+	t.Parallel()
 	for next, status := range map[string]int{"rocm-prune -t gfx1151 -C rocm /dev/null": 1, "rocm-prune upgrade rocm": 0} {
 		dir := twoVersions(t)
 		expect(t, dir, interruptedUpdate+"; rocm-prune status rocm; rocm-prune upgrade -n rocm", 0, "upgrade\" completes it", "is completed")
 		expect(t, dir, "rocm-prune check rocm", 3, "was interrupted")
-		expect(t, dir, "echo mine >rocm/lib/d2/f289; "+next, status, "replaced your lib/d2/f289")
-		expect(t, dir, "cat rocm/.rocm-prune/saved/1/lib/d2/f289", 0, "mine")
+		expect(t, dir, "echo mine >rocm/lib/d2/f84; "+next, status, "replaced your lib/d2/f84")
+		expect(t, dir, "cat rocm/.rocm-prune/saved/1/lib/d2/f84", 0, "mine")
 		if !maps.Equal(files(t, filepath.Join(dir, "rocm")), files(t, filepath.Join(dir, "new"))) {
 			t.Errorf("%s has not completed the update", next)
 		}
@@ -100,10 +102,12 @@ func TestTheNextRunCompletesAnInterruptedUpdate(t *testing.T) {
 }
 
 func TestAnInterruptedUpdateCanBeRemoved(t *testing.T) {
+	t.Parallel()
 	expect(t, twoVersions(t), interruptedUpdate+"; rocm-prune remove rocm; test ! -e rocm", 0)
 }
 
 func TestAFullDiskLeavesTheEarlierResult(t *testing.T) {
+	t.Parallel()
 	dir := twoVersions(t)
 	rapid.Check(t, func(r *rapid.T) {
 		to := rapid.SampledFrom([]string{"-C rocm", "-o a.tar", "-o a.tgz", "-o a.tar.zst", "-o a.tar.xz", "-o a.zip"}).Draw(r, "destination")
@@ -118,6 +122,7 @@ func TestAFullDiskLeavesTheEarlierResult(t *testing.T) {
 }
 
 func TestSignals(t *testing.T) {
+	t.Parallel()
 	input := packed([]sample.Entry{sample.Kernel("gfx1151"), {Name: "lib/large", Data: sample.Noise(1, 6<<20)}})
 	for signal, to := range map[syscall.Signal]string{syscall.SIGINT: "-Crocm", syscall.SIGTERM: "-oa.tgz", syscall.SIGHUP: "-o-"} {
 		var stdout bytes.Buffer
@@ -140,6 +145,7 @@ func TestSignals(t *testing.T) {
 }
 
 func TestASignalBehindASlowReaderStillBreaksTheStream(t *testing.T) {
+	t.Parallel()
 	entries := make([]sample.Entry, 6000) // no content, so that any cut would be between entries
 	for i := range entries {
 		entries[i].Name = fmt.Sprint(i)
@@ -177,11 +183,13 @@ func awaitFullPipe(t *testing.T, r *os.File) {
 }
 
 func TestDotDotGoesByTheRealDirectory(t *testing.T) {
+	t.Parallel()
 	expect(t, twoVersions(t), `mkdir -p real/build; ln -s real/build link; cd link
 		rocm-prune -t gfx1151 -C ../rocm -- ../../1.tar.gz; rocm-prune -t gfx1151 -o ../a.tar ../../1.tar.gz; rocm-prune env ../rocm; ls ../rocm/lib ../a.tar`, 0, "real/rocm/lib")
 }
 
 func TestPipesAndDevices(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "tar", "mkfifo")
 	dir := twoVersions(t)
 	must(t, os.WriteFile(filepath.Join(dir, "large.tar"), sample.Tar(sample.Entry{Name: "a", Data: make([]byte, 8<<20)}), 0o644))
@@ -195,6 +203,7 @@ func TestPipesAndDevices(t *testing.T) {
 }
 
 func TestAPipeRunOpensNoFileForWriting(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "strace")
 	dir := twoVersions(t)
 	trace := expect(t, dir, "cat 1.tar.gz | strace -f -e trace=%file,memfd_create rocm-prune -q -t gfx1151 --format gz | wc -c", 0, "execve")
@@ -204,6 +213,7 @@ func TestAPipeRunOpensNoFileForWriting(t *testing.T) {
 }
 
 func TestReadOnlyDirectories(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "bash", "mkdir", "chmod", "stat")
 	dir, err := os.MkdirTemp("", "read-only")
 	must(t, err)
@@ -230,12 +240,14 @@ func TestReadOnlyDirectories(t *testing.T) {
 }
 
 func TestProxyVariables(t *testing.T) {
+	t.Parallel()
 	proxy := origin.Start(origin.Config{Content: packed([]sample.Entry{sample.Kernel("gfx1151")})})
 	defer proxy.Close()
 	expect(t, t.TempDir(), "HTTP_PROXY="+proxy.URL+" rocm-prune -n --retries 0 http://mirror.invalid/rocm.tar.gz", 0, "gfx1151")
 }
 
 func TestOnATerminal(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "script")
 	dir := twoVersions(t)
 	server := origin.Start(origin.Config{Path: filepath.Join(dir, "1.tar.gz"), ConnRate: 500_000})
@@ -247,6 +259,7 @@ func TestOnATerminal(t *testing.T) {
 }
 
 func TestAFolderOfRootStopsAnUpgradeBeforeItBegins(t *testing.T) {
+	t.Parallel()
 	needRoot(t)
 	dir := twoVersions(t)
 	const install = asNobody + "rocm-prune -t gfx1151 -C rocm "

@@ -42,6 +42,7 @@ func workshop(t *testing.T, sources map[string]string) func(script string, statu
 }
 
 func TestGPUCodeMustFitTheTargets(t *testing.T) {
+	t.Parallel()
 	code := func(bundles ...[]byte) string {
 		return sample.InC("code", ".hip_fatbin", bytes.Join(bundles, []byte{0}))
 	}
@@ -63,6 +64,7 @@ func TestGPUCodeMustFitTheTargets(t *testing.T) {
 }
 
 func TestSymbolsAndFloors(t *testing.T) {
+	t.Parallel()
 	run := workshop(t, map[string]string{"old.map": "hip_4 { global: *; };", "new.map": "hip_4 { global: a; }; hip_7 { global: go; };"})
 	run(`lib new/lib/libamdhip64.so.7 "int a; $GO" -Wl,--version-script=new.map; app build/app new/lib/libamdhip64.so.7
 		lib old/lib/libamdhip64.so.7 "int a; $GO" -Wl,--version-script=old.map; lib thin/lib/libamdhip64.so.7 "int a;" -Wl,--version-script=new.map`, 0)
@@ -78,6 +80,7 @@ func TestSymbolsAndFloors(t *testing.T) {
 }
 
 func TestEachFaultOnceAndOneHint(t *testing.T) {
+	t.Parallel()
 	run := workshop(t, nil)
 	output := run(`lib x/libssl.so.3 "$GO"; lib x/libcrypto.so.3 ''; app t/a x/*; app t/b x/*; rocm-prune check t`, 3, "2 faults")
 	if strings.Count(output, "needs libssl") != 1 || !strings.Contains(output, "--system libcrypto.so.3,libssl.so.3") {
@@ -91,6 +94,7 @@ func TestEachFaultOnceAndOneHint(t *testing.T) {
 }
 
 func TestBlame(t *testing.T) {
+	t.Parallel()
 	run := workshop(t, map[string]string{"mine.toml": "version = 1\n[profiles.mine]\ndrop = ['lib/libhiprtc*']\n"})
 	run(`lib t/lib/libhiprtc.so.7 ''; lib t/lib/librocfft.so.0 "$GO" t/lib/libhiprtc.so.7; app build/app t/lib/librocfft.so.0
 		build t/lib/rocfft/1/helper 'int main() {}' t/lib/libhiprtc.so.7 -Wl,-rpath,'$ORIGIN/../lib'; tar -cf in -C t .`, 0)
@@ -104,6 +108,7 @@ func TestBlame(t *testing.T) {
 }
 
 func TestAllThatIsLoadedComesAlong(t *testing.T) {
+	t.Parallel()
 	run := workshop(t, nil)
 	run(`core=$PWD/opt/core-7; lib $core/lib/deep/libnext.so.1 ''; lib $core/lib/librocprofiler-sdk.so.1 ''; lib $core/lib/libunused.so ''
 		atomic=$(gcc -print-file-name=libatomic.so.1); lib $core/lib/deep/libnuma.so "" $atomic
@@ -116,6 +121,7 @@ func TestAllThatIsLoadedComesAlong(t *testing.T) {
 
 // What the loader starts must pass, and what it does not start must not.
 func TestCheckAgreesWithTheLoader(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc")
 	outcomes := map[bool]int{}
 	rapid.Check(t, func(r *rapid.T) {
@@ -155,6 +161,7 @@ func TestCheckAgreesWithTheLoader(t *testing.T) {
 }
 
 func TestWindowsImportsAndPlugIns(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "x86_64-w64-mingw32-gcc")
 	run := workshop(t, map[string]string{"code.c": sample.InC("code", ".hip_fat", sample.OffloadBundle("gfx1150"))})
 	const mingw = `pe() { mkdir -p $(dirname $1); echo "$2" | x86_64-w64-mingw32-gcc -w -xc - -xnone -o $1 "${@:3}"; }

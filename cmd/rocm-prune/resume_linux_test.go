@@ -80,6 +80,7 @@ func largeRelease(seed uint64) []byte {
 }
 
 func TestAStoppedRunGoesOn(t *testing.T) {
+	t.Parallel()
 	tarball, random := largeRelease(0), rand.New(rand.NewPCG(2, 2))
 	server, size, dir := startStoppable(t, tarball), int64(len(tarball)), t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "in.tar.gz"), tarball, 0o644))
@@ -107,6 +108,7 @@ func TestAStoppedRunGoesOn(t *testing.T) {
 }
 
 func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
+	t.Parallel()
 	tarball, dir := largeRelease(0), t.TempDir()
 	server := startStoppable(t, tarball)
 	must(t, os.WriteFile(filepath.Join(dir, "same.tar.gz"), tarball, 0o644))
@@ -131,6 +133,7 @@ func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
 }
 
 func TestWhatIsNotWorthKeepingIsCleared(t *testing.T) {
+	t.Parallel()
 	server, dir := startStoppable(t, largeRelease(0)), t.TempDir()
 	for to, offset := range map[string]int64{"-C rocm": 6 << 20, "-o a.tar": 30 << 20, "-C rocm --seek": 30 << 20} {
 		server.stopAt(t, dir, "rocm-prune -t all --connections 1 "+to+" "+server.URL, offset, syscall.SIGINT)

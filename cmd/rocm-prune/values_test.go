@@ -11,6 +11,7 @@ import (
 )
 
 func TestARateIsReadAsCurlDoes(t *testing.T) {
+	t.Parallel()
 	for typed, want := range map[string]int64{"500": 500, "100k": 100 << 10, "5M": 5 << 20, " 1.5m ": 3 << 19, "1G": 1 << 30, "12MB/s": 12e6, "2 MiB": 2 << 20, "0": 0, "fast": -1, "1,5M": -1} {
 		got := int64(-1)
 		if err := byteRate(&got).Set(typed); got != want || (err != nil) != (want < 0) {
@@ -20,6 +21,7 @@ func TestARateIsReadAsCurlDoes(t *testing.T) {
 }
 
 func TestDurations(t *testing.T) {
+	t.Parallel()
 	for typed, want := range map[string]time.Duration{"7d": 168 * time.Hour, " 1.5 D ": 36 * time.Hour, "1h30m": 90 * time.Minute, "7": 0, "-1d": 0, "999999d": 0} {
 		var got time.Duration
 		if err := duration(&got).Set(typed); (err != nil) != (want == 0) || err == nil && got != want {

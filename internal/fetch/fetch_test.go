@@ -63,6 +63,7 @@ func firstRequests(faults ...origin.Fault) func(int, *http.Request) origin.Fault
 }
 
 func TestAnyScheduleWithinTheBudgetHeals(t *testing.T) {
+	t.Parallel()
 	content := append([]byte("\x1f\x8b"), sample.Noise(1, 7<<20)...)
 	rapid.Check(t, func(t *rapid.T) {
 		config := origin.Config{
@@ -105,6 +106,7 @@ func simulate(t *testing.T, config origin.Config, test func(t *testing.T, server
 }
 
 func TestNeverJoinsTwoVersions(t *testing.T) {
+	t.Parallel()
 	old, other := sample.Noise(1, 6<<20), sample.Noise(2, 6<<20)
 	old[0], old[1] = 0x1f, 0x8b
 	for name, tt := range map[string]struct {
@@ -134,6 +136,7 @@ func TestNeverJoinsTwoVersions(t *testing.T) {
 }
 
 func TestRangesWithoutTheirETagAreNotConfirmed(t *testing.T) {
+	t.Parallel()
 	for etag, want := range map[string]error{"": nil, origin.NoETag: ErrChanged} {
 		server := origin.Start(origin.Config{Content: sample.Noise(1, 1000), Fault: firstRequests(origin.Fault{}, origin.Fault{ETag: etag})})
 		client, file := smallClient(server.URL, Options{})
@@ -152,6 +155,7 @@ func TestRangesWithoutTheirETagAreNotConfirmed(t *testing.T) {
 }
 
 func TestADownloadThatHasBegunOutlastsAnOutage(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 8<<20)
 	for why, tt := range map[string]struct {
 		begins  bool
@@ -191,6 +195,7 @@ func TestADownloadThatHasBegunOutlastsAnOutage(t *testing.T) {
 }
 
 func TestTheRateIsLimitedOverAllConnections(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 20<<20)
 	for _, connections := range []int{0, 8} {
 		simulate(t, origin.Config{Content: content}, func(t *testing.T, server *origin.Server, opts Options) {
@@ -206,6 +211,7 @@ func TestTheRateIsLimitedOverAllConnections(t *testing.T) {
 }
 
 func TestBudget(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 5000)
 	for name, tt := range map[string]struct {
 		fault    origin.Fault
@@ -230,6 +236,7 @@ func TestBudget(t *testing.T) {
 }
 
 func TestAProbeThatFindsNothingIsTheLast(t *testing.T) {
+	t.Parallel()
 	var requests atomic.Int64
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Transfer-Encoding", "identity")
@@ -251,6 +258,7 @@ func TestAProbeThatFindsNothingIsTheLast(t *testing.T) {
 }
 
 func TestRetryAfterIsObeyed(t *testing.T) {
+	t.Parallel()
 	server := origin.Start(origin.Config{Content: []byte("x"), Fault: firstRequests(origin.Fault{Status: 503, RetryAfter: "1"})})
 	defer server.Close()
 	var note string
@@ -260,6 +268,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 }
 
 func TestParallelRangesAndTheirFallback(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 12<<20)
 	for name, refusal := range map[string]int{"accepted": 0, "too many connections": 503, "forbidden": 403} {
 		server := origin.Start(origin.Config{Content: content, Fault: func(_ int, r *http.Request) origin.Fault {
@@ -277,6 +286,7 @@ func TestParallelRangesAndTheirFallback(t *testing.T) {
 }
 
 func TestSecretsStayWithTheirHost(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 5000)
 	var signature atomic.Int64
 	store := origin.Start(origin.Config{Content: content, Fault: func(_ int, r *http.Request) origin.Fault {
@@ -326,6 +336,7 @@ func FuzzContentRange(f *testing.F) {
 }
 
 func TestASlowConnectionWidens(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 16<<20)
 	for rate, widens := range map[float64]bool{8e6: true, 200e6: false} {
 		simulate(t, origin.Config{Content: content, ConnRate: rate}, func(t *testing.T, server *origin.Server, opts Options) {

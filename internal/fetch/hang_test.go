@@ -29,6 +29,7 @@ func smallClient(address string, opts Options) (*Client, *File) {
 }
 
 func TestTheHeadGetsAConnectionBackFromPartsThatWaitForRoom(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 8<<20)
 	var server *origin.Server
 	var refused atomic.Bool
@@ -61,6 +62,7 @@ func drawFault(t *rapid.T) origin.Fault {
 }
 
 func TestEveryReadingEnds(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 6<<20)
 	rapid.Check(t, func(t *rapid.T) {
 		faults := rapid.SliceOfN(rapid.Custom(drawFault), 0, 12).Draw(t, "faults")

@@ -43,6 +43,7 @@ func drawTemper(t *rapid.T) temper {
 
 // The first request is always served, so one plain connection would succeed.
 func TestWhateverOneConnectionSurvivesSoDoMany(t *testing.T) {
+	t.Parallel()
 	content := sample.Noise(1, 24<<20)
 	rapid.Check(t, func(t *rapid.T) {
 		tempers := []temper{drawTemper(t), drawTemper(t), drawTemper(t)}[:rapid.IntRange(1, 3).Draw(t, "tempers")]
@@ -84,6 +85,7 @@ func readRanges(t *testing.T, config origin.Config, opts Options, step int64) (r
 }
 
 func TestAnOutageIsWaitedOutOnce(t *testing.T) {
+	t.Parallel()
 	var began atomic.Pointer[time.Time]
 	var refused atomic.Int64
 	_, notes := readRanges(t, origin.Config{Content: sample.Noise(1, 4<<20), Delay: time.Millisecond, Fault: func(n int, _ *http.Request) origin.Fault {
@@ -99,6 +101,7 @@ func TestAnOutageIsWaitedOutOnce(t *testing.T) {
 }
 
 func TestALimitOnConnectionsIsLearnt(t *testing.T) {
+	t.Parallel()
 	for _, refusal := range []origin.Fault{{Status: 403}, {Status: 429, RetryAfter: "500"}} {
 		var active, refused atomic.Int64
 		_, notes := readRanges(t, origin.Config{Content: sample.Noise(1, 4<<20), Fault: func(int, *http.Request) origin.Fault {
@@ -117,6 +120,7 @@ func TestALimitOnConnectionsIsLearnt(t *testing.T) {
 }
 
 func TestAStragglerIsAskedAgain(t *testing.T) {
+	t.Parallel()
 	for _, straggler := range []origin.Fault{{Rate: 100}, {Mishap: origin.Stall}} {
 		config := origin.Config{Content: sample.Noise(1, 4<<20), Delay: time.Millisecond, Fault: firstRequests(origin.Fault{}, straggler)}
 		if requests, _ := readRanges(t, config, Options{Stall: time.Hour}, 1<<20); requests != 5 {
@@ -126,6 +130,7 @@ func TestAStragglerIsAskedAgain(t *testing.T) {
 }
 
 func TestWhatCannotHealIsTriedOnce(t *testing.T) {
+	t.Parallel()
 	for why, tt := range map[string]struct{ scheme, answer, words string }{
 		"TLS to a plain port":       {"https", "HTTP/1.1 400 Bad Request\r\n\r\n", "HTTP response to HTTPS"},
 		"TLS to another protocol":   {"https", "SSH-2.0-OpenSSH\r\n", "TLS"},

@@ -33,6 +33,7 @@ func installed(t *testing.T) bundle.Options {
 }
 
 func TestEachLayoutPassesItsCheck(t *testing.T) {
+	t.Parallel()
 	for layout, want := range map[bundle.Layout][]bundle.Patch{
 		bundle.LayoutBin: {{Path: "bin/app", What: "run path", Old: "/build/of/rocm/lib", New: "$ORIGIN"}},
 		bundle.LayoutFlat: {
@@ -55,6 +56,7 @@ func TestEachLayoutPassesItsCheck(t *testing.T) {
 }
 
 func TestAStoredBundleIsMadeAgain(t *testing.T) {
+	t.Parallel()
 	list, err := os.ReadFile("../../testdata/formats/bundle-v1.json")
 	if err != nil {
 		t.Fatal(err)
@@ -78,6 +80,7 @@ func TestAStoredBundleIsMadeAgain(t *testing.T) {
 }
 
 func TestAChangeIsNoticedUnderAPatch(t *testing.T) {
+	t.Parallel()
 	opts := installed(t)
 	library := filepath.Join(opts.ROCm, "lib/librocfft.so.0")
 	content, err := os.ReadFile(library)

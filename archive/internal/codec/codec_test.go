@@ -110,6 +110,7 @@ func oneMember(packed []byte) ([]byte, error) {
 }
 
 func TestSplicingAnyPatternOfAnyPacking(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		data := slices.Concat(sample.Words(1, 200_000), sample.Content(t, 3<<20), sample.Words(2, 200_000))
 		packed := sample.AnyGzip(t, data)
@@ -130,6 +131,7 @@ func TestSplicingAnyPatternOfAnyPacking(t *testing.T) {
 }
 
 func TestSplicedOutputIsCopiedAndAcceptedEverywhere(t *testing.T) {
+	t.Parallel()
 	var data []byte
 	var cuts []int64
 	for i := range 24 { // enough runs to start at every bit of a byte
@@ -163,6 +165,7 @@ func TestSplicedOutputIsCopiedAndAcceptedEverywhere(t *testing.T) {
 }
 
 func TestEncodersDoNotDependOnThreads(t *testing.T) {
+	t.Parallel()
 	data := slices.Concat(sample.Words(1, 1<<20), sample.Noise(2, 200_000), make([]byte, 8<<20), sample.Words(3, 100_000))
 	for format, program := range map[Format]string{Gzip: "gzip", Zstd: "zstd", XZ: "xz"} {
 		t.Run(program, func(t *testing.T) {
@@ -189,6 +192,7 @@ func (w *blockWriter) Write(p []byte) (int, error) {
 }
 
 func TestPlainTarIsWrittenInWholeBlocks(t *testing.T) {
+	t.Parallel()
 	want := sample.Noise(1, 1<<20)
 	rapid.Check(t, func(t *rapid.T) {
 		var out blockWriter
@@ -204,6 +208,7 @@ func TestPlainTarIsWrittenInWholeBlocks(t *testing.T) {
 }
 
 func TestNoDamageGoesUnseen(t *testing.T) {
+	t.Parallel()
 	want := sample.Words(1, 1500)
 	for _, format := range []Format{Gzip, Zstd, XZ} {
 		packed := encode(want, format, 1)
@@ -222,6 +227,7 @@ func TestNoDamageGoesUnseen(t *testing.T) {
 }
 
 func TestDecodesOutsideEncoders(t *testing.T) {
+	t.Parallel()
 	want := sample.Words(1, 300_000)
 	for _, command := range [][]string{{"xz", "-T2", "--block-size=100000"}, {"xz", "--check=sha256"}, {"zstd", "--long=30"}, {"pzstd", "-c"}} {
 		t.Run(strings.Join(command, " "), func(t *testing.T) {
@@ -234,6 +240,7 @@ func TestDecodesOutsideEncoders(t *testing.T) {
 }
 
 func TestAnXZFilterIsNoDamage(t *testing.T) {
+	t.Parallel()
 	for _, filter := range []string{"--x86", "--delta"} {
 		if _, err := decode(oracle.Run(t, []byte("content"), "xz", filter, "--lzma2")); errors.Is(err, fault.ErrDamaged) || !strings.Contains(fmt.Sprint(err), "filter") {
 			t.Errorf("%s: got %v", filter, err)
@@ -242,6 +249,7 @@ func TestAnXZFilterIsNoDamage(t *testing.T) {
 }
 
 func TestWindowLimit(t *testing.T) {
+	t.Parallel()
 	xz := encode(sample.Words(1, 100), XZ, 1)
 	xz[xzFrameSize+4] = 40 // 4 GiB
 	binary.LittleEndian.PutUint32(xz[xzFrameSize+8:], crc32.ChecksumIEEE(xz[xzFrameSize:xzFrameSize+8]))

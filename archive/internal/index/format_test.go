@@ -27,6 +27,7 @@ func frozenSample(t testing.TB, name string) ([]byte, *Index) {
 }
 
 func TestEveryCutAndFlipIsDamage(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"index-v1.bin", "index-v2.bin"} {
 		file, _ := frozenSample(t, name)
 		for at := range file {
@@ -43,6 +44,7 @@ func TestEveryCutAndFlipIsDamage(t *testing.T) {
 }
 
 func TestADamagedLogKeepsTheSectionsBeforeTheDamage(t *testing.T) {
+	t.Parallel()
 	file, whole := frozenSample(t, "index-v2-partial.bin")
 	counts := map[int]bool{}
 	for at := len(magic) + 4; at < len(file); at++ {
@@ -67,6 +69,7 @@ func TestADamagedLogKeepsTheSectionsBeforeTheDamage(t *testing.T) {
 }
 
 func TestEveryFormatIsWrittenBackWhole(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"index-v1.bin", "index-v2.bin", "index-v2-partial.bin"} {
 		_, x := frozenSample(t, name)
 		file, err := x.Encode()
@@ -77,6 +80,7 @@ func TestEveryFormatIsWrittenBackWhole(t *testing.T) {
 }
 
 func TestANewerIndexIsNotDamaged(t *testing.T) {
+	t.Parallel()
 	content := []byte(magic + "\x03\x00\x00\x00")
 	sum := sha256.Sum256(content)
 	if _, err := Decode(append(content, sum[:]...)); errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "newer") {
@@ -89,6 +93,7 @@ func tableReaderOf(table []byte) *tableReader {
 }
 
 func TestAnIndexPastItsLimitsIsRefused(t *testing.T) {
+	t.Parallel()
 	for why, spoil := range map[string]func(*Index){
 		"a long name":               func(x *Index) { x.Entries[0].Name = strings.Repeat("n", 4097) },
 		"a huge entry":              func(x *Index) { x.Entries[0].Size = 65 << 30 },

@@ -9,6 +9,7 @@ import (
 )
 
 func TestALandingGoesOnExactly(t *testing.T) {
+	t.Parallel()
 	plain := append(sample.Noise(1, 600_000), sample.Words(1, 500_000)...)
 	file, f := sample.Gzip(plain), New(2)
 	if f.Land(file[650_000:][:100_000], 650_000) != nil {

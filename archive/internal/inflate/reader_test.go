@@ -56,6 +56,7 @@ func readAll(f *Inflater, src io.Reader, from Point) (data []byte, blocks []Poin
 }
 
 func TestDecodesWhatEncodersWrite(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		want := sample.Content(t, 600_000)
 		packed := append(sample.AnyGzip(t, want), make([]byte, rapid.SampledFrom([]int{0, 1, 2000}).Draw(t, "zeros"))...)
@@ -71,6 +72,7 @@ func TestDecodesWhatEncodersWrite(t *testing.T) {
 }
 
 func TestDecodesOutsideEncoders(t *testing.T) {
+	t.Parallel()
 	want := slices.Concat(sample.Words(1, 2<<20), sample.Noise(2, 300_000), make([]byte, 9<<20), sample.Gzip(sample.Words(3, 1<<20)))
 	for _, command := range [][]string{{"gzip", "-1"}, {"gzip", "-9"}, {"pigz", "-b", "32"}, {"pigz", "-i"}, {"igzip", "-0"}, {"igzip", "-3"}} {
 		t.Run(command[0]+command[1], func(t *testing.T) {
@@ -110,6 +112,7 @@ func disagreement(f *Inflater, packed []byte) string {
 }
 
 func TestDamageIsJudgedAsByTheStandardLibrary(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		packed := sample.AnyGzip(t, sample.Content(t, 200_000))
 		at := int(rapid.Uint32().Draw(t, "at")*2654435761) % len(packed)
@@ -125,6 +128,7 @@ func TestDamageIsJudgedAsByTheStandardLibrary(t *testing.T) {
 }
 
 func TestEveryCutFails(t *testing.T) {
+	t.Parallel()
 	packed, f := sample.Gzip(sample.Words(1, 3000)), tiny(2, 512)
 	for n := range packed {
 		if _, _, err := readAll(f, bytes.NewReader(packed[:n]), Point{}); !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -134,6 +138,7 @@ func TestEveryCutFails(t *testing.T) {
 }
 
 func TestReadErrorIsPassedOn(t *testing.T) {
+	t.Parallel()
 	packed, broken := sample.Gzip(sample.Words(1, 3000)), errors.New("broken")
 	for _, n := range []int{0, 700, len(packed)} {
 		if _, _, err := readAll(tiny(2, 512), io.MultiReader(bytes.NewReader(packed[:n]), iotest.ErrReader(broken)), Point{}); !errors.Is(err, broken) {
@@ -143,6 +148,7 @@ func TestReadErrorIsPassedOn(t *testing.T) {
 }
 
 func TestLongHeaderFields(t *testing.T) {
+	t.Parallel()
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	w.Extra, w.Name, w.Comment = sample.Noise(1, 3000), string(bytes.Repeat([]byte("n"), 2000)), "comment"
@@ -155,6 +161,7 @@ func TestLongHeaderFields(t *testing.T) {
 }
 
 func TestRestartsAtAnyBlockWithASparseWindow(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		want, f := sample.Content(t, 600_000), New(2)
 		packed := sample.AnyGzip(t, want)
@@ -169,6 +176,7 @@ func TestRestartsAtAnyBlockWithASparseWindow(t *testing.T) {
 }
 
 func TestCombineCRC(t *testing.T) {
+	t.Parallel()
 	data := sample.Noise(1, 70_000)
 	for _, at := range []int{0, 1, 4096, len(data)} {
 		if got := piece.CombineCRC(crc32.ChecksumIEEE(data[:at]), crc32.ChecksumIEEE(data[at:]), len(data)-at); got != crc32.ChecksumIEEE(data) {
@@ -230,6 +238,7 @@ func FuzzSymbols(f *testing.F) {
 
 // Whether one guess is taken depends on which thread runs first, so it has many tries.
 func TestGuessesAreTaken(t *testing.T) {
+	t.Parallel()
 	want := sample.Words(1, 3<<20)
 	// A job that cannot send waits, and gives its thread to the next chunk's job.
 	f := newSized(4, 8, 100_000, segmentSize)
@@ -251,6 +260,7 @@ func TestGuessesAreTaken(t *testing.T) {
 }
 
 func TestAHeaderWithItsOwnChecksum(t *testing.T) {
+	t.Parallel()
 	plain := sample.Gzip([]byte("content"))
 	header := append(slices.Clone(plain[:10]), "name\x00"...)
 	header[3] = hasName | hasHeaderCRC
@@ -264,6 +274,7 @@ func TestAHeaderWithItsOwnChecksum(t *testing.T) {
 }
 
 func TestSparseClearsWhatIsNotReferredTo(t *testing.T) {
+	t.Parallel()
 	window := sample.Noise(1, WindowSize)
 	var packed bytes.Buffer
 	w, _ := flate.NewWriterDict(&packed, flate.BestCompression, window)

@@ -16,6 +16,7 @@ type failingStream struct {
 func (s failingStream) Read([]byte) (int, error) { return 0, s.err }
 
 func TestAnEarlyEndIsDamageAndOtherErrorsStayAsTheyAre(t *testing.T) {
+	t.Parallel()
 	reset := errors.New("reset")
 	for given, want := range map[error]error{io.EOF: fault.ErrDamaged, reset: reset} {
 		in := &input{stream: failingStream{err: given}, size: 10}

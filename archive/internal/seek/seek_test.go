@@ -134,6 +134,7 @@ func (o *outcome) equals(other *outcome) bool {
 }
 
 func TestAHopIsMadeOnlyWhereItOutweighsTheWait(t *testing.T) {
+	t.Parallel()
 	var entries []sample.Entry
 	for i := range 5 {
 		entries = append(entries, dropped(i, sample.Noise(uint64(i), 3*megabyte)), kept(i, sample.Noise(9, 100_000)))
@@ -150,6 +151,7 @@ func TestAHopIsMadeOnlyWhereItOutweighsTheWait(t *testing.T) {
 }
 
 func TestAReadingThatAsksFarAheadSlowsDownForAChance(t *testing.T) {
+	t.Parallel()
 	entries := []sample.Entry{kept(0, sample.Noise(0, 20*megabyte))}
 	for i := range 8 {
 		entries = append(entries, dropped(i, sample.Noise(uint64(i), 2*megabyte)))
@@ -161,6 +163,7 @@ func TestAReadingThatAsksFarAheadSlowsDownForAChance(t *testing.T) {
 }
 
 func TestWhatAHopHasMissed(t *testing.T) {
+	t.Parallel()
 	last := kept(9, sample.Noise(3, 300_000))
 	link := func(i, to int) sample.Entry { return sample.Entry{Name: kept(i).Name, HardLink: kept(to).Name} }
 	for why, tt := range map[string]struct {
@@ -185,6 +188,7 @@ func TestWhatAHopHasMissed(t *testing.T) {
 // The last trailer counts only its own member, so its length proves nothing. Here it is made to
 // agree with the count once the first gap has been read, while the second still hides an entry.
 func TestAMemberInAGapMakesAllGapsBeRead(t *testing.T) {
+	t.Parallel()
 	entries := slices.Concat(flyingOver(1, kept(1)), []sample.Entry{kept(8, sample.Noise(8, 300_000))}, flyingOver(3, kept(2)), []sample.Entry{kept(9, sample.Noise(9, 300_000))})
 	plain := sample.Tar(entries...)
 	for _, cut := range []int{2 * megabyte, 7*megabyte + 300_000} { // in either gap
@@ -206,6 +210,7 @@ func TestAMemberInAGapMakesAllGapsBeRead(t *testing.T) {
 }
 
 func TestAWrongLengthIsDamage(t *testing.T) {
+	t.Parallel()
 	packed := sample.FastGzip(sample.Tar(dropped(1, sample.Noise(1, 2*megabyte)), kept(1, sample.Noise(2, 300_000))))
 	packed[len(packed)-2]++
 	if _, err := seekThrough(&memoryFile{content: packed}, 2); !errors.Is(err, fault.ErrDamaged) || !strings.Contains(err.Error(), "length in its trailer") {
@@ -243,6 +248,7 @@ func drawTraps(t *rapid.T) (entries []sample.Entry, hasInnerTar bool) {
 
 // A wrong guess may cost time, but never a file. Nor may a reading simply give up.
 func TestSeekingGivesWhatAFullReadGives(t *testing.T) {
+	t.Parallel()
 	runs, hopped, gaveUp := 0, 0, 0
 	rapid.Check(t, func(t *rapid.T) {
 		entries, hasInnerTar := drawTraps(t)

@@ -77,6 +77,7 @@ func mixedArchive() []byte {
 }
 
 func TestEveryCutFails(t *testing.T) {
+	t.Parallel()
 	archive := mixedArchive()
 	for n := range archive {
 		if _, _, err := copyArchive(archive[:n], ""); err == nil || n > blockSize && !errors.Is(err, io.ErrUnexpectedEOF) {
@@ -86,6 +87,7 @@ func TestEveryCutFails(t *testing.T) {
 }
 
 func TestLimitsAreNamed(t *testing.T) {
+	t.Parallel()
 	record := append(recordBlock(tar.TypeXHeader, 2<<20), make([]byte, 2<<20)...)
 	for limit, archive := range map[string][]byte{
 		"4 KiB for a path":    sample.Tar(sample.File(strings.Repeat("n", MaxPath+1), "")),
@@ -107,6 +109,7 @@ func TestLimitsAreNamed(t *testing.T) {
 }
 
 func TestSizesOver8GiB(t *testing.T) {
+	t.Parallel()
 	const size = 9<<30 + 1
 	for _, format := range []tar.Format{tar.FormatGNU, tar.FormatPAX} {
 		header := withHeader(&tar.Header{Name: "big", Size: size, Format: format})

@@ -16,6 +16,7 @@ func searchInSteps(data []byte, fileSize int64, step int) (int64, bool) {
 }
 
 func TestSearch(t *testing.T) {
+	t.Parallel()
 	tail, inner := sample.Noise(1, 3001), sample.Tar(sample.File("inner", "x"))
 	next := sample.Tar(sample.Entry{Name: "next", Data: sample.Noise(2, 5000)})[:2000]
 	for _, tt := range []struct {

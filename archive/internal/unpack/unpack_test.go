@@ -16,6 +16,7 @@ import (
 )
 
 func TestLinksBecomeCopiesWithoutThePrivilege(t *testing.T) {
+	t.Parallel()
 	entries := []sample.Entry{
 		{Name: "a.so", Symlink: "a.so.1"}, {Name: "a.so.1", Symlink: "llvm/a.so.1.0"}, {Name: "llvm", Symlink: "lib/llvm"},
 		{Name: "lib/llvm/inner", Symlink: "a.so.1.0"}, {Name: "lib/llvm/loop", Symlink: ".."}, {Name: "nowhere", Symlink: "../x"},
@@ -58,6 +59,7 @@ func TestLinksBecomeCopiesWithoutThePrivilege(t *testing.T) {
 }
 
 func TestNamesThatWindowsCannotHold(t *testing.T) {
+	t.Parallel()
 	for name, ok := range map[string]bool{
 		"bin/rocblas.dll": true, "include/console.h": true, ".kpack/fft_lib_gfx942:xnack+.kpack": false,
 		`a\..\b`: false, "dir./x": false, "include/AUX.h": false, "com1": false, "caf\xe9": false,

@@ -3,11 +3,14 @@ package oracle
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 
 	_ "pgregory.net/rapid" // for its flags
@@ -68,16 +71,23 @@ func TarReaders(gnuFlags ...string) [][]string {
 	return [][]string{
 		append([]string{"tar", "-xOf", "-"}, gnuFlags...),
 		{"bsdtar", "-xOf", "-"},
-		{"python3", "-S", "-c", "import sys, tarfile\nt = tarfile.open(fileobj=sys.stdin.buffer, mode='r|*')\n" +
+		{python(), "-S", "-c", "import sys, tarfile\nt = tarfile.open(fileobj=sys.stdin.buffer, mode='r|*')\n" +
 			"for m in t:\n    if m.isfile(): sys.stdout.buffer.write(t.extractfile(m).read())"},
 	}
 }
+
+// python returns the interpreter itself. On PATH there may be a version manager's script,
+// which takes four times as long to start.
+var python = sync.OnceValue(func() string {
+	path, _ := Try(nil, "python3", "-S", "-c", "import sys; print(sys.executable, end='')") // Need reports a missing one
+	return cmp.Or(string(path), "python3")
+})
 
 // AllRefuse requires each of the TarReaders to fail on a stream, in a subtest.
 func AllRefuse(t *testing.T, name string, stream []byte, gnuFlags ...string) {
 	t.Helper()
 	for _, reader := range TarReaders(gnuFlags...) {
-		t.Run(name+"/"+reader[0], func(t *testing.T) {
+		t.Run(name+"/"+filepath.Base(reader[0]), func(t *testing.T) {
 			Need(t, reader[0])
 			if _, err := Try(stream, reader[0], reader[1:]...); err == nil {
 				t.Error("it accepts the stream")

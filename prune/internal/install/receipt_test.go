@@ -25,6 +25,7 @@ func frozenSample(t testing.TB) []byte {
 }
 
 func TestFrozenSample(t *testing.T) {
+	t.Parallel()
 	r, err := decodeReceipt(frozenSample(t))
 	if err != nil {
 		t.Fatal(err)
@@ -39,6 +40,7 @@ func TestFrozenSample(t *testing.T) {
 }
 
 func TestFrozenSamplesWithLaterFields(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"receipt-v1-all-fields.json", "receipt-v1-with-indexes.json"} {
 		file, err := os.ReadFile("../../../testdata/formats/" + name)
 		if err != nil {
@@ -56,6 +58,7 @@ func TestFrozenSamplesWithLaterFields(t *testing.T) {
 }
 
 func TestAFirstReceiptKeepsItsURLWhileThatServes(t *testing.T) {
+	t.Parallel()
 	const family = "https://example.com/therock-dist-linux-gfx1151-10.1.0.tar.gz"
 	r := &Receipt{Recipe: Recipe{Source: family, Version: "10.1.0"}}
 	for needsOtherTargets, want := range map[bool]Name{false: family, true: "10.1.0"} {
@@ -66,6 +69,7 @@ func TestAFirstReceiptKeepsItsURLWhileThatServes(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
+	t.Parallel()
 	for file, cause := range map[string]string{
 		`{"format_version": 2, "files": 3}`: "newer rocm-prune",
 		`{}`:                                "no format version",
@@ -96,6 +100,7 @@ func FuzzDecode(f *testing.F) {
 }
 
 func TestAnEntryIsWrittenAsTheLibraryWould(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		f := File{
 			Path: Name(rapid.OneOf(rapid.String(), rapid.StringMatching(`[ -~]{1,3}`)).Draw(t, "path")), Type: rapid.SampledFrom([]Type{Regular, Regular, Directory}).Draw(t, "type"),

@@ -103,6 +103,7 @@ func oldInstall(t *testing.T) string {
 }
 
 func TestAnUpgradeIsWholeOrNothingAtEveryStep(t *testing.T) {
+	t.Parallel()
 	if !asOrdinaryUser(t) {
 		return
 	}
@@ -150,6 +151,7 @@ func TestAnUpgradeIsWholeOrNothingAtEveryStep(t *testing.T) {
 }
 
 func TestAFolderThatTheUserMadeReadOnlyIsUpgraded(t *testing.T) {
+	t.Parallel()
 	if !asOrdinaryUser(t) {
 		return
 	}
@@ -160,6 +162,7 @@ func TestAFolderThatTheUserMadeReadOnlyIsUpgraded(t *testing.T) {
 }
 
 func TestAMountIsFoundBeforeAnythingMoves(t *testing.T) {
+	t.Parallel()
 	for _, name := range []string{"lib", "bin/tool", "stale/deep"} {
 		dir := oldInstall(t)
 		path := filepath.Join(dir, name)

@@ -15,6 +15,7 @@ import (
 
 // ldconfig writes a cache in which z comes before a, against the order of the alphabet.
 func TestTheCacheIsReadAsLdconfigReadsIt(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc", "/sbin/ldconfig")
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
@@ -48,6 +49,7 @@ func TestTheCacheIsReadAsLdconfigReadsIt(t *testing.T) {
 }
 
 func TestAHostLooksInTheCacheAndNotBesideWhatItLists(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc")
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 // The command's tests compare many more trees with the real loader.
 func TestWhereALibraryIsFound(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc")
 	const start = `cd "$0"; mkdir x y
 		so() { gcc -shared -xc /dev/null -xnone -Wl,--no-as-needed -o "$@"; }
@@ -38,6 +39,7 @@ func TestWhereALibraryIsFound(t *testing.T) {
 }
 
 func TestLibraryNames(t *testing.T) {
+	t.Parallel()
 	names := LibraryNames([]string{"SSL; libcrypto.so.3\r\n", "amdhip64.dll"})
 	if got := fmt.Sprint(names); got != "[amdhip64 crypto ssl]" {
 		t.Errorf("got %s", got)

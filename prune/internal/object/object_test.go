@@ -54,6 +54,7 @@ func exported(o *Object) Object {
 }
 
 func TestWholeAndCut(t *testing.T) {
+	t.Parallel()
 	for _, tt := range []struct {
 		file []byte
 		want Object

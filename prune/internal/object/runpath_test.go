@@ -101,6 +101,7 @@ const dropSectionTable = `head -c 8 /dev/zero | dd of=$f bs=1 seek=40 conv=notru
 	head -c 4 /dev/zero | dd of=$f bs=1 seek=60 conv=notrunc status=none`
 
 func TestAnyRunPathCanBeSet(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc", "ld.gold", "ld.lld", "mold", "patchelf", "readelf", "strip", "llvm-strip")
 	rapid.Check(t, func(r *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(r, "") }
@@ -142,6 +143,7 @@ func TestAnyRunPathCanBeSet(t *testing.T) {
 }
 
 func TestASegmentOfOurOwnIsReplaced(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc", "strip")
 	dir := t.TempDir()
 	run(t, dir, "echo 'int f;' | gcc -shared -xc - -o liba.so; echo 'extern int f; int main() { return f; }' | gcc -xc - -L. -la -o app")
@@ -154,6 +156,7 @@ func TestASegmentOfOurOwnIsReplaced(t *testing.T) {
 }
 
 func TestDataBehindTheHeadersStaysWhereItIs(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc", "strip")
 	dir := t.TempDir()
 	run(t, dir, `echo 'SECTIONS { .first : { *(.first) } } INSERT AFTER .interp' >script
@@ -165,6 +168,7 @@ func TestDataBehindTheHeadersStaysWhereItIs(t *testing.T) {
 }
 
 func TestProgramsOfGoAndRust(t *testing.T) {
+	t.Parallel()
 	const inGo = `echo 'package main; import "os/user"; func main() { user.Lookup("x"); println("runs") }' >a.go; CGO_ENABLED=1 go build -o app a.go`
 	for name, build := range map[string]string{
 		"go":    inGo,
@@ -184,6 +188,7 @@ func TestProgramsOfGoAndRust(t *testing.T) {
 }
 
 func TestAPathIsOverwrittenOnlyIfItHasItsBytesAlone(t *testing.T) {
+	t.Parallel()
 	oracle.Need(t, "gcc")
 	const path = "$ORIGIN" // as long as /ab/cde
 	for _, tt := range []struct {

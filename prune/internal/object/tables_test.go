@@ -40,6 +40,7 @@ func compressed(version uint16, plain []byte) []byte {
 }
 
 func TestBundlesOfClang(t *testing.T) {
+	t.Parallel()
 	bundle := func(flags string, targets ...string) []byte {
 		script := "head -c 300000 /dev/urandom >code; clang-offload-bundler-19 -type=o -output=out -targets=host-x86_64-unknown-linux-gnu -input=/dev/null " + flags
 		for _, target := range targets {
@@ -82,6 +83,7 @@ func (r *countingReader) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func TestOddGPUCode(t *testing.T) {
+	t.Parallel()
 	if code, err := parseGPUCode(section(make([]byte, 3<<20))); code != nil || err != nil {
 		t.Errorf("a zeroed section gives %v, %v", code, err)
 	}
@@ -124,6 +126,7 @@ func FuzzPackPaths(f *testing.F) {
 }
 
 func TestMentions(t *testing.T) {
+	t.Parallel()
 	exists := func(name string) bool { return slices.Contains([]string{"liba.so", "liba.so.1", "b.dll"}, name) }
 	for data, want := range map[string]string{
 		"x\x00liba.so\x00": "liba.so", "%s/liba.so.1\x00": "liba.so.1", "\x01Zliba.so\x00": "liba.so", "liba.so.2\x00liba.so is missing\x00": "",

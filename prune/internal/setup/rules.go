@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
@@ -16,10 +17,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
+// builtinRules parses the built-in rules once. Rules are read-only, so all runs can share them.
+var builtinRules = sync.OnceValues(func() (*rules.Rules, error) { return rules.Parse(nil) })
+
 // LoadRules returns the built-in rules with those of the file at path, which may be "".
 func LoadRules(ctx context.Context, path string) (*rules.Rules, error) {
 	if path == "" {
-		return rules.Parse(nil)
+		return builtinRules()
 	}
 	rs, err := readRules(ctx, path)
 	if err != nil {
@@ -54,7 +58,7 @@ type Choice struct {
 func (c Choice) Select(ctx context.Context) (rs *rules.Rules, selection *rules.Selection, err error) {
 	rs = c.Rules
 	if rs == nil {
-		if rs, err = rules.Parse(nil); err != nil {
+		if rs, err = builtinRules(); err != nil {
 			return nil, nil, err
 		}
 	}
