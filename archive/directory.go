@@ -76,6 +76,9 @@ func (d *DirectoryWriter) claimWorkspace() (err error) {
 
 // Put implements [Sink]. A later entry replaces an earlier one of its name.
 func (d *DirectoryWriter) Put(e *Entry) error {
+	if e.IsOmitted() && e.raw.Size == 0 {
+		return d.guard.do(func() error { return d.unpacker.Put(e.raw, nil) })
+	}
 	return d.guard.put(e, func(e *Entry) error {
 		d.size += e.raw.Size
 		if err := checkSize(d.size, d.limit); err != nil {
@@ -93,6 +96,10 @@ type ExistingFile struct {
 	// Stays leaves the file where it is, and as it is. The Result lists it, and hard links
 	// lead to it, but the directory lacks it. That is for a stage that is laid over its place.
 	Stays bool
+
+	// LinksStay, with Stays, makes no hard link to the file either. The Result lists each with
+	// the file's StaysAt, and the directory lacks it.
+	LinksStay bool
 }
 
 // Adopt is Put for a File that need not be written. It moves the file in, and gives it the
@@ -122,7 +129,7 @@ func (d *DirectoryWriter) Commit() (Result, error) {
 		}
 		result.Files = make([]Unpacked, len(files))
 		for i, f := range files {
-			result.Files[i] = Unpacked{f.Path, Kind(f.Kind), f.Mode, f.Size, f.CRC32, f.Link, f.ModTime, f.StaysAt}
+			result.Files[i] = Unpacked{f.Path, Kind(f.Kind), f.Mode, f.Size, f.CRC32, f.Link, f.ModTime, f.StaysAt, f.SameFileAs}
 		}
 		return d.rename()
 	})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
 // A Kind is what an entry makes when it is unpacked.
@@ -32,8 +33,8 @@ type Info struct {
 	// entries of one input have the same Offset. NewEntry only passes them on.
 	Offset, End int64
 
-	// ContentHash is set only in the Info that Want gets from an
-	// index, and only if the source has been proved to be that index's tarball.
+	// ContentHash is set only in an omitted Entry, and in the Info that Want and Has get from an
+	// index. The source has then been proved to be that index's tarball.
 	ContentHash ContentHash
 }
 
@@ -45,7 +46,7 @@ func (i Info) raw() tarstream.Info {
 	return tarstream.Info{Name: i.Name, Link: i.Link, Kind: tarstream.Kind(i.Kind), Size: i.Size, Offset: i.Offset, End: i.End}
 }
 
-// A Header describes an entry. An Entry from a Reader has all its fields but ContentHash.
+// A Header describes an entry.
 type Header struct {
 	Info
 	Mode    fs.FileMode // permission bits only
@@ -69,6 +70,19 @@ func wrapEntry(raw *tarstream.Entry, body *tarstream.Body, from *pass) *Entry {
 	return &Entry{Header: Header{infoOf(&raw.Info), raw.Mode, raw.ModTime}, raw: raw, body: body, from: from}
 }
 
+// omittedEntry returns an entry that has only its header.
+func omittedEntry(h Header, hash ContentHash) *Entry {
+	h.ContentHash = hash
+	return &Entry{Header: h, raw: &tarstream.Entry{Info: h.raw(), Mode: h.Mode, ModTime: h.ModTime}}
+}
+
+// IsOmitted reports whether the entry was not fetched, because [ReadOptions].Has has its content.
+// It can be put only into a [DirectoryWriter], and only if its Size is zero. For a File with
+// content, there is [DirectoryWriter.Adopt].
+func (e *Entry) IsOmitted() bool { return e.body == nil }
+
+func errOmitted(e *Entry) error { return fault.Usage("the entry %s has not been fetched", e.Name) }
+
 // NewEntry makes a file, directory or link that is in no archive yet. Its owner is 0.
 //
 // A Sink's Put reads the content of a File, which must have exactly h.Size bytes.
@@ -85,15 +99,22 @@ func NewEntry(h Header, content io.Reader) (*Entry, error) {
 // Renamed returns e with another name and link target. All else in its header
 // stays as it is, and the two share their content.
 func (e *Entry) Renamed(name, link string) *Entry {
-	raw := e.raw.Renamed(name, link)
-	if raw == e.raw {
+	switch {
+	case name == e.raw.Name && link == e.raw.Link:
 		return e
+	case e.IsOmitted():
+		h := Header{infoOf(&e.raw.Info), e.raw.Mode, e.raw.ModTime}
+		h.Name, h.Link = name, link
+		return omittedEntry(h, e.ContentHash)
 	}
-	return wrapEntry(raw, e.body, e.from)
+	return wrapEntry(e.raw.Renamed(name, link), e.body, e.from)
 }
 
 // Read reads the content of a File. Other kinds have none.
 func (e *Entry) Read(p []byte) (int, error) {
+	if e.IsOmitted() {
+		return 0, errOmitted(e)
+	}
 	if e.content == nil {
 		e.content = e.raw.Open(e.body)
 	}

@@ -49,6 +49,9 @@ var (
 	// ErrIndexMismatch is a source that is not the tarball that its index describes.
 	ErrIndexMismatch = index.ErrMismatch
 
+	// ErrIndexUnproved is a source that may be the tarball of its index, with nothing to prove that.
+	ErrIndexUnproved = errors.New("the input has several gzip members, and no URL and strong ETag show that it is the indexed tarball")
+
 	// ErrIndexDamaged is a file that was an index once, and may be replaced.
 	ErrIndexDamaged = index.ErrDamaged
 )

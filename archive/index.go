@@ -62,3 +62,14 @@ func HashContent(r io.Reader) (ContentHash, error) {
 	digest, err := index.DigestOf(r)
 	return ContentHash(digest), err
 }
+
+// HasContentHashes is false for an index of format 1, by which no file can be reused.
+func (x *Index) HasContentHashes() bool { return x.index.HasDigests }
+
+// IndexPeekSize is how much of the start of a file [PeekIndex] needs.
+const IndexPeekSize = index.PeekSize
+
+// PeekIndex lets a caller refuse a file before loading it. It fails if the start of the file is
+// not that of an index. Otherwise it returns the size of the indexed tarball, or zero if the
+// start does not tell.
+func PeekIndex(start []byte) (tarballSize int64, err error) { return index.Peek(start) }

@@ -1,18 +1,20 @@
 package archive
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"iter"
+	"slices"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
-	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
 // chooseFromIndex offers the entries of the index to Want.
 func (r *Reader) chooseFromIndex() error {
 	x := r.opts.Index.index
-	isProved, err := r.checkFit(x)
-	if err != nil {
+	if err := r.proveIndex(); err != nil {
 		return err
 	}
 	if x.HasSHA256 && !x.IsPartial {
@@ -20,20 +22,18 @@ func (r *Reader) chooseFromIndex() error {
 			return err
 		}
 	}
+	var wanted []int64
 	for i := range x.Entries {
-		info := infoOf(&x.Entries[i].Info)
-		if isProved {
-			info.ContentHash = ContentHash(x.Entries[i].Digest)
-		}
-		wanted, err := r.opts.Want(info)
+		isWanted, err := r.opts.Want(r.listedInfo(&x.Entries[i]))
 		if err != nil {
 			return err
 		}
-		if wanted {
-			r.wanted = append(r.wanted, info.Offset)
+		if isWanted {
+			wanted = append(wanted, x.Entries[i].Offset)
 		}
 	}
-	_, r.summary.ToRead = rangesOf(x.Ranges(r.wanted))
+	r.wanted = r.selectEntries(x, wanted)
+	r.summary.ToRead = r.wanted.size()
 	if x.IsPartial {
 		rest, _ := x.Rest()
 		r.summary.ToRead += rest.End - rest.Start
@@ -42,112 +42,162 @@ func (r *Reader) chooseFromIndex() error {
 	return nil
 }
 
-// checkFit recognises the tarball of an index. It reports whether the index can be trusted
-// even for the entries that are not read.
-func (r *Reader) checkFit(x *index.Index) (isProved bool, err error) {
-	source, ok := r.source.(RangeSource)
-	if !ok {
-		return false, ErrNoRanges
+// proveIndex decides whether the index's hashes count for entries that are not read. A complete
+// index without proof can still serve, since it checks all that is fetched by it.
+func (r *Reader) proveIndex() error {
+	var err error
+	if r.source != nil {
+		err = r.opts.Index.Prove(r.ctx, r.source)
 	}
-	probe, err := source.Probe(r.ctx)
 	switch {
-	case err != nil:
-		return false, err
-	case probe.Size >= 0 && probe.Size != x.Size:
-		return false, ErrIndexMismatch
-	case !probe.HasRanges || probe.Size < 0:
-		return false, ErrNoRanges
+	case !errors.Is(err, ErrIndexUnproved):
+		r.isProved = err == nil
+		return err
+	case r.opts.Index.IsPartial():
+		return fmt.Errorf("%w: %w", ErrIndexMismatch, err)
 	}
-	ranges, _ := rangesOf(x.Landmarks())
-	in := source.Ranges(r.ctx, ranges)
-	defer in.Close()
-	if err := x.CheckLandmarks(in); err != nil {
-		return false, err
-	}
-	return x.CheckVersion(versionOf(source))
+	return nil
 }
 
-// versionOf returns the ETag or date of one of this package's sources, or "".
-func versionOf(source Source) string {
-	switch s := source.(type) {
-	case *remote:
-		return s.Version()
-	case *file:
-		return s.info.ModTime().UTC().String()
+// listedInfo returns the Info of an index's entry, as Want and Has get it.
+func (r *Reader) listedInfo(e *index.Entry) Info {
+	info := infoOf(&e.Info)
+	if r.isProved {
+		info.ContentHash = ContentHash(e.Digest)
 	}
-	return ""
+	return info
 }
 
-func rangesOf(indexed []index.Range) (ranges []Range, total int64) {
-	for _, r := range indexed {
-		ranges, total = append(ranges, Range(r)), total+r.End-r.Start
-	}
-	return ranges, total
+// A selection is some entries of an index, by their sorted offsets.
+type selection struct {
+	index   *index.Index
+	fetched []int64
+	omitted []int64 // ReadOptions.Has has their content
 }
 
-// An indexedPass fetches only some entries.
+func (s selection) size() int64 { return sizeOf(s.index.Ranges(s.fetched)) }
+
+func (r *Reader) selectEntries(x *index.Index, offsets []int64) selection {
+	s := selection{index: x}
+	for _, offset := range offsets {
+		if e := x.At(offset); e != nil && r.opts.Has != nil && r.isProved && x.HasDigests && r.opts.Has(r.listedInfo(e)) {
+			s.omitted = append(s.omitted, offset)
+		} else {
+			s.fetched = append(s.fetched, offset)
+		}
+	}
+	return s
+}
+
+// Omitted yields the entries of the index that All will not fetch, because Has has their content.
+func (r *Reader) Omitted() iter.Seq[Info] {
+	return func(yield func(Info) bool) {
+		for _, offset := range r.wanted.omitted {
+			if !yield(r.listedInfo(r.wanted.index.At(offset))) {
+				return
+			}
+		}
+	}
+}
+
+// RereadSize returns how many bytes Reread will fetch for some entries of a complete Index.
+func (r *Reader) RereadSize(offsets []int64) int64 {
+	return r.selectEntries(r.opts.Index.index, slices.Sorted(slices.Values(offsets))).size()
+}
+
+func sizeOf(ranges []index.Range) (total int64) {
+	for _, r := range ranges {
+		total += r.End - r.Start
+	}
+	return total
+}
+
+// An indexedPass yields a selection, and fetches only what it must.
 type indexedPass struct {
 	*pass
-	index   *index.Index
-	offsets []int64 // of those still to come
+	selection // of the entries that are still to come
+
+	current *index.Entry // the fetched entry that was yielded last; may be nil
 
 	// Without a SHA-256 that proves each byte, each entry is proved by its digest.
 	digester *index.Digester
-	unproved *index.Entry
 }
 
-// openIndexed starts a pass for the entries at the sorted offsets.
-func (r *Reader) openIndexed(x *index.Index, offsets []int64) (*pass, error) {
-	for _, offset := range offsets {
+func (r *Reader) openIndexed(s selection) (*pass, error) {
+	x := s.index
+	for _, offset := range s.fetched {
 		if x.At(offset) == nil {
 			return nil, fault.Usage("no entry has the offset %d", offset)
 		}
 	}
-	p := &indexedPass{pass: r.newPass(), index: x, offsets: offsets}
-	ranges, total := rangesOf(x.Ranges(offsets))
-	in := p.use(r, r.source.(RangeSource).Ranges(p.ctx, ranges), func() int64 { return total })
-	pieces := x.Read(p.ctx, in, offsets, r.opts.Threads)
+	p := &indexedPass{pass: r.newPass(), selection: s}
+	p.entriesEnd, p.trailer = x.EntriesEnd(), x.Trailer
+	p.next, p.verify = p.nextListed, func() error { return nil }
+	if len(s.fetched) == 0 {
+		return p.pass, nil
+	}
+	if r.source == nil {
+		p.close()
+		return nil, fault.Usage("the entry %s must be fetched, and there is no source", x.At(s.fetched[0]).Name)
+	}
+	ranges := x.Ranges(s.fetched)
+	total := sizeOf(ranges)
+	in := p.use(r, transportOf(r.source).indexedRanges(p.ctx, ranges), func() int64 { return total })
+	pieces := x.Read(p.ctx, in, s.fetched, r.opts.Threads)
 	p.scan(pieces)
 	if !x.HasSHA256 {
 		p.digester = new(index.Digester)
 		p.scanner.Tap(p.digester.Observe)
 	}
-	p.entriesEnd, p.trailer = x.EntriesEnd(), x.Trailer
-	p.next, p.verify = p.nextListed, pieces.Finish
+	p.verify = pieces.Finish
+	if r.opts.Index != nil && !r.opts.Index.IsPartial() {
+		p.cleanups = append(p.cleanups, func() { r.summary.Resumable += total - p.size() })
+	}
 	return p.pass, nil
 }
 
-func (p *indexedPass) nextListed() (*tarstream.Entry, *tarstream.Body, error) {
-	if err := p.proveLast(); err != nil {
-		return nil, nil, err
+func (p *indexedPass) nextListed() (*Entry, error) {
+	if err := p.finishLast(); err != nil {
+		return nil, err
 	}
-	if len(p.offsets) == 0 {
-		return nil, nil, io.EOF
+	switch {
+	case len(p.omitted) > 0 && (len(p.fetched) == 0 || p.omitted[0] < p.fetched[0]):
+		listed := p.index.At(p.omitted[0])
+		p.omitted = p.omitted[1:]
+		return omittedEntry(Header{infoOf(&listed.Info), listed.Mode, listed.ModTime}, ContentHash(listed.Digest)), nil
+	case len(p.fetched) == 0:
+		return nil, io.EOF
 	}
-	listed := p.index.At(p.offsets[0])
-	p.offsets = p.offsets[1:]
+	listed := p.index.At(p.fetched[0])
 	raw, body, err := p.scanner.At(listed.Offset)
 	// Want has judged what the index lists, which a faulty index could get wrong.
 	if err == io.EOF || err == nil && !p.index.Describes(listed, raw) {
-		return nil, nil, mismatchAt(listed)
+		return nil, mismatchAt(listed)
 	}
-	if err == nil && p.digester != nil {
+	if err != nil {
+		return nil, err
+	}
+	if p.digester != nil {
 		p.digester.Begin(raw, body)
-		p.unproved = listed
 	}
-	return raw, body, err
+	p.current = listed
+	return wrapEntry(raw, body, p.pass), nil
 }
 
-func (p *indexedPass) proveLast() error {
-	if p.unproved == nil {
+// finishLast checks the entry that was fetched last, and takes it off the selection.
+func (p *indexedPass) finishLast() error {
+	if p.current == nil {
 		return nil
 	}
-	if err := p.scanner.SkipBody(); err != nil {
-		return err
+	if p.digester != nil {
+		if err := p.scanner.SkipBody(); err != nil {
+			return err
+		}
+		if p.digester.Sum() != p.current.Digest {
+			return mismatchAt(p.current)
+		}
 	}
-	if p.digester.Sum() != p.unproved.Digest {
-		return mismatchAt(p.unproved)
-	}
+	p.current, p.fetched = nil, p.fetched[1:]
 	return nil
 }
 

@@ -68,15 +68,15 @@ func (r *Reader) openListed(want func(Info) (bool, error)) *pass {
 	return p.pass
 }
 
-func (p *listedPass) nextWanted() (*tarstream.Entry, *tarstream.Body, error) {
+func (p *listedPass) nextWanted() (*Entry, error) {
 	if err := p.closeFile(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for len(p.rest) > 0 && p.ctx.Err() == nil {
 		p.current, p.rest = p.rest[0], p.rest[1:]
 		wanted, err := p.want(p.current.Info)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if wanted {
 			return p.open()
@@ -84,20 +84,20 @@ func (p *listedPass) nextWanted() (*tarstream.Entry, *tarstream.Body, error) {
 		p.total.Add(-p.current.Size)
 	}
 	if p.ctx.Err() != nil {
-		return nil, nil, context.Cause(p.ctx)
+		return nil, context.Cause(p.ctx)
 	}
-	return nil, nil, io.EOF
+	return nil, io.EOF
 }
 
-func (p *listedPass) open() (*tarstream.Entry, *tarstream.Body, error) {
+func (p *listedPass) open() (*Entry, error) {
 	e := p.current
 	if e.Size > 0 {
 		var err error
 		if p.file, err = os.Open(e.Path); err != nil {
-			return nil, nil, fault.Failed("cannot read %s: %w", e.Path, fault.Bare(err)).WithHint("check its permissions")
+			return nil, fault.Failed("cannot read %s: %w", e.Path, fault.Bare(err)).WithHint("check its permissions")
 		}
 	}
-	return tarstream.Make(e.raw(), e.Mode, e.ModTime, p.file)
+	return p.wrap(tarstream.Make(e.raw(), e.Mode, e.ModTime, p.file))
 }
 
 func (p *listedPass) closeFile() error {

@@ -14,7 +14,7 @@ import (
 // hops (seeking.go), or of files on disk (listed.go).
 type pass struct {
 	// next returns the next wanted entry, and then io.EOF.
-	next func() (*tarstream.Entry, *tarstream.Body, error)
+	next func() (*Entry, error)
 
 	// verify makes the checks that remain after the last entry.
 	verify func() error
@@ -65,4 +65,12 @@ func (p *pass) close() {
 	}
 	// Entries that outlive the pass must not keep its buffers alive.
 	p.next, p.verify, p.cleanups, p.scanner, p.blocks = nil, nil, nil, nil, nil
+}
+
+// wrap returns the result of a scanner as that of next.
+func (p *pass) wrap(raw *tarstream.Entry, body *tarstream.Body, err error) (*Entry, error) {
+	if err != nil {
+		return nil, err
+	}
+	return wrapEntry(raw, body, p), nil
 }

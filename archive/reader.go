@@ -24,6 +24,11 @@ type ReadOptions struct {
 	// once for each entry, and an error from it ends the reading.
 	Want func(Info) (bool, error)
 
+	// Has reports whether the caller has the content of a wanted entry already, by its
+	// ContentHash. Such an entry is not fetched, and is yielded in its place without content: see
+	// [Entry.IsOmitted]. Has is asked only about the entries of a proved Index. It may be nil.
+	Has func(Info) bool
+
 	SHA256 string // in hex, that the input must have; empty skips the check
 	Digest bool   // compute Summary.SHA256, which takes time
 
@@ -92,7 +97,8 @@ type Summary struct {
 	Index *Index
 
 	// Resumable is how many bytes of the source a later reading can leave out, with what
-	// IndexLog has got. It is set when All ends, and is zero if the source has no ranges.
+	// IndexLog has got, or with a complete Index, by keeping the entries that were fetched whole.
+	// It is set when All ends, and is zero if the source has no ranges.
 	Resumable int64
 
 	// HasSkipped is set as soon as Seek has left out some of the input.
@@ -106,13 +112,14 @@ type Summary struct {
 // loops over its iterators, so it need not be closed. It is not safe for concurrent use.
 type Reader struct {
 	ctx    context.Context
-	source Source // nil in the Reader of a list
+	source Source // nil in the Reader of a list, or of an index alone
 	listed []DiskEntry
 	opts   ReadOptions
 
 	bytesRead atomic.Int64
 	summary   Summary
-	wanted    []int64      // offsets that Want chose from the index
+	isProved  bool         // the source is the tarball of opts.Index
+	wanted    selection    // from opts.Index
 	offsets   seek.Offsets // of the entries that a seeking All has yielded
 	started   bool
 }
@@ -123,10 +130,16 @@ type Reader struct {
 // With Seek it fails with [ErrCannotSeek] if the source does not allow that. With an index,
 // it fails with [ErrIndexMismatch] or [ErrNoRanges] if the two do not fit. If they do, it
 // calls Want for every entry of the index, so that a caller can give up before any is fetched.
+//
+// With a complete Index, source may be nil. The index is then taken on trust, and a reading
+// fails unless Has has all that is wanted.
 func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, error) {
 	r, err := newReader(ctx, opts)
 	if err != nil {
 		return nil, err
+	}
+	if source == nil && (opts.Index == nil || opts.Index.IsPartial()) {
+		return nil, fault.Usage("a reading needs a source, or a complete index")
 	}
 	r.source = source
 	if opts.Seek {
@@ -160,10 +173,10 @@ func (r *Reader) All() iter.Seq2[*Entry, error] {
 		}
 		r.started = true
 		switch {
+		case r.opts.Index != nil:
+			return r.openIndexed(r.wanted)
 		case r.source == nil:
 			return r.openListed(r.opts.Want), nil
-		case r.opts.Index != nil:
-			return r.openIndexed(r.opts.Index.index, r.wanted)
 		case r.opts.Seek:
 			return r.openSeeking(), nil
 		}
@@ -185,6 +198,8 @@ func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 	return r.read(func() (*pass, error) {
 		source, canReread := r.source.(RangeSource)
 		switch {
+		case r.opts.Index != nil:
+			return r.openIndexed(r.selectEntries(cmp.Or(r.summary.Index, r.opts.Index).index, offsets))
 		case r.source == nil:
 			return r.openListed(wantOffsets(offsets)), nil
 		case !canReread:
@@ -192,9 +207,7 @@ func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 		case r.opts.Seek:
 			return r.rereadAfterSeeking(offsets)
 		case r.summary.Index != nil && hasRanges(r.ctx, source):
-			return r.openIndexed(r.summary.Index.index, offsets)
-		case r.opts.Index != nil:
-			return r.openIndexed(r.opts.Index.index, offsets)
+			return r.openIndexed(selection{index: r.summary.Index.index, fetched: offsets})
 		}
 		return r.openAgain(offsets)
 	})
@@ -235,13 +248,13 @@ func (r *Reader) readPass(open func() (*pass, error), yield func(*Entry, error) 
 	}
 	defer p.close()
 	for r.ctx.Err() == nil {
-		raw, body, err := p.next()
+		e, err := p.next()
 		switch {
 		case err == io.EOF:
 			return true, p.verify()
 		case err != nil:
 			return false, err
-		case !yield(wrapEntry(raw, body, p), nil):
+		case !yield(e, nil):
 			return false, nil
 		}
 	}

@@ -9,8 +9,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -124,9 +126,48 @@ func TestAResumedReadingChecksTheWhole(t *testing.T) {
 		source.Close()
 		server.Close()
 	}
-	_, file := saved(t, frozenTarball())
-	if _, _, err := digests(file, ReadOptions{Index: partial}, ""); !errors.Is(err, ErrIndexMismatch) {
-		t.Errorf("another version gives %v", err)
+}
+
+func TestWhatProvesAnIndex(t *testing.T) {
+	t.Parallel()
+	plain := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(frozenTarball())))))
+	one, several := frozenTarball(), append(sample.StoredGzip(plain[:1e6]), sample.StoredGzip(plain[1e6:])...)
+	const strong, weak = `"1"`, `W/"1"`
+	for why, tt := range map[string]struct {
+		tarball             []byte
+		stopAt              string // where the indexing stops, if it does
+		etagThen, etag, url string
+		want                error
+	}{
+		"one member":                          {one, "", strong, `"2"`, "/other", nil},
+		"the same URL and ETag":               {several, "", strong, strong, "", nil},
+		"another URL":                         {several, "", strong, strong, "/other", ErrIndexUnproved},
+		"another query":                       {several, "", strong, strong, "?other", ErrIndexUnproved},
+		"a weak ETag":                         {several, "", weak, weak, "", ErrIndexUnproved},
+		"a stop in the first member":          {one, "file9", origin.NoETag, origin.NoETag, "/other", nil},
+		"such a stop, and another ETag":       {one, "file9", strong, `"2"`, "", ErrIndexMismatch},
+		"a later stop, with the same ETag":    {several, "file9", strong, strong, "", nil},
+		"a later stop, with nothing to go by": {several, "file9", origin.NoETag, origin.NoETag, "", ErrIndexUnproved},
+	} {
+		var isLater atomic.Bool
+		server := origin.Start(origin.Config{Content: tt.tarball, Fault: func(int, *http.Request) origin.Fault {
+			return origin.Fault{ETag: map[bool]string{false: tt.etagThen, true: tt.etag}[isLater.Load()]}
+		}})
+		first, second := must(OpenURL(server.URL, URLOptions{})), must(OpenURL(server.URL+tt.url, URLOptions{}))
+		var log bytes.Buffer
+		_, _, _ = digests(first, ReadOptions{IndexLog: &log, Digest: true}, tt.stopAt) // ParseIndex shows any failure
+		isLater.Store(true)
+		x, hasHashes := must(ParseIndex(log.Bytes())), false
+		_, err := NewReader(t.Context(), second, ReadOptions{Index: x, Want: func(info Info) (bool, error) {
+			hasHashes = hasHashes || info.ContentHash != ContentHash{}
+			return false, nil
+		}})
+		if proof := x.Prove(t.Context(), second); !errors.Is(proof, tt.want) || hasHashes != (tt.want == nil) || (err != nil) != (tt.want != nil && x.IsPartial()) {
+			t.Errorf("%s: the proof gives %v, and a reader %v; it has hashes: %v", why, proof, err, hasHashes)
+		}
+		first.Close()
+		second.Close()
+		server.Close()
 	}
 }
 

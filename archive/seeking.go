@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
@@ -32,7 +31,7 @@ func (r *Reader) checkSeekable() error {
 	case !probe.HasVersion:
 		return fmt.Errorf("%w: its server gives no strong ETag", ErrCannotSeek)
 	}
-	start, err := firstBytes(r.ctx, source)
+	start, err := transportOf(source).firstBytes(r.ctx)
 	if err == nil && start != gzipMagic {
 		return fmt.Errorf("%w: it is not gzip", ErrCannotSeek)
 	}
@@ -41,38 +40,16 @@ func (r *Reader) checkSeekable() error {
 
 const gzipMagic = "\x1f\x8b"
 
-func firstBytes(ctx context.Context, source RangeSource) (string, error) {
-	if s, ok := source.(*remote); ok { // whose probe has brought them
-		probe, err := s.File.Probe(ctx)
-		return probe.Start, err
-	}
-	in := source.Ranges(ctx, []Range{{End: min(int64(len(gzipMagic)), source.Size())}})
-	defer in.Close()
-	start, err := io.ReadAll(in)
-	return string(start), err
-}
-
-// A seekable is a source as package seek needs it. Only a server's bytes are asked for
-// ahead; any other source is taken to answer at once.
+// A seekable is a source as package seek needs it.
 type seekable struct {
 	RangeSource
+	transport
 	bytesRead *atomic.Int64
 }
 
-func (s seekable) Link() (rate float64, delay time.Duration, connections int) {
-	if server, ok := s.RangeSource.(*remote); ok {
-		return server.Link()
-	}
-	const decodingRate = 250e6 // of a few cores, rather less
-	return decodingRate, 0, fetch.DefaultConnections
-}
-
 func (s seekable) From(ctx context.Context, offset int64) seek.Stream {
-	if server, ok := s.RangeSource.(*remote); ok {
-		queue := server.Queue(ctx)
-		return seekStream{queue, queue.Add, s.bytesRead}
-	}
-	return seekStream{s.Ranges(ctx, []Range{{offset, s.Size()}}), func(fetch.Range) {}, s.bytesRead}
+	in, request := s.queue(ctx, offset)
+	return seekStream{in, request, s.bytesRead}
 }
 
 // A seekStream counts what is requested, since that is fetched whether or not it is read.
@@ -91,20 +68,20 @@ func (s seekStream) Request(start, end int64) {
 func (r *Reader) openSeeking() *pass {
 	p, source := r.newPass(), r.source.(RangeSource)
 	var entries *seek.Reader
-	entries = seek.Open(p.ctx, seekable{source, &r.bytesRead}, r.opts.Threads, func(raw *tarstream.Info) (bool, error) {
+	entries = seek.Open(p.ctx, seekable{source, transportOf(source), &r.bytesRead}, r.opts.Threads, func(raw *tarstream.Info) (bool, error) {
 		p.entriesEnd, r.summary.HasSkipped = raw.End, entries.HasHopped()
 		return r.opts.Want(infoOf(raw))
 	})
 	// The total is the most that can still come, and shrinks with each hop.
 	p.cleanups = append(p.cleanups, r.watch(func() int64 { return r.bytesRead.Load() + entries.Left() }), entries.Close)
 	p.scanner = entries.Scanner
-	p.next = func() (*tarstream.Entry, *tarstream.Body, error) {
+	p.next = func() (*Entry, error) {
 		raw, body, err := entries.NextEntry()
 		r.summary.HasSkipped = entries.HasHopped()
 		if errors.Is(err, ErrMisled) {
 			err = fault.Failed("%w", err).WithHint("read it again without seeking")
 		}
-		return raw, body, err
+		return p.wrap(raw, body, err)
 	}
 	p.verify = func() error {
 		r.offsets = entries.Offsets()
@@ -127,12 +104,13 @@ func (r *Reader) rereadAfterSeeking(offsets []int64) (*pass, error) {
 		return nil, err
 	}
 	next := p.next
-	p.next = func() (*tarstream.Entry, *tarstream.Body, error) {
-		raw, body, err := next()
-		if err == nil {
-			raw.Offset, raw.End = given[raw.Offset], given[raw.Offset]+raw.End-raw.Offset
+	p.next = func() (*Entry, error) {
+		e, err := next()
+		if err != nil {
+			return nil, err
 		}
-		return raw, body, err
+		e.raw.Offset, e.raw.End = given[e.Offset], given[e.Offset]+e.End-e.Offset
+		return wrapEntry(e.raw, e.body, p), nil
 	}
 	return p, nil
 }

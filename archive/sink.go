@@ -40,6 +40,10 @@ type Unpacked struct {
 
 	ModTime time.Time // zero for a directory that had no entry
 	StaysAt string    // the Path of an [ExistingFile] that was left where it is
+
+	// SameFileAs is the first path of the result that is a hard link to the same file. It is
+	// empty in that first path, and in a file with one name.
+	SameFileAs string
 }
 
 // A guard keeps a Sink from going on after a failure, a Commit or a Close.
@@ -61,6 +65,9 @@ func (g *guard) do(step func() error) error {
 
 func (g *guard) put(e *Entry, put func(*Entry) error) error {
 	return g.do(func() error {
+		if e.IsOmitted() {
+			return errOmitted(e)
+		}
 		if err := e.body.CheckUnread(); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/rocm-prune/rocm-prune/archive/internal/index"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
@@ -50,13 +51,17 @@ func OpenURL(address string, opts URLOptions) (RangeSource, error) {
 		LimitRate: opts.LimitRate, HTTPClient: opts.HTTPClient, Note: opts.OnNote,
 	})
 	client.Trust(u)
-	return &remote{client.File(u), client}, nil
+	return &remote{File: client.File(u), client: client}, nil
 }
 
 // A remote is a file on a server, with the connections to that.
 type remote struct {
 	*fetch.File
 	client *fetch.Client
+
+	// A caller may prove an index before it makes a Reader, which need not ask again then.
+	recognised     *index.Index
+	hasOneChecksum bool
 }
 
 func (r *remote) Close() { r.client.Close() }
@@ -67,9 +72,40 @@ func (r *remote) Probe(ctx context.Context) (Probe, error) {
 }
 
 func (r *remote) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
-	parts := make([]fetch.Range, len(ranges))
-	for i := range ranges {
-		parts[i] = fetch.Range(ranges[i])
+	return r.File.Ranges(ctx, convertRanges[fetch.Range](ranges))
+}
+
+func (r *remote) version() string    { return index.Version(r.Address(), r.Validator()) }
+func (r *remote) offersRanges() bool { return r.OffersRanges() }
+
+func (r *remote) firstBytes(ctx context.Context) (string, error) {
+	probe, err := r.File.Probe(ctx)
+	return probe.Start, err
+}
+
+func (r *remote) checkLandmarks(ctx context.Context, x *index.Index) (bool, error) {
+	if r.recognised != x {
+		hasOneChecksum, err := readLandmarks(ctx, x, r.AnyVersion().Ranges)
+		if err != nil {
+			return false, err
+		}
+		r.recognised, r.hasOneChecksum = x, hasOneChecksum
 	}
-	return r.File.Ranges(ctx, parts)
+	return r.hasOneChecksum, nil
+}
+
+func (r *remote) indexedRanges(ctx context.Context, ranges []fetch.Range) io.ReadCloser {
+	return r.AnyVersion().Ranges(ctx, ranges)
+}
+
+func (r *remote) openRest(ctx context.Context, from int64, isCheckedByCRC bool) io.ReadCloser {
+	if isCheckedByCRC {
+		r.ForgetVersion()
+	}
+	return r.OpenAt(ctx, from)
+}
+
+func (r *remote) queue(ctx context.Context, _ int64) (io.ReadCloser, func(fetch.Range)) {
+	queue := r.Queue(ctx)
+	return queue, queue.Add
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/codec"
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
-	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
 // A wholePass reads the source to its end: from its start, or from where a partial index ends.
@@ -47,7 +46,7 @@ func (r *Reader) openRest() (*pass, error) {
 	x := r.opts.Index.index
 	p := &wholePass{pass: r.newPass(), reader: r, want: r.opts.Want, builder: r.newBuilder(x)}
 	rest, from := x.Rest()
-	in := p.hashed(p.use(r, r.source.(RangeSource).Ranges(p.ctx, []Range{Range(rest)}), func() int64 { return rest.End - rest.Start }))
+	in := p.hashed(p.use(r, transportOf(r.source).openRest(p.ctx, rest.Start, x.HasOneChecksum), func() int64 { return rest.End - rest.Start }))
 	if _, err := io.CopyN(io.Discard, in, from.Bit/8-rest.Start); err != nil {
 		p.close()
 		return nil, err
@@ -88,7 +87,7 @@ func (r *Reader) openAgain(offsets []int64) (*pass, error) {
 func (r *Reader) newBuilder(from *index.Index) *index.Builder {
 	return index.NewBuilder(index.BuildOptions{
 		WithSHA256: r.opts.needsSHA256(), From: from, Log: r.opts.IndexLog,
-		Source: func() (int64, string) { return r.source.Size(), versionOf(r.source) },
+		Source: func() (int64, string) { return r.source.Size(), transportOf(r.source).version() },
 	})
 }
 
@@ -125,25 +124,16 @@ func (p *wholePass) start(decoder *codec.Decoder) {
 func (p *wholePass) makesIndex() bool { return p.builder != nil && p.decoder.Format == codec.Gzip }
 
 func (p *wholePass) noteResumable() {
-	if r := p.reader; offersRanges(r.source) {
+	if r := p.reader; transportOf(r.source).offersRanges() {
 		r.summary.Resumable = max(r.summary.Resumable, p.builder.Logged())
 	}
 }
 
-// offersRanges goes by what is known already, since the source may be out of reach by now.
-func offersRanges(source Source) bool {
-	if s, ok := source.(*remote); ok {
-		return s.OffersRanges()
-	}
-	_, ok := source.(RangeSource)
-	return ok
-}
-
-func (p *wholePass) nextWanted() (*tarstream.Entry, *tarstream.Body, error) {
+func (p *wholePass) nextWanted() (*Entry, error) {
 	for {
 		raw, body, err := p.scanner.Next()
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		p.entriesEnd = raw.End
 		wanted, err := p.want(infoOf(&raw.Info))
@@ -151,7 +141,7 @@ func (p *wholePass) nextWanted() (*tarstream.Entry, *tarstream.Body, error) {
 			p.builder.Add(raw, body, p.startsGroup(infoOf(&raw.Info)))
 		}
 		if wanted || err != nil {
-			return raw, body, err
+			return p.wrap(raw, body, err)
 		}
 	}
 }

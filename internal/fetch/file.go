@@ -29,11 +29,14 @@ type File struct {
 	url    *url.URL
 	isPage bool
 
+	ignoresValidators bool
+
 	meter        meter
 	probe        atomic.Pointer[Probe]
 	offersRanges atomic.Bool
 	hasDelivered atomic.Bool // some of its bytes
 	readInParts  atomic.Bool
+	start        atomic.Int64 // of the last reading to the end
 
 	mu      sync.Mutex
 	version *version
@@ -45,6 +48,7 @@ type File struct {
 type version struct {
 	size           int64
 	etag, modified string
+	isOpen         bool // only the size counts yet
 }
 
 func (v version) isStrong() bool { return strings.HasPrefix(v.etag, `"`) }
@@ -58,13 +62,32 @@ func (f *File) Name() string { return Redact(f.url) }
 // Size returns the size, or -1 while no reply has told it.
 func (f *File) Size() int64 { return f.known().size }
 
-// Version returns the strong ETag, or else the date, or "" if no reply has told either.
-func (f *File) Version() string {
+// Address returns the URL with its query, which may be a secret, but without credentials.
+func (f *File) Address() string { return Redact(f.url) + "?" + f.url.RawQuery }
+
+// Validator returns the strong ETag, or else the date, or "" if no reply has told either.
+func (f *File) Validator() string {
 	known := f.known()
 	if known.isStrong() {
 		return known.etag
 	}
 	return known.modified
+}
+
+// AnyVersion returns the file for a caller that checks each byte itself. Its replies need only
+// have the right size, so a server whose ETag changes from node to node serves too.
+func (f *File) AnyVersion() *File {
+	other := f.client.File(f.url)
+	other.ignoresValidators, other.version = true, &version{size: f.Size()}
+	return other
+}
+
+// ForgetVersion lets the next reply name the version. It is for a caller that uses no byte of the
+// earlier ones.
+func (f *File) ForgetVersion() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.version, f.doubt = &version{size: f.version.size, isOpen: true}, false
 }
 
 func (f *File) hasAnswered() bool {
@@ -86,7 +109,7 @@ func (f *File) known() version {
 func (f *File) admit(header http.Header, size int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	got, want := version{size, header.Get("ETag"), header.Get("Last-Modified")}, f.version
+	got, want := version{size: size, etag: header.Get("ETag"), modified: header.Get("Last-Modified")}, f.version
 	differ := func(a, b string) bool {
 		return a != "" && b != "" && strings.TrimPrefix(a, "W/") != strings.TrimPrefix(b, "W/")
 	}
@@ -96,7 +119,9 @@ func (f *File) admit(header http.Header, size int64) error {
 		return nil
 	case got.size != unknown && want.size != unknown && got.size != want.size, differ(got.etag, want.etag):
 		return ErrChanged
-	case got.isStrong() && want.isStrong():
+	case want.isOpen:
+		want.etag, want.modified, want.isOpen = got.etag, got.modified, false
+	case f.ignoresValidators, got.isStrong() && want.isStrong():
 	case differ(got.modified, want.modified):
 		return ErrChanged
 	default:
@@ -104,6 +129,12 @@ func (f *File) admit(header http.Header, size int64) error {
 	}
 	want.size = max(want.size, got.size)
 	return nil
+}
+
+func (f *File) forgetSum() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.sum = nil
 }
 
 // compare takes the checksum of a whole reading.
@@ -136,7 +167,7 @@ func (f *File) Confirm(ctx context.Context) error {
 			WithHint("run again, and read all of it")
 	}
 	f.client.Note("reading the file again: it came in several replies, and neither an ETag nor one checksum shows that they agree")
-	again := f.Open(ctx)
+	again := f.OpenAt(ctx, f.start.Load())
 	_, err := io.Copy(io.Discard, again)
 	return errors.Join(err, again.Close())
 }

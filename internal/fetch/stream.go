@@ -25,7 +25,7 @@ type stream struct {
 	file     *File
 	ctx      context.Context
 	cancel   context.CancelFunc
-	at       int64
+	from, at int64
 	sum      uint32
 	needsSum bool  // to compare it with another reading
 	end      error // what Read has ended with
@@ -40,8 +40,14 @@ type stream struct {
 }
 
 // Open reads the whole file from its start.
-func (f *File) Open(ctx context.Context) io.ReadCloser {
-	s := &stream{file: f, mayWiden: f.client.Connections != 1}
+func (f *File) Open(ctx context.Context) io.ReadCloser { return f.OpenAt(ctx, 0) }
+
+// OpenAt reads a gzip file from an offset to its end.
+func (f *File) OpenAt(ctx context.Context, from int64) io.ReadCloser {
+	if f.start.Swap(from) != from {
+		f.forgetSum()
+	}
+	s := &stream{file: f, at: from, from: from, trialFrom: from, mayWiden: f.client.Connections != 1}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	s.useSingle()
 	return s
@@ -87,9 +93,9 @@ func (s *stream) read(p []byte) (int, error) {
 
 	start := time.Now()
 	n, err := s.single.Read(p)
-	if s.at == 0 {
+	if s.at == s.from {
 		// Without a strong ETag, only gzip's checksum spares a second reading.
-		isStrong, isGzip := s.file.known().isStrong(), bytes.HasPrefix(p[:n], []byte("\x1f\x8b"))
+		isStrong, isGzip := s.file.known().isStrong(), s.from > 0 || bytes.HasPrefix(p[:n], []byte("\x1f\x8b"))
 		s.mayWiden, s.needsSum = s.mayWiden && (isStrong || isGzip), !isStrong || !isGzip
 		s.trialStart, start = time.Now(), time.Now()
 	}

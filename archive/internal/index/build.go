@@ -42,7 +42,7 @@ type BuildOptions struct {
 	// Log gets the index as it grows. It may be nil, and is given up if it fails.
 	Log io.Writer
 
-	// Source tells the tarball's size, or -1, and its ETag or date, or "".
+	// Source tells the tarball's size, or -1, and its [Version], or "".
 	Source func() (size int64, version string)
 }
 
@@ -167,7 +167,9 @@ func (b *Builder) Finish(trailer int64) *Index {
 	if !x.HasOneChecksum {
 		_, x.Version = b.source()
 	}
-	b.writeToLog(&x)
+	if b.writeToLog(&x) {
+		b.loggedTo = 8 * x.Size
+	}
 	return &x
 }
 

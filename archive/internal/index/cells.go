@@ -57,7 +57,7 @@ func (x *Index) checkable(r Range) Range {
 	if !x.HasSHA256 {
 		return r
 	}
-	return Range{r.Start / cellSize * cellSize, min(cellsIn(r.End)*cellSize, x.Size)}
+	return Range{Start: r.Start / cellSize * cellSize, End: min(cellsIn(r.End)*cellSize, x.Size)}
 }
 
 // readChecked reads a checkable range from in. With a SHA-256, it yields no byte unchecked.

@@ -11,23 +11,67 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-const maxTableWindow = 8 << 20
+const (
+	headerSize     = len(magic) + 4 // with the version
+	lengthSize     = 4              // of a section's length
+	maxTableWindow = 8 << 20
+
+	// PeekSize holds the first zstd block of an index file, and so the tarball's size.
+	PeekSize = 160 << 10
+)
+
+var errNotAnIndex = errors.New("it is not an index")
 
 // ErrDamaged marks a corrupt index file, which is safe to overwrite.
 var ErrDamaged = errors.New("it is damaged")
 
+// hasMagic also accepts a file that is cut off inside the magic.
+func hasMagic(file []byte) bool {
+	return bytes.HasPrefix([]byte(magic), file[:min(len(file), len(magic))])
+}
+
+func newDecompressor() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxTableWindow))
+}
+
+// Peek returns the size of the tarball that an index describes, from the first PeekSize bytes of
+// its file. The size is zero if those do not tell; Decode then says why.
+func Peek(start []byte) (tarballSize int64, err error) {
+	if !hasMagic(start) {
+		return 0, errNotAnIndex
+	}
+	if len(start) < headerSize+sha256.Size {
+		return 0, nil
+	}
+	switch binary.LittleEndian.Uint32(start[len(magic):]) {
+	case 1:
+		return int64(binary.LittleEndian.Uint64(start[headerSize:])), nil
+	case formatVersion:
+		z, err := newDecompressor()
+		if err != nil {
+			return 0, err
+		}
+		defer z.Close()
+		if z.Reset(bytes.NewReader(start[headerSize+lengthSize:])) == nil {
+			r := &tableReader{in: bufio.NewReaderSize(z, 16)}
+			r.readHead()
+			return r.index.Size, nil
+		}
+	}
+	return 0, nil
+}
+
 // Decode reads an index file of any format, in memory that its limits bound.
 func Decode(file []byte) (*Index, error) {
-	const headerSize = len(magic) + 4
 	switch {
-	case !bytes.HasPrefix([]byte(magic), file[:min(len(file), len(magic))]):
-		return nil, errors.New("it is not an index")
+	case !hasMagic(file):
+		return nil, errNotAnIndex
 	case len(file) > MaxSize:
 		return nil, errors.New("it is past the limit of 256 MiB for an index")
 	case len(file) < headerSize+sha256.Size:
 		return nil, ErrDamaged
 	}
-	z, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxTableWindow))
+	z, err := newDecompressor()
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +93,6 @@ func Decode(file []byte) (*Index, error) {
 
 // decodeSections reads up to the first section that is cut off or fails its checksum.
 func decodeSections(file []byte, at int, z *zstd.Decoder) (*Index, error) {
-	const lengthSize = 4
 	r := &tableReader{in: bufio.NewReader(z)}
 	sum, summed := sha256.New(), 0
 	for len(file)-at >= lengthSize+sha256.Size {
@@ -63,7 +106,7 @@ func decodeSections(file []byte, at int, z *zstd.Decoder) (*Index, error) {
 			break
 		}
 		isAfterTheEnd := summed > 0 && !r.index.IsPartial
-		if isAfterTheEnd || z.Reset(bytes.NewReader(file[at+lengthSize:end])) != nil || !r.readSection() {
+		if isAfterTheEnd || z.Reset(bytes.NewReader(file[at+lengthSize:end])) != nil || !r.readSection(int64(size)) {
 			return nil, ErrDamaged
 		}
 		summed, at = end, end+sha256.Size

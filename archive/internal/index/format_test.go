@@ -95,19 +95,43 @@ func tableReaderOf(table []byte) *tableReader {
 func TestAnIndexPastItsLimitsIsRefused(t *testing.T) {
 	t.Parallel()
 	for why, spoil := range map[string]func(*Index){
-		"a long name":               func(x *Index) { x.Entries[0].Name = strings.Repeat("n", 4097) },
-		"a huge entry":              func(x *Index) { x.Entries[0].Size = 65 << 30 },
-		"an entry beyond the file":  func(x *Index) { x.Entries[len(x.Entries)-1].end = x.Size + 1 },
-		"points that crowd":         func(x *Index) { x.points[0].bit = minSpacing - 1 },
-		"no point to go on from":    func(x *Index) { x.points = nil },
-		"too few states":            func(x *Index) { x.states = x.states[:1] },
-		"nothing to know it by":     func(x *Index) { x.landmark.bytes = "" },
-		"a landmark beyond the end": func(x *Index) { x.landmark.at = x.Size },
+		"a long name":                func(x *Index) { x.Entries[0].Name = strings.Repeat("n", 4097) },
+		"a huge entry":               func(x *Index) { x.Entries[0].Size = 65 << 30 },
+		"an entry beyond the file":   func(x *Index) { x.Entries[len(x.Entries)-1].end = x.Size + 1 },
+		"more than deflate can hold": func(x *Index) { x.Entries[len(x.Entries)-1].End = maxInflation*x.Size + 1 },
+		"a name beyond its entry":    func(x *Index) { x.Entries[0].End, x.Entries[0].Name = 1024, strings.Repeat("n", 1025) },
+		"points that crowd":          func(x *Index) { x.points[0].bit = minSpacing - 1 },
+		"no point to go on from":     func(x *Index) { x.points = nil },
+		"too few states":             func(x *Index) { x.states = x.states[:1] },
+		"nothing to know it by":      func(x *Index) { x.landmark.bytes = "" },
+		"a landmark beyond the end":  func(x *Index) { x.landmark.at = x.Size },
 	} {
 		_, x := frozenSample(t, "index-v2-partial.bin")
-		if spoil(x); tableReaderOf(x.table(new(Index))).readSection() {
+		if spoil(x); tableReaderOf(x.table(new(Index))).readSection(MaxSize) {
 			t.Errorf("%s passes", why)
 		}
+	}
+}
+
+func TestAFewBytesCannotHoldManyStates(t *testing.T) {
+	t.Parallel()
+	x := &Index{Head: Head{Size: 1001 * cellSize, Trailer: 1024, HasSHA256: true}, states: make([][sha256.Size]byte, 1000)}
+	file, err := x.Encode()
+	if _, decodeErr := Decode(file); err != nil || !errors.Is(decodeErr, ErrDamaged) {
+		t.Errorf("%d bytes give %v, %v", len(file), err, decodeErr)
+	}
+}
+
+func TestPeekTellsTheTarballsSize(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"index-v1.bin", "index-v2.bin", "index-v2-partial.bin"} {
+		file, x := frozenSample(t, name)
+		if size, err := Peek(file[:min(len(file), PeekSize)]); err != nil || size != x.Size {
+			t.Errorf("%s: got %d, want %d: %v", name, size, x.Size, err)
+		}
+	}
+	if _, err := Peek([]byte("\x1f\x8b")); err == nil {
+		t.Error("a tarball passes for an index")
 	}
 }
 
@@ -122,6 +146,9 @@ func FuzzIndex(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file, table []byte) {
 		if x, err := Decode(file); err == nil {
 			checkRanges(t, x)
+			if size, err := Peek(file); err != nil || size != x.Size {
+				t.Errorf("Peek gives %d for %d: %v", size, x.Size, err)
+			}
 		}
 		if window := file[:min(len(file), inflate.WindowSize)]; !bytes.HasSuffix(unpackWindow(packWindow(window)), window) {
 			t.Error("a window changed on the way")
@@ -132,11 +159,11 @@ func FuzzIndex(f *testing.F) {
 			checkRanges(t, &old.index)
 		}
 		r := tableReaderOf(table)
-		if !r.readSection() {
+		if !r.readSection(MaxSize) {
 			return
 		}
 		checkRanges(t, &r.index)
-		if again := tableReaderOf(r.index.table(new(Index))); !again.readSection() || !reflect.DeepEqual(r.index, again.index) {
+		if again := tableReaderOf(r.index.table(new(Index))); !again.readSection(MaxSize) || !reflect.DeepEqual(r.index, again.index) {
 			t.Error("the table changed on the way")
 		}
 	})

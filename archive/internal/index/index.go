@@ -37,7 +37,7 @@ type Head struct {
 	HasSHA256  bool // it has the states, and unless it is partial, the digest
 
 	// HasOneChecksum says that a single gzip member holds all that is indexed. Where that
-	// is not enough to recognise the tarball, Version has its ETag or date.
+	// is not enough to recognise the tarball, Version is set: see [Version].
 	HasOneChecksum bool
 	Version        string
 

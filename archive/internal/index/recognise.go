@@ -1,9 +1,12 @@
 package index
 
 import (
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 )
@@ -17,43 +20,57 @@ var ErrMismatch = errors.New("the input differs from the tarball that the index 
 // of the SHA-256, those are the first cell and the last.
 func (x *Index) Landmarks() []Range {
 	if x.hasAllCells() {
-		return []Range{x.checkable(Range{0, 1}), x.checkable(Range{max(0, x.Size-gzipTrailerSize), x.Size})}
+		return []Range{x.checkable(Range{End: 1}), x.checkable(Range{Start: max(0, x.Size-gzipTrailerSize), End: x.Size})}
 	}
-	return []Range{{x.landmark.at, x.landmark.at + int64(len(x.landmark.bytes))}}
+	return []Range{{Start: x.landmark.at, End: x.landmark.at + int64(len(x.landmark.bytes))}}
 }
 
 func (x *Index) hasAllCells() bool { return x.HasSHA256 && !x.IsPartial }
 
 // CheckLandmarks fails with ErrMismatch unless in has the tarball's bytes of [Index.Landmarks].
-func (x *Index) CheckLandmarks(in io.Reader) error {
+// It reports whether those include a gzip checksum that covers all indexed entries.
+func (x *Index) CheckLandmarks(in io.Reader) (hasOneChecksum bool, err error) {
 	if !x.hasAllCells() {
 		found, err := io.ReadAll(in)
 		if err == nil && string(found) != x.landmark.bytes {
-			return ErrMismatch
+			return false, ErrMismatch
 		}
-		return err
+		return x.HasOneChecksum, err
 	}
+	var end []byte
 	for _, r := range x.Landmarks() {
-		if _, err := io.Copy(io.Discard, x.readChecked(in, r)); err != nil {
-			return err
+		if end, err = io.ReadAll(x.readChecked(in, r)); err != nil {
+			return false, err
 		}
 	}
-	return nil
+	if x.HasDigests || len(end) < gzipTrailerSize {
+		return x.HasOneChecksum, nil
+	}
+	// Format 1 does not record the number of members. But the trailer has the length of the
+	// last member, which is that of the whole tar only if there is no other.
+	return binary.LittleEndian.Uint32(end[len(end)-4:]) == uint32(x.EntriesEnd()+x.Trailer), nil
 }
 
-// CheckVersion judges a file that has the size and the landmarks, by its ETag or date, which
-// may be "". It reports whether that must be the indexed tarball even where it is not read.
-//
-// gzip's checksum shows as much if there is only one. A reading that goes on from a
-// partial index would learn that too late, so for that a new version is a mismatch too.
-func (x *Index) CheckVersion(version string) (isProved bool, err error) {
-	isSame := version != "" && version == x.Version
-	isOther := version != "" && x.Version != "" && !isSame
-	isProved = x.HasOneChecksum || isSame
-	if isOther && !x.hasAllCells() || x.IsPartial && !isProved {
-		return false, ErrMismatch
+// Version returns the value of Head.Version for a tarball at a URL. validator is its ETag or
+// date. Only a strong ETag can prove a version, and only for one URL: many servers make it of a
+// file's size and time. The URL is hashed, since its query may hold a secret.
+func Version(url, validator string) string {
+	if !strings.HasPrefix(validator, `"`) {
+		return validator
 	}
-	return isProved, nil
+	return fmt.Sprintf("%s\n%x", validator, sha256.Sum256([]byte(url)))
+}
+
+// HasVersion reports whether the index was made from the same URL with the same strong ETag.
+func (x *Index) HasVersion(version string) bool {
+	return version == x.Version && strings.Contains(version, "\n")
+}
+
+// HasOtherVersion reports whether the index was made from a tarball with another ETag or date.
+func (x *Index) HasOtherVersion(version string) bool {
+	now, _, _ := strings.Cut(version, "\n")
+	then, _, _ := strings.Cut(x.Version, "\n")
+	return now != "" && then != "" && now != then
 }
 
 // ID returns a word that all complete indexes of one tarball have in common.

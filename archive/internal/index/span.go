@@ -5,10 +5,11 @@ import (
 	"slices"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// A Range is the bytes of the tarball from Start up to End.
-type Range struct{ Start, End int64 }
+// A Range is some bytes of the tarball.
+type Range = fetch.Range
 
 // A span is a range that is decoded in one go.
 type span struct {
@@ -31,7 +32,7 @@ func (x *Index) spans(offsets []int64) []span {
 			from = x.points[after-1]
 		}
 		e := x.At(offset)
-		needed := x.checkable(Range{from.bit / 8, max(e.end, from.bit/8+1)})
+		needed := x.checkable(Range{Start: from.bit / 8, End: max(e.end, from.bit/8+1)})
 		if len(spans) == 0 || needed.Start > spans[len(spans)-1].End+mergeGap {
 			spans = append(spans, span{Range: needed, from: from})
 		}
@@ -56,7 +57,7 @@ func (x *Index) Rest() (Range, inflate.Point) {
 	last := x.points[len(x.points)-1]
 	from := last.unpack()
 	from.Before = &x.checksum
-	return x.checkable(Range{last.bit / 8, x.Size}), from
+	return x.checkable(Range{Start: last.bit / 8, End: x.Size}), from
 }
 
 func (p point) unpack() inflate.Point {

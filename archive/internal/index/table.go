@@ -23,13 +23,19 @@ type tableReader struct {
 	failed         bool
 }
 
-// readSection reports whether the table was sound, and has left a sound index.
-func (r *tableReader) readSection() bool {
+const tarBlockSize = 512
+
+// maxInflation is the most that deflate can expand its input. It bounds the tar of a tarball.
+const maxInflation = 1032
+
+// readSection reports whether the table was sound, and has left a sound index. frameSize is
+// that of the compressed table. Hashes do not compress, so it bounds their number.
+func (r *tableReader) readSection(frameSize int64) bool {
 	x := &r.index
 	r.readHead()
 	entries := r.number(tarstream.MaxEntries - int64(len(x.Entries)))
 	points := r.number(tarstream.MaxEntries - int64(len(x.points)))
-	states := r.number(min(cellsIn(x.Size)-1, MaxSize/sha256.Size) - int64(len(x.states)))
+	states := r.number(min(cellsIn(x.Size)-1-int64(len(x.states)), frameSize/sha256.Size))
 	r.readEntries(entries, 1)
 	r.readPoints(points)
 	for ; states > 0 && !r.failed; states-- {
@@ -75,7 +81,7 @@ func (r *tableReader) readEntries(count, unit int64) {
 		last := lastOf(x.Entries)
 		var e Entry
 		e.Kind, e.Size = tarstream.Kind(r.number(int64(tarstream.Metadata))), r.number(tarstream.MaxEntrySize)
-		e.Offset, e.End = last.End, last.End+r.number(tarstream.MaxTotalSize-last.End)
+		e.Offset, e.End = last.End, last.End+r.number(min(tarstream.MaxTotalSize, maxInflation*x.Size)-last.End)
 		e.end = min(last.end+unit*r.number((x.Size-last.end+unit-1)/unit), x.Size)
 		name, link := r.number(tarstream.MaxPath), r.number(tarstream.MaxPath)
 		e.Name, e.Link = string(r.bytes(name)), string(r.bytes(link))
@@ -85,7 +91,7 @@ func (r *tableReader) readEntries(count, unit int64) {
 			e.Digest = Digest(r.bytes(int64(len(e.Digest))))
 		}
 		r.names += name + link
-		r.failed = r.failed || r.names > tarstream.MaxNames || e.End == e.Offset
+		r.failed = r.failed || r.names > tarstream.MaxNames || e.End-e.Offset < max(name+link, tarBlockSize)
 		x.Entries = append(x.Entries, e)
 	}
 }

@@ -94,7 +94,7 @@ func (m *madeContent) wrongSize() error {
 
 // CRC32 returns the checksum of what has been read of a Body from Make.
 func (b *Body) CRC32() uint32 {
-	if b.made == nil {
+	if b == nil || b.made == nil {
 		return 0
 	}
 	return b.made.crc

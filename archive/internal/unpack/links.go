@@ -3,7 +3,6 @@ package unpack
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -27,26 +26,22 @@ func (u *Unpacker) link(it, target *item) error {
 	if err := u.writers.wait(); err != nil {
 		return err
 	}
+	if target.linkGroup == 0 && target.Kind != tarstream.Symlink {
+		u.linkGroups++
+		target.linkGroup = u.linkGroups
+	}
 	*it = *target
-	it.Path, it.StaysAt = name, ""
-	if it.Kind == tarstream.Symlink || os.Link(u.place(target), u.disk(name)) == nil {
+	it.Path = name
+	if it.Kind == tarstream.Symlink || it.linksStay {
 		return nil
 	}
-	return cannotWrite(it, u.copyFile(it, target))
-}
-
-func (u *Unpacker) copyFile(it, from *item) (err error) {
-	src, err := os.Open(u.place(from))
-	if err != nil {
-		return err
+	it.StaysAt = ""
+	if os.Link(u.place(target), u.disk(name)) == nil {
+		return nil
 	}
-	defer func() { err = errors.Join(err, src.Close()) }()
-	dst := file{item: it, path: u.disk(it.Path)}
-	if err := dst.open(); err != nil {
-		return err
-	}
-	_, err = io.Copy(dst.out, src)
-	return dst.close(err)
+	it.linkGroup = 0
+	_, err := osfile.Copy(u.place(target), u.disk(name), it.Mode, it.ModTime)
+	return cannotWrite(it, err)
 }
 
 // makeSymlinks makes all symlinks. Where the system does not allow them, as

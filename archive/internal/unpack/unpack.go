@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -27,6 +28,8 @@ type Unpacker struct {
 	items   map[string]*item
 	writers *writers
 	symlink func(target, link string) error
+
+	linkGroups int
 }
 
 // A File is one path of the finished tree. A hard link is a tarstream.File under
@@ -41,12 +44,16 @@ type File struct {
 
 	ModTime time.Time
 	StaysAt string // where it is on disk, if that is outside the tree
+
+	SameFileAs string // the first of its hard links, if that is another path
 }
 
 // An item is an entry that has been unpacked, or for a symlink, will be.
 type item struct {
 	File
-	holds bool // a directory has something in it, if only a symlink to come
+	holds     bool // a directory has something in it, if only a symlink to come
+	linksStay bool // as in Existing
+	linkGroup int  // is shared by the hard links to one file; zero for none
 }
 
 // New returns an Unpacker for the empty directory root.
@@ -71,6 +78,8 @@ type Existing struct {
 	Path  string
 	CRC32 uint32
 	Stays bool
+
+	LinksStay bool // hard links to it are listed, but not made
 }
 
 // Adopt takes a file that exists for an entry. It is moved into the tree, unless it stays.
@@ -81,7 +90,7 @@ func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing) error {
 	return u.put(e, func(it *item) error {
 		it.Size, it.CRC32 = e.Size, file.CRC32
 		if file.Stays {
-			it.StaysAt = file.Path
+			it.StaysAt, it.linksStay = file.Path, file.LinksStay
 			return nil
 		}
 		if _, err := os.Lstat(u.disk(it.Path)); err == nil { // which a rename would replace
@@ -201,11 +210,7 @@ func (u *Unpacker) Finish() ([]File, error) {
 	if err := u.makeSymlinks(); err != nil {
 		return nil, err
 	}
-	files := make([]File, 0, len(u.items))
-	for _, it := range u.items {
-		files = append(files, it.File)
-	}
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	files := u.list()
 	for _, f := range slices.Backward(files) { // inner ones first, while they can be reached
 		if f.Kind == tarstream.Directory {
 			setTime(u.disk(f.Path), f.ModTime)
@@ -213,6 +218,19 @@ func (u *Unpacker) Finish() ([]File, error) {
 		}
 	}
 	return files, nil
+}
+
+func (u *Unpacker) list() []File {
+	items := slices.SortedFunc(maps.Values(u.items), func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
+	files, firstPaths := make([]File, len(items)), map[int]string{}
+	for i, it := range items {
+		files[i] = it.File
+		files[i].SameFileAs = firstPaths[it.linkGroup]
+		if it.linkGroup != 0 && files[i].SameFileAs == "" {
+			firstPaths[it.linkGroup] = it.Path
+		}
+	}
+	return files
 }
 
 // Remove takes back what was put under a name, if anything was.

@@ -1,0 +1,91 @@
+package archive
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive/internal/index"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+)
+
+// A transport is what a Reader needs of a source beyond the public interfaces. A server has its
+// own ways to do these things (url.go), and any other source gets the plain ones below.
+type transport interface {
+	// version returns the source's [index.Version], or "".
+	version() string
+
+	// offersRanges makes no request, since the source may be out of reach by now.
+	offersRanges() bool
+
+	// firstBytes returns the two by which a format is known.
+	firstBytes(ctx context.Context) (string, error)
+
+	checkLandmarks(ctx context.Context, x *index.Index) (hasOneChecksum bool, err error)
+
+	// indexedRanges reads ranges whose every byte an index will check.
+	indexedRanges(ctx context.Context, ranges []fetch.Range) io.ReadCloser
+
+	// openRest reads from an offset to the end. With isCheckedByCRC, gzip's checksum will show
+	// whether that is of the same file as all before.
+	openRest(ctx context.Context, from int64, isCheckedByCRC bool) io.ReadCloser
+
+	// queue reads on from an offset, as far as request has announced.
+	queue(ctx context.Context, from int64) (in io.ReadCloser, request func(fetch.Range))
+
+	// Link is that of a seek.File.
+	Link() (rate float64, delay time.Duration, connections int)
+}
+
+type rangeOpener func(context.Context, []fetch.Range) io.ReadCloser
+
+func transportOf(source Source) transport {
+	if server, ok := source.(*remote); ok {
+		return server
+	}
+	ranged, _ := source.(RangeSource)
+	return local{ranged}
+}
+
+// A local is the transport of a source that answers at once. Its RangeSource is nil for a stream.
+type local struct{ RangeSource }
+
+func (l local) version() string    { return "" }
+func (l local) offersRanges() bool { return l.RangeSource != nil }
+
+func (l local) firstBytes(ctx context.Context) (string, error) {
+	in := l.Ranges(ctx, []Range{{End: min(2, l.Size())}})
+	defer in.Close()
+	start, err := io.ReadAll(in)
+	return string(start), err
+}
+
+func (l local) checkLandmarks(ctx context.Context, x *index.Index) (bool, error) {
+	return readLandmarks(ctx, x, l.indexedRanges)
+}
+
+func (l local) indexedRanges(ctx context.Context, ranges []fetch.Range) io.ReadCloser {
+	return l.Ranges(ctx, convertRanges[Range](ranges))
+}
+
+func (l local) openRest(ctx context.Context, from int64, _ bool) io.ReadCloser {
+	return l.Ranges(ctx, []Range{{Start: from, End: l.Size()}})
+}
+
+func (l local) queue(ctx context.Context, from int64) (io.ReadCloser, func(fetch.Range)) {
+	return l.openRest(ctx, from, false), func(fetch.Range) {}
+}
+
+func (l local) Link() (rate float64, delay time.Duration, connections int) {
+	const decodingRate = 250e6 // of a few cores, rather less
+	return decodingRate, 0, fetch.DefaultConnections
+}
+
+// convertRanges converts between the public type of a range and the internal one.
+func convertRanges[To, From Range | fetch.Range](ranges []From) []To {
+	converted := make([]To, len(ranges))
+	for i, r := range ranges {
+		converted[i] = To(r)
+	}
+	return converted
+}
