@@ -110,7 +110,7 @@ func (d *DirectoryWriter) Adopt(h Header, file ExistingFile) error {
 		if err := checkSize(d.size, d.limit); err != nil {
 			return err
 		}
-		return d.unpacker.Adopt(&tarstream.Entry{Info: h.raw(), Mode: h.Mode.Perm(), ModTime: h.ModTime}, unpack.Existing(file))
+		return d.unpacker.Adopt(&tarstream.Entry{Info: h.raw(), Mode: h.Mode.Perm(), ModTime: h.ModTime}, unpack.Existing(file), h.ContentHash)
 	})
 }
 
@@ -129,7 +129,7 @@ func (d *DirectoryWriter) Commit() (Result, error) {
 		}
 		result.Files = make([]Unpacked, len(files))
 		for i, f := range files {
-			result.Files[i] = Unpacked{f.Path, Kind(f.Kind), f.Mode, f.Size, f.CRC32, f.Link, f.ModTime, f.StaysAt, f.SameFileAs}
+			result.Files[i] = Unpacked{f.Path, Kind(f.Kind), f.Mode, f.Size, f.CRC32, f.Link, f.ModTime, f.StaysAt, f.ContentHash, f.SameFileAs}
 		}
 		return d.rename()
 	})
@@ -144,7 +144,7 @@ func (d *DirectoryWriter) rename() error {
 	if d.workspace == nil {
 		return nil
 	}
-	err := os.Rename(d.workspace.Path(stageName), d.path)
+	err := osfile.Rename(d.workspace.Path(stageName), d.path)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.Failed("%s was created by something else meanwhile", d.name).WithHint("run again")
 	}

@@ -33,7 +33,7 @@ func (r *Reader) chooseFromIndex() error {
 		}
 	}
 	r.wanted = r.selectEntries(x, wanted)
-	r.summary.ToRead = r.wanted.size()
+	r.summary.CanResume, r.summary.ToRead = true, r.wanted.size()
 	if x.IsPartial {
 		rest, _ := x.Rest()
 		r.summary.ToRead += rest.End - rest.Start

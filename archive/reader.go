@@ -101,6 +101,9 @@ type Summary struct {
 	// It is set when All ends, and is zero if the source has no ranges.
 	Resumable int64
 
+	// CanResume is set when All ends, if the source has ranges and an index was used or logged.
+	CanResume bool
+
 	// HasSkipped is set as soon as Seek has left out some of the input.
 	HasSkipped bool
 
@@ -196,7 +199,7 @@ func (r *Reader) All() iter.Seq2[*Entry, error] {
 func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 	offsets = slices.Compact(slices.Sorted(slices.Values(offsets)))
 	return r.read(func() (*pass, error) {
-		source, canReread := r.source.(RangeSource)
+		_, canReread := r.source.(RangeSource)
 		switch {
 		case r.opts.Index != nil:
 			return r.openIndexed(r.selectEntries(cmp.Or(r.summary.Index, r.opts.Index).index, offsets))
@@ -206,16 +209,11 @@ func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 			return nil, fault.Usage("%s cannot be read again", r.source.Name())
 		case r.opts.Seek:
 			return r.rereadAfterSeeking(offsets)
-		case r.summary.Index != nil && hasRanges(r.ctx, source):
+		case r.summary.Index != nil && transportOf(r.source).offersRanges():
 			return r.openIndexed(selection{index: r.summary.Index.index, fetched: offsets})
 		}
 		return r.openAgain(offsets)
 	})
-}
-
-func hasRanges(ctx context.Context, source RangeSource) bool {
-	probe, err := source.Probe(ctx)
-	return err == nil && probe.HasRanges
 }
 
 // Summary returns what the Reader has learnt so far.

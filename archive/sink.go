@@ -41,6 +41,8 @@ type Unpacked struct {
 	ModTime time.Time // zero for a directory that had no entry
 	StaysAt string    // the Path of an [ExistingFile] that was left where it is
 
+	ContentHash ContentHash // of an adopted file, as its Header had it
+
 	// SameFileAs is the first path of the result that is a hard link to the same file. It is
 	// empty in that first path, and in a file with one name.
 	SameFileAs string

@@ -125,7 +125,7 @@ func (p *wholePass) makesIndex() bool { return p.builder != nil && p.decoder.For
 
 func (p *wholePass) noteResumable() {
 	if r := p.reader; transportOf(r.source).offersRanges() {
-		r.summary.Resumable = max(r.summary.Resumable, p.builder.Logged())
+		r.summary.CanResume, r.summary.Resumable = true, max(r.summary.Resumable, p.builder.Logged())
 	}
 }
 

@@ -1,80 +1,119 @@
 package prune
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A Cost is what a run will take, in bytes. Only an index tells that beforehand. A
-// dropped file that a kept hard link needs after all is not counted.
+// A Cost is what a run will take, in bytes. Only an index tells that beforehand. A dropped file
+// that a kept hard link needs after all counts only in Fetch.
 type Cost struct {
 	Fetch int64 `json:"fetch"` // from the source
-	Reuse int64 `json:"reuse"` // of files that are at hand
+	Reuse int64 `json:"reuse"` // of files that are on disk
 	Write int64 `json:"write"` // of the other files, unpacked
 }
 
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }
+// isEstimate reports whether the run is the dry run of Install or Upgrade, which fetches no entry.
+func (j *job) isEstimate() bool { return j.repeat != nil && j.opts.DryRun }
 
-// tellCost says what the run will take, and refuses one that has too little room.
-func (c *copier) tellCost(r *reading) error {
-	cost := &Cost{Fetch: r.Summary().ToRead, Reuse: c.reuse.bytes, Write: c.totals.all.kept.Bytes - c.reuse.noWrite}
-	if c.opts.DryRun && !c.isEstimate() {
-		return nil // it has wanted nothing
-	}
-	c.report.Cost = cost
-	if !c.isEstimate() {
-		c.note(fmt.Sprintf("by the index: %s to fetch, %s to reuse, %s to write", size(cost.Fetch), size(cost.Reuse), size(cost.Write)))
-	}
-	place, free, isKnown := c.freeSpace()
-	if !isKnown || free >= cost.Write {
+func (c *copier) estimateWholeDownload(ctx context.Context) error {
+	if c.in.Listed != nil && c.in.Listed.Size > 0 {
+		c.report.DownloadBytes = c.in.Listed.Size
 		return nil
 	}
-	return fault.New(ErrNoRoom, "%s needs %s of room, and only %s is free", place, size(cost.Write), size(free)).WithHint("%s", c.waysToMakeRoom())
+	probe, err := c.in.Probe(ctx)
+	c.report.DownloadBytes = max(0, probe.Size)
+	return err
+}
+
+// foresee tells what an index shows before the download. With a complete index all entries have
+// been judged, so a result that would be unfit, or would not fit the disk, costs no download.
+func (c *copier) foresee() error {
+	read := c.reader.Summary()
+	switch {
+	case c.in.Index == nil:
+		return nil
+	case c.in.Index.IsPartial():
+		c.report.DownloadBytes = read.ToRead
+		c.note(fmt.Sprintf("resuming: a stopped run has read the first %s, so there are %s to fetch", text.Size(read.Resumable), text.Size(read.ToRead)))
+		return nil
+	}
+	ending, err := c.planner.Finish()
+	if err != nil || c.opts.DryRun && !c.isEstimate() {
+		return err
+	}
+	cost := c.costOf(ending)
+	c.report.Cost, c.report.DownloadBytes = &cost, cost.Fetch
+	if !c.isEstimate() {
+		c.note(fmt.Sprintf("by the index: %s to fetch, %s to reuse, %s to write", text.Size(cost.Fetch), text.Size(cost.Reuse), text.Size(cost.Write)))
+	}
+	if free, isKnown := c.freeSpace(); isKnown && free < cost.Write {
+		return fault.New(ErrNoRoom, "%s needs %s of room, and only %s is free", c.opts.Directory+c.opts.OutputFile, text.Size(cost.Write), text.Size(free)).
+			WithHint("%s", c.waysToMakeRoom())
+	}
+	return nil
+}
+
+func (c *copier) costOf(ending plan.Ending) Cost {
+	cost := Cost{Fetch: bytesToFetch(c.reader, ending), Write: c.ledger.all.kept.Bytes}
+	for info := range c.reader.Omitted() {
+		name, _ := c.move.Name(info.Name)
+		name = strings.TrimPrefix(archive.Clean(name), c.planner.Wrapper())
+		cost.Reuse += info.Size
+		if info.Size > 0 && !c.dir.Survey.NeedsCopy(name, info.ContentHash) {
+			cost.Write -= info.Size
+		}
+	}
+	return cost
+}
+
+func bytesToFetch(reader *archive.Reader, ending plan.Ending) int64 {
+	size := reader.Summary().ToRead
+	for _, rescues := range ending.Rereads {
+		size += reader.RereadSize(rescues.Offsets())
+	}
+	return size
 }
 
 // freeSpace returns the room at the destination, if the result takes as much as its files do.
-func (c *copier) freeSpace() (place string, free int64, isKnown bool) {
+func (j *job) freeSpace() (free int64, isKnown bool) {
 	switch {
-	case c.ends.install() != nil:
-		free, isKnown = c.ends.install().FreeSpace()
-		return c.opts.Directory, free, isKnown
-	case c.isEstimate():
-		free, isKnown = osfile.FreeSpace(c.opts.Directory)
-		return c.opts.Directory, free, isKnown
-	case c.format == archive.FormatTar && !c.opts.IsStream():
-		free, isKnown = osfile.FreeSpace(filepath.Dir(c.opts.OutputFile))
-		return c.opts.OutputFile, free, isKnown
+	case j.dir != nil:
+		return j.dir.FreeSpace()
+	case j.format == archive.FormatTar && !j.opts.IsStream() && !j.opts.DryRun:
+		return osfile.FreeSpace(filepath.Dir(j.opts.OutputFile))
 	}
-	return "", 0, false
+	return 0, false
 }
 
-// explainFullDisk adds the figures that are known to the error of a disk that has filled up.
-func (c *copier) explainFullDisk(err error, read archive.Summary) error {
+// explain adds to the error of an attempt what only the job knows.
+func (c *copier) explain(err error, freeAtStart int64) error {
 	if !fault.IsDiskFull(err) || !errors.Is(err, ErrNoRoom) {
-		return err
+		return c.in.Explain(c.ledger.sizes.Explain(err))
 	}
-	figures := fmt.Sprintf("%s of files had been kept from the first %s", size(c.totals.all.kept.Bytes), size(read.BytesRead))
-	if source := c.ends.input.source; source != nil && source.Size() > 0 {
-		figures += " of " + size(source.Size())
+	figures := fmt.Sprintf("%s of files had been kept from the first %s", text.Size(c.ledger.all.kept.Bytes), text.Size(c.summary().BytesRead))
+	if c.in.Size() > 0 {
+		figures += " of " + text.Size(c.in.Size())
 	}
-	if c.freeAtStart > 0 {
-		figures += fmt.Sprintf(", and %s was free at the start", size(c.freeAtStart))
+	if freeAtStart > 0 {
+		figures += fmt.Sprintf(", and %s was free at the start", text.Size(freeAtStart))
 	}
 	return fault.Failed("%w; %s", err, figures).WithHint("%s; -n shows the size", c.waysToMakeRoom())
 }
 
 // waysToMakeRoom offers only the flags that would still keep less.
-func (c *copier) waysToMakeRoom() string {
-	policy := c.filter.Policy()
+func (j *job) waysToMakeRoom() string {
+	policy := j.filter.Policy()
 	var flags []string
 	if policy.Only == nil {
 		flags = append(flags, "--only")

@@ -12,6 +12,9 @@ type Message struct {
 	Kind MessageKind
 	Text string
 	From TargetOrigin // for MessageTargets
+
+	// Detail, for MessageTargets, says what else decides which files are kept. It may be empty.
+	Detail string
 }
 
 // A TargetOrigin says what chose the targets. More may be added.
@@ -92,11 +95,9 @@ func (e *events) allWarnings() []string {
 }
 
 func (e *events) entry(entry Entry) {
-	if e.opts.OnEntry != nil {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.opts.OnEntry(entry)
-	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.opts.OnEntry(entry)
 }
 
 func (e *events) progress(p archive.Progress) {

@@ -99,8 +99,12 @@ func TestAChangedByteInAFetchedRangeIsCaught(t *testing.T) {
 	index := indexOf(t, input)
 	input[len(input)/2] ^= 1
 	opts := prune.Options{Source: save(t, input), Index: index, Targets: []string{"all"}, Kpack: prune.KpackKeep, OutputFile: index + ".tar"}
-	_, _, err := run(nil, opts)
+	stream := opts
+	stream.OutputFile = ""
+	_, _, err := run(nil, stream)
 	wantError(t, err, "differs from the tarball that the index describes")
+	_, _, err = run(nil, opts) // which starts again without the index
+	wantError(t, err, "checksum")
 	if _, err := os.Stat(opts.OutputFile); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("there is an output: %v", err)
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 )
 
 const demoTarball = "../testdata/therock-dist-linux-multiarch-10.1.0.tar.gz"
@@ -41,13 +42,18 @@ func check(t failer, err error) {
 	}
 }
 
+// withoutFlush spares a test the wait for the disk.
+func withoutFlush() context.Context {
+	return install.WithHooks(context.Background(), install.Hooks{SkipsFlush: true})
+}
+
 // run prunes for gfx1151 unless told otherwise, and returns what was streamed.
 func run(input []byte, opts prune.Options) ([]byte, prune.Report, error) {
 	var out bytes.Buffer
 	if opts.Input, opts.Output = bytes.NewReader(input), &out; opts.Targets == nil {
 		opts.Targets = []string{"gfx1151"}
 	}
-	report, err := prune.Run(context.Background(), opts)
+	report, err := prune.Run(withoutFlush(), opts)
 	return out.Bytes(), report, err
 }
 
@@ -155,7 +161,7 @@ func sameTree(t failer, got, want map[string]string) {
 	for _, side := range []map[string]string{got, want} {
 		for name := range side {
 			if got[name] != want[name] {
-				differences = append(differences, fmt.Sprintf("%s is %.20q, want %.20q", name, got[name], want[name]))
+				differences = append(differences, fmt.Sprintf("%s is %.60q, want %.60q", name, got[name], want[name]))
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package prune_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"hash/crc32"
 	"net/http"
@@ -81,7 +80,7 @@ func upgrade(t failer, dir string, change func(*prune.UpgradeOptions)) prune.Rep
 	if change != nil {
 		change(&opts)
 	}
-	report, err := prune.Upgrade(context.Background(), opts)
+	report, err := prune.Upgrade(withoutFlush(), opts)
 	check(t, err)
 	return report
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -52,8 +53,8 @@ type Options struct {
 	Merge      bool      // Directory may hold other things
 	DryRun     bool      // write no result, only the Report and the Index
 
-	// KeepStopped leaves what a run into Directory has fetched, if ctx is cancelled or the
-	// network fails, so that the next run goes on from there. [Remove] frees it.
+	// KeepStopped leaves what a run into Directory has fetched if the run fails or is cancelled,
+	// so that the next run resumes from there. [Remove] frees it.
 	KeepStopped bool
 
 	Format          Format // empty means by OutputFile's extension, or else FormatTar
@@ -89,15 +90,15 @@ type Options struct {
 	MaxAge   time.Duration // zero means any
 
 	// These may be nil. No two are called at once, and none after Run has returned.
-	// Their strings can hold any bytes that the input does. If seeking fails, or an index that
-	// the run has picked itself, a file or directory is made anew, and the calls start again.
+	// Their strings can hold any bytes that the input does. If seeking or an index
+	// fails, a file or directory is made anew, and the calls start again.
 	OnMessage  func(Message)
 	OnEntry    func(Entry)
 	OnProgress func(Progress) // at the start and the end of a reading, and ten times a second
 }
 
-func (o *Options) destination(warn func(string)) *setup.Destination {
-	return &setup.Destination{
+func (o *Options) destination(warn func(string)) *sink.Destination {
+	return &sink.Destination{
 		Writer: o.Output, File: o.OutputFile, Directory: o.Directory, DryRun: o.DryRun,
 		Merge: o.Merge, StripWrapper: o.StripComponents == 0 && o.Prefix == "",
 		WriteOptions: archive.WriteOptions{
@@ -152,6 +153,7 @@ var (
 var (
 	ErrNoGPU        = setup.ErrNoGPU          // no targets were given, and this machine has none; also ErrUsage
 	ErrNotEmpty     = install.ErrNotEmpty     // Directory holds something that is no install; also ErrUsage
+	ErrNotInstalled = install.ErrNoReceipt    // a directory has no install and no stopped download; also ErrUsage
 	ErrNotPublished = release.ErrNotPublished // there is no such release, or no such tarball of it
 	ErrNoRoom       = archive.ErrNoRoom       // the disk is full, or would be
 	ErrGaveUp       = archive.ErrGaveUp       // the network has failed for too long

@@ -3,14 +3,13 @@ package prune
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
-	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
@@ -21,7 +20,7 @@ func remembered(o *Options, recipe *install.Recipe) []setting {
 	choices, request := &recipe.Options, recipe.Request
 	return []setting{
 		listSetting("targets", &o.Targets, &request.Targets).shownAs(strings.Join(choices.Targets, ", ")),
-		listSetting("only", &o.Only, &choices.Only),
+		listSetting("only", &o.Only, &choices.Only).shownAs(cmp.Or(strings.Join(choices.Only, ", "), "all")),
 		textSetting("kpack", &o.Kpack, &request.Kpack).shownAs(choices.Kpack),
 		textSetting("profile", &o.Profile, &choices.Profile),
 		listSetting("keep", &o.Keep, &choices.Keep),
@@ -74,30 +73,35 @@ func listSetting(flag string, option, field *[]string) setting {
 	}}
 }
 
-// recipeOf returns the recipe of a run, short of what only the reading tells. inputTargets
-// are those for which the input has kernels.
-func recipeOf(j *job, in *input, inputTargets []string) install.Recipe {
+// recipe returns that of the run, short of what only the reading tells. inputTargets are those
+// for which the tarball has kernels.
+func (j *job) recipe(t *source.Tarball, inputTargets []string) install.Recipe {
 	policy := j.filter.Policy()
 	recipe := install.Recipe{
-		Source: in.name, Version: in.version, Request: &install.Request{Source: repeatableSource(j.opts.Source)},
+		Source: t.Name, Version: t.Version, Request: &install.Request{Source: install.Name(j.source.Repeatable())},
 		Options: install.Choices{Targets: listTargets(policy.Selection), Kpack: string(policy.Kpack), Rules: j.rules.Digest()},
 	}
-	for _, s := range remembered(repeatable(j, inputTargets), &recipe) {
+	if old := j.installed(); j.source.Kind == source.Missing && old != nil {
+		// The source file is gone, and this run has no need to read it. Keep the old source in the
+		// receipt for a later upgrade.
+		recipe.Request.Source = old.Repeatable(false).Request.Source
+	}
+	for _, s := range remembered(j.repeatable(inputTargets), &recipe) {
 		s.store()
 	}
 	return recipe
 }
 
+// choices returns the options that decide which files the run keeps.
+func (j *job) choices() install.Choices { return j.recipe(new(source.Tarball), nil).Options }
+
 // repeatable returns the options in their normal forms, as they hold on another day and
 // from another directory, and without secrets.
-func repeatable(j *job, inputTargets []string) *Options {
+func (j *job) repeatable(inputTargets []string) *Options {
 	o, policy := *j.opts, j.filter.Policy()
 	o.Only, o.Profile, o.Keep, o.Drop = policy.Only, policy.Profile, policy.Keep, policy.Drop
 	o.Kpack, o.SHA256 = Kpack(text.Fold(string(o.Kpack))), j.sha256
-	o.RulesFile, o.Index = repeatablePath(o.RulesFile), repeatablePlace(o.Index)
-	if isShelf(j.opts.Index) && o.Index != "" && !fetch.IsURL(o.Index) {
-		o.Index += string(os.PathSeparator)
-	}
+	o.RulesFile, o.Index = source.RepeatablePath(o.RulesFile), j.place.Repeatable()
 	if mirror, err := fetch.ParseURL(o.Mirror); err == nil {
 		o.Mirror = strings.ReplaceAll(fetch.Redact(mirror), "%7Bchannel%7D", "{channel}")
 	}
@@ -114,34 +118,6 @@ func repeatable(j *job, inputTargets []string) *Options {
 		o.Targets = listTargets(policy.Selection)
 	}
 	return &o
-}
-
-func repeatableSource(source string) install.Name {
-	if release.IsSpec(source) {
-		return install.Name(text.Fold(source))
-	}
-	return install.Name(repeatablePlace(source))
-}
-
-// repeatablePlace returns "" for a URL that is malformed, or needs its secrets.
-func repeatablePlace(place string) string {
-	address, err := fetch.ParseURL(place)
-	switch {
-	case !fetch.IsURL(place):
-		return repeatablePath(place)
-	case err != nil, address.User != nil || address.RawQuery != "":
-		return ""
-	}
-	return fetch.Redact(address)
-}
-
-// repeatablePath returns a path as it holds from any directory, or "" for a stream.
-func repeatablePath(path string) string {
-	absolute, err := osfile.Absolute(path)
-	if err != nil || isStream(path) {
-		return ""
-	}
-	return absolute
 }
 
 // changesBetween says in words how one recipe differs from another.

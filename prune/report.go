@@ -1,14 +1,5 @@
 package prune
 
-import (
-	"cmp"
-	"maps"
-	"slices"
-
-	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/rules"
-)
-
 const reportVersion = 1
 
 // A Report tells what a run did. Its JSON form is what --report writes.
@@ -38,9 +29,13 @@ type Report struct {
 	Parts      []Part          `json:"parts"`
 	Components []ComponentPart `json:"components"`
 
-	Changes []string `json:"changes,omitempty"` // from Upgrade: how the install differs from the one before, in words
+	Changes []string `json:"changes,omitempty"` // from Install and Upgrade: how the install differs from the one before, in words
 
 	Cost *Cost `json:"cost,omitempty"` // nil unless an index has told it beforehand
+
+	// DownloadBytes is how much a run fetches, if that is known beforehand. The dry runs of Install
+	// and Upgrade always tell it, unless the server does not.
+	DownloadBytes int64 `json:"download_bytes,omitempty"`
 
 	OutputBytes   int64  `json:"output_bytes"`
 	OutputEntries int    `json:"output_entries,omitempty"` // of a directory, as its receipt counts them
@@ -70,46 +65,4 @@ type ComponentPart struct {
 	Component string `json:"component"` // empty for what none claims
 	Kept      Tally  `json:"kept"`
 	Dropped   Tally  `json:"dropped"`
-}
-
-// A split is what was kept and dropped of something.
-type split struct{ kept, dropped Tally }
-
-func (s split) with(d plan.Decision) split {
-	if d.Keep {
-		s.kept.add(d.Size)
-	} else {
-		s.dropped.add(d.Size)
-	}
-	return s
-}
-
-// totals adds up decisions.
-type totals struct {
-	all         split
-	byClass     map[rules.Class]split
-	byComponent map[string]split
-}
-
-func newTotals() totals {
-	return totals{byClass: map[rules.Class]split{}, byComponent: map[string]split{}}
-}
-
-func (t *totals) add(d plan.Decision) {
-	t.all = t.all.with(d)
-	t.byClass[d.Class] = t.byClass[d.Class].with(d)
-	t.byComponent[d.Component] = t.byComponent[d.Component].with(d)
-}
-
-func (t *totals) fill(r *Report) {
-	r.Kept, r.Dropped = t.all.kept, t.all.dropped
-	for class, s := range t.byClass {
-		r.Parts = append(r.Parts, Part{class.Target, class.Store, s.kept, s.dropped})
-	}
-	slices.SortFunc(r.Parts, func(a, b Part) int {
-		return cmp.Or(rules.CompareTargets(a.Target, b.Target), cmp.Compare(a.Store, b.Store))
-	})
-	for _, component := range slices.Sorted(maps.Keys(t.byComponent)) {
-		r.Components = append(r.Components, ComponentPart{component, t.byComponent[component].kept, t.byComponent[component].dropped})
-	}
 }

@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,8 +13,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"pgregory.net/rapid"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
@@ -51,76 +47,6 @@ func numberedRelease(number int, wrapper string) []byte {
 	}
 	_ = w.Close()
 	return sample.FastGzip(packed.Bytes())
-}
-
-// exactly is a snapshot with modes, times and hard links, and without what an upgrade has saved.
-func exactly(t failer, dir string) map[string]string {
-	t.Helper()
-	found := snapshot(t, dir)
-	maps.DeleteFunc(found, func(name, _ string) bool { return strings.HasPrefix(name, ".rocm-prune/saved") })
-	var earlier []fs.FileInfo
-	for _, name := range slices.Sorted(maps.Keys(found)) {
-		info, err := os.Lstat(filepath.Join(dir, name))
-		check(t, err)
-		earlier = append(earlier, info)
-		if info.Mode()&fs.ModeSymlink == 0 && name != "opt" { // which may have no entry, and so no time
-			first := slices.IndexFunc(earlier, func(other fs.FileInfo) bool { return os.SameFile(info, other) })
-			found[name] = fmt.Sprintf("%o %d %d %s", info.Mode().Perm(), info.ModTime().Unix()%100_000, first, found[name])
-		}
-	}
-	return found
-}
-
-func TestAnyChainOfChangesGivesAFreshInstall(t *testing.T) {
-	t.Parallel()
-	m, versions := startMirror(t), []string{"10.0.0", "10.1.0", "10.2.0", "10.3.0"}
-	for i, version := range versions {
-		m.publish(version, numberedRelease(i, []string{"./", "therock-dist-linux/"}[i/3]))
-	}
-	base, reused := t.TempDir(), int64(0)
-	rapid.Check(t, func(t *rapid.T) {
-		check(t, errors.Join(os.RemoveAll(filepath.Join(base, "rocm")), os.RemoveAll(filepath.Join(base, "shelf"))))
-		opts := m.options(rapid.SampledFrom(versions).Draw(t, "version"), filepath.Join(base, "rocm"))
-		mustRun(t, nil, opts)
-		for range 3 {
-			drawChange(t, &opts, versions, filepath.Join(base, "shelf")+"/")
-			_, report := mustRun(t, nil, opts)
-			reused += report.ReusedBytes
-			fresh := opts
-			fresh.Directory, fresh.Index = filepath.Join(base, "fresh"), ""
-			check(t, os.RemoveAll(fresh.Directory))
-			mustRun(t, nil, fresh)
-			sameTree(t, exactly(t, opts.Directory), exactly(t, fresh.Directory))
-		}
-	})
-	if reused == 0 {
-		t.Error("no run has reused a file")
-	}
-}
-
-// drawChange changes the options of an install, or the install itself.
-func drawChange(t *rapid.T, opts *prune.Options, versions []string, shelf string) {
-	switch rapid.IntRange(0, 6).Draw(t, "change") {
-	case 0:
-		opts.Source = rapid.SampledFrom(versions).Draw(t, "version")
-	case 1, 2:
-		opts.Source, opts.Index = rapid.SampledFrom(versions).Draw(t, "version"), shelf
-		stocking := *opts
-		stocking.DryRun = true
-		mustRun(t, nil, stocking)
-	case 3:
-		opts.Targets = rapid.SliceOfN(rapid.SampledFrom([]string{"gfx942", "gfx1151", "gfx1201"}), 1, 2).Draw(t, "targets")
-	case 4:
-		opts.Profile, opts.Prefix = rapid.SampledFrom([]string{"sdk", "runtime"}).Draw(t, "profile"), rapid.SampledFrom([]string{"", "opt"}).Draw(t, "prefix")
-	case 5:
-		damage(t, filepath.Join(opts.Directory, opts.Prefix, "lib", rapid.SampledFrom([]string{"same", "first", "mode", "the-rescued"}).Draw(t, "file")))
-	case 6:
-		indexes, _ := filepath.Glob(filepath.Join(opts.Directory, ".rocm-prune/indexes/*"))
-		for _, index := range indexes[:min(len(indexes), rapid.IntRange(0, 2).Draw(t, "damaged indexes"))] {
-			damage(t, index)
-		}
-		opts.Drop = []string{rapid.SampledFrom([]string{"lib/first", "lib/changes"}).Draw(t, "drop")}
-	}
 }
 
 // damage changes a byte of a file, and leaves its size and time. A missing file is damaged enough.

@@ -18,63 +18,53 @@ import (
 // goroutine outlives the call.
 func Run(ctx context.Context, opts Options) (Report, error) { return run(ctx, &opts, nil) }
 
-// A shortcutError is the failure of a run that did not simply read all of its source,
-// and that may succeed if it does.
-type shortcutError struct {
-	error
-	shortcut string // such as "--seek"
-}
-
-func (e *shortcutError) Unwrap() error { return e.error }
-
-// run is Run for an upgrade too, which is nil otherwise.
-func run(ctx context.Context, opts *Options, up *upgrade) (Report, error) {
-	events := &events{opts: opts}
-	report := Report{FormatVersion: reportVersion, Parts: []Part{}}
-	j, err := resolve(ctx, opts, events, up)
-	if err != nil {
+// run serves Install and Upgrade too. For Run, repeat is nil.
+func run(ctx context.Context, opts *Options, repeat *repeat) (Report, error) {
+	j := newJob(opts, repeat)
+	err := j.run(ctx)
+	if err != nil && !j.hasOpenedOutput {
 		opts.Abort()
-		return report, setup.Explain(ctx, err)
-	}
-	report = j.newReport()
-	err = j.attempt(ctx, &report)
-	if failed, ok := errors.AsType[*shortcutError](err); ok && !opts.IsStream() && ctx.Err() == nil {
-		events.note(err.Error() + "; starting again without " + failed.shortcut)
-		events.forgetWarnings()
-		inVain := report.InputBytes
-		j.isPlain, report = true, j.newReport()
-		err = j.attempt(ctx, &report)
-		report.InputBytes += inVain
 	}
 	if err == nil && opts.Directory != "" && !opts.DryRun {
-		gpu.WarnIfShutOut(report.Targets, events.warn)
+		gpu.WarnIfShutOut(j.report.Targets, j.warn)
 	}
-	report.Warnings = events.allWarnings()
-	return report, setup.Explain(ctx, err)
+	j.report.Warnings = j.allWarnings()
+	return j.report, setup.Explain(ctx, err)
 }
 
-// attempt opens both ends, and copies unless the directory is right already.
-func (j *job) attempt(ctx context.Context, report *Report) error {
-	old := j.peekAtInstall()
-	if isDone, err := confirmPinned(ctx, j, old, report); isDone || err != nil {
+func (j *job) run(ctx context.Context) error {
+	if err := j.parseOptions(ctx); err != nil {
 		return err
 	}
-	ends, err := openEnds(ctx, j, old)
+	if err := j.inspectDirectory(ctx); err != nil {
+		return err
+	}
+	if isDone, err := j.updateWithoutSource(ctx); isDone || err != nil {
+		return err
+	}
+	offer, err := j.resolveSource(ctx)
 	if err != nil {
 		return err
 	}
-	defer ends.close()
-	report.Source, report.Version = ends.input.name, ends.input.version
-
-	if ends.old != nil {
-		verdict, err := compare(ctx, j, ends.old, ends.input, report)
-		if err != nil {
-			return err
-		}
-		if !verdict.mustInstall {
-			return verdict.settle(ctx, j, ends.install(), report)
-		}
-		announce(j, ends.old, ends.input.version)
+	defer offer.Close()
+	change, err := j.compare(ctx, offer)
+	if err != nil {
+		return err
 	}
-	return ends.input.explain(copyInput(ctx, j, ends, report))
+	if !change.needsFiles {
+		return j.settle(ctx, change)
+	}
+
+	choice, err := j.indexes.Choose(ctx, offer.Tarballs)
+	if err != nil {
+		return err
+	}
+	err = j.copyEntries(ctx, input{Choice: choice, unserved: offer.Unserved, maySeek: j.opts.Seek}, change)
+	// An index or a seek may fail where one plain request succeeds. A stream cannot take its entries back.
+	if failed, ok := errors.AsType[*shortcutError](err); ok && !j.opts.IsStream() && ctx.Err() == nil {
+		j.startAgain(failed)
+		err = j.copyEntries(ctx, input{Choice: j.indexes.Without(offer.Tarballs), unserved: offer.Unserved}, change)
+	}
+	j.tellParting()
+	return err
 }

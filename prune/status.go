@@ -18,6 +18,7 @@ type Installation struct {
 	Version     string `json:"version,omitempty"`
 	Source      string `json:"source"`            // what was read, or "bundle"
 	Release     string `json:"release,omitempty"` // such as "stable", if that is how the source was named
+	Pinned      bool   `json:"pinned,omitempty"`  // the Release is one version, so an upgrade stays on it
 	InputSHA256 string `json:"input_sha256,omitempty"`
 
 	Targets         []string `json:"targets"`
@@ -54,16 +55,17 @@ type StoppedDownload struct {
 }
 
 // Status describes the install in dir. It reads only the receipt; package bundle's
-// Check compares the files. A directory without a receipt or a stopped download is [ErrUsage].
+// Check compares the files. A directory without a receipt or a stopped download is [ErrNotInstalled].
 func Status(dir string) (Installation, error) {
-	receipt, interrupted, err := install.Latest(dir)
-	download := install.Unfinished(dir)
-	switch {
-	case interrupted:
-		download = nil // it is complete, and moving in
-	case errors.Is(err, install.ErrNoReceipt) && download != nil:
+	state, err := install.Inspect(dir)
+	if err != nil {
+		return Installation{}, err
+	}
+	receipt, err := state.Latest()
+	download, interrupted := state.Download, state.Journal != nil
+	if errors.Is(err, install.ErrNoReceipt) && download != nil {
 		receipt, interrupted = &install.Receipt{Recipe: download.Recipe}, true
-	case err != nil:
+	} else if err != nil {
 		return Installation{}, err
 	}
 	r := receipt.Repeatable(false)
@@ -75,10 +77,10 @@ func Status(dir string) (Installation, error) {
 		Size: tally(receipt.Files), PreviousVersion: r.Previous, Unverified: r.Unverified, Interrupted: interrupted,
 	}
 	if receipt.Request != nil && release.IsSpec(string(r.Request.Source)) {
-		status.Release = string(r.Request.Source)
+		status.Release, status.Pinned = string(r.Request.Source), release.Pins(string(r.Request.Source), r.Version)
 	}
 	if download != nil {
-		status.Stopped = &StoppedDownload{download.Recipe.Source, download.Recipe.Version, download.Size, download.Path}
+		status.Stopped = &StoppedDownload{download.Recipe.Source, download.Recipe.Version, download.Size(), download.Path}
 	}
 	return status, nil
 }
@@ -100,7 +102,7 @@ type Removal struct {
 
 // Remove deletes what the receipt in dir lists and is unchanged, any stopped download,
 // and dir itself if that leaves it empty. It follows no symlink inside dir, and can be called
-// again after it was killed. A directory with neither is [ErrUsage]. onWarning may be nil.
+// again after it was killed. A directory with neither is [ErrNotInstalled]. onWarning may be nil.
 func Remove(ctx context.Context, dir string, onWarning func(string)) (Removal, error) {
 	removal, err := install.Remove(ctx, dir, setup.OrSilence(onWarning))
 	if err != nil {

@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"strings"
 	"testing"
 	"time"
 
@@ -41,12 +40,8 @@ func TestShortcutsAreSuggestedAfterASlowDownload(t *testing.T) {
 		{1000, time.Hour, Options{}, true}, {1000, time.Second, Options{}, false}, {100, time.Hour, Options{}, false},
 		{1000, time.Hour, Options{Seek: true}, false}, {1000, time.Hour, Options{Index: "shelf/"}, false},
 	} {
-		said := ""
-		tt.opts.OnMessage = func(m Message) { said += m.Text }
-		c := &copier{job: &job{opts: &tt.opts, events: &events{opts: &tt.opts}}, ends: &ends{input: &input{isRemote: true}}}
-		c.suggestShortcuts(archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took)
-		if strings.Contains(said, "--seek skips up to") != tt.want {
-			t.Errorf("%+v: it says %q", tt, said)
+		if got := isWorthAShortcut(&tt.opts, archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took); got != tt.want {
+			t.Errorf("%+v: got %v", tt, got)
 		}
 	}
 }

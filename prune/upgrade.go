@@ -1,6 +1,7 @@
 package prune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +11,12 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/catalog"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
@@ -22,77 +25,134 @@ type UpgradeOptions struct {
 	// Options must have Directory. The receipt fills in what is left at zero of the
 	// source, of what to keep, and of how to find and fetch it. Merge is for this run only: it
 	// lets a user's file that is in the way be saved and replaced. With DryRun no file is
-	// fetched, and the Report has only the source, Changes and perhaps Cost.
+	// fetched, and the Report has only the source, Changes, DownloadBytes and perhaps Cost.
 	Options
 
 	AddTargets []string // to those that the install has, or that Targets names
 
 	// Clear names options that are not taken from the receipt, each by its flag, as in "drop" or "seek".
 	Clear []string
+
+	// DefaultMirror is Mirror for the case that the source turns out to be a release. DefaultTargets
+	// is Targets for a new install. They are for values that the user has not given for this call.
+	DefaultMirror  string
+	DefaultTargets []string
 }
 
-// An upgrade is what a run needs to know of the call that it repeats.
-type upgrade struct{ inheritsTargets bool }
+// InstallOptions says what a directory is to hold.
+type InstallOptions = UpgradeOptions
+
+// Install makes a directory hold a ROCm that works, and fetches as little as it can for that.
+//
+// A new or empty directory is installed as by [Run], but Source defaults to "stable" and Kpack to
+// KpackKeep. An install keeps its version, its channel and all options that are not given. Install
+// repairs it, and asks no server unless a file is needed. Only a Source other than the install's
+// own moves it to another version. A first download that was stopped is finished at its version.
+func Install(ctx context.Context, opts InstallOptions) (Report, error) {
+	dir, recipe, err := opts.recipeToRepeat()
+	if errors.Is(err, ErrNotInstalled) || dir != nil && err != nil && opts.Merge {
+		o := opts.Options
+		o.Source, o.Kpack = cmp.Or(o.Source, "stable"), cmp.Or(o.Kpack, KpackKeep)
+		if release.IsSpec(o.Source) {
+			o.Mirror = cmp.Or(o.Mirror, opts.DefaultMirror)
+		}
+		if len(text.SplitList(o.Targets)) == 0 {
+			o.Targets = opts.DefaultTargets
+		}
+		if len(text.SplitList(o.Targets)) == 0 && len(opts.AddTargets) > 0 {
+			o.Targets = []string{"native"}
+		}
+		return opts.run(ctx, o, &repeat{dir: dir})
+	} else if err != nil {
+		return Report{}, err
+	}
+	given, _ := source.Parse(opts.Source) // the run reports a malformed one
+	own, _ := source.Parse(string(recipe.Request.Source))
+	return opts.repeatRecipe(ctx, recipe, &repeat{dir: dir, keepsVersion: opts.Source == "" || given.IsSame(own), version: recipe.Version})
+}
 
 // Upgrade installs again with the source and options of the directory's receipt. A
 // release such as "stable" is looked up anew. It is [Run] in all else.
 func Upgrade(ctx context.Context, opts UpgradeOptions) (Report, error) {
-	if opts.Directory == "" {
-		return Report{}, fault.Usage("there is no directory to upgrade")
-	}
-	recipe, isInterrupted, err := recipeToRepeat(&opts)
+	dir, recipe, err := opts.recipeToRepeat()
 	if err != nil {
 		return Report{}, err
 	}
-	o := opts.Options
-	if o.Source == "" {
-		o.Source = string(recipe.Request.Source)
-		if !canBeRead(o.Source) && isInterrupted {
-			return completeUpdate(ctx, &o)
+	if own, _ := source.Parse(string(recipe.Request.Source)); opts.Source == "" && !own.CanBeReadAgain() {
+		if dir.Journal != nil {
+			return completeUpdate(ctx, &opts.Options, dir)
 		}
-		if !canBeRead(o.Source) {
-			return Report{}, fault.Usage("%s was installed from %s, which cannot be read again as it is", o.Directory, recipe.Source).
-				WithHint("give SOURCE, as in: rocm-prune upgrade %s stable", text.ShellWord(o.Directory))
-		}
+		return Report{}, errCannotBeReadAgain("upgrade", opts.Directory, recipe.Source)
 	}
-	if err := inherit(&o, recipe, opts.notInherited(o.Source, recipe)); err != nil {
-		return Report{}, err
-	}
-	o.Targets = slices.Concat(o.Targets, opts.AddTargets)
-	isInherited := len(text.SplitList(opts.Targets)) == 0 && !slices.Contains(opts.Clear, "targets")
-	return run(ctx, &o, &upgrade{inheritsTargets: isInherited})
+	return opts.repeatRecipe(ctx, recipe, &repeat{dir: dir})
+}
+
+func errCannotBeReadAgain(command, dir, installedFrom string) error {
+	return fault.Usage("%s was installed from %s, which cannot be read again as it is", dir, installedFrom).
+		WithHint("give SOURCE, as in %s", text.Command(command, dir, "stable"))
+}
+
+// A repeat is what a run of Install or Upgrade knows of the directory beforehand.
+type repeat struct {
+	dir             *install.State
+	inheritsTargets bool
+	keepsVersion    bool   // whatever the source has by now
+	version         string // of the install or the stopped download; may be empty
+}
+
+// keeps reports whether the run is to stay on a version. A nil repeat keeps none.
+func (r *repeat) keeps(version string) bool {
+	return r != nil && r.keepsVersion && r.version == version
 }
 
 // recipeToRepeat returns that of the install, or else of a first download that was stopped.
-func recipeToRepeat(opts *UpgradeOptions) (recipe install.Recipe, isInterrupted bool, err error) {
-	receipt, isInterrupted, err := install.Latest(opts.Directory)
-	if errors.Is(err, install.ErrNoReceipt) {
-		if download := install.Unfinished(opts.Directory); download != nil {
-			return download.Recipe, false, nil
-		}
+func (opts *UpgradeOptions) recipeToRepeat() (*install.State, install.Recipe, error) {
+	if opts.Directory == "" {
+		return nil, install.Recipe{}, fault.Usage("there is no directory to install into")
 	}
+	dir, err := install.Inspect(opts.Directory)
 	if err != nil {
-		return install.Recipe{}, false, err
+		return nil, install.Recipe{}, err
 	}
-	if receipt.Source == install.BundleSource {
-		return install.Recipe{}, false, fault.Usage("%s is a bundle, not an install", opts.Directory).WithHint("make it again with bundle")
+	switch receipt, err := dir.Latest(); {
+	case errors.Is(err, ErrNotInstalled) && dir.Download != nil:
+		return dir, dir.Download.Recipe, nil
+	case err != nil:
+		return dir, install.Recipe{}, err
+	case receipt.Source == install.BundleSource:
+		return nil, install.Recipe{}, fault.Usage("%s is a bundle, not an install", opts.Directory).WithHint("make it again with bundle")
+	default:
+		return dir, receipt.Repeatable(len(opts.AddTargets) > 0), nil
 	}
-	return receipt.Repeatable(len(opts.AddTargets) > 0), isInterrupted, nil
 }
 
-func canBeRead(source string) bool {
-	_, err := os.Stat(source)
-	return err == nil || release.IsSpec(source) || fetch.IsURL(source)
+func (opts *UpgradeOptions) repeatRecipe(ctx context.Context, recipe install.Recipe, r *repeat) (Report, error) {
+	o := opts.Options
+	o.Source = cmp.Or(o.Source, string(recipe.Request.Source))
+	next, _ := source.Parse(o.Source) // the run reports a malformed one
+	if next.Kind == source.Release {
+		o.Mirror = cmp.Or(o.Mirror, opts.DefaultMirror)
+	}
+	if err := inherit(&o, recipe, opts.notInherited(next, recipe, r)); err != nil {
+		return Report{}, err
+	}
+	r.inheritsTargets = len(text.SplitList(opts.Targets)) == 0 && !slices.Contains(opts.Clear, "targets")
+	return opts.run(ctx, o, r)
+}
+
+func (opts *UpgradeOptions) run(ctx context.Context, o Options, r *repeat) (Report, error) {
+	o.Targets = slices.Concat(o.Targets, opts.AddTargets)
+	return run(ctx, &o, r)
 }
 
 // notInherited returns the options of the recipe that are cleared, or do not suit this call.
-func (opts *UpgradeOptions) notInherited(source string, recipe install.Recipe) []string {
+func (opts *UpgradeOptions) notInherited(next source.Source, recipe install.Recipe, r *repeat) []string {
 	flags := text.SplitList(opts.Clear)
-	isRelease := release.IsSpec(source)
-	if !isRelease {
+	if next.Kind != source.Release {
 		flags = append(flags, "mirror", "platform", "tarball")
 	}
-	if opts.Source != "" || isRelease && !release.Pins(source, recipe.Version) { // a channel is meant to move on
+	movesOn := opts.Source != "" || next.Kind == source.Release && !next.Pins(recipe.Version) // as a channel is meant to
+	if movesOn && !r.keepsVersion {
 		flags = append(flags, "sha256")
 	}
 	if opts.SHA256 != "" {
@@ -101,19 +161,17 @@ func (opts *UpgradeOptions) notInherited(source string, recipe install.Recipe) [
 	if opts.Rules != nil {
 		flags = append(flags, "rules")
 	}
-	if !canHaveIndex(source, string(recipe.Request.Index)) {
+	if next.Kind == source.Directory || hasLostItsFolder(string(recipe.Request.Index)) {
 		flags = append(flags, "index")
 	}
 	return flags
 }
 
-// canHaveIndex is false for a directory, and for an index file whose own directory has gone.
-func canHaveIndex(source, index string) bool {
-	if info, err := os.Stat(source); err == nil && info.IsDir() && !release.IsSpec(source) {
-		return false
-	}
-	_, err := os.Stat(filepath.Dir(index))
-	return err == nil || fetch.IsURL(index) || isShelf(index)
+// hasLostItsFolder reports whether --index names a file whose own directory has gone.
+func hasLostItsFolder(index string) bool {
+	place, _ := catalog.ParsePlace(index) // the run reports a malformed one
+	_, err := os.Stat(filepath.Dir(place.File()))
+	return err != nil
 }
 
 // inherit fills in the options from a recipe, but for some flags.
@@ -138,21 +196,33 @@ func inherit(o *Options, recipe install.Recipe, except []string) error {
 	return nil
 }
 
+// resolveKeptVersion resolves the source of an Install that needs files of the version that it has.
+func (j *job) resolveKeptVersion(ctx context.Context) (source.Offer, error) {
+	opts := j.sourceOptions()
+	if old := j.installed(); old != nil && !j.source.CanBeReadAgain() {
+		return source.Offer{}, errCannotBeReadAgain("install", j.opts.Directory, old.Source)
+	} else if j.source.Kind == source.Stream {
+		return source.Offer{}, errCannotBeReadAgain("install", j.opts.Directory, j.dir.Download.Recipe.Source)
+	}
+	opts.Query.Spec, _ = listing.ParseSpec(j.repeat.version) // nil if there is no version
+	offer, err := j.source.Resolve(ctx, opts)
+	if errors.Is(err, ErrNotPublished) && j.source.IsChannel() {
+		err = fault.Failed("%w", err).WithHint("%s moves to the newest release", text.Command("upgrade", j.opts.Directory))
+	}
+	return offer, err
+}
+
 // completeUpdate finishes moving in the files of an update whose source cannot be read again.
-func completeUpdate(ctx context.Context, o *Options) (Report, error) {
-	events := &events{opts: o}
+func completeUpdate(ctx context.Context, o *Options, dir *install.State) (Report, error) {
+	events, receipt := &events{opts: o}, dir.Journal
 	report := Report{FormatVersion: reportVersion, Changes: []string{"the interrupted update is completed"}}
 	if o.DryRun {
 		return report, nil
 	}
-	in, err := install.Open(ctx, install.Options{Dir: o.Directory, Merge: o.Merge, Warn: events.warn})
-	if err != nil {
+	if err := dir.CompleteUpdate(ctx, install.Options{Merge: o.Merge, Warn: events.warn}); err != nil {
 		return report, setup.Explain(ctx, err)
 	}
-	defer in.Close()
-	receipt := in.Old()
-	report.Source, report.Version, report.Targets = receipt.Source, receipt.Version, receipt.Options.Targets
-	report.Kpack, report.Profile, report.Only = Kpack(receipt.Options.Kpack), receipt.Options.Profile, receipt.Options.Only
+	report.Targets, report.Kpack, report.Profile, report.Only = receipt.Options.Targets, Kpack(receipt.Options.Kpack), receipt.Options.Profile, receipt.Options.Only
 	report.describeInstall(receipt)
 	events.note(fmt.Sprintf("completed the update of %s; to change it, give SOURCE, since %s cannot be read again", o.Directory, receipt.Source))
 	report.Warnings = events.allWarnings()

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
@@ -19,7 +20,7 @@ func (call *pruneCall) showMessage(m prune.Message) {
 	case prune.MessageTargets:
 		origins := map[prune.TargetOrigin]string{prune.FromMachine: "this machine", prune.FromInput: "the input", prune.FromReceipt: "the receipt"}
 		call.targetsFrom = cmp.Or(origins[m.From], call.targetsFrom)
-		call.console.notef("targets from %s: %s", call.targetsFrom, m.Text)
+		call.console.notef("targets from %s: %s", call.targetsFrom, strings.TrimSuffix(m.Text+"; "+m.Detail, "; "))
 	case prune.MessageWarning:
 		call.console.warn(m.Text)
 	default:
@@ -56,11 +57,7 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	if o.OutputFile != "" && !o.DryRun {
 		c.notef("wrote %s (%s)", o.OutputFile, size(r.OutputBytes))
 	}
-	onlyWritesIndex := o.DryRun && o.Index != ""
 	hasPacks := slices.ContainsFunc(r.Parts, func(p prune.Part) bool { return p.Store == rules.PackStore })
-	if r.Kpack == prune.KpackDrop && len(r.Targets) > 0 && !onlyWritesIndex {
-		c.note("the .kpack files are dropped, and with them most GPU code of ROCm's libraries; llama.cpp needs --only blas or --kpack blas, and --kpack keep keeps all")
-	}
 	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate && o.Kpack != "" {
 		c.note("the input has no .kpack files to keep")
 	}

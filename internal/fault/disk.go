@@ -10,13 +10,15 @@ import (
 // Writing reports a failure to write what the user knows as name. The path in
 // err is left out, since it is often that of a stage.
 func Writing(name string, err error) error {
-	if _, known := errors.AsType[*Error](err); known || err == nil {
+	if _, known := errors.AsType[*Error](err); known && !errors.Is(err, ErrInUse) || Hint(err) != "" || err == nil {
 		return err
 	}
 	e := Failed("cannot write %s: %w", name, Bare(err))
 	switch {
 	case IsDiskFull(err):
 		return New(ErrNoRoom, "%w", e).WithHint("free some space")
+	case errors.Is(err, ErrInUse):
+		return e.WithHint("close the programs that use it, and run again")
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		return e.WithHint("choose a place that you may write to")
 	case errors.Is(err, syscall.EPIPE):

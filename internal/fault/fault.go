@@ -18,6 +18,7 @@ var (
 	ErrLimit   = errors.New("input past a limit")
 	ErrEntry   = errors.New("the destination cannot hold an entry")
 	ErrNoRoom  = errors.New("no room")
+	ErrInUse   = errors.New("it is in use by a program")
 )
 
 // An Error is a cause with a kind and, where one is known, a remedy.

@@ -38,6 +38,14 @@ func Redact(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }
 
+// WithoutSecrets returns u as it may be stored for a later run, or "" if it needs credentials or a query.
+func WithoutSecrets(u *url.URL) string {
+	if u.User != nil || u.RawQuery != "" {
+		return ""
+	}
+	return Redact(u)
+}
+
 var (
 	headerName  = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
 	headerValue = regexp.MustCompile(`^[^\x00-\x08\x0a-\x1f\x7f]*$`)

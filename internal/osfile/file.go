@@ -80,7 +80,7 @@ func (f *File) commit() error {
 	if err := f.file.Close(); err != nil {
 		return err
 	}
-	return os.Rename(f.file.Name(), f.path)
+	return Rename(f.file.Name(), f.path)
 }
 
 // Close drops the file unless it was committed.

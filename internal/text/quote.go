@@ -1,6 +1,10 @@
 package text
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
 
 // ShellWord quotes s, if it needs it, as one word for a POSIX shell.
 func ShellWord(s string) string {
@@ -16,3 +20,15 @@ func ShellWord(s string) string {
 func GlobWord(name string) string {
 	return ShellWord(strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "?", "}", "?", `\`, "?").Replace(name))
 }
+
+// Command returns a call of rocm-prune for a hint, between double quotes. The directory is
+// quoted for a shell, and gets a ./ if it could pass for a flag.
+func Command(name, dir string, more ...string) string {
+	if strings.HasPrefix(dir, "-") {
+		dir = "./" + dir
+	}
+	return `"` + strings.Join(append([]string{"rocm-prune", name, ShellWord(dir)}, more...), " ") + `"`
+}
+
+// Size returns a number of bytes as people write it, such as "1.2 GB".
+func Size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

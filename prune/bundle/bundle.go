@@ -13,6 +13,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -27,7 +28,7 @@ func Make(ctx context.Context, opts Options) (Report, error) {
 // A bundler is one call of Make or Remake.
 type bundler struct {
 	Options
-	destination *setup.Destination
+	destination *sink.Destination
 	report      Report
 }
 
@@ -37,7 +38,7 @@ type gatherer func(demands *check.Options) (*draft, error)
 func newBundler(opts Options) *bundler {
 	b := &bundler{Options: opts}
 	b.report = Report{FormatVersion: formatVersion, Libraries: []string{}, Warnings: []string{}, Reasons: map[string]string{}, Patches: []Patch{}}
-	b.destination = &setup.Destination{
+	b.destination = &sink.Destination{
 		Writer: b.Output, File: b.OutputFile, Directory: b.Directory, Merge: b.Merge, DryRun: b.DryRun, IsBundle: true,
 		WriteOptions: archive.WriteOptions{
 			Format: archive.Format(b.Format), Level: b.Level, Threads: b.Threads, MaxSize: b.MaxSize, Digest: b.Digests, OnWarning: b.warn,
@@ -56,7 +57,7 @@ func (b *bundler) run(ctx context.Context, gather gatherer) (Report, error) {
 	default:
 		err = p.write(ctx, b.destination) // only now, or its stage might be taken for an app
 	}
-	return b.report, setup.Explain(ctx, setup.Sizes(b.report.Sizes).Explain(err))
+	return b.report, setup.Explain(ctx, sink.Sizes(b.report.Sizes).Explain(err))
 }
 
 // prepare does all that can refuse a bundle before a byte of it is written.

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/rocm-prune/rocm-prune/archive"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
 )
 
 // tryMaxSize does for a dry run what writing would: it fails if the result is too large.
@@ -20,7 +20,7 @@ func (p *packer) tryMaxSize(ctx context.Context) error {
 		}
 		return nil
 	}
-	nowhere := &setup.Destination{Writer: io.Discard, WriteOptions: p.destination.WriteOptions}
+	nowhere := &sink.Destination{Writer: io.Discard, WriteOptions: p.destination.WriteOptions}
 	nowhere.Format = p.format
 	return p.write(ctx, nowhere)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -26,7 +26,7 @@ type packer struct {
 	move   plan.Move
 	format archive.Format
 	list   install.Receipt
-	output *setup.Output
+	output sink.Sink
 }
 
 // count adds the directories of the list to the draft, and tells the report all sizes.
@@ -34,7 +34,7 @@ func (p *packer) count() {
 	if listDir := tree.Dir(install.BundlePath); p.draft.tree.At(listDir) == nil {
 		p.draft.tree.Add(listDir, &tree.Node{IsDir: true})
 	}
-	sizes := setup.Sizes{}
+	sizes := sink.Sizes{}
 	for _, name := range p.draft.tree.Names() {
 		size := p.draft.tree.At(name).Size
 		sizes.Add(name, size)
@@ -43,12 +43,12 @@ func (p *packer) count() {
 	p.report.Sizes = sizes
 }
 
-func (p *packer) write(ctx context.Context, destination *setup.Destination) (err error) {
-	p.output, err = destination.Open(ctx)
+func (p *packer) write(ctx context.Context, destination *sink.Destination) (err error) {
+	p.output, err = destination.Open(ctx, nil, sink.Input{})
 	if err != nil {
 		return err
 	}
-	defer p.output.Close()
+	defer func() { p.output.Stop(err, archive.Summary{}) }()
 	for _, name := range p.draft.tree.Names() {
 		f, err := p.putNode(name, p.draft.tree.At(name))
 		if err != nil {
@@ -66,7 +66,7 @@ func (p *packer) write(ctx context.Context, destination *setup.Destination) (err
 	if err := p.refuseWarnings(p.report.Warnings); err != nil { // the output's own
 		return err
 	}
-	result, err := p.output.Commit(ctx, p.list.Recipe, nil)
+	result, err := p.output.Commit(ctx, sink.Outcome{Recipe: p.list.Recipe})
 	p.report.OutputBytes, p.report.OutputSHA256 = result.Size, result.SHA256
 	return err
 }

@@ -33,7 +33,7 @@ func TestTheProposedNamesAndTheirDigests(t *testing.T) {
 			case form == "text":
 				fmt.Fprint(w, strings.Join(names, "\n"))
 			default:
-				listing(form, names...)(w, r)
+				serve(form, names...)(w, r)
 			}
 		}
 		for _, tt := range []struct{ targets, tarball, digest, warning string }{
@@ -47,28 +47,8 @@ func TestTheProposedNamesAndTheirDigests(t *testing.T) {
 	}
 }
 
-func FuzzDigest(f *testing.F) {
-	for _, file := range []string{"@", "\ufeff@ *a.tar.gz\r\n", "SHA256 (a.tar.gz) = @\n", "sha256:@", "\nSHA256  " + strings.ToUpper(someDigest) + "  C:\\a\n"} {
-		file = strings.ReplaceAll(file, "@", someDigest)
-		if got, err := parseDigest([]byte(file)); got != someDigest {
-			f.Errorf("%q: got %q, %v", file, got, err)
-		}
-		f.Add([]byte(file))
-	}
-	for _, file := range []string{"", "@0", "@  a\n@  b\n", "@" + strings.Repeat(" ", maxDigestFile)} {
-		if got, err := parseDigest([]byte(strings.ReplaceAll(file, "@", someDigest))); err == nil {
-			f.Errorf("%.20q: got %q", file, got)
-		}
-	}
-	f.Fuzz(func(t *testing.T, file []byte) {
-		if got, err := parseDigest(file); err == nil && len(got) != len(someDigest) {
-			t.Errorf("got %q", got)
-		}
-	})
-}
-
 func TestNotPublishedIsToldFromAFailure(t *testing.T) {
-	host := listing("links", linux("gfx1151-10.1.0"), "therock-dist-windows-gfx1151-10.2.0.tar.gz")
+	host := serve("links", linux("gfx1151-10.1.0"), "therock-dist-windows-gfx1151-10.2.0.tar.gz")
 	for _, tt := range []struct{ source, targets string }{{"7.1.0", "gfx1151"}, {"stable", "gfx942"}} {
 		if _, err := find(t, tt.source, tt.targets, Options{}, host); !errors.Is(err, ErrNotPublished) {
 			t.Errorf("%v: got %v", tt, err)
@@ -89,7 +69,7 @@ func TestAnIntegratedGPUDoesNotCostTheLargeTarball(t *testing.T) {
 	t.Setenv("ROCM_PRUNE_SYSFS", sysfs)
 	oracle.Run(t, nil, "bash", "-ec", `cd "$0"; for version in 90012 120001; do
 		node=class/kfd/kfd/topology/nodes/$version; mkdir -p $node; echo gfx_target_version $version >$node/properties; done`, sysfs)
-	host := listing("links", linux("multiarch-10.1.0"), linux("gfx120X-all-10.1.0"))
+	host := serve("links", linux("multiarch-10.1.0"), linux("gfx120X-all-10.1.0"))
 	for targets, want := range map[string]string{"native": "gfx120X-all", "gfx90c,gfx1201": "multiarch"} {
 		if f, err := find(t, "stable", targets, Options{}, host); err != nil || f.Tarball != want {
 			t.Errorf("%s: got %+v, %v", targets, f, err)
@@ -98,7 +78,7 @@ func TestAnIntegratedGPUDoesNotCostTheLargeTarball(t *testing.T) {
 }
 
 func TestWaysToGiveRules(t *testing.T) {
-	server := httptest.NewServer(listing("links", linux("multiarch-10.1.0"), linux("gfx131X-all-10.1.0"), linux("gfx1151-10.1.0")))
+	server := httptest.NewServer(serve("links", linux("multiarch-10.1.0"), linux("gfx131X-all-10.1.0"), linux("gfx1151-10.1.0")))
 	defer server.Close()
 	file := filepath.Join(t.TempDir(), "rules.toml")
 	if err := os.WriteFile(file, []byte("version = 2\n[targets]\ngfx1310 = { tarball = 'gfx131X-all' }"), 0o644); err != nil {

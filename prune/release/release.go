@@ -10,20 +10,19 @@ package release
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // ErrNotPublished is, for errors.Is, a listing that has no release that suits.
-var ErrNotPublished = errors.New("not published")
+var ErrNotPublished = listing.ErrNotPublished
 
 // Options says where to look, and which of a version's tarballs suits. The zero
 // value asks AMD's hosts for this system's multiarch tarball.
@@ -69,23 +68,17 @@ type Release struct {
 
 // IsSpec reports whether a source is meant as a release, rather than a path or URL.
 func IsSpec(source string) bool {
-	parsed, err := parseSpec(source)
+	parsed, err := listing.ParseSpec(source)
 	return parsed != nil || err != nil
 }
 
 // VersionOf returns the version in the name of one of TheRock's tarballs, or "".
-func VersionOf(fileName string) string {
-	if t, ok := parseName(fileName); ok {
-		return t.Version.String()
-	}
-	return ""
-}
+func VersionOf(fileName string) string { return listing.VersionOf(fileName) }
 
 // Find returns the newest release that spec names.
 func Find(ctx context.Context, spec string, opts Options) (Release, error) {
-	if platforms, _ := parsePlatforms(opts.Platform); len(platforms) > 1 {
-		return Release{}, fault.Usage("a tarball is for one platform, and --platform names two").
-			WithHint(`"rocm-prune releases" takes both, and gives a version to use for each`)
+	if _, err := listing.ParsePlatform(opts.Platform); err != nil {
+		return Release{}, err
 	}
 	releases, err := lookUp(ctx, spec, opts, true)
 	if err != nil {
@@ -106,7 +99,7 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 	if err != nil {
 		return nil, err
 	}
-	platforms, err := parsePlatforms(opts.Platform)
+	platforms, err := listing.ParsePlatforms(opts.Platform)
 	if err != nil {
 		return nil, err
 	}
@@ -114,29 +107,26 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 		Header: opts.Header, Retries: opts.Retries, Stall: opts.StallTimeout, HTTPClient: opts.HTTPClient, Note: opts.OnNote,
 	})
 	defer client.Close()
-	candidates, err := q.findForAll(ctx, client, platforms)
+	found, err := q.Find(ctx, client, platforms)
 	if err != nil {
 		return nil, err
 	}
-	releases := make([]Release, len(candidates))
-	for i, c := range candidates {
+	releases := make([]Release, len(found))
+	for i, c := range found {
 		releases[i] = Release{
 			Version: c.Version.String(), Channel: c.Version.Channel(), Platform: c.Platform, Tarball: c.Family, Tarballs: c.Families,
 			Size: c.Size, Date: c.Date(), URL: fetch.Redact(c.URL), Download: c.URL.String(), Listing: c.Listing.String(),
 		}
 	}
-	if digest := candidates[0].Digest; withDigest && digest != nil {
-		releases[0].SHA256, err = readDigest(ctx, client, digest)
-		if err != nil && ctx.Err() == nil {
-			q.Warn(fmt.Sprintf("cannot use %s, so the tarball is not compared with it: %v", fetch.Redact(digest), err))
-		}
+	if withDigest {
+		releases[0].SHA256 = found[0].ReadDigest(ctx, client, q.Warn)
 	}
 	return releases, context.Cause(ctx)
 }
 
-func newQuery(ctx context.Context, source string, opts Options) (q *query, err error) {
-	q = &query{Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball), MaxAge: opts.MaxAge, Warn: setup.OrSilence(opts.OnWarning)}
-	q.Spec, err = parseSpec(source)
+func newQuery(ctx context.Context, source string, opts Options) (q *listing.Query, err error) {
+	q = &listing.Query{AllowUnknown: opts.AllowUnknown, Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball), MaxAge: opts.MaxAge, Warn: setup.OrSilence(opts.OnWarning)}
+	q.Spec, err = listing.ParseSpec(source)
 	if err != nil {
 		return nil, err
 	}

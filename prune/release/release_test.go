@@ -14,40 +14,16 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
-
-func TestMain(m *testing.M) {
-	oracle.Seed(100)
-	m.Run()
-}
-
-func TestVersionOrder(t *testing.T) {
-	want := strings.Fields(`7.9.0rc20251006 7.10.0a20251124 7.10.0rc2 7.10.0rc10 7.10.0 7.15.0a20260728 7.150.0a20260101 10.0.0rc4 10.0.0
-		10.1.0.dev0+abc 10.1.0a20260811 10.1.0a20260811+bkc.20260814 10.1.0a20260812 10.1.0rc0 10.1.0`)
-	rapid.Check(t, func(t *rapid.T) {
-		got := rapid.Permutation(want).Draw(t, "order")
-		slices.SortFunc(got, func(a, b string) int {
-			v, _ := parseVersion(a)
-			w, _ := parseVersion(b)
-			return v.Compare(w)
-		})
-		if !slices.Equal(got, want) {
-			t.Fatalf("got %v", got)
-		}
-	})
-}
 
 func linux(familyAndVersion string) string {
 	return "therock-dist-linux-" + familyAndVersion + ".tar.gz"
 }
 
-// listing serves names in one of the three forms. A later name is a later upload.
-func listing(form string, names ...string) http.HandlerFunc {
+// serve lists names in one of the three forms. A later name is a later upload.
+func serve(form string, names ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var items []string
 		switch query := r.URL.Query(); form {
@@ -140,7 +116,7 @@ func TestEverySourceInEveryListing(t *testing.T) {
 			{"stable", "gfx1151", Options{Tarball: "MultiArch"}, "linux-multiarch-10.2.0"},
 			{"stable", "", Options{Tarball: "gfx110x"}, "linux-gfx110X-all-10.2.0"},
 		} {
-			got, err := find(t, tt.source, tt.targets, tt.query, listing(form, names...))
+			got, err := find(t, tt.source, tt.targets, tt.query, serve(form, names...))
 			if err != nil || got.path != "/v4/tarball/therock-dist-"+tt.want+".tar.gz" {
 				t.Errorf("%s: %s for %q: got %v, %v", form, tt.source, tt.targets, got.URL, err)
 			}
@@ -149,7 +125,7 @@ func TestEverySourceInEveryListing(t *testing.T) {
 }
 
 func TestChannelsChangedHostAtDifferentVersions(t *testing.T) {
-	all := listing("script", linux("multiarch-7.14.1"), linux("multiarch-10.0.0rc4"), linux("multiarch-10.0.0"), linux("multiarch-10.1.0rc0"),
+	all := serve("script", linux("multiarch-7.14.1"), linux("multiarch-10.0.0rc4"), linux("multiarch-10.0.0"), linux("multiarch-10.1.0rc0"),
 		linux("multiarch-10.1.0a20260822"), linux("multiarch-10.1.0a20260823"))
 	for source, legacy := range map[string]bool{
 		"7.14.1": true, "10.0.0rc4": true, "10.0.0": false, "10.1.0rc0": false, "10.1.0a20260822": true, "10.1.0a20260823": false,
@@ -164,10 +140,10 @@ func TestChannelsChangedHostAtDifferentVersions(t *testing.T) {
 func TestTheOldestReleasesHaveAFolderOfTheirOwn(t *testing.T) {
 	legacy := func(w http.ResponseWriter, r *http.Request) {
 		name := map[string]string{"/legacy/tarball/": "gfx1151-7.11.0", "/legacy/tarball-multi-arch/": "multiarch-7.14.1"}[r.URL.Path]
-		listing("script", linux(name))(w, r)
+		serve("script", linux(name))(w, r)
 	}
 	for _, source := range []string{"7.11.0", "stable@7.11"} {
-		if got, err := find(t, source, "gfx1151", Options{}, listing("script"), legacy); err != nil || !strings.HasPrefix(got.path, "/legacy/tarball/") {
+		if got, err := find(t, source, "gfx1151", Options{}, serve("script"), legacy); err != nil || !strings.HasPrefix(got.path, "/legacy/tarball/") {
 			t.Errorf("%s: got %s, %v", source, got.path, err)
 		}
 	}
@@ -181,14 +157,14 @@ func TestANewTargetTakesItsFamilyTarball(t *testing.T) {
 	for target, want := range map[string]string{
 		"gfx1310": "gfx131X-all", "gfx1104": "gfx110X-all", "gfx1399": "gfx1399", "gfx1320": "multiarch", "gfx1013": "multiarch", "gfx908": "gfx908-dcgpu",
 	} {
-		if got, err := find(t, "stable", target, Options{AllowUnknown: true}, listing("links", names...)); err != nil || got.Tarball != want {
+		if got, err := find(t, "stable", target, Options{AllowUnknown: true}, serve("links", names...)); err != nil || got.Tarball != want {
 			t.Errorf("%s: got %s, %v", target, got.Tarball, err)
 		}
 	}
 }
 
 func TestAnOldLineIsNoFrozenIndex(t *testing.T) {
-	both := listing("links", linux("multiarch-10.2.0a20260101"), linux("multiarch-10.3.0a"+time.Now().Format(dateLayout)))
+	both := serve("links", linux("multiarch-10.2.0a20260101"), linux("multiarch-10.3.0a"+time.Now().Format("20060102")))
 	if got, err := find(t, "nightly@10.2", "", Options{}, both); err != nil || got.warnings != "" {
 		t.Errorf("got %q, %v", got.warnings, err)
 	}
@@ -196,8 +172,8 @@ func TestAnOldLineIsNoFrozenIndex(t *testing.T) {
 
 func TestTheFrozenHostIsNoFallback(t *testing.T) {
 	down := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }
-	frozen := listing("script", linux("multiarch-10.1.0a20260822"))
-	for source, current := range map[string]http.HandlerFunc{"nightly": down, "nightly@10.1": down, "latest": listing("script")} {
+	frozen := serve("script", linux("multiarch-10.1.0a20260822"))
+	for source, current := range map[string]http.HandlerFunc{"nightly": down, "nightly@10.1": down, "latest": serve("script")} {
 		if got, err := find(t, source, "", Options{}, current, frozen); err == nil {
 			t.Errorf("%s: got %v", source, got.URL)
 		}
@@ -206,24 +182,24 @@ func TestTheFrozenHostIsNoFallback(t *testing.T) {
 
 func TestAge(t *testing.T) {
 	nightly := func(days int) http.HandlerFunc {
-		return listing("links", linux("multiarch-10.3.0a"+time.Now().UTC().AddDate(0, 0, -days).Format(dateLayout)))
+		return serve("links", linux("multiarch-10.3.0a"+time.Now().UTC().AddDate(0, 0, -days).Format("20060102")))
 	}
 	for days, stale := range map[int]bool{1: false, 6: false, 9: true, 30: true} {
 		if got, err := find(t, "nightly", "", Options{}, nightly(days)); err != nil || strings.Contains(got.warnings, "STALE") != stale {
 			t.Errorf("%d days: %q, %v", days, got.warnings, err)
 		}
-		if _, err := find(t, "nightly", "", Options{MaxAge: 8 * day}, nightly(days)); errors.Is(err, fault.ErrUnfit) != stale {
+		if _, err := find(t, "nightly", "", Options{MaxAge: 8 * 24 * time.Hour}, nightly(days)); errors.Is(err, fault.ErrUnfit) != stale {
 			t.Errorf("%d days with a limit: %v", days, err)
 		}
 	}
 }
 
 func TestFailuresSayWhatThereIs(t *testing.T) {
-	some := listing("script", linux("multiarch-7.13.0"), linux("multiarch-7.14.1"), linux("gfx1151-10.0.0"))
+	some := serve("script", linux("multiarch-7.13.0"), linux("multiarch-7.14.1"), linux("gfx1151-10.0.0"))
 	endless := func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, "<ListBucketResult><IsTruncated>true</IsTruncated><NextMarker>m</NextMarker></ListBucketResult>")
 	}
-	huge := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat(" ", maxListingSize+1)) }
+	huge := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat(" ", 32<<20+1)) }
 	for _, tt := range []struct {
 		source, tarball string
 		host            http.HandlerFunc
@@ -245,29 +221,9 @@ func TestFailuresSayWhatThereIs(t *testing.T) {
 	}
 }
 
-func FuzzListing(f *testing.F) {
-	for _, form := range []string{"script", "links", "bucket"} {
-		page := httptest.NewRecorder()
-		listing(form, linux("gfx110X-all-7.1.0a20260101+b.1"))(page, httptest.NewRequest(http.MethodGet, "/?prefix=v4/tarball/", nil))
-		f.Add(page.Body.Bytes(), "nightly@7.1")
-	}
-	f.Fuzz(func(t *testing.T, data []byte, source string) {
-		p, _ := parsePage(data, &url.URL{Scheme: "http", Host: "mirror.example", Path: "/"})
-		spec, _ := parseSpec(source)
-		for _, tarball := range newestFirst(p.tarballs) {
-			if strings.Contains(tarball.URL.EscapedPath(), "+") {
-				t.Errorf("%s has a bare plus", tarball.URL)
-			}
-			if spec != nil && spec.matches(tarball.Version) && tarball.Version.Compare(spec.ceiling()) > 0 {
-				t.Errorf("%s matches %s, above its ceiling", spec, tarball.Version)
-			}
-		}
-	})
-}
-
 func TestVersionsThatBothSystemsHave(t *testing.T) {
 	windows := func(name string) string { return strings.Replace(linux(name), "linux", "windows", 1) }
-	server := httptest.NewServer(listing("links",
+	server := httptest.NewServer(serve("links",
 		linux("multiarch-10.0.0"), windows("multiarch-10.0.0"), windows("multiarch-10.1.0"), linux("multiarch-10.2.0")))
 	defer server.Close()
 	opts := Options{Mirror: server.URL, Platform: "Linux; windows"}

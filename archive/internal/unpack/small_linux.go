@@ -2,16 +2,17 @@ package unpack
 
 import (
 	"cmp"
-	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
 // writeWhole makes a file from one stretch of bytes. For the many small files of a tree, an
 // os.File costs nearly as much as the writing, and setting the time by name finds the file twice.
 func (f *file) writeWhole(data []byte) error {
-	fd, err := retrying(func() (int, error) {
+	fd, err := osfile.Retrying(func() (int, error) {
 		return unix.Open(f.path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(f.Mode|0o200))
 	})
 	if err != nil {
@@ -19,7 +20,7 @@ func (f *file) writeWhole(data []byte) error {
 	}
 	for len(data) > 0 && err == nil {
 		var n int
-		n, err = retrying(func() (int, error) { return unix.Write(fd, data) })
+		n, err = osfile.Retrying(func() (int, error) { return unix.Write(fd, data) })
 		data = data[max(n, 0):]
 	}
 	// Not every file system has modes and times.
@@ -29,13 +30,4 @@ func (f *file) writeWhole(data []byte) error {
 		_, _, _ = unix.Syscall6(unix.SYS_UTIMENSAT, uintptr(fd), 0, uintptr(unsafe.Pointer(&times)), 0, 0, 0) // with no path, it is futimens
 	}
 	return cmp.Or(err, unix.Close(fd))
-}
-
-// retrying repeats a call that a signal has interrupted, as happens on network file systems.
-func retrying(call func() (int, error)) (int, error) {
-	for {
-		if n, err := call(); !errors.Is(err, unix.EINTR) {
-			return n, err
-		}
-	}
 }

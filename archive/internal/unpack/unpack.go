@@ -19,6 +19,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
 // An Unpacker fills one directory. It must be stopped, finished or not.
@@ -45,7 +46,8 @@ type File struct {
 	ModTime time.Time
 	StaysAt string // where it is on disk, if that is outside the tree
 
-	SameFileAs string // the first of its hard links, if that is another path
+	ContentHash [16]byte // of an adopted file
+	SameFileAs  string   // the first of its hard links, if that is another path
 }
 
 // An item is an entry that has been unpacked, or for a symlink, will be.
@@ -83,12 +85,12 @@ type Existing struct {
 }
 
 // Adopt takes a file that exists for an entry. It is moved into the tree, unless it stays.
-func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing) error {
+func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing, hash [16]byte) error {
 	if e.Kind != tarstream.File {
 		return fault.Usage("cannot adopt a file for %s, which is not a regular file", e.Name)
 	}
 	return u.put(e, func(it *item) error {
-		it.Size, it.CRC32 = e.Size, file.CRC32
+		it.Size, it.CRC32, it.ContentHash = e.Size, file.CRC32, hash
 		if file.Stays {
 			it.StaysAt, it.linksStay = file.Path, file.LinksStay
 			return nil
@@ -96,8 +98,7 @@ func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing) error {
 		if _, err := os.Lstat(u.disk(it.Path)); err == nil { // which a rename would replace
 			return cannotWrite(it, fs.ErrExist)
 		}
-		_ = os.Chmod(file.Path, it.Mode) // not every file system has modes
-		setTime(file.Path, it.ModTime)
+		_ = osfile.SetAttributes(file.Path, it.Mode, it.ModTime) // not every file system has them
 		return cannotWrite(it, os.Rename(file.Path, u.disk(it.Path)))
 	})
 }

@@ -28,7 +28,7 @@ type Subject struct {
 // Open reads a directory and its receipt.
 func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	t, err := tree.Read(dir)
-	if err != nil && install.Unfinished(dir) != nil {
+	if err != nil && hasDownload(dir) {
 		return nil, fault.Unfit("the download of %s is unfinished", dir).WithHint("run the same command again, which goes on with it")
 	} else if err != nil {
 		return nil, err
@@ -56,6 +56,11 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	pruned, _ := install.LoadReceipt(dir, install.ReceiptPath) // without it, all of the list counts
 	s.forgetPruned(pruned, rs)
 	return s, nil
+}
+
+func hasDownload(dir string) bool {
+	state, err := install.Inspect(dir)
+	return err == nil && state.Download != nil
 }
 
 func (s *Subject) loadReceipt(dir string) error {

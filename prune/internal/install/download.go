@@ -1,100 +1,159 @@
 package install
 
 import (
+	"crypto/rand"
+	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
-	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// What a stopped download leaves needs no list of the files that are complete. The next run
-// takes them by their content, so one that is cut off or changed matches nothing.
+// A Download is what a stopped run has left in its workspace: its recipe, its index and its files.
+//
+// There is no list of the files that are complete. The next run takes them by their content, so a
+// file that is cut off or changed matches nothing.
+type Download struct {
+	Recipe Recipe
+	Path   string // of the workspace
+}
 
-// downloadNames returns the workspace entries that the next run resumes from.
-func downloadNames() []string { return []string{stageName, spareName, indexName, downloadName} }
+// IndexPath returns where the download has its tarball's index, if it has made one.
+func (d *Download) IndexPath() string { return filepath.Join(d.Path, indexName) }
 
-func (in *Install) namesToKeep() []string {
-	if in.keepsDownload {
-		return downloadNames()
+// Size returns how many bytes the download takes on disk.
+func (d *Download) Size() int64 { return sizeOf(d.Path) }
+
+func sizeOf(dir string) (size int64) {
+	for _, path := range filesIn(dir) {
+		status, _ := osfile.Lstat(path) // zero if it has gone
+		size += status.Size
+	}
+	return size
+}
+
+// filesIn returns the regular files below a directory that can be reached.
+func filesIn(dir string) (paths []string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	return paths
+}
+
+// workspacesOf returns the two places where a run for a directory may have staged.
+func workspacesOf(absolute string) []string {
+	return []string{filepath.Join(absolute, workPath), osfile.Beside(absolute)}
+}
+
+func findDownload(dir string) *Download {
+	for _, workspace := range workspacesOf(dir) {
+		if download := downloadIn(workspace); download != nil {
+			return download
+		}
 	}
 	return nil
 }
 
-// clearStage empties the workspace, but keeps the files of a stopped download as spares.
-func (in *Install) clearStage() error {
-	if !in.keepsDownload {
-		return in.workspace.Clear()
+// downloadIn returns nil for a workspace that holds only litter. A commit that makes the directory
+// renames the stage, and so ends the download in the same step.
+func downloadIn(workspace string) *Download {
+	hasFiles := exists(filepath.Join(workspace, stageName)) || exists(filepath.Join(workspace, spareName))
+	if r, _ := LoadReceipt(workspace, downloadName); r != nil && r.Request != nil && hasFiles {
+		return &Download{Recipe: r.Recipe, Path: workspace}
 	}
-	if err := os.MkdirAll(in.workspace.Path(spareName), 0o777); err != nil {
-		return err
-	}
-	spares, err := os.MkdirTemp(in.workspace.Path(spareName), "")
-	if err != nil {
-		return err
-	}
-	count := 0
-	walkFiles(in.staged(""), func(node *tree.Node) {
-		// Two entries must not end up as one file, so only the last name of each is kept.
-		count++
-		if node.HasOtherNames() || os.Rename(node.Disk, filepath.Join(spares, strconv.Itoa(count))) != nil {
-			_ = os.Remove(node.Disk) // or else Clear does
-		}
-	})
-	return in.workspace.Clear(spareName, indexName, downloadName)
+	return nil
 }
 
-// walkFiles visits the regular files in dir that can be reached.
-func walkFiles(dir string, visit func(*tree.Node)) {
-	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		walkOne(path, visit)
+// downloadNames returns the entries of a workspace that make up a download.
+func downloadNames() []string { return []string{stageName, spareName, indexName, downloadName} }
+
+// takeDownloadFromBeside moves in the download of a run that began before the directory existed.
+func (in *Install) takeDownloadFromBeside(inside *osfile.Workspace) error {
+	if !exists(osfile.Beside(in.path)) {
 		return nil
-	})
-}
-
-// walkOne visits path if that is a regular file.
-func walkOne(path string, visit func(*tree.Node)) {
-	if node, _ := tree.Stat(path, func() (fs.FileInfo, error) { return os.Lstat(path) }); node.IsFile() {
-		visit(node)
 	}
-}
-
-// Begin says that the stage is about to be filled by a recipe. From here on, Close drops
-// all that was staged, now or before, unless [Install.KeepDownload] is called.
-func (in *Install) Begin(recipe Recipe) error {
-	in.keepsDownload = false
-	draft := in.workspace.Path(downloadName + ".draft")
-	err := writeReceipt(draft, &Receipt{Recipe: recipe})
-	if err == nil {
-		err = os.Rename(draft, in.workspace.Path(downloadName))
+	beside, err := osfile.Claim(osfile.Beside(in.path), in.Dir)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil // its files can still be copied
+	} else if err != nil {
+		return err
 	}
-	return fault.Writing(in.Dir, err)
+	defer beside.Discard()
+	if downloadIn(beside.Path("")) == nil || downloadIn(inside.Path("")) != nil || exists(inside.Path(journalName)) {
+		return nil
+	}
+	_ = inside.Clear() // what stays is in the way of a rename, which costs only time
+	for _, name := range downloadNames() {
+		_ = os.Rename(beside.Path(name), inside.Path(name)) // or else it is fetched again
+	}
+	return nil
 }
 
-// DropDownload frees what an earlier run has left, when this one has no use for it.
-func (in *Install) DropDownload() {
-	in.keepsDownload = false
+// startStage empties the workspace, except for a stopped download, whose stage joins the spares.
+func (in *Install) startStage() error {
+	var kept []string
+	if downloadIn(in.workspace.Path("")) != nil {
+		if _, err := in.retireStage(); err != nil {
+			return err
+		}
+		kept = []string{spareName, indexName, downloadName}
+	}
+	if err := in.workspace.Clear(kept...); err != nil {
+		return err
+	}
+	return os.Mkdir(in.staged(""), 0o777)
+}
+
+// retireStage moves the stage among the spares, and returns its new path.
+func (in *Install) retireStage() (string, error) {
+	if err := os.MkdirAll(in.workspace.Path(spareName), 0o777); err != nil {
+		return "", err
+	}
+	if os.Remove(in.staged("")) == nil || !exists(in.staged("")) { // it was empty
+		return "", nil
+	}
+	retired := filepath.Join(in.workspace.Path(spareName), rand.Text())
+	return retired, osfile.Rename(in.staged(""), retired)
+}
+
+// BeginDownload records which recipe the stage is being filled by, for the case that the run stops.
+func (in *Install) BeginDownload(recipe Recipe) error {
+	return fault.Writing(in.Dir, osfile.Replace(in.workspace.Path(downloadName), false, (&Receipt{Recipe: recipe}).Encode))
+}
+
+// DiscardDownload deletes what earlier runs have left.
+func (in *Install) DiscardDownload() {
 	_ = in.workspace.Clear(stageName) // Close tries again
 }
-
-// KeepDownload makes Close leave the stage for the next run.
-func (in *Install) KeepDownload() { in.keepsDownload = true }
 
 // WorkspacePath returns the directory that holds the download.
 func (in *Install) WorkspacePath() string { return in.workspace.Path("") }
 
-// IndexLog returns the writer for the index of the tarball that is being read.
-func (in *Install) IndexLog() io.Writer {
-	in.log = &indexLog{path: in.workspace.Path(indexName)}
-	return in.log
+// clearWorkspace reports no failure, since the next run tries again.
+func (in *Install) clearWorkspace(keep Keep) {
+	switch {
+	case keep == KeepNothing, downloadIn(in.workspace.Path("")) == nil:
+		_ = os.Remove(in.workspace.Path(downloadName)) // first, so that a kill leaves only litter
+		_ = in.workspace.Clear()
+	case keep == KeepIndex:
+		_ = in.workspace.Clear(indexName, downloadName)
+		_ = os.Mkdir(in.staged(""), 0o777)
+	default:
+		_ = in.workspace.Clear(downloadNames()...)
+	}
 }
 
-// An indexLog takes the place of an earlier run's only with its first Write, which has all
-// of that index if this run goes on from it.
+// IndexLog returns the writer for the index of the tarball that is being read.
+func (in *Install) IndexLog() io.Writer { return &in.log }
+
+// An indexLog replaces the index of an earlier run only with its first Write. If this run resumes
+// that one, the first Write has all of the earlier index.
 type indexLog struct {
 	path   string
 	file   *os.File
@@ -112,7 +171,7 @@ func (l *indexLog) write(p []byte) (err error) {
 		_, err := l.file.Write(p)
 		return err
 	}
-	if err := replaceFile(l.path, p); err != nil {
+	if err := osfile.Replace(l.path, false, osfile.Content(p)); err != nil {
 		return err
 	}
 	l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_APPEND, 0)
@@ -121,48 +180,10 @@ func (l *indexLog) write(p []byte) (err error) {
 
 // close reports whether there is a log that has got all its writes.
 func (l *indexLog) close() (isWhole bool) {
-	if l == nil || l.file == nil {
+	if l.file == nil {
 		return false
 	}
 	err := l.file.Close()
 	l.file = nil
 	return err == nil && !l.failed
-}
-
-func replaceFile(path string, content []byte) error {
-	if err := os.WriteFile(path+".draft", content, 0o666); err != nil {
-		return err
-	}
-	return os.Rename(path+".draft", path)
-}
-
-// workspacesOf returns the two places where a run for a directory may have staged.
-func workspacesOf(absolute string) []string {
-	return []string{filepath.Join(absolute, workPath), osfile.Beside(absolute)}
-}
-
-// A Download is one that has not been finished.
-type Download struct {
-	Recipe Recipe
-	Size   int64 // on disk
-	Path   string
-}
-
-// Unfinished returns the download that a stopped run has left for dir, or nil.
-func Unfinished(dir string) *Download {
-	absolute, err := osfile.Absolute(dir)
-	if err != nil {
-		return nil
-	}
-	for _, workspace := range workspacesOf(absolute) {
-		if r, _ := LoadReceipt(workspace, downloadName); r != nil && r.Request != nil { // without its recipe, it is only litter
-			return &Download{Recipe: r.Recipe, Size: sizeOf(workspace), Path: workspace}
-		}
-	}
-	return nil
-}
-
-func sizeOf(dir string) (size int64) {
-	walkFiles(dir, func(node *tree.Node) { size += node.Size })
-	return size
 }

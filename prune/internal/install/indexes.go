@@ -10,7 +10,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// An install keeps the index of its tarball, and of the one before. One that is lost or
+// An install keeps the index of its tarball, and of the one before. An index that is lost or
 // damaged costs only time, so no failure here is reported.
 const keptIndexes = 2
 
@@ -24,72 +24,71 @@ var indexID = regexp.MustCompile(`^[0-9a-f]{16}$`)
 
 func (x KeptIndex) isValid() bool { return indexID.MatchString(x.ID) }
 
-func (x KeptIndex) path(dir string) string { return filepath.Join(dir, indexesPath, x.ID+".index") }
+// Path returns where the install in dir has the index.
+func (x KeptIndex) Path(dir string) string { return filepath.Join(dir, indexesPath, x.ID+".index") }
 
-// IndexPaths returns where dir may have indexes: that of a stopped download, and those in
-// its receipt, which may be nil.
-func IndexPaths(dir string, r *Receipt) (paths []string) {
-	if absolute, err := osfile.Absolute(dir); err == nil {
-		for _, workspace := range workspacesOf(absolute) {
-			paths = append(paths, filepath.Join(workspace, indexName))
-		}
-	}
-	if r != nil {
-		for _, x := range r.Indexes {
-			paths = append(paths, x.path(dir))
-		}
-	}
-	return paths
+// A TarballIndex is the index of the tarball that a commit installs.
+type TarballIndex struct {
+	Tarball string         // the tarball's file name; empty for a stream
+	Index   *archive.Index // complete; nil if the run has none
+	Path    string         // of the install's or the download's file that has the Index; may be empty
 }
 
-// HasIndexOf reports whether the install in dir keeps the index of a tarball of that name.
-func (r *Receipt) HasIndexOf(dir, tarball string) bool {
-	return r != nil && slices.ContainsFunc(r.Indexes, func(x KeptIndex) bool { return string(x.Tarball) == tarball && exists(x.path(dir)) })
+// storeIndex puts an index into the tree at dir, and returns the list for the next receipt. An
+// index without content hashes is not stored: it would keep later runs from making a better one.
+func (in *Install) storeIndex(dir string, x TarballIndex) (list []KeptIndex) {
+	if in.Receipt != nil {
+		list = slices.Clone(in.Receipt.Indexes)
+	}
+	if x.Index == nil || !x.Index.HasContentHashes() {
+		// The tarball of that name may have other content by now.
+		return slices.DeleteFunc(list, func(old KeptIndex) bool { return string(old.Tarball) == x.Tarball })
+	}
+	if in.log.close() {
+		x.Path = in.log.path
+	}
+	next := KeptIndex{ID: x.Index.ID(), Tarball: Name(x.Tarball)}
+	if x.Path != next.Path(in.Dir) && makeIndexFolder(dir) {
+		writeIndex(x, next.Path(dir))
+	}
+	list = slices.Insert(slices.DeleteFunc(list, func(old KeptIndex) bool { return old.ID == next.ID }), 0, next)
+	return list[:min(len(list), keptIndexes)]
 }
 
-// KeepIndex makes the commit keep a complete index. If that was read from a file of
-// [IndexPaths], storedAt is its path. Otherwise it is the one that IndexLog has got, if that
-// has got any.
-func (in *Install) KeepIndex(x *archive.Index, tarball, storedAt string) {
-	next := &KeptIndex{ID: x.ID(), Tarball: Name(tarball)}
-	staged := in.workspace.Path(indexName)
-	switch {
-	case in.log.close(), storedAt == staged:
-	case storedAt == next.path(in.Dir):
-		_ = os.Remove(staged) // it is of another tarball
-	default:
-		data, err := x.MarshalBinary()
-		if err != nil || replaceFile(staged, data) != nil {
-			return
-		}
-	}
-	in.nextIndex = next
-}
-
-// listIndexes returns those that the next receipt has.
-func (in *Install) listIndexes() (indexes []KeptIndex) {
-	if in.old != nil {
-		indexes = slices.Clone(in.old.Indexes)
-	}
-	if next := in.nextIndex; next != nil {
-		indexes = slices.Insert(slices.DeleteFunc(indexes, func(x KeptIndex) bool { return x.ID == next.ID }), 0, *next)
-	}
-	return indexes[:min(len(indexes), keptIndexes)]
-}
-
-// settleIndexes moves the new index into the tree at dir, and removes those that r lacks.
-func (in *Install) settleIndexes(dir string, r *Receipt) {
+// makeIndexFolder reports whether the tree at dir has one. What lies behind a symlink is not ours.
+func makeIndexFolder(dir string) bool {
 	folder := filepath.Join(dir, indexesPath)
-	if info, err := os.Lstat(folder); err == nil && !info.IsDir() {
-		return // what lies behind a link is not ours
+	_ = os.Mkdir(folder, 0o777) // it may exist
+	return isRealDirectory(folder)
+}
+
+func isRealDirectory(path string) bool {
+	status, err := osfile.Lstat(path)
+	return err == nil && status.Mode.IsDir()
+}
+
+// writeIndex leaves the download's own file where it is, in case the commit fails.
+func writeIndex(x TarballIndex, path string) {
+	_ = os.Remove(path) // an earlier index of the tarball, which may be damaged
+	if x.Path != "" && os.Link(x.Path, path) == nil {
+		return
 	}
-	if in.nextIndex != nil && os.MkdirAll(folder, 0o777) == nil {
-		_ = os.Rename(in.workspace.Path(indexName), in.nextIndex.path(dir))
+	if data, err := x.Index.MarshalBinary(); err == nil {
+		_ = osfile.Replace(path, false, osfile.Content(data))
+	}
+}
+
+// removeUnlistedIndexes deletes those that the receipt lacks.
+func (s *State) removeUnlistedIndexes() {
+	folder := s.disk(indexesPath)
+	if !isRealDirectory(s.disk(OwnDir)) || !isRealDirectory(folder) {
+		return
 	}
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
-		if filepath.Ext(path) == ".index" && !slices.ContainsFunc(r.Indexes, func(x KeptIndex) bool { return x.path(dir) == path }) {
+		isListed := s.Receipt != nil && slices.ContainsFunc(s.Receipt.Indexes, func(x KeptIndex) bool { return x.Path(s.path) == path })
+		if filepath.Ext(path) == ".index" && !isListed {
 			_ = os.Remove(path)
 		}
 	}

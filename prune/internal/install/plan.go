@@ -1,14 +1,14 @@
 package install
 
 import (
-	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
@@ -17,122 +17,88 @@ import (
 // A switchPlan is all that must happen to the directory. Making it changes nothing
 // there, and finds every obstacle that can be found beforehand.
 type switchPlan struct {
-	steps    []step
-	replaces bool     // something that is there now will go
-	saved    []string // files that the user has changed, and that are saved before they are replaced
-	savedDir string
-	left     []string        // files that the user has changed, and that the new install lacks
-	foreign  map[string]bool // directories that the new install shares with the user
-
-	differences map[string]error // of the old install's files from their receipt
-}
-
-// manners says how a switch treats what the next install lacks.
-type manners struct {
-	keepsOld       bool // the files of the old install stay
-	replacesOthers bool // a user's file that is in the way goes
-	savesOthers    bool // it is saved instead
-}
-
-func (in *Install) manners() manners {
-	return manners{keepsOld: in.Merge && !in.IsUpgrade, replacesOthers: in.Merge && !in.IsUpgrade, savesOthers: in.Merge && in.IsUpgrade}
+	steps   []step
+	left    []string        // files that the user has changed, and that the new install lacks
+	foreign map[string]bool // directories that the new install shares with the user
 }
 
 type switchPlanner struct {
 	*Install
 	switchPlan
-	manners
-	next *Receipt
-	dirs realDirectories
+	merging Options // says what becomes of the old install's files, and of the user's that are in the way
+	next    *Receipt
+	dirs    realDirectories
 
-	opened   map[string]fs.FileMode // directories whose content changes, with their modes
-	gone     map[string]bool
-	asideDir string // where replaced files wait until the switch is complete
+	opened map[string]fs.FileMode // directories whose content changes, with their modes
+	gone   map[string]bool        // old paths that are moved away
+	stale  map[string]string      // old paths that the new install lacks, by their lower case
+	kept   map[string]bool        // stale directories that stay under a new spelling
 }
 
-func (in *Install) planSwitch(ctx context.Context, next *Receipt, m manners) (*switchPlan, error) {
+// planSwitch goes by the Survey, which must be up to date.
+func (in *Install) planSwitch(next *Receipt, merging Options) (*switchPlan, error) {
 	p := &switchPlanner{
-		Install: in, next: next, manners: m, dirs: newRealDirectories(in.path),
-		opened: map[string]fs.FileMode{}, gone: map[string]bool{},
+		Install: in, switchPlan: switchPlan{foreign: map[string]bool{}}, merging: merging, next: next, dirs: in.Survey.dirs,
+		opened: map[string]fs.FileMode{}, gone: map[string]bool{}, stale: map[string]string{}, kept: map[string]bool{},
 	}
-	p.foreign, p.replaces, p.savedDir = map[string]bool{}, in.old != nil, in.unusedSavedDir()
-	p.differences = map[string]error{}
-	var err error
-	if p.asideDir, err = os.MkdirTemp(in.workspace.Path(""), "old"); err != nil {
-		return nil, err
+	for _, f := range in.Survey.files {
+		if name := string(f.Path); f.Type == Directory && p.dirs.has(name) {
+			if err := checkSearchable(p.disk(name)); err != nil {
+				return nil, p.obstacle(name, err)
+			}
+		}
 	}
-	if err := p.compareOld(ctx); err != nil {
-		return nil, err
-	}
-	if err := p.removeStale(); err != nil {
+	staleDirs, err := p.removeStaleFiles()
+	if err != nil {
 		return nil, err
 	}
 	if err := p.moveIn(""); err != nil {
 		return nil, err
+	}
+	for _, name := range staleDirs {
+		if !p.kept[name] {
+			p.add(&removeDirectory{path: name})
+		}
 	}
 	p.addModes()
 	p.addTimes()
 	return &p.switchPlan, nil
 }
 
-func (in *Install) unusedSavedDir() string {
-	for n := 1; ; n++ {
-		dir := path.Join(OwnDir, "saved", fmt.Sprint(n))
-		if _, err := os.Lstat(in.disk(dir)); err != nil {
-			return dir
-		}
-	}
-}
-
-func (p *switchPlanner) compareOld(ctx context.Context) error {
-	if p.old == nil {
-		return nil
-	}
-	for _, f := range p.old.Files {
-		if f.Type == Directory && p.dirs.has(string(f.Path)) {
-			if err := checkSearchable(p.disk(string(f.Path))); err != nil {
-				return p.obstacle(string(f.Path), err)
-			}
-		}
-	}
-	differences, err := CompareAll(ctx, p.old.Files, Content, p.dirs.place)
-	for i, difference := range differences {
-		if !errors.Is(difference, ErrMode) {
-			p.differences[string(p.old.Files[i].Path)] = difference
-		}
-	}
-	return err
-}
+func (p *switchPlanner) add(s step) { p.steps = append(p.steps, s) }
 
 // isOurs reports whether a path is as the old install left it.
 func (p *switchPlanner) isOurs(name string) bool {
-	return p.old.Find(name) != nil && p.differences[name] == nil
+	found := p.Survey.at(name)
+	return found != nil && found.hasItsContent()
 }
 
-// removeStale plans the end of what the old install had and the new one has not.
-func (p *switchPlanner) removeStale() error {
-	if p.old == nil || p.keepsOld {
-		return nil
+// removeStaleFiles plans the end of the files that the old install had and the new one has not.
+// It returns such directories, inner ones first.
+func (p *switchPlanner) removeStaleFiles() (dirs []string, err error) {
+	if p.merging.KeepsOldFiles() {
+		return nil, nil
 	}
-	for _, f := range slices.Backward(p.old.Files) {
-		name := string(f.Path)
-		switch difference := p.differences[name]; {
-		case p.next.Find(name) != nil, errors.Is(difference, ErrMissing):
-		case difference != nil:
+	for i, f := range slices.Backward(p.Survey.files) {
+		name, found := string(f.Path), &p.Survey.findings[i]
+		if !found.exists || p.next.Find(name) != nil {
+			continue
+		}
+		p.stale[strings.ToLower(name)] = name
+		switch {
+		case !found.hasItsContent():
 			p.left = append(p.left, name)
 		case p.next.isBelowAFile(name): // it goes with its directory
 		case f.Type == Directory:
-			if err := p.open(tree.Dir(name)); err != nil {
-				return err
-			}
-			p.steps = append(p.steps, p.removeDirectoryStep(name))
+			dirs, err = append(dirs, name), p.open(tree.Dir(name))
 		default:
-			if err := p.setAside(name); err != nil {
-				return err
-			}
+			err = p.moveAway(name, setAside(name))
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	return dirs, nil
 }
 
 // isBelowAFile reports whether r has a file or link in the place of a directory above name.
@@ -153,12 +119,12 @@ func (p *switchPlanner) moveIn(dir string) error {
 	}
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
-		there, _ := os.Lstat(p.disk(name)) // nil if there is none
-		if there != nil && there.IsDir() && entry.IsDir() {
-			p.foreign[name] = p.old.Find(name) == nil
-			err = p.moveIn(name)
+		there := stat(p.disk(name))
+		oldName := p.spellingOnDisk(name, there)
+		if there.Mode.IsDir() && entry.IsDir() {
+			err = p.mergeDirectory(name, oldName)
 		} else {
-			err = p.move(name, there, entry.IsDir())
+			err = p.moveInWhole(name, oldName, there, entry.IsDir())
 		}
 		if err != nil {
 			return err
@@ -167,37 +133,56 @@ func (p *switchPlanner) moveIn(dir string) error {
 	return nil
 }
 
-func (p *switchPlanner) move(name string, there fs.FileInfo, isDir bool) error {
+// spellingOnDisk returns the old install's name for what a new name leads to. The two differ if a
+// release changes the case of a name, and the file system ignores case, as on Windows.
+func (p *switchPlanner) spellingOnDisk(name string, there finding) string {
+	if old, ok := p.stale[strings.ToLower(name)]; ok && there.exists && p.Receipt.Find(name) == nil && p.Survey.at(old).ID == there.ID {
+		return old
+	}
+	return name
+}
+
+func (p *switchPlanner) mergeDirectory(name, oldName string) error {
+	p.foreign[name] = p.Receipt.Find(oldName) == nil
+	if path.Base(oldName) != path.Base(name) {
+		p.add(respell{oldName, name})
+	}
+	if oldName != name {
+		p.kept[oldName] = true
+	}
+	return p.moveIn(name)
+}
+
+func (p *switchPlanner) moveInWhole(name, oldName string, there finding, isDir bool) error {
 	if err := p.open(tree.Dir(name)); err != nil {
 		return err
 	}
-	if there != nil {
-		if err := p.makeWay(name, there.IsDir() || isDir); err != nil {
+	if there.exists && !p.gone[oldName] {
+		if err := p.makeWay(oldName, there.Mode.IsDir() || isDir); err != nil {
 			return err
 		}
-		p.replaces = true
 	}
-	p.steps = append(p.steps, p.moveStep(name, p.staged(name), p.disk(name)))
+	p.add(moveIn(name))
 	return nil
 }
 
 // makeWay plans what becomes of the thing that has the name of a staged one.
 func (p *switchPlanner) makeWay(name string, involvesDirectory bool) error {
-	inTheWay := fault.Failed("%s is in the way, and is not from rocm-prune", filepath.Join(p.Dir, name))
-	successor := p.next.Find(name)
+	inTheWay := func(remedy string) error {
+		return fault.Failed("%s is in the way, and is not from rocm-prune", filepath.Join(p.Dir, name)).WithHint("%s", remedy)
+	}
 	switch {
 	case involvesDirectory && !p.holdsOnlyOurs(name):
-		return inTheWay.WithHint("move it away")
-	case involvesDirectory, p.isOurs(name), successor != nil && successor.Compare(p.disk(name)) == nil:
-		return p.setAside(name)
-	case p.old.Find(name) != nil, p.savesOthers:
-		p.saved = append(p.saved, name)
-		p.steps = append(p.steps, p.saveStep(name, p.disk(path.Join(p.savedDir, name))))
-		return p.checkMovable(name)
-	case p.replacesOthers:
-		return p.setAside(name)
+		return inTheWay("move it away")
+	case involvesDirectory, p.isOurs(name), p.examiner.finds(p.next.Find(name), p.disk(name)):
+		return p.moveAway(name, setAside(name))
+	case p.Receipt.Find(name) != nil, p.merging.Merge && p.merging.IsUpgrade:
+		p.left = slices.DeleteFunc(p.left, func(left string) bool { return left == name })
+		return p.moveAway(name, &save{path: name, from: p.disk(name)})
+	case p.merging.Merge: // the user has asked for it to be replaced
+		return p.moveAway(name, discard{name, p.workspace.Path("replaced-" + rand.Text())})
 	}
-	return inTheWay.WithHint("move it away, or add --merge to replace it")
+	return inTheWay("move it away, or add --merge to replace it")
 }
 
 // holdsOnlyOurs reports whether all at and below name is as we installed it.
@@ -211,21 +196,18 @@ func (p *switchPlanner) holdsOnlyOurs(name string) bool {
 	}) == nil
 }
 
-func (p *switchPlanner) setAside(name string) error {
+// moveAway adds a step that takes a path out of the install.
+func (p *switchPlanner) moveAway(name string, s step) error {
 	if err := p.open(tree.Dir(name)); err != nil {
 		return err
 	}
-	if p.dirs.has(name) { // a directory that moves is written to, for its ..
+	if found := p.Survey.at(name); found != nil && found.Mode.IsDir() { // a directory that moves is written to, for its ..
 		if err := p.open(name); err != nil {
 			return err
 		}
 	}
 	p.gone[name] = true
-	p.steps = append(p.steps, p.moveStep(name, p.disk(name), filepath.Join(p.asideDir, fmt.Sprint(len(p.steps)))))
-	return p.checkMovable(name)
-}
-
-func (p *switchPlanner) checkMovable(name string) error {
+	p.add(s)
 	return p.obstacle(name, checkMovable(p.disk(name), p.workspace.Path("")))
 }
 
@@ -240,7 +222,7 @@ func (p *switchPlanner) open(dir string) error {
 		return p.obstacle(dir, err)
 	}
 	p.opened[dir] = info.Mode()
-	isOurs := p.old.Find(dir) != nil || p.next.Find(dir) != nil && !p.foreign[dir]
+	isOurs := p.Receipt.Find(dir) != nil || p.next.Find(dir) != nil && !p.foreign[dir]
 	return p.obstacle(dir, checkWritable(p.disk(dir), p.workspace.Path(""), isOurs))
 }
 
@@ -259,11 +241,12 @@ func (p *switchPlanner) obstacle(name string, err error) error {
 // the user had keeps its mode and is never removed, and a merge keeps the old files.
 func (in *Install) settleFiles(next *Receipt, p *switchPlan) {
 	files := slices.DeleteFunc(slices.Clone(next.Files), func(f File) bool { return p.foreign[string(f.Path)] })
-	if in.manners().keepsOld && in.old != nil {
-		for _, f := range in.old.Files {
+	if in.KeepsOldFiles() && in.Receipt != nil {
+		for _, f := range in.Receipt.Files {
 			name := string(f.Path)
 			if exists(in.disk(name)) && next.Find(name) == nil && !next.isBelowAFile(name) {
 				files, next.Options.Merge = append(files, f), true
+				next.HasAttributes = false // no run could repair those of the old files
 			}
 		}
 	}

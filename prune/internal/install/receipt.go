@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -124,30 +125,15 @@ func readReceipt(path string) (*Receipt, error) {
 
 // Find returns the entry for a path, or nil. A nil Receipt has none.
 func (r *Receipt) Find(path string) *File {
+	if i, ok := r.indexOf(path); ok {
+		return &r.Files[i]
+	}
+	return nil
+}
+
+func (r *Receipt) indexOf(path string) (int, bool) {
 	if r == nil {
-		return nil
+		return 0, false
 	}
-	i, ok := slices.BinarySearchFunc(r.Files, path, func(f File, path string) int { return strings.Compare(string(f.Path), path) })
-	if !ok {
-		return nil
-	}
-	return &r.Files[i]
+	return sort.Find(len(r.Files), func(i int) int { return strings.Compare(path, string(r.Files[i].Path)) })
 }
-
-// Latest returns the receipt of the install in dir. If an update was cut off, that is
-// the one which the next run will complete.
-func Latest(dir string) (r *Receipt, interrupted bool, err error) {
-	for _, name := range []string{JournalPath, ReceiptPath} {
-		if r, err = LoadReceipt(dir, name); err != nil {
-			return nil, false, fault.Failed("%w", err).WithHint("install again with --merge")
-		}
-		if r != nil {
-			return r, name == JournalPath, nil
-		}
-	}
-	return nil, false, fault.Usage("%s is not an install of rocm-prune: it has no receipt, and no stopped download", dir).
-		WithHint("name the directory that was given to -C").Matching(ErrNoReceipt)
-}
-
-// ErrNoReceipt is the kind of error for a directory that is no install.
-var ErrNoReceipt = errors.New("there is no receipt")

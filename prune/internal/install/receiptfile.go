@@ -33,9 +33,12 @@ type File struct {
 	// UserMode is the mode that the user has given a directory, which an upgrade leaves it.
 	UserMode *fs.FileMode `json:"user_mode,omitempty"`
 
-	// ModTime, in nanoseconds since 1970, is for what an update leaves in place: a directory,
-	// or a file that is reused. It gets this time and its Mode once all else has moved.
+	// ModTime is in nanoseconds since 1970. It is nil for a symlink, for a directory that had no
+	// entry, and for most files of receipts that lack Recipe.HasAttributes.
 	ModTime *int64 `json:"mtime_ns,omitempty"`
+
+	// SameFileAs is the first path that is a hard link to the same file, if that is another path.
+	SameFileAs Name `json:"same_file_as,omitempty"`
 }
 
 func (f *File) isValid() bool {
@@ -49,7 +52,7 @@ func (f *File) isValid() bool {
 // to do, so the usual entry is written by hand: BenchmarkEncode compares the two.
 func (f *File) appendJSON(line []byte) ([]byte, error) {
 	needsEscape := func(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`"\<>&`, c) }
-	if f.Link != "" || f.UserMode != nil || f.ModTime != nil || f.Type != Regular || strings.ContainsFunc(string(f.Path), needsEscape) {
+	if f.Link != "" || f.UserMode != nil || f.SameFileAs != "" || f.Type != Regular || strings.ContainsFunc(string(f.Path), needsEscape) {
 		encoded, err := json.Marshal(f)
 		return append(line, encoded...), err
 	}
@@ -61,6 +64,9 @@ func (f *File) appendJSON(line []byte) ([]byte, error) {
 		if field.value != 0 {
 			line = strconv.AppendInt(append(line, field.key...), field.value, 10)
 		}
+	}
+	if f.ModTime != nil {
+		line = strconv.AppendInt(append(line, `,"mtime_ns":`...), *f.ModTime, 10)
 	}
 	return append(line, '}'), nil
 }

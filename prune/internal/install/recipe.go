@@ -27,6 +27,10 @@ type Recipe struct {
 	Request *Request `json:"request,omitempty"` // nil in a bundle, and in the first receipts
 	Bundle  *Bundle  `json:"bundle,omitempty"`  // nil in an install, and in the first bundles
 
+	// HasAttributes says that each file was given exactly its listed mode, time and hard links. It
+	// is false in older receipts, and where the file system cannot hold them.
+	HasAttributes bool `json:"has_attributes,omitempty"`
+
 	Unverified bool        `json:"unverified,omitempty"` // no checksum has covered the files, as after --seek
 	Previous   string      `json:"previous_version,omitempty"`
 	Indexes    []KeptIndex `json:"indexes,omitempty"` // the newest first
@@ -103,7 +107,7 @@ func (r *Receipt) Repeatable(needsOtherTargets bool) Recipe {
 	if recipe.Request != nil {
 		return recipe
 	}
-	request := &Request{Source: Name(r.Source), Targets: r.targetsWithKernels(), Kpack: r.Options.Kpack, AllowUnknown: true}
+	request := &Request{Source: Name(r.Source), Targets: r.requestedTargets(), Kpack: r.Options.Kpack, AllowUnknown: true}
 	address, err := fetch.ParseURL(r.Source)
 	switch {
 	case r.Source == "stdin":
@@ -115,9 +119,9 @@ func (r *Receipt) Repeatable(needsOtherTargets bool) Recipe {
 	return recipe
 }
 
-// targetsWithKernels narrows the targets of a first receipt, which lists each member of a
+// requestedTargets narrows the targets of a first receipt, which lists each member of a
 // family, though the input needed only one.
-func (r *Receipt) targetsWithKernels() []string {
+func (r *Receipt) requestedTargets() []string {
 	targets := slices.DeleteFunc(slices.Clone(r.Options.Targets), func(target string) bool {
 		return !slices.ContainsFunc(r.Files, func(f File) bool {
 			return strings.Contains(string(f.Path), "/rocblas/") && strings.Contains(string(f.Path), target)

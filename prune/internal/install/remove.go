@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -26,21 +27,22 @@ type Removal struct {
 // A remover deletes one install.
 type remover struct {
 	Removal
-	*Install
+	*State
+	warn     func(string)
 	receipts []*Receipt // two if an update was cut off, so that a file may be of either
 	dirs     realDirectories
-	closed   []step // give the directories that stay their modes back
+	opened   []setDirectoryMode // those that stay get their modes back
 }
 
 // Remove deletes what the receipt in dir lists and is unchanged, and what stopped runs have
 // left. It writes nothing. The receipt goes last, so a run that was killed can be repeated.
 func Remove(ctx context.Context, dir string, warn func(string)) (*Removal, error) {
-	absolute, err := osfile.Absolute(dir)
+	state, err := Inspect(dir)
 	if err != nil {
-		return nil, fault.Usage("cannot open the directory %s: %w", dir, fault.Bare(err)).WithHint("check the path")
+		return nil, err
 	}
-	r := &remover{Install: &Install{Options: Options{Dir: dir, Warn: warn}, path: absolute}, dirs: newRealDirectories(absolute)}
-	_, _, err = Latest(dir)
+	r := &remover{State: state, warn: warn, dirs: newRealDirectories(state.path)}
+	_, err = state.Latest()
 	if err != nil && (!errors.Is(err, ErrNoReceipt) || !r.hasLeftovers()) {
 		return nil, err
 	}
@@ -57,7 +59,7 @@ func Remove(ctx context.Context, dir string, warn func(string)) (*Removal, error
 // at its very end.
 func (r *remover) hasLeftovers() bool {
 	own, err := os.ReadDir(r.disk(OwnDir))
-	return err == nil && len(own) == 0 || slices.ContainsFunc(workspacesOf(r.path), exists)
+	return err == nil && len(own) == 0 || r.HasWorkspace()
 }
 
 func (r *remover) remove(ctx context.Context, isInstall bool) error {
@@ -76,7 +78,7 @@ func (r *remover) remove(ctx context.Context, isInstall bool) error {
 			return err
 		}
 		defer workspace.Release()
-		workspace.WarnIfUnlocked(r.Warn)
+		workspace.WarnIfUnlocked(r.warn)
 	}
 	if err := r.removeInstall(ctx); err != nil {
 		return err
@@ -85,18 +87,14 @@ func (r *remover) remove(ctx context.Context, isInstall bool) error {
 }
 
 func (r *remover) removeInstall(ctx context.Context) error {
-	for _, name := range []string{ReceiptPath, JournalPath} {
-		receipt, err := LoadReceipt(r.path, name)
-		if err != nil {
-			return fault.Failed("%w", err).WithHint("install again with --merge")
-		}
-		if receipt != nil {
-			r.receipts = append(r.receipts, receipt)
-		}
+	r.refresh() // another run may have ended before the lock was taken
+	if err := cmp.Or(r.receiptErr, r.journalErr); err != nil {
+		return fault.Failed("%w", err).WithHint("install again with --merge")
 	}
+	r.receipts = slices.DeleteFunc([]*Receipt{r.Receipt, r.Journal}, func(receipt *Receipt) bool { return receipt == nil })
 	defer func() {
-		for _, s := range slices.Backward(r.closed) {
-			_ = s.undo() // it cannot fail
+		for _, dir := range slices.Backward(r.opened) {
+			_ = os.Chmod(r.disk(dir.path), dir.from) // most have gone
 		}
 	}()
 	for _, receipt := range r.receipts {
@@ -126,8 +124,8 @@ func (r *remover) openDirectories(receipt *Receipt) error {
 			continue
 		}
 		if info, err := os.Lstat(r.disk(name)); err == nil && info.Mode()&0o700 != 0o700 {
-			opening := r.modeStep(name, info.Mode(), info.Mode()|0o700)
-			_, r.closed = opening.do(), append(r.closed, opening)
+			_ = os.Chmod(r.disk(name), info.Mode()|0o700) // if it was needed and fails, so does the check below
+			r.opened = append(r.opened, setDirectoryMode{path: name, from: info.Mode()})
 		}
 		if err := checkSearchable(r.disk(name)); err != nil {
 			return r.cannot("look into", name, err)
@@ -137,20 +135,23 @@ func (r *remover) openDirectories(receipt *Receipt) error {
 }
 
 func (r *remover) removeFiles(ctx context.Context, receipt *Receipt) error {
-	differences, err := CompareAll(ctx, receipt.Files, Content, r.dirs.place)
-	if err != nil {
+	survey, e := newSurvey(r.path, receipt), new(examiner)
+	if err := survey.update(ctx); err != nil {
 		return err
 	}
 	for i, f := range receipt.Files {
-		name := string(f.Path)
+		name, found := string(f.Path), survey.findings[i]
+		if found.difference == nil { // reading all files may have taken minutes
+			found = e.compare(&f, r.disk(name), Content, found)
+		}
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case errors.Is(differences[i], ErrMissing):
-		case differences[i] != nil:
+		case !found.exists:
+		case found.difference != nil:
 			r.Changed = append(r.Changed, name)
 		case f.Type != Directory:
-			if err := os.Remove(r.disk(name)); err != nil {
+			if err := osfile.Remove(r.disk(name)); err != nil {
 				return r.cannot("remove", name, err)
 			}
 			r.Removed = append(r.Removed, f)
@@ -172,12 +173,16 @@ func (r *remover) lists(name string) bool {
 }
 
 func (r *remover) cannot(do, name string, err error) error {
-	return fault.Failed("cannot %s %s: %w", do, filepath.Join(r.Dir, name), fault.Bare(err)).
-		WithHint("mend that, as by making its folder yours, and run remove again")
+	remedy := "make its folder yours and writable"
+	if errors.Is(err, fault.ErrInUse) {
+		remedy = "close the programs that use it"
+	}
+	return fault.Failed("cannot %s %s: %w", do, filepath.Join(r.Dir, name), fault.Bare(err)).WithHint("%s, and run remove again", remedy)
 }
 
 func (r *remover) removeOwnFiles() error {
-	r.settleIndexes(r.path, new(Receipt))
+	r.Receipt = nil
+	r.removeUnlistedIndexes()
 	for _, dir := range workspacesOf(r.path) {
 		r.Staged += sizeOf(dir)
 		if err := osfile.ClearWorkspace(dir); err != nil {

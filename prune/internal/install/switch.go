@@ -2,170 +2,136 @@ package install
 
 import (
 	"context"
-	"errors"
+	"crypto/rand"
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// A step is one change of the directory that can be taken back.
-type step struct {
-	name     string // of the path in the install, for a message
-	do, undo func() error
-}
-
-// complete finishes the commit of a run that was killed. The user may have put
-// something in its way since, which is then saved.
-func (in *Install) complete(ctx context.Context, next *Receipt) error {
-	p, err := in.planSwitch(ctx, next, manners{savesOthers: true})
-	if err != nil {
-		return err
-	}
-	if err := in.switchTo(next, p, false); err != nil {
-		return err
-	}
-	in.keepsDownload = false
-	if len(next.Indexes) > 0 && !exists(next.Indexes[0].path(in.path)) {
-		in.nextIndex = &next.Indexes[0]
-	}
-	in.settleIndexes(in.path, next)
-	in.nextIndex = nil
-	return nil
-}
-
-// switchTo turns the old install into the staged one, whose receipt is the journal.
-//
-// It can be killed at any point. The old receipt stays until the last step, and a
-// plan looks only at the disk, so the next run can make a new one and go on. That
-// also holds while steps are being undone, since each puts back what it took.
-func (in *Install) switchTo(next *Receipt, p *switchPlan, mayRollBack bool) error {
-	steps := append(p.steps, in.moveStep(ReceiptPath, in.workspace.Path(journalName), in.disk(ReceiptPath)))
-	for i, s := range steps {
-		if err := in.attempt(s.do); err != nil {
-			return in.rollBack(steps[:i], mayRollBack, fault.Writing(filepath.Join(in.Dir, s.name), err))
-		}
-	}
-	in.old = next
-	if len(p.saved) > 0 {
-		in.Warn(fmt.Sprintf("replaced your %s; your version is saved in %s", text.List(p.saved, mostNames), filepath.Join(in.Dir, p.savedDir)))
-	}
-	if len(p.left) > 0 {
-		in.Warn(fmt.Sprintf("no longer part of the install, but left because it has been changed: %s", text.List(p.left, mostNames)))
-	}
-	return nil
-}
+// asidePrefix starts the name of a folder in the workspace where replaced files wait, under their
+// own paths, until the switch is complete.
+const asidePrefix = "aside-"
 
 // mostNames keeps a message about a whole tree readable.
 const mostNames = 20
 
+// A switcher turns the old install into the staged one, whose receipt is the journal.
+//
+// It can be killed at any point. The old receipt stays until the last step, and a
+// plan looks only at the disk, so the next run can make a new plan and finish. That
+// also holds while steps are being undone, since each puts back what it took.
+//
+// The user may write to the install at any time, also after the plan was made. So nothing is
+// moved over an existing name, and no old file is deleted before it has been looked at in a place
+// where the user can no longer reach it.
+type switcher struct {
+	*Install
+	next *Receipt
+	done []step
+
+	asideDir string
+	madeDirs map[string]bool // below asideDir
+	suspects []string        // set aside, and perhaps changed since the survey
+
+	savedDir string // relative to the install
+	saved    []string
+}
+
+// completeUpdate finishes the commit of a run that was killed. The user may have put something
+// in its way since, which is then saved.
+func (in *Install) completeUpdate(ctx context.Context) error {
+	if err := in.Survey.update(ctx); err != nil {
+		return err
+	}
+	next := in.Journal
+	plan, err := in.planSwitch(next, Options{Merge: true, IsUpgrade: true})
+	if err != nil {
+		return err
+	}
+	if len(next.Indexes) > 0 && !exists(next.Indexes[0].Path(in.path)) && makeIndexFolder(in.path) {
+		_ = os.Rename(in.workspace.Path(indexName), next.Indexes[0].Path(in.path)) // as an older release leaves it
+	}
+	return in.switchTo(next, plan)
+}
+
+func (in *Install) switchTo(next *Receipt, plan *switchPlan) error {
+	s := &switcher{Install: in, next: next, asideDir: in.workspace.Path(asidePrefix + rand.Text()), madeDirs: map[string]bool{}, savedDir: in.unusedSavedDir()}
+	defer s.warnOfSaved()
+	steps := append(plan.steps, saveLateEdits{}, endDownload{}, installReceipt{})
+	for _, step := range steps {
+		if err := s.run(step); err != nil {
+			return s.rollBack(fault.Writing(filepath.Join(in.Dir, step.name()), err))
+		}
+	}
+	in.accept(next)
+	if len(plan.left) > 0 {
+		in.Warn(fmt.Sprintf("no longer part of the install, but left because it has been changed: %s", text.List(plan.left, mostNames)))
+	}
+	return nil
+}
+
+func (in *Install) unusedSavedDir() string {
+	for n := 1; ; n++ {
+		if dir := path.Join(OwnDir, "saved", fmt.Sprint(n)); !exists(in.disk(dir)) {
+			return dir
+		}
+	}
+}
+
+// run makes a step, which may run further steps of its own.
+func (s *switcher) run(step step) error {
+	err := s.change(func() error { return step.do(s) })
+	if err == nil {
+		s.done = append(s.done, step)
+	}
+	return err
+}
+
+func (s *switcher) warnOfSaved() {
+	if len(s.saved) > 0 {
+		s.Warn(fmt.Sprintf("replaced your %s; your version is saved in %s", text.List(s.saved, mostNames), filepath.Join(s.Dir, s.savedDir)))
+	}
+}
+
 // rollBack undoes the steps that were done. Where a killed run did some of the work,
 // that would not give the old install, so the journal stays instead.
-func (in *Install) rollBack(done []step, mayRollBack bool, cause error) error {
-	halfUpdated := fault.Failed("%s is half updated: %w", in.Dir, cause).
-		WithHint("mend that, as by closing programs that use it; the next run completes the update")
-	if !mayRollBack {
+func (s *switcher) rollBack(cause error) error {
+	halfUpdated := fault.Failed("%s is half updated: %w", s.Dir, cause).
+		WithHint("remove the cause, as by closing programs that use it; the next run completes the update")
+	if s.Journal != nil {
 		return halfUpdated
 	}
-	for _, s := range slices.Backward(done) {
-		if in.attempt(s.undo) != nil {
+	for _, step := range slices.Backward(s.done) {
+		if s.change(func() error { return step.undo(s) }) != nil {
 			return halfUpdated
 		}
 	}
-	if in.attempt(func() error { return os.Remove(in.workspace.Path(journalName)) }) != nil {
+	// The user may have edited a new file while it was in place.
+	if len(s.done) > 0 && s.saveForeignFiles(s.staged(""), "") != nil {
+		return halfUpdated
+	}
+	if s.change(func() error { return os.Remove(s.workspace.Path(journalName)) }) != nil {
 		return halfUpdated
 	}
 	return fault.Failed("%w; the earlier install is as it was", cause)
 }
 
-func (in *Install) attempt(change func() error) error {
-	if in.beforeChange != nil {
-		if err := in.beforeChange(); err != nil {
+// saveForeignFiles saves all at and below a name in root that neither install has under its name.
+func (s *switcher) saveForeignFiles(root, name string) error {
+	return filepath.WalkDir(joinPath(root, name), func(disk string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
 			return err
 		}
-	}
-	return change()
-}
-
-func (in *Install) moveStep(name, from, to string) step {
-	return step{name, func() error { return move(from, to) }, func() error { return move(to, from) }}
-}
-
-// move renames. A directory in a lower layer of a container's image cannot be renamed, so
-// that moves piece by piece.
-func move(from, to string) error {
-	err := os.Rename(from, to)
-	if info, _ := os.Lstat(from); !errors.Is(err, syscall.EXDEV) || info == nil || !info.IsDir() {
-		return err
-	}
-	if err := moveContent(from, to); err != nil {
-		_ = moveContent(to, from) // the first failure is the one to report
-		return err
-	}
-	return nil
-}
-
-func moveContent(from, to string) error {
-	info, err := os.Lstat(from)
-	if err != nil {
-		return err
-	}
-	if !info.IsDir() {
-		return os.Rename(from, to)
-	}
-	_ = os.Chmod(from, info.Mode()|0o700) // if it was needed and fails, so does the rest
-	if err := os.MkdirAll(to, 0o700); err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(from)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = moveContent(filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()))
-	}
-	if err != nil {
-		return err
-	}
-	setModeAndTime(to, info.Mode(), info.ModTime())
-	return os.Remove(from)
-}
-
-// saveStep moves a user's version of a file to where it stays.
-func (in *Install) saveStep(name, to string) step {
-	s := in.moveStep(name, in.disk(name), to)
-	moveThere, moveBack := s.do, s.undo
-	s.do = func() error {
-		if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-			return err
-		}
-		return moveThere()
-	}
-	s.undo = func() error {
-		err := moveBack()
-		for dir := filepath.Dir(to); dir != in.disk(OwnDir) && os.Remove(dir) == nil; {
-			dir = filepath.Dir(dir)
-		}
-		return err
-	}
-	return s
-}
-
-// removeDirectoryStep leaves a directory in which the user has files.
-func (in *Install) removeDirectoryStep(name string) step {
-	var removed fs.FileInfo
-	do := func() error {
-		if info, err := os.Lstat(in.disk(name)); err == nil && os.Remove(in.disk(name)) == nil {
-			removed = info
-		}
-		return nil
-	}
-	return step{name, do, func() error {
-		if removed == nil {
+		name := filepath.ToSlash(disk[len(root)+1:])
+		if s.examiner.finds(s.Receipt.Find(name), disk) || s.examiner.finds(s.next.Find(name), disk) {
 			return nil
 		}
-		return errors.Join(os.Mkdir(in.disk(name), 0o700), os.Chmod(in.disk(name), removed.Mode()))
-	}}
+		return s.run(&save{path: name, from: disk})
+	})
 }

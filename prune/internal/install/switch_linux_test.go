@@ -44,13 +44,20 @@ const (
 	newTree = "bin/tool=2 lib/same=s lib/edited=2 ro/ ro/a=2 ro/new=2 fresh/ fresh/x=2 dir=2 file/x=2"
 )
 
+func open(dir string, beforeChange func() error) (*Install, error) {
+	state, err := Inspect(dir)
+	if err != nil {
+		return nil, err
+	}
+	return state.Open(WithHooks(context.Background(), Hooks{BeforeChange: beforeChange, SkipsFlush: true}), Options{Warn: func(string) {}})
+}
+
 func installTree(dir, files string, beforeChange func() error) error {
-	in, err := Open(context.Background(), Options{Dir: dir, Warn: func(string) {}})
+	in, err := open(dir, beforeChange)
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	in.beforeChange = beforeChange
+	defer in.Close(KeepNothing)
 	for line := range strings.FieldsSeq(files) {
 		name, content, isFile := strings.Cut(line, "=")
 		h := archive.Header{Info: archive.Info{Name: name, Size: int64(len(content))}, Mode: 0o644}
@@ -65,7 +72,7 @@ func installTree(dir, files string, beforeChange func() error) error {
 			return err
 		}
 	}
-	_, err = in.Commit(context.Background(), Recipe{Source: files}, nil)
+	_, err = in.Commit(context.Background(), Recipe{Source: files}, TarballIndex{}, nil)
 	return err
 }
 
@@ -134,12 +141,15 @@ func TestAnUpgradeIsWholeOrNothingAtEveryStep(t *testing.T) {
 			running.Wait()
 			want := before
 			if killed {
-				in, openErr := Open(context.Background(), Options{Dir: dir, Warn: func(string) {}})
+				hasJournal := exists(filepath.Join(dir, JournalPath))
+				in, openErr := open(dir, nil)
 				if openErr != nil {
 					t.Fatalf("a failure at step %d and a kill at %d: %v", failAt, killAt, openErr)
 				}
-				in.Close()
-				want = after
+				in.Close(KeepNothing)
+				if hasJournal {
+					want = after
+				}
 			} else if !errors.Is(err, syscall.EIO) {
 				t.Fatalf("a failure at step %d gives %v", failAt, err)
 			}
@@ -169,7 +179,12 @@ func TestAMountIsFoundBeforeAnythingMoves(t *testing.T) {
 		if err := syscall.Mount(path, path, "", syscall.MS_BIND, ""); err != nil {
 			t.Skipf("needs the right to mount: %v", err)
 		}
-		err := installTree(dir, newTree, func() error { return errors.New("something has moved") })
+		err := installTree(dir, newTree, func() error {
+			if exists(filepath.Join(dir, JournalPath)) {
+				return errors.New("something has moved")
+			}
+			return nil
+		})
 		if err := syscall.Unmount(path, 0); err != nil {
 			t.Fatal(err)
 		}

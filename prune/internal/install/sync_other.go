@@ -13,7 +13,7 @@ import (
 // syncTree puts a tree's files safely on disk.
 func syncTree(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.Type().IsRegular() || entry.Name() == "lock" {
+		if err != nil || !entry.Type().IsRegular() {
 			return err
 		}
 		f, err := os.OpenFile(path, os.O_WRONLY, 0)

@@ -8,6 +8,8 @@ type Decision struct {
 	Path string // relative to ROCm's root
 	Size int64
 
+	TarSize int64 // with its header and padding
+
 	Override    Override
 	Destination string // for LostDestination, whose Reason and Component are then the destination's
 }

@@ -15,7 +15,7 @@ const maxRereads = 16
 
 // judgeHardLink holds a kept hard link whose bytes are not in the output: they
 // went by under a name that was dropped.
-func (p *Planner) judgeHardLink(ln *link) (Action, error) {
+func (p *Planner) judgeHardLink(ln *link) (action, error) {
 	fileName := archive.Clean(ln.info.Link)
 	k := p.ledger.key(fileName)
 	file, known := p.ledger.records[k]
@@ -44,10 +44,10 @@ func (p *Planner) judgeHardLink(ln *link) (Action, error) {
 		return p.place(ln), err
 	}
 	if !p.CanReread {
-		return Drop, p.cannotReread(ln, p.root.Relative(fileName))
+		return drop, p.cannotReread(ln, p.root.Relative(fileName))
 	}
 	p.hardLinks = append(p.hardLinks, ln)
-	return Hold, nil
+	return hold, nil
 }
 
 func (p *Planner) cannotReread(ln *link, file string) error {
@@ -63,7 +63,7 @@ func (p *Planner) settleHardLinks(end *Ending) error {
 	var rereads []Rescues
 	byFile := map[int64][]*link{}
 	for _, ln := range p.hardLinks {
-		if p.decide(ln.Decision) == Keep && p.ledger.isCurrent(ln) {
+		if p.decide(ln.Decision) == keep && p.ledger.isCurrent(ln) {
 			byFile[ln.content] = append(byFile[ln.content], ln)
 		}
 	}

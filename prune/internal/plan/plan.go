@@ -7,19 +7,22 @@ package plan
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// An Action is what to do with an entry as it goes by.
-type Action int
+// An action is what to do with an entry as it goes by.
+type action int
 
-// The actions.
 const (
-	Drop Action = iota
-	Keep
-	Hold // a link whose fate [Planner.Finish] will tell
+	drop action = iota
+	keep
+	hold // a link whose fate [Planner.Finish] will tell
 )
 
 // Options says how to plan.
@@ -31,6 +34,7 @@ type Options struct {
 	Unserved     []string // detected targets whose absence has been warned of
 
 	CanReread  bool // the input
+	IsIndexed  bool // the input, so that a second reading costs little
 	CanLink    bool // the output has hard links
 	CanRetract bool // the output can take an entry back
 
@@ -47,26 +51,39 @@ type Planner struct {
 	seen    map[string]bool // targets that have anything
 	forced  map[string]bool // targets that only --keep has kept
 
+	held      heldLinks
 	symlinks  []*link
 	hardLinks []*link // those that are held
 	orphans   []string
 	patterns  *PatternUse
 	last      rules.Verdict
 	dropped   bool // anything so far that another root might have kept
+
+	finish func() (Ending, error) // runs once
 }
 
 // New returns a Planner.
 func New(opts Options) *Planner {
-	return &Planner{
-		Options: opts, root: opts.Rules.NewRoot(), ledger: newLedger(), patterns: NewPatternUse(opts.Filter),
+	p := &Planner{
+		Options: opts, root: opts.Rules.NewRoot(), ledger: newLedger(), held: heldLinks{entries: map[int64]*archive.Entry{}}, patterns: NewPatternUse(opts.Filter),
 		present: map[string]bool{}, seen: map[string]bool{}, forced: map[string]bool{},
 	}
+	p.finish = sync.OnceValues(p.settle)
+	return p
 }
 
-// Judge returns what to do with the next entry.
-func (p *Planner) Judge(e archive.Info) (Action, error) {
+// Want judges the next entry, and reports whether the output may need it.
+func (p *Planner) Want(e archive.Info) (bool, error) {
+	action, err := p.judge(e)
+	if action == hold && err == nil {
+		err = p.held.expect(e)
+	}
+	return action != drop, err
+}
+
+func (p *Planner) judge(e archive.Info) (action, error) {
 	if e.Kind == archive.Metadata {
-		return Keep, nil
+		return keep, nil
 	}
 	name := archive.Clean(e.Name)
 	root := p.root.Prefix()
@@ -74,7 +91,7 @@ func (p *Planner) Judge(e archive.Info) (Action, error) {
 	if p.root.Prefix() != root && p.dropped {
 		p.Warn(fmt.Sprintf("ROCm's root was taken to be %q at first, and some of what lies there was dropped; -v lists it", "./"+root))
 	}
-	d := Decision{Path: p.root.Relative(name), Size: e.Size}
+	d := Decision{Path: p.root.Relative(name), Size: e.Size, TarSize: e.End - e.Offset}
 	d.Verdict = p.Filter.Judge(d.Path)
 	p.last = d.Verdict
 	p.patterns.See(d.Path)
@@ -99,19 +116,29 @@ func (p *Planner) Judge(e archive.Info) (Action, error) {
 // HasRoot reports whether the input has the shape of a ROCm tree.
 func (p *Planner) HasRoot() bool { return p.root.IsFound() }
 
+// Wrapper returns the directory around ROCm, with its slash, that an install leaves out. It is ""
+// if there is none, or if the entries are moved.
+func (p *Planner) Wrapper() string {
+	top, _, _ := strings.Cut(p.root.Prefix(), "/")
+	if !rules.IsWrapper(top) || p.Move != (Move{}) {
+		return ""
+	}
+	return top + "/"
+}
+
 // Group returns what the entry that was judged last has in common with those that a run
 // keeps or drops along with it.
 func (p *Planner) Group(archive.Info) string {
 	return p.last.Component + " " + p.last.Store + " " + p.last.Target
 }
 
-func (p *Planner) decide(d Decision) Action {
+func (p *Planner) decide(d Decision) action {
 	p.Decided(d)
 	if d.Keep {
-		return Keep
+		return keep
 	}
 	p.dropped = p.dropped || d.Override != Stripped && !p.goesUnderAnyRoot(d)
-	return Drop
+	return drop
 }
 
 // goesUnderAnyRoot reports whether an entry is a kernel or a pack, which is known in any folder.
@@ -132,8 +159,14 @@ type Ending struct {
 // The first of those gets the bytes, and the others link to that.
 type Rescues map[int64][]int64
 
-// Finish checks the archive as a whole.
-func (p *Planner) Finish() (Ending, error) {
+// Offsets returns those of the entries that must be read again.
+func (r Rescues) Offsets() []int64 { return slices.Collect(maps.Keys(r)) }
+
+// Finish checks the archive as a whole, once all its entries have been judged. A second call
+// returns the same.
+func (p *Planner) Finish() (Ending, error) { return p.finish() }
+
+func (p *Planner) settle() (Ending, error) {
 	var end Ending
 	if err := p.checkTargets(); err != nil {
 		return Ending{}, err

@@ -13,7 +13,7 @@ import (
 // judgeSymlink keeps a symlink in its place unless it seems to lead to something
 // that is dropped. It is held then, since only the end of the input tells whether
 // that exists: a link that dangled already is not ours to drop.
-func (p *Planner) judgeSymlink(ln *link) (Action, error) {
+func (p *Planner) judgeSymlink(ln *link) (action, error) {
 	ln.symlink = ln.info.Link
 	if err := p.ledger.add(ln.name, newRecord(ln.info.Offset, ln.Keep, false), ln); err != nil || !ln.Keep {
 		return p.decide(ln.Decision), err
@@ -26,17 +26,17 @@ func (p *Planner) judgeSymlink(ln *link) (Action, error) {
 	}
 	ln.held = held || !kept
 	if ln.held {
-		return Hold, p.ledger.checkWalked()
+		return hold, p.ledger.checkWalked()
 	}
 	return p.place(ln), p.ledger.checkWalked()
 }
 
 // place lets a link that is not held go by. Where the output could take a symlink
 // back, the last word on it waits for the end.
-func (p *Planner) place(ln *link) Action {
+func (p *Planner) place(ln *link) action {
 	ln.pending = ln.Keep && ln.symlink != "" && p.CanRetract
 	if ln.pending {
-		return Keep
+		return keep
 	}
 	return p.decide(ln.Decision)
 }
@@ -62,7 +62,7 @@ func (p *Planner) settleSymlinks(end *Ending) error {
 		}
 		if ln.pending {
 			p.decide(ln.Decision)
-		} else if ln.held && ln.info.Kind == archive.Symlink && p.decide(ln.Decision) == Keep {
+		} else if ln.held && ln.info.Kind == archive.Symlink && p.decide(ln.Decision) == keep {
 			end.Symlinks = append(end.Symlinks, ln.info.Offset)
 		}
 	}

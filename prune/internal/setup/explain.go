@@ -39,7 +39,7 @@ func remedyFor(err error) string {
 		return strings.TrimSpace(target.Hint() + " For a GPU newer than this release, add --allow-unknown")
 	case isTarget && target.Nearest == "":
 		return `"rocm-prune targets" lists them, and finds one by product name`
-	case isDigest:
+	case isDigest && fault.Hint(err) == "":
 		return "it is another file than the one that --sha256 pins; if that is meant, change the pin"
 	case errors.Is(err, archive.ErrIndexMismatch):
 		return "one of the two is damaged or has changed; delete the index, or run without --index"

@@ -1,5 +1,5 @@
 // Package setup turns the options that prune, bundle and release share into the
-// parts of a job: rules, targets and a destination. It also gives the errors of the
+// parts of a job: rules and targets. It also gives the errors of the
 // libraries below it the remedies that name the command's flags.
 package setup
 

@@ -11,9 +11,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// A FileID tells the files on disk apart, whatever their names.
-type FileID struct{ device, inode uint64 }
-
 // Read lists a directory. Devices, FIFOs and sockets are left out, and so are the folders
 // that rocm-prune keeps for itself: receipts, saved files and stages are no part of a tree.
 func Read(dir string) (*Tree, error) {

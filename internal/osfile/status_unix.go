@@ -1,0 +1,73 @@
+//go:build unix
+
+package osfile
+
+import (
+	"errors"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+// These make the system calls themselves. For the many small files of a tree, package os would
+// add as much work as the reading takes.
+
+// Lstat returns the Status of a path, without following a symlink at its end.
+func Lstat(path string) (Status, error) {
+	var stat unix.Stat_t
+	_, err := Retrying(func() (int, error) { return 0, unix.Lstat(path, &stat) })
+	return statusOf(&stat), err
+}
+
+// Scan passes the content of a regular file to consume, in pieces of the buffer. For any other
+// path it only returns the Status. The Status is from before the reading.
+func Scan(path string, buffer []byte, consume func([]byte)) (Status, error) {
+	fd, err := Retrying(func() (int, error) {
+		return unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	})
+	if err != nil {
+		return Status{}, err
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return Status{}, err
+	}
+	status := statusOf(&stat)
+	for left := status.Size; left > 0 && status.Mode.IsRegular(); {
+		n, err := Retrying(func() (int, error) { return unix.Read(fd, buffer[:min(left, int64(len(buffer)))]) })
+		if err != nil || n == 0 {
+			return status, errors.Join(err, errors.New("it cannot be read to its end"))
+		}
+		consume(buffer[:n])
+		left -= int64(n)
+	}
+	return status, nil
+}
+
+// Retrying repeats a call that a signal has interrupted, as happens on network file systems.
+func Retrying(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
+			return n, err
+		}
+	}
+}
+
+//nolint:unconvert // the fields have other widths on other systems
+func statusOf(stat *unix.Stat_t) Status {
+	mode := fs.FileMode(stat.Mode).Perm()
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+	case unix.S_IFDIR:
+		mode |= fs.ModeDir
+	case unix.S_IFLNK:
+		mode |= fs.ModeSymlink
+	default:
+		mode |= fs.ModeIrregular
+	}
+	return Status{
+		ID: FileID{uint64(stat.Dev), uint64(stat.Ino)}, Size: stat.Size, ModTime: stat.Mtim.Nano(), ChangeTime: stat.Ctim.Nano(),
+		Mode: mode, Names: uint32(stat.Nlink), Owner: int32(stat.Uid),
+	}
+}

@@ -1,0 +1,134 @@
+package prune
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/catalog"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
+	"github.com/rocm-prune/rocm-prune/prune/internal/losses"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
+)
+
+// What a run says about itself, before its download and after a stop.
+
+// sayTargets is a run's first message.
+func (j *job) sayTargets(from TargetOrigin) {
+	policy := j.filter.Policy()
+	var details []string
+	if components := j.filter.Components(); len(components) > 0 {
+		details = append(details, "components, with those that they need: "+strings.Join(components, ", "))
+	}
+	onlyWritesIndex := j.opts.DryRun && j.place.IsSet() && j.repeat == nil
+	if Kpack(policy.Kpack) == KpackDrop && !j.choices().HasNoTargets() && !onlyWritesIndex {
+		details = append(details, "the .kpack files are dropped: llama.cpp needs --only blas or --kpack blas, and --kpack keep keeps all")
+	}
+	j.say(Message{Kind: MessageTargets, Text: policy.Selection.String(), From: from, Detail: strings.Join(details, "; ")})
+}
+
+// announce says which tarball an attempt reads, and what that will replace.
+func (j *job) announce(in input, c change) {
+	j.describe(in.Tarball, c)
+	old := j.installed()
+	if in.Listed != nil && (old == nil || old.Source != in.Name) && in.Origin != catalog.FromDownload {
+		j.note(j.describeRelease(in))
+	}
+	if in.Saving != "" && in.Index == nil {
+		j.warn(in.Saving)
+	}
+	switch {
+	case old == nil, j.keepsOldFiles():
+	case j.repeat == nil:
+		j.warnOfReplacing(old)
+	case j.source.IsChannel() && listing.IsOlder(in.Version, old.Version):
+		j.warn(fmt.Sprintf("%s will go back from %s to the older %s", j.opts.Directory, old.Version, in.Version))
+	}
+}
+
+// describe puts the tarball into the report, and for Install and Upgrade, all that will change.
+func (j *job) describe(t *source.Tarball, c change) {
+	j.report.Source, j.report.Version = t.Name, t.Version
+	old := j.installed()
+	if old == nil {
+		return
+	}
+	before := old.Repeatable(false)
+	if j.repeat != nil {
+		j.report.Changes = changesBetween(before, j.recipe(t, j.installedTargets()))
+		if c.reason != "" {
+			j.report.Changes = append(j.report.Changes, c.reason)
+		}
+	}
+	followed, _ := source.Parse(string(before.Request.Source)) // if it is malformed, it is no channel
+	if followed.IsChannel() && j.source.CanBeReadAgain() && !j.source.IsChannel() {
+		verb := map[bool]string{false: "no longer follows", true: "would no longer follow"}[j.opts.DryRun]
+		j.note(fmt.Sprintf("%s %s %s; %s goes back to that", j.opts.Directory, verb, followed.Text, text.Command("upgrade", j.opts.Directory, followed.Text)))
+	}
+}
+
+func (j *job) describeRelease(in input) string {
+	words := fmt.Sprintf("ROCm %s is at %s", in.Version, in.Name)
+	if j.source.IsChannel() && !j.repeat.keeps(in.Version) {
+		words = fmt.Sprintf("%s is %s: %s", strings.TrimSpace(j.source.Text), in.Version, in.Name)
+	}
+	var remarks []string
+	if old := j.installed(); old != nil && old.Version != in.Version && old.Version != "" {
+		remarks = append(remarks, "it replaces "+old.Version)
+	}
+	switch family := in.Listed.Family; {
+	case j.opts.Tarball != "":
+	case family == listing.Multiarch && in.Index != nil:
+		remarks = append(remarks, "the multiarch tarball costs the least, since there is an index of it")
+	case family != listing.Multiarch && j.choices().HasNoTargets():
+		remarks = append(remarks, "no target's files are wanted, so the small "+family+" tarball serves")
+	case family != listing.Multiarch:
+		remarks = append(remarks, "the "+family+" tarball has all the targets")
+	}
+	if len(remarks) > 0 {
+		words += " (" + strings.Join(remarks, "; ") + ")"
+	}
+	return words
+}
+
+// warnOfReplacing is for a run that takes over none of an install's options, and so may lose
+// files that nobody meant to drop.
+func (j *job) warnOfReplacing(old *install.Receipt) {
+	if install.StoredAlike(old.Options, j.choices()) {
+		return
+	}
+	flags := fmt.Sprintf("--kpack %s --profile %s", old.Options.Kpack, old.Options.Profile)
+	if old.Options.Only != nil {
+		flags = "--only " + strings.Join(old.Options.Only, ",") + " " + flags
+	}
+	j.note(fmt.Sprintf("until now, this install was of %s for %s, made with %s", cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), flags))
+	for _, warning := range losses.Describe(j.opts.Directory, old, j.rules, j.filter) {
+		j.warn(warning)
+	}
+}
+
+func (j *job) sayUpToDate(version string) {
+	words := j.opts.Directory + " is up to date"
+	switch {
+	case j.source.Pins(version):
+		channel := j.source.Spec.Channel()
+		words += fmt.Sprintf(", and pinned to %s; %s follows its channel", version, text.Command("upgrade", j.opts.Directory, channel))
+	case j.source.IsChannel() && j.repeat.keeps(version):
+		words = fmt.Sprintf("%s is up to date with %s; %s looks for a newer release", j.opts.Directory, version, text.Command("upgrade", j.opts.Directory))
+	}
+	j.note(words)
+	if j.place.IsSingle() {
+		j.note("nothing was downloaded, so no index was used or written")
+	}
+}
+
+// tellParting says what a failed run leaves of its download.
+func (j *job) tellParting() {
+	if j.parting.IsKept {
+		j.warn(j.parting.Text)
+	} else if j.parting.Text != "" {
+		j.note(j.parting.Text)
+	}
+}

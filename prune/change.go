@@ -1,0 +1,124 @@
+package prune
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"syscall"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
+)
+
+// A change is what a run must do about the install that is there.
+type change struct {
+	needsFiles bool   // or else at most the receipt changes
+	reason     string // why it needs files, where the options do not show that; may be empty
+
+	tarball *source.Tarball // the installed one, if the source still offers it
+}
+
+// compare is the one comparison of what a run asks for with the install and its files.
+func (j *job) compare(ctx context.Context, offer source.Offer) (change, error) {
+	old := j.installed()
+	if old == nil {
+		return change{needsFiles: true}, nil
+	}
+	c := change{needsFiles: true, tarball: cmp.Or(offer.Find(old.Source), offer.Tarballs[0])}
+	options := j.choices()
+	// Files of an earlier install stay only in another merge.
+	options.Merge = old.Options.Merge && j.keepsOldFiles()
+	switch {
+	case j.dir.Journal != nil: // only a dry run leaves one
+		c.reason = "files: the interrupted update is completed"
+	case !j.isInstalled(c.tarball):
+		if old.Source == c.tarball.Name {
+			c.reason = "source: it is looked at again, as it may have other content by now"
+		}
+	case old.Unverified && !j.opts.Seek:
+		c.reason = "files: they are verified, which --seek left undone"
+	case old.Options.Merge != options.Merge:
+		c.reason = "files: those that --merge has left of an earlier install go"
+	case !install.StoredAlike(old.Options, options), j.opts.MaxSize > 0 && tally(old.Files).Bytes > j.opts.MaxSize:
+	default:
+		damaged, err := j.findDamage(ctx)
+		if err != nil {
+			return change{}, err
+		}
+		if c.needsFiles = len(damaged) > 0; c.needsFiles {
+			c.reason = "files: these are repaired: " + text.List(damaged, 5)
+		}
+	}
+	return c, nil
+}
+
+// isInstalled reports whether a tarball is known to be the one that the install was made from.
+// A path or a URL may name other bytes tomorrow, so only its digest counts.
+func (j *job) isInstalled(t *source.Tarball) bool {
+	old := j.installed()
+	if j.sha256 != "" {
+		return j.sha256 == old.SHA256 && t.Kind != source.Stream
+	}
+	return old.Source == t.Name && (t.Kind == source.Release || t.Kind == source.Missing)
+}
+
+// findDamage returns the files that are not as a fresh install has them. An install that has been
+// made read-only is left as it is, unless it is broken.
+func (j *job) findDamage(ctx context.Context) ([]string, error) {
+	damage, err := j.dir.Survey.Damage(ctx)
+	if len(damage.Broken) == 0 && len(damage.Altered) > 0 && !j.dir.IsWritable() {
+		j.warn(fmt.Sprintf("%s cannot be written, so these keep a mode, time or hard link that they were not installed with: %s", j.opts.Directory, text.List(damage.Altered, 5)))
+		return nil, err
+	}
+	return slices.Concat(damage.Broken, damage.Altered), err
+}
+
+// settle ends a run that has no file to change. It leaves a stopped download as it is.
+func (j *job) settle(ctx context.Context, c change) error {
+	old := j.installed()
+	j.describe(c.tarball, c)
+	j.report.describeInstall(old)
+	if j.opts.DryRun {
+		return nil
+	}
+	recipe := old.Recipe
+	recipe.Request = j.recipe(c.tarball, j.installedTargets()).Request
+	isRewritten := !install.StoredAlike(old.Request, recipe.Request)
+	if isRewritten || j.dir.HasWorkspace() {
+		err := j.tidy(ctx, old, recipe, isRewritten)
+		if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) && err != nil {
+			return err
+		} else if err != nil && isRewritten {
+			j.note(fmt.Sprintf("%s cannot be written, so an upgrade will not know of this call", j.opts.Directory))
+		}
+	}
+	j.sayUpToDate(old.Version)
+	return nil
+}
+
+// tidy clears what killed runs have left, and records a call that differs from the last.
+func (j *job) tidy(ctx context.Context, compared *install.Receipt, recipe install.Recipe, isRewritten bool) error {
+	in, err := j.dir.Open(ctx, j.destination.InstallOptions())
+	if err != nil {
+		return err
+	}
+	defer in.Close(install.KeepAll)
+	switch {
+	case in.Receipt != compared:
+		return fault.Failed("another run has changed %s meanwhile", j.opts.Directory).WithHint("run again")
+	case isRewritten:
+		return in.Rewrite(recipe)
+	}
+	return nil
+}
+
+func (r *Report) describeInstall(receipt *install.Receipt) {
+	r.Source, r.Version = receipt.Source, receipt.Version
+	r.UpToDate, r.InputSHA256, r.Kept = true, receipt.SHA256, tally(receipt.Files)
+	r.OutputBytes, r.OutputEntries = r.Kept.Bytes, r.Kept.Entries
+}

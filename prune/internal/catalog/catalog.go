@@ -1,0 +1,226 @@
+// Package catalog knows every index that a run could use, and chooses one.
+//
+// An index lets a run fetch only part of a tarball. It comes from a stopped download, from the
+// install, or from the place that --index names. [Catalog.Choose] tries them in order, and takes
+// the first that is proved to be of one of the offered tarballs. This is the only place where an
+// index is accepted. An index only saves time, so no fault of one fails a run.
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
+)
+
+// An Origin is where an index comes from.
+type Origin string
+
+// The origins, as messages name them.
+const (
+	FromDownload Origin = "the stopped download"
+	FromInstall  Origin = "the install's index"
+	FromPlace    Origin = "the index"
+)
+
+// A Catalog is the indexes of one run.
+type Catalog struct {
+	Dir   *install.State // nil unless the run concerns a directory
+	Place Place
+
+	SHA256      string // that the tarball must have; may be empty
+	WantsSHA256 bool   // for a report, which can do without
+	IsDryRun    bool
+
+	Network    archive.URLOptions
+	Note, Warn func(string)
+
+	loaded map[candidateKey]loadResult
+}
+
+// A Choice is a tarball, with its proved index if it has one.
+type Choice struct {
+	*source.Tarball
+	Index  *archive.Index // may be nil
+	Origin Origin
+	Path   string // of the index's file, if that is the download's or the install's
+}
+
+// A candidate is an index that may be of a tarball.
+type candidate struct {
+	tarball *source.Tarball
+	origin  Origin
+	place   Place
+}
+
+type candidateKey struct {
+	tarball *source.Tarball
+	place   string
+}
+
+func (c candidate) key() candidateKey { return candidateKey{c.tarball, c.place.String()} }
+
+// Choose returns the best index that is proved, with its tarball. Without one, it returns the
+// smallest tarball, closed again, so that nothing which the proofs have seen is held against it.
+func (c *Catalog) Choose(ctx context.Context, tarballs []*source.Tarball) (Choice, error) {
+	choice, unanswered, err := c.firstProved(ctx, tarballs)
+	if err == nil && choice.Index == nil && unanswered != nil {
+		// One odd reply must not cost a download. If the server does not serve the tarball now, the
+		// run ends here and has lost nothing. If it does, the proof gets a second chance.
+		if err := readFirstEntry(ctx, unanswered); err != nil && unanswered == tarballs[0] {
+			return Choice{}, unanswered.Explain(err)
+		}
+		c.loaded = nil
+		choice, _, err = c.firstProved(ctx, tarballs)
+	}
+	if err != nil || choice.Index != nil {
+		return choice, err
+	}
+	c.explainNoIndex(tarballs[0])
+	return c.Without(tarballs), nil
+}
+
+// Without returns the choice of a run that uses no index.
+func (c *Catalog) Without(tarballs []*source.Tarball) Choice {
+	tarballs[0].Close()
+	return Choice{Tarball: tarballs[0]}
+}
+
+// firstProved also returns a tarball whose server has given no usable answer to a proof, or nil.
+func (c *Catalog) firstProved(ctx context.Context, tarballs []*source.Tarball) (choice Choice, unanswered *source.Tarball, err error) {
+	for candidate, result := range c.candidates(ctx, tarballs) {
+		if result.err == nil {
+			opened, _ := candidate.tarball.Open(ctx) // the loading has opened it
+			result.err = result.index.Prove(ctx, opened)
+			result.isUnanswered = result.err != nil && !isVerdict(result.err)
+			c.loaded[candidate.key()] = result
+		}
+		_, isStatus := errors.AsType[*archive.StatusError](result.err)
+		switch {
+		case ctx.Err() != nil:
+			return Choice{}, nil, context.Cause(ctx)
+		case result.err == nil:
+			choice = Choice{Tarball: candidate.tarball, Index: result.index, Origin: candidate.origin}
+			if candidate.origin != FromPlace {
+				choice.Path = candidate.place.path
+			}
+			return choice, nil, nil
+		case result.isUnanswered && errors.Is(result.err, fetch.ErrGaveUp) && !isStatus: // the host is out of reach
+			return Choice{}, nil, result.err
+		case result.isUnanswered:
+			unanswered = candidate.tarball
+			unanswered.Close()
+		}
+	}
+	return Choice{}, unanswered, context.Cause(ctx)
+}
+
+// isVerdict reports whether a proof has failed on what the server really has.
+func isVerdict(err error) bool {
+	return errors.Is(err, archive.ErrIndexMismatch) || errors.Is(err, archive.ErrIndexUnproved)
+}
+
+// candidates yields the indexes that would satisfy the options, best first, and those that could
+// not be loaded. The directory's own come first, unless they are partial or lack a wanted SHA-256.
+func (c *Catalog) candidates(ctx context.Context, tarballs []*source.Tarball) iter.Seq2[candidate, loadResult] {
+	return func(yield func(candidate, loadResult) bool) {
+		var secondBest []candidate
+		for _, candidate := range append(c.own(tarballs), c.placed(tarballs)...) {
+			result := c.load(ctx, candidate)
+			if x := result.index; x != nil && !c.suits(candidate, x, tarballs) {
+				continue
+			} else if x != nil && candidate.origin != FromPlace && (x.IsPartial() || c.WantsSHA256 && !x.HasSHA256()) {
+				secondBest = append(secondBest, candidate)
+			} else if !yield(candidate, result) {
+				return
+			}
+		}
+		for _, candidate := range slices.Backward(secondBest) { // the download's is the first
+			if !yield(candidate, c.load(ctx, candidate)) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Catalog) suits(candidate candidate, x *archive.Index, tarballs []*source.Tarball) bool {
+	switch {
+	case c.SHA256 != "" && !x.HasSHA256():
+		return false
+	case c.SHA256 != "" && len(tarballs) > 1 && !x.IsPartial() && x.SHA256() != c.SHA256:
+		return false // the digest may be that of another of the tarballs
+	case x.IsPartial():
+		return candidate.tarball == tarballs[0] // the rest of a larger tarball may cost more than all of the smallest
+	}
+	// An install that has an index of format 1 does better to read its tarball once, and make a new one.
+	return x.HasContentHashes() || candidate.origin == FromPlace
+}
+
+// own lists the indexes of the directory. A tarball may have been renamed or moved, so each is
+// also tried on the smallest tarball if none has its name.
+func (c *Catalog) own(tarballs []*source.Tarball) (candidates []candidate) {
+	if c.Dir == nil || tarballs[0].FileName == "" {
+		return nil
+	}
+	add := func(origin Origin, path string, isOf func(*source.Tarball) bool) {
+		candidates = append(candidates, candidate{tarballs[max(0, slices.IndexFunc(tarballs, isOf))], origin, Place{path: path}})
+	}
+	if download := c.Dir.Download; download != nil {
+		add(FromDownload, download.IndexPath(), func(t *source.Tarball) bool { return t.Name == download.Recipe.Source })
+	}
+	if c.Dir.Receipt != nil {
+		for _, kept := range c.Dir.Receipt.Indexes {
+			add(FromInstall, kept.Path(c.Dir.Dir), func(t *source.Tarball) bool { return t.FileName == string(kept.Tarball) })
+		}
+	}
+	return candidates
+}
+
+// placed lists the indexes of --index. A shelf is asked for the smallest tarball, and for the
+// multiarch one, whose index serves any targets.
+func (c *Catalog) placed(tarballs []*source.Tarball) (candidates []candidate) {
+	for i, t := range tarballs {
+		if place := c.Place.of(t.FileName); place.IsSet() && (i == 0 || c.Place.IsShelf && t.Listed.Family == listing.Multiarch) {
+			candidates = append(candidates, candidate{t, FromPlace, place})
+		}
+	}
+	return candidates
+}
+
+// readFirstEntry makes a plain request for a tarball, and ends it once that has shown an entry.
+func readFirstEntry(ctx context.Context, t *source.Tarball) error {
+	defer t.Close()
+	opened, err := t.Open(ctx)
+	if err != nil {
+		return err
+	}
+	reader, err := archive.NewReader(ctx, opened, archive.ReadOptions{Threads: 1})
+	if err != nil {
+		return err
+	}
+	for _, err := range reader.All() {
+		return err
+	}
+	return nil
+}
+
+// Installed returns the index of the tarball that the install was made from, if it has one by
+// which files can be reused. It asks no server, and so tells nothing of what one has today.
+func (c *Catalog) Installed(ctx context.Context) (choice Choice, ok bool) {
+	receipt := c.Dir.Receipt
+	choice = Choice{Tarball: source.Installed(receipt), Origin: FromInstall}
+	if len(receipt.Indexes) == 0 || string(receipt.Indexes[0].Tarball) != choice.FileName || receipt.Unverified {
+		return Choice{}, false
+	}
+	choice.Path = receipt.Indexes[0].Path(c.Dir.Dir)
+	x, err := c.read(ctx, candidate{choice.Tarball, FromInstall, Place{path: choice.Path}}, func(int64) error { return nil })
+	choice.Index = x
+	return choice, err == nil && x.HasContentHashes() && x.SHA256() == cmp.Or(c.SHA256, x.SHA256())
+}

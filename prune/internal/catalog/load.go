@@ -1,0 +1,187 @@
+package catalog
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
+)
+
+// A remote index is optional, so a slow one must not hold up the run. It gets remotePatience, and
+// more only for the bytes that it delivers at leastRemoteRate.
+const (
+	remotePatience  = 5 * time.Second
+	leastRemoteRate = 100_000 // bytes a second
+	remoteRetries   = 2
+)
+
+var (
+	errTooSlow  = errors.New("it does not arrive within a few seconds")
+	errTooLarge = errors.New("it is past the limit of 256 MiB for an index")
+	errStream   = errors.New("the source is a stream")
+)
+
+// A loadResult is an index, or why a candidate is of no use.
+type loadResult struct {
+	index        *archive.Index
+	err          error
+	isAnIndex    bool // the file is one, though perhaps of another tarball
+	isUnanswered bool // err is of the tarball's server, and may pass
+}
+
+// load reads a candidate once. It refuses the index of a tarball of another size unread.
+func (c *Catalog) load(ctx context.Context, cand candidate) loadResult {
+	if result, ok := c.loaded[cand.key()]; ok {
+		return result
+	}
+	var result loadResult
+	result.index, result.err = c.read(ctx, cand, func(indexedSize int64) error {
+		result.isAnIndex = indexedSize > 0
+		if cand.tarball.FileName == "" {
+			return errStream
+		}
+		probe, err := cand.tarball.Probe(ctx)
+		switch {
+		case err != nil:
+			result.isUnanswered = true
+			return err
+		case !probe.HasRanges:
+			result.isUnanswered = probe.Size != indexedSize // as a login page has another size
+			return archive.ErrNoRanges
+		case indexedSize > 0 && probe.Size != indexedSize:
+			return archive.ErrIndexMismatch
+		}
+		return nil
+	})
+	if c.loaded == nil {
+		c.loaded = map[candidateKey]loadResult{}
+	}
+	c.loaded[cand.key()] = result
+	return result
+}
+
+// read lets accept see the size of the indexed tarball before the index is loaded.
+func (c *Catalog) read(ctx context.Context, candidate candidate, accept func(indexedSize int64) error) (*archive.Index, error) {
+	file, err := c.open(ctx, candidate)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	in := bufio.NewReaderSize(file, archive.IndexPeekSize)
+	start, err := in.Peek(archive.IndexPeekSize)
+	if err != nil && err != io.EOF {
+		return nil, err
+	}
+	indexedSize, err := archive.PeekIndex(start)
+	if err == nil {
+		err = accept(indexedSize)
+	}
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(in, archive.MaxIndexSize+1))
+	if err != nil {
+		return nil, err
+	}
+	x, err := archive.ParseIndex(data)
+	if err == nil && x.IsPartial() && candidate.origin != FromDownload { // it has been cut off
+		return nil, archive.ErrIndexDamaged
+	}
+	return x, err
+}
+
+func (c *Catalog) open(ctx context.Context, candidate candidate) (io.ReadCloser, error) {
+	if candidate.place.url != nil {
+		return c.openRemote(ctx, candidate), nil
+	}
+	info, err := os.Stat(candidate.place.path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a file")
+	case info.Size() == 0: // as mktemp makes one
+		return nil, fs.ErrNotExist
+	case info.Size() > archive.MaxIndexSize:
+		return nil, errTooLarge
+	}
+	return os.Open(candidate.place.path)
+}
+
+// A remoteIndex is the body of an index on a server, with a limit on the time spent waiting for it.
+type remoteIndex struct {
+	io.ReadCloser
+	client    *fetch.Client
+	cancel    context.CancelCauseFunc
+	allowance time.Duration
+}
+
+func (c *Catalog) openRemote(ctx context.Context, candidate candidate) *remoteIndex {
+	network := c.Network
+	network.Retries, network.OnNote = cmp.Or(network.Retries, remoteRetries), nil
+	r := &remoteIndex{client: source.NewClient(network), allowance: remotePatience}
+	if trusted := candidate.tarball.Trusted; trusted != nil {
+		r.client.Trust(trusted)
+	}
+	ctx, r.cancel = context.WithCancelCause(ctx)
+	r.ReadCloser = r.client.File(candidate.place.url).Open(ctx)
+	return r
+}
+
+func (r *remoteIndex) Read(p []byte) (int, error) {
+	start, deadline := time.Now(), time.AfterFunc(r.allowance, func() { r.cancel(errTooSlow) })
+	defer deadline.Stop()
+	n, err := r.ReadCloser.Read(p)
+	r.allowance = min(remotePatience, r.allowance-time.Since(start)+time.Duration(n)*time.Second/leastRemoteRate)
+	return n, err
+}
+
+func (r *remoteIndex) Close() error {
+	defer r.client.Close()
+	defer r.cancel(nil)
+	return r.ReadCloser.Close()
+}
+
+// explainNoIndex says why the index that --index names for a tarball is not used.
+func (c *Catalog) explainNoIndex(t *source.Tarball) {
+	place := c.Place.of(t.FileName)
+	result := c.loaded[candidateKey{t, place.String()}]
+	isLocal := place.url == nil
+	switch err := result.err; {
+	case !c.Place.IsSet(), isLocal && errors.Is(err, fs.ErrNotExist):
+	case !place.IsSet():
+		c.Note("the shelf is not used, since the source has no file name")
+	case err == nil && result.index.HasSHA256():
+		c.Note(fmt.Sprintf("the index %s has another digest than --sha256, and is not used", place))
+	case err == nil:
+		c.Warn(fmt.Sprintf("the index %s has no SHA-256 to check, and is not used", place))
+	case errors.Is(err, errStream):
+		c.Warn("an index cannot spare any of a stream; give SOURCE as a file or URL")
+	case errors.Is(err, archive.ErrIndexMismatch) && isLocal:
+		c.Note(fmt.Sprintf("the index %s is of another tarball, and will be replaced", place))
+	case errors.Is(err, archive.ErrIndexMismatch):
+		c.Warn(fmt.Sprintf("the index %s is of another tarball; reading the whole tarball", place))
+	case errors.Is(err, archive.ErrIndexUnproved):
+		c.Note(fmt.Sprintf("the index %s is not used: %v", place, err))
+	case errors.Is(err, archive.ErrNoRanges), result.isUnanswered:
+		c.Warn("the server does not serve byte ranges, so the index is of no use; reading the whole tarball")
+	case errors.Is(err, archive.ErrIndexDamaged) && isLocal:
+		c.Warn(fmt.Sprintf("the index %s is damaged, and will be written anew", place))
+	case c.Place.IsShelf && fetch.IsMissing(err):
+		c.Note(fmt.Sprintf("the shelf has no %s; reading the whole tarball", place))
+	case !isLocal && !c.Place.IsShelf:
+		c.Warn(fmt.Sprintf("cannot use %s as an index: %v; reading the whole tarball. If it is a shelf, end it with /", place, err))
+	default:
+		c.Warn(fmt.Sprintf("cannot use %s as an index: %v; leaving it alone, and reading the whole tarball", place, fault.Bare(err)))
+	}
+}

@@ -1,0 +1,80 @@
+package catalog
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+)
+
+// A Place is what --index names: one index, or a shelf. A shelf is a directory or URL that holds
+// NAME.index for each tarball NAME. The zero Place is none.
+type Place struct {
+	path    string   // empty if it is remote
+	url     *url.URL // nil if it is local
+	IsShelf bool
+}
+
+// ParsePlace classifies a value of --index. It fails for a malformed URL.
+func ParsePlace(given string) (Place, error) {
+	if fetch.IsURL(given) {
+		u, err := fetch.ParseURL(given)
+		return Place{url: u, IsShelf: err == nil && strings.HasSuffix(u.Path, "/")}, err
+	}
+	info, err := os.Stat(given)
+	return Place{path: given, IsShelf: err == nil && info.IsDir() || given != "" && os.IsPathSeparator(given[len(given)-1])}, nil
+}
+
+// IsSet reports whether there is a place.
+func (p Place) IsSet() bool { return p.path != "" || p.url != nil }
+
+// IsSingle reports whether the place is one index.
+func (p Place) IsSingle() bool { return p.IsSet() && !p.IsShelf }
+
+// File returns the path of a single local index, or "".
+func (p Place) File() string {
+	if p.IsShelf {
+		return ""
+	}
+	return p.path
+}
+
+// String returns the place without secrets.
+func (p Place) String() string {
+	if p.url != nil {
+		return fetch.Redact(p.url)
+	}
+	return p.path
+}
+
+// Repeatable returns the place as a receipt stores it, or "" for a URL that needs its secrets.
+func (p Place) Repeatable() string {
+	if p.url != nil {
+		return fetch.WithoutSecrets(p.url)
+	}
+	absolute, err := osfile.Absolute(p.path)
+	switch {
+	case p.path == "", err != nil:
+		return ""
+	case p.IsShelf:
+		return absolute + string(os.PathSeparator)
+	}
+	return absolute
+}
+
+// of returns the place of one tarball's index. It is none if the tarball's name cannot be a file's.
+func (p Place) of(tarball string) Place {
+	const suffix = ".index"
+	switch {
+	case !p.IsShelf:
+		return p
+	case !filepath.IsLocal(tarball) || tarball == "." || filepath.Base(tarball) != tarball:
+		return Place{}
+	case p.url != nil:
+		return Place{url: p.url.JoinPath(strings.ReplaceAll(url.PathEscape(tarball+suffix), "+", "%2B"))} // S3 takes a bare + for a blank
+	}
+	return Place{path: filepath.Join(p.path, tarball+suffix)}
+}

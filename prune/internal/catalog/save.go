@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+)
+
+// A Slot is the local file of --index that is to get the index of the tarball being read. The zero
+// Slot gets none.
+type Slot struct {
+	catalog    *Catalog
+	path       string
+	isOptional bool // a failure to write it is only a warning
+}
+
+// IsWanted reports whether there is such a file.
+func (s Slot) IsWanted() bool { return s.path != "" }
+
+// Slot finds where a choice's index belongs, and makes sure that it can be written before the
+// long reading begins. A file that is no index is never replaced.
+//
+// The run fails for an index that it cannot write only if that may be its purpose: a missing index
+// that is named as a file, or any in a dry run.
+func (c *Catalog) Slot(ctx context.Context, choice Choice) (Slot, error) {
+	place := c.Place.of(choice.FileName)
+	if place.path == "" || choice.Origin == FromPlace {
+		return Slot{}, nil
+	}
+	found := c.load(ctx, candidate{choice.Tarball, FromPlace, place})
+	isMissing := errors.Is(found.err, fs.ErrNotExist)
+	isAsGood := found.index != nil && choice.Index != nil && found.index.ID() == choice.Index.ID() && (found.index.HasSHA256() || !choice.Index.HasSHA256())
+	if isAsGood || !isMissing && !found.isAnIndex && !errors.Is(found.err, archive.ErrIndexDamaged) {
+		return Slot{}, nil
+	}
+	slot := Slot{catalog: c, path: place.path, isOptional: !isMissing || c.Place.IsShelf && !c.IsDryRun}
+	if _, err := os.Stat(filepath.Dir(slot.path)); errors.Is(err, fs.ErrNotExist) && !c.Place.IsShelf {
+		return Slot{}, fault.Usage("cannot write %s: there is no directory %s", slot.path, filepath.Dir(slot.path)).WithHint("create it first")
+	}
+	errTrial := errors.New("only a trial")
+	if err := slot.write(func(io.Writer) error { return errTrial }); !errors.Is(err, errTrial) {
+		return Slot{}, slot.excuse(err)
+	}
+	return slot, nil
+}
+
+// Save writes a complete index, which is nil if the tarball can have none.
+func (s Slot) Save(x *archive.Index) error {
+	const onlyGzip = "no index is written: only a gzip tarball can have one"
+	switch {
+	case !s.IsWanted():
+		return nil
+	case x == nil && s.catalog.Place.IsShelf:
+		s.catalog.Note(onlyGzip)
+		return nil
+	case x == nil:
+		s.catalog.Warn(onlyGzip)
+		return nil
+	}
+	data, err := x.MarshalBinary()
+	if err == nil {
+		err = s.write(osfile.Content(data))
+	}
+	if err != nil {
+		return s.excuse(err)
+	}
+	s.catalog.Note("wrote the index " + s.path)
+	return nil
+}
+
+// write takes no lock, since the jobs of a matrix may all write the same index.
+func (s Slot) write(content func(io.Writer) error) error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
+		return err
+	}
+	return osfile.Replace(s.path, false, content)
+}
+
+func (s Slot) excuse(err error) error {
+	err = fault.Writing(s.path, err)
+	if !s.isOptional {
+		return err
+	}
+	s.catalog.Warn(fmt.Sprintf("no index is written: %v", err))
+	return nil
+}

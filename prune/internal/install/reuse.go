@@ -1,0 +1,162 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+)
+
+// Reuse puts a file whose content the Survey has. The stage only lists it at first. Whether the
+// file can stay where it is depends on all its final names, which only the commit knows.
+func (in *Install) Reuse(h archive.Header) error {
+	_, found := in.Survey.locate(h.ContentHash)
+	return in.Stage.Adopt(h, archive.ExistingFile{Path: in.path, CRC32: found.crc32, Stays: true, LinksStay: true})
+}
+
+// A reusedFile is the names of one file that was put with Reuse.
+type reusedFile []*archive.Unpacked
+
+func reusedFiles(files []archive.Unpacked) (reused []reusedFile) {
+	links := groupHardLinks(len(files), func(i int) (string, string) { return files[i].Path, files[i].SameFileAs })
+	for i := range files {
+		switch group := links[firstOf(files[i].Path, files[i].SameFileAs)]; {
+		case files[i].StaysAt == "":
+		case group == nil:
+			reused = append(reused, reusedFile{&files[i]})
+		case group[0] == i:
+			var names reusedFile
+			for _, member := range group {
+				names = append(names, &files[member])
+			}
+			reused = append(reused, names)
+		}
+	}
+	return reused
+}
+
+// placeReused returns the reused files that stay in place. It puts all others into the stage,
+// and clears their StaysAt.
+func (in *Install) placeReused(ctx context.Context, files []archive.Unpacked) (staying []reusedFile, err error) {
+	p := placer{Install: in, user: int32(os.Geteuid()), spares: map[archive.ContentHash][]*spare{}}
+	for i := range in.Survey.spares {
+		s := &in.Survey.spares[i]
+		p.spares[s.hash] = append(p.spares[s.hash], s)
+	}
+	changedDirs := map[string]bool{}
+	for _, names := range reusedFiles(files) {
+		if in.canStay(names, p.user) {
+			staying = append(staying, names)
+			continue
+		}
+		if err := cmp.Or(context.Cause(ctx), p.stage(names)); err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			name.StaysAt, changedDirs[tree.Dir(name.Path)] = "", true
+		}
+	}
+	for _, f := range files {
+		if changedDirs[f.Path] {
+			_ = os.Chtimes(in.staged(f.Path), time.Time{}, f.ModTime) // not every file system has times
+		}
+	}
+	return staying, nil
+}
+
+// canStay reports whether the installed file is what a fresh install would have under these
+// names, or can be made so. A mode or time belongs to all hard links of a file, so the file must
+// have no other names, in the install or outside it.
+func (in *Install) canStay(names reusedFile, user int32) bool {
+	first := in.Survey.at(names[0].Path)
+	for _, name := range names {
+		found := in.Survey.at(name.Path)
+		if found == nil || found.hash != name.ContentHash || found.ID != first.ID || int(found.Names) != len(names) {
+			return false
+		}
+	}
+	return first.hasAttributes(names[0].Mode, names[0].ModTime.UnixNano()) || first.Owner == user || user == 0
+}
+
+func (f *finding) hasAttributes(mode fs.FileMode, modTime int64) bool {
+	comparedBits := fs.ModePerm
+	if runtime.GOOS == "windows" {
+		comparedBits = 0o200
+	}
+	return f.Mode&comparedBits == mode&comparedBits && f.ModTime == modTime
+}
+
+// checkStaying makes sure that no file which is to stay has changed since it was first read.
+func (in *Install) checkStaying(staying []reusedFile) error {
+	user := int32(os.Geteuid())
+	for _, names := range staying {
+		if !in.canStay(names, user) {
+			return changedMeanwhile(filepath.Join(in.Dir, names[0].Path))
+		}
+	}
+	return nil
+}
+
+func changedMeanwhile(path string) error {
+	return fault.Failed("%s was changed during the run", path).WithHint("run again")
+}
+
+// A placer puts reused files into the stage.
+type placer struct {
+	*Install
+	user   int32
+	spares map[archive.ContentHash][]*spare // that have not been tried yet
+}
+
+func (p *placer) stage(names reusedFile) error {
+	first := names[0]
+	if !p.moveSpare(first) {
+		from, _ := p.Survey.locate(first.ContentHash)
+		if err := p.copyFile(from, first); err != nil {
+			return err
+		}
+	}
+	for _, name := range names[1:] {
+		if os.Link(p.staged(first.Path), p.staged(name.Path)) == nil {
+			continue
+		}
+		name.SameFileAs = "" // this file system has no hard links
+		if err := p.copyFile(p.staged(first.Path), name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// moveSpare reports whether it has moved a spare to a file's place. A spare with other names is
+// not moved, since two files would end up as one.
+func (p *placer) moveSpare(f *archive.Unpacked) bool {
+	for len(p.spares[f.ContentHash]) > 0 {
+		s := p.spares[f.ContentHash][0]
+		p.spares[f.ContentHash] = p.spares[f.ContentHash][1:]
+		now := p.examiner.read(s.path, s.finding)
+		if now.hash == f.ContentHash && now.Names == 1 && now.Owner == p.user && osfile.RenameNew(s.path, p.staged(f.Path)) == nil {
+			s.path = p.staged(f.Path)                           // for any copy of it
+			_ = osfile.SetAttributes(s.path, f.Mode, f.ModTime) // not every file system has them
+			return true
+		}
+	}
+	return false
+}
+
+func (p *placer) copyFile(from string, f *archive.Unpacked) error {
+	crc, err := osfile.Copy(from, p.staged(f.Path), f.Mode, f.ModTime)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && crc != f.CRC32 {
+		return changedMeanwhile(from)
+	}
+	return err
+}

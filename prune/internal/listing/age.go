@@ -1,0 +1,38 @@
+package listing
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+)
+
+const (
+	day = 24 * time.Hour
+
+	// staleAfter is the age at which the newest nightly suggests a frozen index.
+	staleAfter = 7 * day
+)
+
+func (q *Query) checkAge(r *Release, isCurrent bool) error {
+	if r.Date().IsZero() {
+		if q.MaxAge > 0 {
+			q.Warn(fmt.Sprintf("--max-age cannot be checked: the listing has no date for %s", r.Version))
+		}
+		return nil
+	}
+	age := time.Since(r.Date())
+	old := text.Count(int(age/day), "day")
+	if age < 2*day {
+		old = text.Count(int(age/time.Hour), "hour")
+	}
+	switch {
+	case q.MaxAge > 0 && age > q.MaxAge:
+		return fault.Unfit("%s is %s old, which is more than --max-age allows", r.Version, old).
+			WithHint("check the release and the mirror, whose listing may have frozen, or raise --max-age")
+	case isCurrent && q.Spec.channel == nightlyChannel && q.Spec.exact == nil && age.Truncate(day) > staleAfter:
+		q.Warn(fmt.Sprintf("STALE: the newest nightly, %s, is %s old; the index may have frozen (--max-age makes this an error)", r.Version, old))
+	}
+	return nil
+}

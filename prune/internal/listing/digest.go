@@ -1,0 +1,45 @@
+package listing
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+)
+
+// maxDigestFile is far above a line of sha256sum.
+const maxDigestFile = 4 << 10
+
+var hexDigest = regexp.MustCompile(`(?:^|[\s:=])([0-9a-f]{64})(?:\s|$)`)
+
+// ReadDigest returns the tarball's SHA-256 in hex, or "" if the listing offers none that can be read.
+func (t *Tarball) ReadDigest(ctx context.Context, client *fetch.Client, warn func(string)) (digest string) {
+	if t.Digest == nil {
+		return ""
+	}
+	data, _, err := client.Page(ctx, t.Digest, maxDigestFile)
+	if err == nil {
+		digest, err = parseDigest(data)
+	}
+	if err != nil && ctx.Err() == nil {
+		warn(fmt.Sprintf("cannot use %s, so the tarball is not compared with it: %v", fetch.Redact(t.Digest), err))
+	}
+	return digest
+}
+
+// parseDigest finds the one SHA-256 in what sha256sum, shasum or PowerShell has written.
+func parseDigest(data []byte) (string, error) {
+	data, err := text.Decode(data)
+	if err != nil {
+		return "", err
+	}
+	found := hexDigest.FindAllStringSubmatch(strings.ToLower(string(data)), 2)
+	if len(found) != 1 || len(data) > maxDigestFile {
+		return "", errors.New("it does not hold one SHA-256")
+	}
+	return found[0][1], nil
+}

@@ -1,0 +1,221 @@
+// Package listing reads the lists of TheRock's releases, and chooses among their tarballs.
+//
+// Start with [Query.Find]. It fetches a listing once (list.go, page.go). The choice among one
+// version's tarballs then needs no network (choose.go).
+package listing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// ErrNotPublished is the kind of error for a listing that has no release that suits.
+var ErrNotPublished = errors.New("not published")
+
+// A Query says which release is wanted, and where to look.
+type Query struct {
+	Spec      *Spec
+	Rules     *rules.Rules
+	Mirror    string           // replaces the channel's hosts; {channel} in it stands for the channel
+	Platform  string           // the one that is being looked for
+	Tarball   string           // empty means the smallest that has the Selection
+	Selection *rules.Selection // nil means all targets
+	MaxAge    time.Duration    // zero means any
+
+	AllowUnknown bool // a detected GPU counts even if nothing shows that AMD builds for it
+	Warn         func(string)
+}
+
+// A Release is a version, with those of its tarballs that suit the query.
+type Release struct {
+	Tarball            // the smallest
+	Larger   []Tarball // the others, smaller ones first
+	Families []string  // of all its tarballs
+	Unserved []string  // detected GPUs that had no say in the choice
+}
+
+// Date returns when the release was made, or the zero time if nothing says.
+func (r *Release) Date() time.Time {
+	named := r.Version.date()
+	// A mirror's file may be far younger than the nightly in it.
+	if late := r.Modified.Sub(named); named.IsZero() || late > 0 && late < day {
+		return r.Modified
+	}
+	return named
+}
+
+// ParsePlatforms reads a list as a user types it. An empty one means this machine's.
+func ParsePlatforms(list string) (platforms []string, err error) {
+	for _, item := range text.SplitList([]string{list}) {
+		item = text.Fold(item)
+		if item != "linux" && item != "windows" {
+			return nil, fault.Usage("unknown platform %q", item).WithHint("--platform takes linux or windows")
+		}
+		if !slices.Contains(platforms, item) {
+			platforms = append(platforms, item)
+		}
+	}
+	switch {
+	case len(platforms) > 0:
+		return platforms, nil
+	case runtime.GOOS == "windows":
+		return []string{"windows"}, nil
+	}
+	return []string{"linux"}, nil
+}
+
+// ParsePlatform is ParsePlatforms for a caller that needs one tarball.
+func ParsePlatform(list string) ([]string, error) {
+	platforms, err := ParsePlatforms(list)
+	if len(platforms) > 1 {
+		return nil, fault.Usage("a tarball is for one platform, and --platform names two").
+			WithHint(`"rocm-prune releases" takes both, and gives a version to use for each`)
+	}
+	return platforms, err
+}
+
+// Find returns the first platform's releases whose version the others have too.
+func (q *Query) Find(ctx context.Context, client *fetch.Client, platforms []string) (common []Release, err error) {
+	for i, platform := range platforms {
+		q.Platform = platform
+		found, err := q.find(ctx, client)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			common = found
+		}
+		versions := map[string]bool{}
+		for _, c := range found {
+			versions[c.Version.text] = true
+		}
+		common = slices.DeleteFunc(common, func(c Release) bool { return !versions[c.Version.text] })
+	}
+	if len(common) == 0 {
+		return nil, fault.New(ErrNotPublished, "no version of %s is published for both %s", q.Spec, strings.Join(platforms, " and ")).WithHint("list each platform alone, or try another channel")
+	}
+	if len(platforms) == 1 {
+		return common, nil
+	}
+	return common, q.checkAge(&common[0], false)
+}
+
+// hosts returns where to look, in order. The legacy hosts are frozen but still
+// answer, so only a version that was asked for is ever taken from there.
+func (q *Query) hosts() (hosts []*url.URL, err error) {
+	channel := q.Rules.Channels[q.Spec.channel]
+	bases := []string{channel.URL}
+	boundary, hasBoundary := parseVersion(channel.LegacyBelow)
+	switch {
+	case q.Mirror != "":
+		bases = []string{strings.ReplaceAll(q.Mirror, "{channel}", q.Spec.channel)}
+	case !q.Spec.namesALine() || channel.LegacyURL == "":
+	case hasBoundary && q.Spec.ceiling().Compare(boundary) < 0:
+		bases = append(legacyBases(channel), channel.URL)
+	default:
+		bases = append(bases, legacyBases(channel)...)
+	}
+	for _, base := range bases {
+		u, err := fetch.ParseURL(base)
+		if err != nil {
+			return nil, fault.Usage("the mirror: %w", err)
+		}
+		hosts = append(hosts, u)
+	}
+	return hosts, nil
+}
+
+// legacyBases adds the folder of the releases from before the multiarch tarball.
+func legacyBases(channel rules.Channel) []string {
+	if host, ok := strings.CutSuffix(channel.LegacyURL, "/tarball-multi-arch/"); ok {
+		return []string{channel.LegacyURL, host + "/tarball/"}
+	}
+	return []string{channel.LegacyURL}
+}
+
+// find returns the releases that match, newest first. There is at least one.
+func (q *Query) find(ctx context.Context, client *fetch.Client) ([]Release, error) {
+	hosts, err := q.hosts()
+	if err != nil {
+		return nil, err
+	}
+	var seen []Tarball
+	for i, host := range hosts {
+		tarballs, err := list(ctx, client, host)
+		if err != nil && i > 0 && ctx.Err() == nil {
+			q.Warn(err.Error())
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		tarballs = slices.DeleteFunc(tarballs, func(t Tarball) bool { return t.Platform != q.Platform })
+		matching := slices.DeleteFunc(slices.Clone(tarballs), func(t Tarball) bool { return !q.Spec.matches(t.Version) })
+		if len(matching) > 0 {
+			newestNightly := tarballs[max(0, slices.IndexFunc(tarballs, func(t Tarball) bool { return t.Version.Channel() == nightlyChannel }))]
+			return q.releases(matching, q.Spec.matches(newestNightly.Version))
+		}
+		seen = append(seen, tarballs...)
+	}
+	return nil, fault.New(ErrNotPublished, "%s is not published for %s at %s", q.Spec, q.Platform, fetch.Redact(hosts[0])).
+		WithHint("%s", q.nearest(newestFirst(seen)))
+}
+
+// releases groups tarballs by version. isCurrent says that no newer line is listed.
+func (q *Query) releases(tarballs []Tarball, isCurrent bool) ([]Release, error) {
+	var releases []Release
+	var newest *Release
+	for len(tarballs) > 0 {
+		n := slices.IndexFunc(tarballs, func(t Tarball) bool { return t.Version != tarballs[0].Version })
+		if n < 0 {
+			n = len(tarballs)
+		}
+		r, suits := q.choose(tarballs[:n])
+		tarballs, newest = tarballs[n:], cmp.Or(newest, &r)
+		if suits {
+			releases = append(releases, r)
+		}
+	}
+	lacks := fmt.Sprintf("%s has no %s tarball for %s", newest.Version, cmp.Or(q.Tarball, Multiarch), q.Platform)
+	if len(releases) == 0 {
+		return nil, fault.New(ErrNotPublished, "%s: it is not published", lacks).
+			WithHint("--tarball can be one of: %s", strings.Join(newest.Families, ", "))
+	}
+	if releases[0].Version != newest.Version {
+		q.Warn(fmt.Sprintf("%s, so the newest that suits is %s", lacks, releases[0].Version))
+	}
+	return releases, q.checkAge(&releases[0], isCurrent)
+}
+
+// nearest names the versions on either side of the one that was wanted.
+func (q *Query) nearest(tarballs []Tarball) string {
+	const eachSide = 3
+	var versions []version
+	for _, t := range tarballs {
+		versions = append(versions, t.Version)
+	}
+	versions = slices.Compact(versions)
+	if len(versions) == 0 {
+		return "no tarball is listed there; check --mirror and --platform"
+	}
+	if own := slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.Channel() != q.Spec.channel }); len(own) > 0 {
+		versions = own
+	}
+	at, _ := slices.BinarySearchFunc(versions, q.Spec.ceiling(), func(v, wanted version) int { return wanted.Compare(v) })
+	var names []string
+	for _, v := range versions[max(0, at-eachSide):min(len(versions), at+eachSide)] {
+		names = append(names, v.text)
+	}
+	return "the nearest: " + strings.Join(names, ", ")
+}

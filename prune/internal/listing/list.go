@@ -1,0 +1,107 @@
+package listing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+)
+
+const (
+	maxListingSize = 32 << 20
+	maxPages       = 1000
+)
+
+// list returns the tarballs at a base URL, newest first.
+func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]Tarball, error) {
+	client.Trust(base)
+	start := *base
+	if !strings.HasSuffix(start.Path, "/") && !slices.Contains([]string{".html", ".htm", ".xml", ".txt"}, path.Ext(start.Path)) {
+		start.Path, start.RawPath = start.Path+"/", ""
+	}
+	tarballs, err := readPages(ctx, client, start)
+	if fetch.IsMissing(err) && start.RawQuery == "" {
+		// A bucket has no page for a directory, but lists it from its root.
+		start.RawQuery = url.Values{"list-type": {"2"}, "prefix": {start.Path[1:]}}.Encode()
+		start.Path, start.RawPath = "/", ""
+		if inBucket, bucketErr := readPages(ctx, client, start); bucketErr == nil && len(inBucket) > 0 {
+			tarballs, err = inBucket, nil
+		}
+	}
+	if err != nil {
+		return nil, fault.Failed("cannot list the releases: %w", err).
+			WithHint("try again later, or give --mirror or a tarball's URL")
+	}
+
+	// A mirror's own query, such as a token, goes with its files.
+	access := base.Query()
+	maps.DeleteFunc(access, func(key string, _ []string) bool {
+		return slices.Contains([]string{"list-type", "prefix", "delimiter", "max-keys"}, key)
+	})
+	for i, t := range tarballs {
+		tarballs[i].Listing = base
+		for _, u := range []*url.URL{t.URL, t.Digest} {
+			if u != nil && u.Host == base.Host && u.Scheme == base.Scheme {
+				u.User, u.RawQuery = base.User, cmp.Or(u.RawQuery, access.Encode())
+			}
+		}
+	}
+	return newestFirst(tarballs), nil
+}
+
+// newestFirst sorts tarballs, keeps those of a version together, and drops repeats.
+func newestFirst(tarballs []Tarball) []Tarball {
+	uploaded := map[string]int64{} // all that tells dev builds apart
+	for _, t := range tarballs {
+		uploaded[t.Version.text] = max(uploaded[t.Version.text], t.Modified.UnixMilli())
+	}
+	order := func(a, b Tarball) int {
+		v, w := a.Version, b.Version
+		return cmp.Or(w.Compare(v), cmp.Compare(uploaded[w.text], uploaded[v.text]), strings.Compare(w.text, v.text),
+			strings.Compare(a.Platform, b.Platform), strings.Compare(b.Family, a.Family))
+	}
+	slices.SortStableFunc(tarballs, order)
+	return slices.CompactFunc(tarballs, func(a, b Tarball) bool { return order(a, b) == 0 })
+}
+
+func readPages(ctx context.Context, client *fetch.Client, u url.URL) ([]Tarball, error) {
+	var tarballs []Tarball
+	digests := map[string]*url.URL{} // by the path of the tarball
+	left, asked := int64(maxListingSize), map[string]bool{}
+	for !asked[u.RawQuery] && len(asked) < maxPages {
+		asked[u.RawQuery] = true
+		data, location, err := client.Page(ctx, &u, left)
+		if err != nil {
+			return nil, err
+		}
+		left -= int64(len(data))
+		if left < 0 {
+			return nil, errors.New(fetch.Redact(&u) + " is past the limit of 32 MiB for a release listing")
+		}
+		p, err := parsePage(data, location)
+		if err != nil {
+			return nil, fault.Failed("%s: %w", fetch.Redact(&u), err)
+		}
+		tarballs = append(tarballs, p.tarballs...)
+		for _, digest := range p.digests {
+			digests[strings.TrimSuffix(digest.Path, digestSuffix)] = digest
+		}
+		if p.next == nil {
+			for i, t := range tarballs {
+				tarballs[i].Digest = digests[t.URL.Path]
+			}
+			return tarballs, nil
+		}
+		query := u.Query()
+		maps.Copy(query, p.next)
+		u.RawQuery = query.Encode()
+	}
+	return nil, fault.Failed("the pages of %s repeat, or pass the limit of %d", fetch.Redact(&u), maxPages)
+}

@@ -1,0 +1,107 @@
+package losses
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// Dropped is what the user's own choices have dropped from an install. Its receipt
+// records that, so that a later check does not blame the input.
+type Dropped struct {
+	ByPattern []install.Name    // by --drop, and the symlinks that went with those
+	LeftOut   []install.LeftOut // by a profile or a component
+}
+
+// Add takes note of an entry that was dropped.
+func (t *Dropped) Add(d plan.Decision, profile string) {
+	var by install.LeftOut
+	switch {
+	case d.Reason == rules.ReasonComponent:
+		by.Component = d.Component
+	case d.Reason == rules.ReasonProfile:
+		by.Profile = profile
+	case d.Reason == rules.ReasonDrop, d.Override == plan.LostDestination:
+		t.ByPattern = append(t.ByPattern, install.Name(d.Path))
+		return
+	default:
+		return
+	}
+	if d.Store == "" && !loader.IsLibraryFile(d.Path) {
+		return // thousands of headers, which nothing is checked for
+	}
+	i := slices.IndexFunc(t.LeftOut, func(l install.LeftOut) bool { return l.Component == by.Component && l.Profile == by.Profile })
+	if i < 0 {
+		i, t.LeftOut = len(t.LeftOut), append(t.LeftOut, by)
+	}
+	t.LeftOut[i].Paths = append(t.LeftOut[i].Paths, install.Name(d.Path))
+}
+
+// A ComponentProof requires that no kept library needs one that went with a component.
+type ComponentProof struct {
+	Dropped  *Dropped
+	OldFiles []install.File // of an earlier install that stay too
+	Rules    *rules.Rules
+	Only     []string
+	Warn     func(string)
+}
+
+// libraries returns the component of each library that went with one, by its file
+// name in lower case. A library is skipped if a kept file has the same name.
+func (t *Dropped) libraries(staying []install.File) map[string]string {
+	components := map[string]string{}
+	for _, left := range t.LeftOut {
+		for _, name := range left.Paths {
+			components[strings.ToLower(path.Base(string(name)))] = left.Component
+		}
+	}
+	for _, f := range staying {
+		delete(components, strings.ToLower(path.Base(string(f.Path))))
+	}
+	return components
+}
+
+// Prove is an [install.Proof].
+func (p ComponentProof) Prove(next *install.Receipt, locate func(string) string) error {
+	gone := p.Dropped.libraries(slices.Concat(next.Files, p.OldFiles))
+	var first string
+	var toAdd []string
+	for _, f := range next.Files {
+		name := string(f.Path)
+		if f.Type != install.Regular || !loader.IsLibraryFile(name) && f.Mode&0o100 == 0 && path.Ext(name) != ".exe" {
+			continue
+		}
+		binary, _ := object.Read(&tree.Node{Disk: locate(name), Size: f.Size}) // damage is for check to report
+		if binary == nil {
+			continue
+		}
+		for _, needed := range binary.Needed {
+			component := gone[strings.ToLower(needed)]
+			if component == "" || loader.IsSystem(p.Rules, needed, binary.Windows) {
+				continue
+			}
+			problem := fmt.Sprintf("%s needs %s, which goes with the component %s", name, needed, component)
+			if !loader.IsLibraryFile(name) {
+				p.Warn(problem + ", and so will not start")
+			} else if !slices.Contains(toAdd, component) {
+				first = cmp.Or(first, problem)
+				toAdd = append(toAdd, component)
+			}
+		}
+	}
+	if first == "" {
+		return nil
+	}
+	return fault.Unfit("%s", first).
+		WithHint("use --only %s, or leave that library out with --drop", strings.Join(slices.Concat(p.Only, toAdd), ","))
+}

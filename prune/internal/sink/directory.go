@@ -1,0 +1,181 @@
+package sink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+)
+
+// worthKeeping is the least that a run must have fetched for its download to stay.
+const worthKeeping = 8 << 20
+
+// A directory unpacks into the stage of an install, and reuses the files that are on disk.
+//
+// No failure costs a download. An earlier run's download is left alone until this run has an entry
+// of its own to put in its place, and Stop keeps what this run has fetched.
+type directory struct {
+	*install.Install
+	ctx          context.Context
+	input        Input
+	note         func(string)
+	keepsStopped bool
+
+	earlier  *install.Download // that an earlier run has left; nil once it has been given up
+	hasBegun bool              // the download in the workspace is this run's
+}
+
+func (d *Destination) openDirectory(ctx context.Context, dir *install.State, input Input) (_ Sink, err error) {
+	if dir == nil {
+		if dir, err = install.Inspect(d.Directory); err != nil {
+			return nil, err
+		}
+	}
+	in, err := dir.Open(ctx, d.InstallOptions())
+	if err != nil {
+		return nil, err
+	}
+	if input.Index != nil {
+		if err := in.Survey.ReadForReuse(ctx, in.Download); err != nil {
+			in.Close(install.KeepAll)
+			return nil, err
+		}
+	}
+	return &directory{Install: in, ctx: ctx, input: input, note: setup.OrSilence(d.OnNote), keepsStopped: d.KeepsStopped, earlier: in.Download}, nil
+}
+
+func (s *directory) Has(info archive.Info) bool { return s.Survey.Has(info) }
+
+func (s *directory) Put(e *archive.Entry) error {
+	if e.IsOmitted() && e.Size > 0 {
+		return s.Reuse(e.Header)
+	}
+	if !e.IsOmitted() {
+		if err := s.begin(); err != nil {
+			return err
+		}
+	}
+	return s.Stage.Put(e)
+}
+
+func (s *directory) IndexLog() io.Writer {
+	if s.input.Tarball == "" {
+		return nil
+	}
+	return indexLog{s}
+}
+
+// An indexLog begins the download too, since the first entries of a tarball may all be dropped.
+type indexLog struct{ *directory }
+
+func (l indexLog) Write(p []byte) (int, error) {
+	if err := l.begin(); err != nil {
+		return 0, err
+	}
+	return l.Install.IndexLog().Write(p)
+}
+
+// begin makes the download in the workspace this run's. By now the server has sent a real entry.
+func (s *directory) begin() error {
+	if s.hasBegun {
+		return nil
+	}
+	s.hasBegun = true
+	if s.earlier != nil && !s.resumesEarlier() {
+		s.note(fmt.Sprintf("discarding the stopped download of %s (%s), which this run cannot resume",
+			cmp.Or(s.earlier.Recipe.Version, s.earlier.Recipe.Source), text.Size(s.earlier.Size())))
+		s.earlier = nil
+		if s.input.Index == nil { // or else its files may still be reused, until the commit
+			s.DiscardDownload()
+		}
+	}
+	return s.BeginDownload(s.input.Recipe)
+}
+
+func (s *directory) resumesEarlier() bool {
+	isByItsIndex := filepath.Base(s.input.IndexPath) == filepath.Base(s.earlier.IndexPath())
+	return isByItsIndex || s.input.Index != nil && s.earlier.Recipe.Source == s.input.Recipe.Source
+}
+
+func (s *directory) Commit(ctx context.Context, outcome Outcome) (Result, error) {
+	for _, name := range outcome.Retract {
+		if err := s.Stage.Remove(name); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := s.begin(); err != nil {
+		return Result{}, err
+	}
+	index := install.TarballIndex{Tarball: s.input.Tarball, Index: outcome.Index}
+	if outcome.Index == s.input.Index {
+		index.Path = s.input.IndexPath
+	}
+	size, err := s.Install.Commit(ctx, outcome.Recipe, index, outcome.Prove)
+	return Result{Size: size, Receipt: s.Receipt}, err
+}
+
+func (s *directory) Stop(cause error, read archive.Summary) Parting {
+	keep, parting := s.whatToKeep(cause, read)
+	s.Close(keep)
+	return parting
+}
+
+// whatToKeep decides about the download when a run ends.
+func (s *directory) whatToKeep(cause error, read archive.Summary) (install.Keep, Parting) {
+	wasCancelled := s.ctx.Err() != nil
+	isLarge := read.BytesRead >= worthKeeping || install.HooksOf(s.ctx).KeepsAnySize
+	isWorthIt := s.keepsStopped && (s.input.IsRemote || wasCancelled) && isLarge && read.Resumable > 0
+	switch {
+	case cause == nil:
+		return install.KeepNothing, Parting{}
+	case !s.hasBegun:
+		return install.KeepAll, Parting{} // as this run has found it
+	case failsChecksum(cause):
+		return install.KeepNothing, Parting{}
+	case !isWorthIt && s.earlier == nil:
+		return install.KeepNothing, s.whyNothingIsKept(read)
+	case errors.Is(cause, fault.ErrNoRoom):
+		return install.KeepIndex, Parting{}
+	}
+	return install.KeepAll, s.whatIsKept(read)
+}
+
+func failsChecksum(cause error) bool {
+	_, hasOtherDigest := errors.AsType[*archive.DigestError](cause)
+	return hasOtherDigest || errors.Is(cause, archive.ErrDamaged) || errors.Is(cause, archive.ErrIndexMismatch)
+}
+
+func (s *directory) whatIsKept(read archive.Summary) Parting {
+	amount := text.Size(read.Resumable) + " of the download is kept"
+	if x := s.input.Index; x != nil && !x.IsPartial() && s.earlier != nil {
+		amount = "the download is kept, with " + text.Size(read.Resumable) + " more than before"
+	}
+	free := text.Command("remove", s.Dir)
+	if s.Receipt != nil { // which remove would take too
+		free = "deleting " + s.WorkspacePath()
+	}
+	return Parting{IsKept: true, Text: fmt.Sprintf("%s: the next run resumes at the start of the first file that is not complete, and %s frees it", amount, free)}
+}
+
+// whyNothingIsKept speaks only to a user who has stopped a download, and may expect to resume it.
+func (s *directory) whyNothingIsKept(read archive.Summary) Parting {
+	switch {
+	case !s.keepsStopped || !s.input.IsRemote || s.ctx.Err() == nil:
+		return Parting{}
+	case s.input.Seeks:
+		return Parting{Text: "nothing is kept: a run with --seek cannot be resumed"}
+	case read.BytesRead < worthKeeping:
+		return Parting{Text: fmt.Sprintf("nothing is kept: only %s had been fetched, and a download is kept from 8 MiB on", text.Size(read.BytesRead))}
+	case !read.CanResume:
+		return Parting{Text: "nothing is kept: only a .tar.gz from a server with byte ranges can be resumed"}
+	}
+	return Parting{Text: "nothing is kept: the download was still in its first large file, and a resume starts at the beginning of a file"}
+}

@@ -1,0 +1,135 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
+)
+
+// A Tarball is one input that a run could read. A directory counts as one too.
+type Tarball struct {
+	Kind     Kind
+	Name     string // for messages and receipts, and so without secrets
+	FileName string // empty for a stream and a directory
+	Version  string // of ROCm, if that is known
+
+	Trusted *url.URL         // whose host may get the user's headers; nil unless it is remote
+	Listed  *listing.Tarball // nil unless it is of a Release
+	Saving  string           // advice on how a smaller tarball would do; mostly empty
+
+	Entries []archive.DiskEntry // of a Directory
+	Receipt *install.Receipt    // of a Directory that is an install
+
+	stdin    io.Reader
+	url      *url.URL
+	network  archive.URLOptions
+	families []string // of all tarballs of its release
+	opened   archive.Source
+
+	offeredSHA256 *string // nil until it has been asked for
+}
+
+// Installed returns the tarball that a receipt names. It cannot be opened.
+func Installed(receipt *install.Receipt) *Tarball {
+	t := &Tarball{Kind: Missing, Name: receipt.Source, Version: receipt.Version}
+	if u, err := fetch.ParseURL(receipt.Source); err == nil {
+		t.FileName = path.Base(u.Path)
+	} else {
+		t.FileName = filepath.Base(receipt.Source)
+	}
+	return t
+}
+
+// IsRemote reports whether the tarball lies on a server.
+func (t *Tarball) IsRemote() bool { return t.url != nil }
+
+// Open returns the tarball's source, which stays open until Close. It is nil for a Directory and
+// for the tarball of [Installed].
+func (t *Tarball) Open(ctx context.Context) (_ archive.Source, err error) {
+	switch {
+	case t.opened != nil, t.Kind == Directory, t.Kind == Missing:
+	case t.stdin != nil:
+		t.opened = archive.Stream(t.stdin)
+	case t.IsRemote():
+		network := t.network
+		if !fetch.IsSameOrigin(t.url, t.Trusted) {
+			network.Header = nil
+		}
+		t.opened, err = archive.OpenURL(t.url.String(), network)
+	default:
+		t.opened, err = archive.OpenFile(ctx, t.Name)
+	}
+	return t.opened, err
+}
+
+// Close forgets all that a server has said, so the next Open starts clean.
+func (t *Tarball) Close() {
+	if t.opened != nil {
+		t.opened.Close()
+		t.opened = nil
+	}
+}
+
+// Probe finds out the size of a tarball that is no stream, and whether it has ranges.
+func (t *Tarball) Probe(ctx context.Context) (archive.Probe, error) {
+	opened, err := t.Open(ctx)
+	if err != nil {
+		return archive.Probe{}, err
+	}
+	if ranged, ok := opened.(archive.RangeSource); ok {
+		return ranged.Probe(ctx)
+	}
+	return archive.Probe{Size: -1}, nil
+}
+
+// Size returns the size of a tarball that has been opened, or -1.
+func (t *Tarball) Size() int64 {
+	if t.opened == nil {
+		return -1
+	}
+	return t.opened.Size()
+}
+
+// OfferedSHA256 returns the digest that a release's listing has beside the tarball, or "".
+func (t *Tarball) OfferedSHA256(ctx context.Context, warn func(string)) string {
+	if t.Listed == nil {
+		return ""
+	}
+	if t.offeredSHA256 == nil {
+		client := NewClient(t.network)
+		defer client.Close()
+		client.Trust(t.Trusted)
+		t.offeredSHA256 = new(t.Listed.ReadDigest(ctx, client, warn))
+	}
+	return *t.offeredSHA256
+}
+
+// Explain says what to do when a listing names a tarball that is not there, or has another digest.
+func (t *Tarball) Explain(err error) error {
+	wrong, isWrong := errors.AsType[*archive.DigestError](err)
+	switch {
+	case t.Listed == nil:
+		return err
+	case isWrong && t.offeredSHA256 != nil && wrong.Want == *t.offeredSHA256:
+		return fault.Failed("%s lacks the digest that its listing offers: %v", t.Name, wrong).
+			WithHint("run again; if that stays so, the mirror is damaged or is being updated")
+	case isWrong && t.Listed.Family != listing.Multiarch && slices.Contains(t.families, listing.Multiarch):
+		return fault.Failed("%v; that is the %s tarball of %s", wrong, t.Listed.Family, t.Version).Matching(wrong).
+			WithHint("a digest that a project publishes is usually that of the multiarch tarball: add --tarball multiarch")
+	case fetch.IsMissing(err):
+		return fault.New(listing.ErrNotPublished, "the %s tarball of %s is listed, but not published: %w", t.Listed.Family, t.Version, err).
+			WithHint(`--tarball can be one of: %s; "rocm-prune releases" lists other versions`, strings.Join(t.families, ", "))
+	}
+	return err
+}

@@ -1,0 +1,25 @@
+package prune
+
+import (
+	"context"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
+	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// LoadRules returns the built-in rules together with those of the file at path,
+// which may be "".
+func LoadRules(ctx context.Context, path string) (*rules.Rules, error) {
+	if path == "" {
+		return rules.Parse(nil) // not the copy that runs share, since the caller could change it
+	}
+	rs, err := setup.LoadRules(ctx, path)
+	return rs, setup.Explain(ctx, err)
+}
+
+// DetectGPUs returns the targets of this machine's AMD GPUs, and those that
+// HSA_OVERRIDE_GFX_VERSION makes them pass for. It needs no ROCm. onWarning may be nil.
+func DetectGPUs(ctx context.Context, onWarning func(string)) []string {
+	return gpu.Detect(ctx, setup.OrSilence(onWarning))
+}
