@@ -63,7 +63,8 @@ func (r *Reader) openListed(want func(Info) (bool, error)) *pass {
 	for _, e := range r.listed {
 		p.total.Add(e.Size)
 	}
-	p.cleanups = append(p.cleanups, r.watch(p.total.Load), func() { _ = p.closeFile() }) // the reading has ended early
+	p.cleanups = append(p.cleanups, func() { _ = p.closeFile() }) // the reading has ended early
+	r.watch.expect(p.total.Load)
 	p.next, p.verify = p.nextWanted, func() error { return nil }
 	return p.pass
 }

@@ -38,7 +38,8 @@ func (r *Reader) newPass() *pass {
 
 // use makes in the pass's input, and returns it with its progress counted.
 func (p *pass) use(r *Reader, in io.ReadCloser, total func() int64) io.Reader {
-	p.cleanups = append(p.cleanups, func() { _ = in.Close() }, r.watch(total)) // it was only read
+	p.cleanups = append(p.cleanups, func() { _ = in.Close() }) // it was only read
+	r.watch.expect(total)
 	return io.TeeReader(in, counter{&r.bytesRead})
 }
 

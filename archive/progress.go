@@ -8,36 +8,72 @@ import (
 
 const progressInterval = 100 * time.Millisecond
 
-// Progress counts the bytes of the source that one reading has dealt with.
+// Progress counts the bytes of the source that have arrived for one reading.
 type Progress struct {
-	Done  int64
-	Total int64 // -1 while it is not known
+	Done      int64
+	Total     int64 // -1 while it is not known, and never 0
+	IsWaiting bool  // for the network, from which nothing has come for some seconds
 }
 
-// watch reports a reading's progress until stop is called. The reports come from a
-// goroutine, so that a slow terminal does not hold up the data.
-func (r *Reader) watch(total func() int64) (stop func()) {
-	if r.opts.OnProgress == nil {
-		return func() {}
+// A watch reports the progress of one reading. The reports come from a goroutine, so that a slow
+// terminal does not hold up the data. A reading that has nothing to fetch gets none.
+type watch struct {
+	reader *Reader
+	before int64        // bytes that earlier readings have brought
+	total  func() int64 // nil until a pass has something to fetch
+
+	last    Progress
+	done    chan struct{}
+	running sync.WaitGroup
+}
+
+func (r *Reader) arrived() (bytes int64, isWaiting bool) {
+	return transportOf(r.source).arrived(r.bytesRead.Load())
+}
+
+func (r *Reader) newWatch() *watch {
+	w := &watch{reader: r, done: make(chan struct{})}
+	w.before, _ = r.arrived()
+	return w
+}
+
+// expect starts the reports. Only the first call of a reading counts.
+func (w *watch) expect(total func() int64) {
+	if w.reader.opts.OnProgress == nil || w.total != nil {
+		return
 	}
-	before := r.bytesRead.Load()
-	report := func() { r.opts.OnProgress(Progress{r.bytesRead.Load() - before, total()}) }
-	report()
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for ticks := time.Tick(progressInterval); ; report() {
+	w.total = total
+	w.report(false)
+	w.running.Go(func() {
+		for ticks := time.Tick(progressInterval); ; w.report(false) {
 			select {
 			case <-ticks:
-			case <-done:
-				report()
+			case <-w.done:
 				return
 			}
 		}
 	})
-	return func() {
-		close(done)
-		running.Wait()
+}
+
+func (w *watch) report(isComplete bool) {
+	arrived, isWaiting := w.reader.arrived()
+	p := Progress{Done: max(arrived-w.before, w.last.Done), Total: w.total(), IsWaiting: isWaiting}
+	switch {
+	case p.Total == 0:
+		return
+	case p.Total > 0 && (isComplete || p.Done > p.Total):
+		p.Done = p.Total
+	}
+	w.last = p
+	w.reader.opts.OnProgress(p)
+}
+
+// stop gives the last report.
+func (w *watch) stop(isComplete bool) {
+	close(w.done)
+	w.running.Wait()
+	if w.total != nil {
+		w.report(isComplete)
 	}
 }
 

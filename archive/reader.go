@@ -41,7 +41,7 @@ type ReadOptions struct {
 	MakeIndex bool
 
 	// IndexLog asks for Summary.Index too, but with no SHA-256 unless another option needs
-	// one. It gets that index while it grows, about every 2 MiB. [ParseIndex] reads what it
+	// one. It gets that index while it grows, about every 2 MiB, and more often on a slow link. [ParseIndex] reads what it
 	// has got at any time, so that a later reading can go on from there. If a Write fails,
 	// there are no more. With a complete Index, or an input that is not gzip, there are none.
 	IndexLog io.Writer
@@ -86,6 +86,7 @@ func (opts *ReadOptions) check() error {
 // A Summary is what a Reader has learnt.
 type Summary struct {
 	BytesRead int64 // from the source, over all readings so far
+	Arrived   int64 // likewise, with those that a stop has left unread
 	ToRead    int64 // by All; known from NewReader on if there is an Index, and else zero
 
 	// SHA256 is that of the whole input, in hex, if an option called for it or an Index had
@@ -125,6 +126,7 @@ type Reader struct {
 	wanted    selection    // from opts.Index
 	offsets   seek.Offsets // of the entries that a seeking All has yielded
 	started   bool
+	watch     *watch // of the reading that is under way
 }
 
 // NewReader returns a Reader of source. Cancelling ctx ends any reading with the
@@ -177,6 +179,8 @@ func (r *Reader) All() iter.Seq2[*Entry, error] {
 		r.started = true
 		switch {
 		case r.opts.Index != nil:
+			toRead := r.summary.ToRead // with the rest, if the index is partial
+			r.watch.expect(func() int64 { return toRead })
 			return r.openIndexed(r.wanted)
 		case r.source == nil:
 			return r.openListed(r.opts.Want), nil
@@ -209,7 +213,7 @@ func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 			return nil, fault.Usage("%s cannot be read again", r.source.Name())
 		case r.opts.Seek:
 			return r.rereadAfterSeeking(offsets)
-		case r.summary.Index != nil && transportOf(r.source).offersRanges():
+		case r.summary.Index != nil:
 			return r.openIndexed(selection{index: r.summary.Index.index, fetched: offsets})
 		}
 		return r.openAgain(offsets)
@@ -220,20 +224,22 @@ func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 func (r *Reader) Summary() Summary {
 	summary := r.summary
 	summary.BytesRead = r.bytesRead.Load()
+	summary.Arrived, _ = r.arrived()
 	return summary
 }
 
 // read yields the entries of some passes, one after the other.
 func (r *Reader) read(passes ...func() (*pass, error)) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
-		for _, open := range passes {
-			goesOn, err := r.readPass(open, yield)
-			if err != nil {
-				yield(nil, cmp.Or(context.Cause(r.ctx), err))
-			}
-			if err != nil || !goesOn {
-				return
-			}
+		r.watch = r.newWatch()
+		var err error
+		goesOn := true
+		for i := 0; i < len(passes) && goesOn && err == nil; i++ {
+			goesOn, err = r.readPass(passes[i], yield)
+		}
+		r.watch.stop(goesOn && err == nil)
+		if err != nil {
+			yield(nil, cmp.Or(context.Cause(r.ctx), err))
 		}
 	}
 }

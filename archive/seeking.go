@@ -73,7 +73,8 @@ func (r *Reader) openSeeking() *pass {
 		return r.opts.Want(infoOf(raw))
 	})
 	// The total is the most that can still come, and shrinks with each hop.
-	p.cleanups = append(p.cleanups, r.watch(func() int64 { return r.bytesRead.Load() + entries.Left() }), entries.Close)
+	r.watch.expect(func() int64 { return r.bytesRead.Load() + entries.Left() })
+	p.cleanups = append(p.cleanups, entries.Close)
 	p.scanner = entries.Scanner
 	p.next = func() (*Entry, error) {
 		raw, body, err := entries.NextEntry()

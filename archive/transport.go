@@ -33,6 +33,10 @@ type transport interface {
 	// queue reads on from an offset, as far as request has announced.
 	queue(ctx context.Context, from int64) (in io.ReadCloser, request func(fetch.Range))
 
+	// arrived returns how many bytes have come, and whether the source has fallen silent. read is
+	// how many have been read.
+	arrived(read int64) (bytes int64, isWaiting bool)
+
 	// Link is that of a seek.File.
 	Link() (rate float64, delay time.Duration, connections int)
 }
@@ -52,6 +56,8 @@ type local struct{ RangeSource }
 
 func (l local) version() string    { return "" }
 func (l local) offersRanges() bool { return l.RangeSource != nil }
+
+func (l local) arrived(read int64) (int64, bool) { return read, false }
 
 func (l local) firstBytes(ctx context.Context) (string, error) {
 	in := l.Ranges(ctx, []Range{{End: min(2, l.Size())}})

@@ -15,7 +15,7 @@ import (
 type URLOptions struct {
 	Header       http.Header   // sent to the URL's host, and to none that it redirects to
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
-	Connections  int           // at most 64; zero means one, and up to 16 if that proves slow
+	Connections  int           // at most 64; zero means as many as prove to help, up to 16
 	LimitRate    int64         // bytes a second over all connections; zero means any
 
 	// Retries is how many failures in a row are survived, and negative means none. Zero
@@ -26,14 +26,14 @@ type URLOptions struct {
 	// Ranges that share one HTTP/2 connection are no faster than that is alone.
 	HTTPClient *http.Client
 
-	// OnNote is told of each retry, from any goroutine. It may be nil.
+	// OnNote is told of retries, from any goroutine. It may be nil.
 	OnNote func(string)
 }
 
 // OpenURL returns the source at an http or https URL, which must be closed. Nothing is
 // requested yet.
 //
-// A broken transfer goes on where it stopped, and a slow one gets more connections. The
+// A broken transfer resumes at its next byte, and gets more connections if those help. The
 // source is the version of the file that its first reply is of, and never joins two.
 func OpenURL(address string, opts URLOptions) (RangeSource, error) {
 	u, err := fetch.ParseURL(address)
@@ -78,6 +78,8 @@ func (r *remote) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
 func (r *remote) version() string    { return index.Version(r.Address(), r.Validator()) }
 func (r *remote) offersRanges() bool { return r.OffersRanges() }
 
+func (r *remote) arrived(int64) (int64, bool) { return r.client.Arrived() }
+
 func (r *remote) firstBytes(ctx context.Context) (string, error) {
 	probe, err := r.File.Probe(ctx)
 	return probe.Start, err
@@ -95,7 +97,7 @@ func (r *remote) checkLandmarks(ctx context.Context, x *index.Index) (bool, erro
 }
 
 func (r *remote) indexedRanges(ctx context.Context, ranges []fetch.Range) io.ReadCloser {
-	return r.AnyVersion().Ranges(ctx, ranges)
+	return r.AnyVersion().RangesOrWhole(ctx, ranges)
 }
 
 func (r *remote) openRest(ctx context.Context, from int64, isCheckedByCRC bool) io.ReadCloser {

@@ -46,10 +46,11 @@ type Entry struct {
 	Rule string // why, in words
 }
 
-// Progress counts bytes of the input.
+// Progress counts the bytes of the input that have arrived.
 type Progress struct {
-	Done  int64
-	Total int64 // -1 while it is not known
+	Done      int64
+	Total     int64 // -1 while it is not known, and never 0
+	IsWaiting bool  // for the network, from which nothing has come for some seconds
 }
 
 // maxWarnings keeps an odd archive from filling a log, and the memory.

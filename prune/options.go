@@ -76,7 +76,7 @@ type Options struct {
 	Seek bool
 
 	Threads      int           // zero means the CPUs that the process may use
-	Connections  int           // zero means one, and up to 16 if that proves slow
+	Connections  int           // zero means as many as prove to help, up to 16
 	Retries      int           // failures in a row to survive; negative means none; zero means 6, or five minutes' worth once bytes have come
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
 	LimitRate    int64         // bytes a second over all connections; zero means any

@@ -139,7 +139,7 @@ func (call *bundleCall) summarize(r *bundle.Report, opts bundle.Options, from st
 	if opts.DryRun {
 		verb = "would bundle"
 	}
-	c.notef("%s %s (%s) with %s from %s, for %s", verb, size(r.Bytes), text.Count(r.Entries, "entry"),
+	c.notef("%s %s (%s) with %s from %s, for %s", verb, text.Size(r.Bytes), text.Count(r.Entries, "entry"),
 		text.Count(len(r.Libraries), "library"), from, cmp.Or(strings.Join(r.Targets, ", "), "no target"))
 	call.showDifferences(r.Differences)
 	call.showChanges(r)
@@ -150,7 +150,7 @@ func (call *bundleCall) summarize(r *bundle.Report, opts bundle.Options, from st
 	showGPUCode(c, r.Binaries)
 	showSystem(c, r.System, r.SystemVersions, r.Glibc, r.Libstdcxx)
 	if opts.OutputFile != "" && !opts.DryRun {
-		c.notef("wrote %s (%s)", opts.OutputFile, size(r.OutputBytes))
+		c.notef("wrote %s (%s)", opts.OutputFile, text.Size(r.OutputBytes))
 	}
 }
 
@@ -167,7 +167,7 @@ func printSizes(sizes map[string]int64) error {
 	var rows [][]string
 	largestFirst := func(a, b string) int { return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b)) }
 	for _, part := range slices.SortedFunc(maps.Keys(sizes), largestFirst) {
-		rows = append(rows, []string{fmt.Sprintf("%7s", size(sizes[part])), part})
+		rows = append(rows, []string{fmt.Sprintf("%7s", text.Size(sizes[part])), part})
 	}
 	return printTable(rows)
 }

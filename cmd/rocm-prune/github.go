@@ -85,9 +85,9 @@ func jobSummary(r *prune.Report) []string {
 		lines = append(lines, "- **Warning:** "+markdown(warning))
 	}
 	return append(lines, "", "| | Size | Entries |", "|---|--:|--:|",
-		fmt.Sprintf("| Downloaded | %s | |", size(r.InputBytes)),
-		fmt.Sprintf("| Kept | %s | %d |", size(r.Kept.Bytes), r.Kept.Entries),
-		fmt.Sprintf("| Dropped | %s | %d |", size(r.Dropped.Bytes), r.Dropped.Entries), "")
+		fmt.Sprintf("| Downloaded | %s | |", text.Size(r.InputBytes)),
+		fmt.Sprintf("| Kept | %s | %d |", text.Size(r.Kept.Bytes), r.Kept.Entries),
+		fmt.Sprintf("| Dropped | %s | %d |", text.Size(r.Dropped.Bytes), r.Dropped.Entries), "")
 }
 
 // markdown keeps outside text from acting as Markdown or HTML within a line.

@@ -47,7 +47,7 @@ func printStatus(s *prune.Installation) error {
 		{"version", cmp.Or(s.Version, "unknown")}, {"previous", s.PreviousVersion}, {"release", s.Release}, {"source", s.Source}, {"sha256", s.InputSHA256},
 		{"targets", strings.Join(s.Targets, ", ")}, {"only", strings.Join(s.Only, ", ")}, {"kpack", string(s.Kpack)}, {"profile", s.Profile},
 		{"keep", strings.Join(s.Keep, ", ")}, {"drop", strings.Join(s.Drop, ", ")}, {"strip-components", strip}, {"prefix", s.Prefix},
-		{"index", s.Index}, {"size", fmt.Sprintf("%s in %s", size(s.Size.Bytes), text.Count(s.Size.Entries, "entry"))}, {"state", stateOf(s)},
+		{"index", s.Index}, {"size", fmt.Sprintf("%s in %s", text.Size(s.Size.Bytes), text.Count(s.Size.Entries, "entry"))}, {"state", stateOf(s)},
 		{"download", downloadOf(s)},
 	} {
 		if row[1] != "" {
@@ -78,7 +78,7 @@ func downloadOf(s *prune.Installation) string {
 	if s.Interrupted {
 		free = `"rocm-prune remove DIR"`
 	}
-	return fmt.Sprintf("unfinished, of %s; the files that it keeps take %s so far; the same command goes on with it, and %s frees it", cmp.Or(d.Version, d.Source), size(d.Bytes), free)
+	return fmt.Sprintf("unfinished, of %s; the files that it keeps take %s so far; the same command goes on with it, and %s frees it", cmp.Or(d.Version, d.Source), text.Size(d.Bytes), free)
 }
 
 func newUpgradeCommand(c *console) *cobra.Command {
@@ -143,9 +143,9 @@ func newRemoveCommand(c *console) *cobra.Command {
 				c.warn("left " + name + ", which is not from the install")
 			}
 			if removal.DownloadBytes > 0 {
-				c.notef("removed %s of an unfinished download", size(removal.DownloadBytes))
+				c.notef("removed %s of an unfinished download", text.Size(removal.DownloadBytes))
 			}
-			c.notef("removed %s (%s) from %s", size(removal.Removed.Bytes), text.Count(removal.Removed.Entries, "file"), args[0])
+			c.notef("removed %s (%s) from %s", text.Size(removal.Removed.Bytes), text.Count(removal.Removed.Entries, "file"), args[0])
 			return nil
 		},
 	}

@@ -256,6 +256,12 @@ func TestOnATerminal(t *testing.T) {
 	expect(t, dir, terminal("rocm-prune -t all 1.tar.gz"), 2, "cannot go to a terminal")
 	expect(t, dir, terminal("rocm-prune"), 2, "there is no SOURCE")
 	expect(t, dir, terminal("rocm-prune -t all -C rocm "+server.URL), 0, "% [=", "kB/s, ETA", "kept")
+	narrow := expect(t, dir, terminal("stty cols 40; rocm-prune -t all -C other "+server.URL), 0, "kB/s, ETA")
+	for line := range strings.SplitSeq(narrow, "\r") {
+		if len(line) >= 40 && !strings.Contains(line, "rocm-prune:") {
+			t.Errorf("%q does not fit 40 columns", line)
+		}
+	}
 }
 
 func TestAFolderOfRootStopsAnUpgradeBeforeItBegins(t *testing.T) {

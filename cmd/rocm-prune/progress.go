@@ -1,15 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
@@ -26,15 +30,23 @@ const (
 const (
 	plainInterval = 10 * time.Second
 	jsonInterval  = 500 * time.Millisecond
+
+	// The rate is that of the last seconds, so that it follows a link that changes.
+	rateWindow = 4 * time.Second
 )
 
-// progress shows how much of the input has been read.
+// progress shows how much of the input has arrived.
 type progress struct {
-	mode         progressMode
-	last         prune.Progress
-	start, shown time.Time
-	bar          *progressbar.ProgressBar
-	drawn        bool
+	mode   progressMode
+	last   prune.Progress
+	recent []progressSample // of the last rateWindow, oldest first
+	shown  time.Time
+	width  int // of the line that is on the terminal; zero if there is none
+}
+
+type progressSample struct {
+	at   time.Time
+	done int64
 }
 
 func (c *console) setMode(name string, quiet bool) error {
@@ -59,21 +71,29 @@ func (c *console) showProgress(now prune.Progress) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	p := &c.progress
-	if p.start.IsZero() || now.Done < p.last.Done { // a new reading
-		p.start, p.shown = time.Now(), time.Now()
-	}
-	if now.Total != p.last.Total || now.Done < p.last.Done {
-		p.clear()
-		p.bar = nil
-	}
-	p.last = now
+	p.add(now, time.Now())
 	switch since := time.Since(p.shown); {
 	case p.mode == progressBar:
-		p.draw()
+		columns, _, _ := term.GetSize(int(os.Stderr.Fd())) // zero if it does not tell
+		p.draw(cmp.Or(columns, 80))
 	case p.mode == progressPlain && since >= plainInterval:
-		fmt.Fprintln(os.Stderr, "rocm-prune: read", p.words())
+		p.shown = time.Now()
+		fmt.Fprintln(os.Stderr, "rocm-prune: read", p.words(math.MaxInt))
 	case p.mode == progressJSON && since >= jsonInterval:
 		p.printJSON()
+	}
+}
+
+func (p *progress) add(now prune.Progress, at time.Time) {
+	if p.recent == nil || now.Done < p.last.Done { // a new reading
+		p.recent, p.shown = nil, at
+	}
+	if p.last.IsWaiting && !now.IsWaiting { // the outage says nothing of the rate to come
+		p.recent = p.recent[max(0, len(p.recent)-1):]
+	}
+	p.last, p.recent = now, append(p.recent, progressSample{at, now.Done})
+	for at.Sub(p.recent[0].at) > rateWindow && len(p.recent) > 2 {
+		p.recent = p.recent[1:]
 	}
 }
 
@@ -81,65 +101,70 @@ func (c *console) showProgress(now prune.Progress) {
 func (c *console) endProgress() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.progress.clear(); c.progress.mode == progressJSON && !c.progress.start.IsZero() {
+	if c.progress.clear(); c.progress.mode == progressJSON && c.progress.recent != nil {
 		c.progress.printJSON()
 	}
 }
 
-// The bar's errors are those of stderr, which leave nobody to tell.
-func (p *progress) draw() {
-	if p.bar == nil {
-		total := p.last.Total
-		if total <= 0 {
-			total = -1
-		}
-		p.bar = progressbar.NewOptions64(total,
-			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetWidth(20), progressbar.OptionSetTheme(progressbar.ThemeASCII),
-			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false),
-			progressbar.OptionSetSpinnerChangeInterval(0)) // any other value starts a goroutine
+// draw keeps the line shorter than the terminal, since a line that wraps cannot be drawn over.
+func (p *progress) draw(columns int) {
+	const barWidth = 20
+	const withBar = len("100% [] ") + barWidth
+	line := p.words(columns - 1)
+	if p.last.Total > 0 && withBar+longestWords < columns {
+		line = p.renderBar(barWidth) + " " + p.words(columns-1-withBar)
 	}
-	p.bar.Describe(p.words())
-	done := p.last.Done
-	if p.last.Total > 0 {
-		done = min(done, p.last.Total-1) // a full bar would stay on the screen
-	}
-	_ = p.bar.Set64(done)
-	p.drawn = true
+	fmt.Fprintf(os.Stderr, "\r%-*s", max(len(line), min(p.width, columns-1)), line)
+	p.width = len(line)
+}
+
+func (p *progress) renderBar(width int) string {
+	bar := progressbar.NewOptions64(p.last.Total,
+		progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(width), progressbar.OptionSetTheme(progressbar.ThemeASCII),
+		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
+	_ = bar.Set64(p.last.Done) // which is never past the total
+	_ = bar.RenderBlank()
+	return strings.TrimRight(strings.TrimPrefix(bar.String(), "\r"), " ")
 }
 
 func (p *progress) clear() {
-	if p.drawn {
-		_ = p.bar.Clear()
-		p.drawn = false
+	if p.width > 0 {
+		fmt.Fprintf(os.Stderr, "\r%*s\r", p.width, "")
+		p.width = 0
 	}
 }
 
-// pace returns the bytes a second so far, and the time left, or -1.
+// pace returns the bytes a second of late, and the time left, or -1.
 func (p *progress) pace() (rate float64, left time.Duration) {
-	p.shown, rate = time.Now(), float64(p.last.Done)/max(time.Since(p.start), time.Millisecond).Seconds()
-	if p.last.Total < p.last.Done || rate < 1 {
+	first, last := p.recent[0], p.recent[len(p.recent)-1]
+	rate = float64(last.done-first.done) / max(last.at.Sub(first.at), time.Millisecond).Seconds()
+	if p.last.Total < 0 || rate < 1 || p.last.IsWaiting {
 		return rate, -time.Second
 	}
 	return rate, time.Duration(float64(p.last.Total-p.last.Done)/rate) * time.Second
 }
 
-func (p *progress) words() string {
+// longestWords is the length of "999 MB of 999 GB, 999 kB/s, ETA 99h59m59s".
+const longestWords = 41
+
+// words describes the progress in at most so many characters.
+func (p *progress) words(most int) string {
 	rate, left := p.pace()
-	words := size(p.last.Done)
-	if p.last.Total > 0 {
-		words += " of " + size(p.last.Total)
+	amount, outlook := text.Size(p.last.Done), ", "+text.Size(int64(rate))+"/s"
+	if p.last.IsWaiting {
+		outlook = ", waiting for the network"
+	} else if left >= 0 {
+		outlook += ", ETA " + left.String()
 	}
-	words += ", " + size(int64(rate)) + "/s"
-	if left >= 0 {
-		words += ", ETA " + left.String()
+	if total := " of " + text.Size(p.last.Total); p.last.Total > 0 && len(amount+total+outlook) <= most {
+		amount += total
 	}
-	return words
+	return (amount + outlook)[:min(most, len(amount+outlook))]
 }
 
 func (p *progress) printJSON() {
 	rate, left := p.pace()
-	fmt.Fprintf(os.Stderr, `{"event":"progress","done":%d,"total":%d,"bytes_per_second":%.0f,"seconds_left":%.0f}`+"\n",
-		p.last.Done, p.last.Total, rate, left.Seconds())
+	p.shown = time.Now()
+	fmt.Fprintf(os.Stderr, `{"event":"progress","done":%d,"total":%d,"bytes_per_second":%.0f,"seconds_left":%.0f,"waiting":%t}`+"\n",
+		p.last.Done, p.last.Total, rate, left.Seconds(), p.last.IsWaiting)
 }
-
-func size(bytes int64) string { return humanize.Bytes(uint64(bytes)) }

@@ -121,7 +121,7 @@ func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 		addNetworkFlags(flags, o, &call.headers)
 		flags.Var(byteRate(&o.LimitRate), "limit-rate", "download at most this much a second, as in 5M")
 		flags.Var(number(&o.Connections, 1), "connections",
-			fmt.Sprintf("parallel downloads (default: one, and %d if that is slow)", fetch.DefaultConnections))
+			fmt.Sprintf("parallel downloads (default: as many as prove to help, up to %d)", fetch.DefaultConnections))
 		flags.Var(number(&o.Threads, 0), "threads", "threads (default: all CPUs)")
 	})
 	group(flags, "What to say", func() {

@@ -39,23 +39,23 @@ func (call *pruneCall) showEntry(e prune.Entry) {
 func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	c, o := call.console, &call.opts
 	if !r.UpToDate {
-		verbs, read := [2]string{"kept", "dropped"}, "read "+size(r.InputBytes)
+		verbs, read := [2]string{"kept", "dropped"}, "read "+text.Size(r.InputBytes)
 		if o.DryRun {
 			verbs = [2]string{"would keep", "drop"}
 		}
 		if r.ReusedBytes > 0 {
-			read = "reused " + size(r.ReusedBytes) + " and " + read
+			read = "reused " + text.Size(r.ReusedBytes) + " and " + read
 		}
 		if r.Indexed {
 			read += " by the index"
 		} else if !r.ChecksumVerified {
 			read += " by seeking"
 		}
-		c.notef("%s %s (%s), %s %s (%s); %s in %.1f s", verbs[0], size(r.Kept.Bytes), text.Count(cmp.Or(r.OutputEntries, r.Kept.Entries), "entry"),
-			verbs[1], size(r.Dropped.Bytes), text.Count(r.Dropped.Entries, "entry"), read, elapsed.Seconds())
+		c.notef("%s %s (%s), %s %s (%s); %s in %.1f s", verbs[0], text.Size(r.Kept.Bytes), text.Count(cmp.Or(r.OutputEntries, r.Kept.Entries), "entry"),
+			verbs[1], text.Size(r.Dropped.Bytes), text.Count(r.Dropped.Entries, "entry"), read, elapsed.Seconds())
 	}
 	if o.OutputFile != "" && !o.DryRun {
-		c.notef("wrote %s (%s)", o.OutputFile, size(r.OutputBytes))
+		c.notef("wrote %s (%s)", o.OutputFile, text.Size(r.OutputBytes))
 	}
 	hasPacks := slices.ContainsFunc(r.Parts, func(p prune.Part) bool { return p.Store == rules.PackStore })
 	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate && o.Kpack != "" {
@@ -93,7 +93,7 @@ func printParts(r *prune.Report) error {
 			if t.Entries == 0 {
 				return fmt.Sprintf("%7s", "-")
 			}
-			return fmt.Sprintf("%7s", size(t.Bytes))
+			return fmt.Sprintf("%7s", text.Size(t.Bytes))
 		}
 		return []string{target, store, fmt.Sprintf("%7d", kept.Entries+dropped.Entries), amount(kept), amount(dropped)}
 	}
@@ -121,7 +121,7 @@ func (call *pruneCall) printChanges(r *prune.Report) error {
 		rows = append(rows, []string{change})
 	}
 	if cost := r.Cost; cost != nil {
-		rows = append(rows, []string{fmt.Sprintf("cost: %s to fetch, %s to reuse, %s to write", size(cost.Fetch), size(cost.Reuse), size(cost.Write))})
+		rows = append(rows, []string{fmt.Sprintf("cost: %s to fetch, %s to reuse, %s to write", text.Size(cost.Fetch), text.Size(cost.Reuse), text.Size(cost.Write))})
 	}
 	return printTable(rows)
 }

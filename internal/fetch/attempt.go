@@ -7,7 +7,7 @@ import (
 
 // start asks for the rest of a part, if the host allows another request.
 func (w *window) start(p *part) bool {
-	slot, ok := w.host.acquire(p == w.queue[0])
+	slot, ok := w.host.acquire(p == w.parts[0])
 	if !ok {
 		return false
 	}
@@ -47,7 +47,10 @@ func (w *window) receive(p *part, a *attempt, b *body) error {
 			return err
 		}
 		w.mu.Lock()
-		w.useful += int64(w.deliver(p, b.at-int64(n), buffer[:n]))
+		if p.attempt == a {
+			w.deliver(p, buffer[:n])
+			w.schedule()
+		}
 		for a.isPaused = true; !w.hasRoomFor(p) && w.err == nil && p.attempt == a; {
 			pausedAt := time.Now()
 			w.changed.Wait()
@@ -65,7 +68,7 @@ func (w *window) receive(p *part, a *attempt, b *body) error {
 // setPace tells the parts that are under way how long a finished one took.
 func (w *window) setPace(a *attempt, finished *part) {
 	took, size := time.Since(a.started), float64(finished.End-a.from)
-	for _, p := range w.queue {
+	for _, p := range w.parts {
 		if p.attempt != nil {
 			p.peerTime = max(p.peerTime, time.Duration(float64(took)*max(1, float64(p.End-p.attempt.from)/size)))
 		}
@@ -80,7 +83,7 @@ func (w *window) fail(p *part, s slot, cause error, gotBytes bool) {
 	} else if wasAlone := w.host.releaseRefused(s, retryAfter(cause)); !wasAlone && !isAboutTheFile(cause) {
 		return
 	}
-	pause, err := p.budget.spend(w.file, cause, p.arrived)
+	pause, err := p.budget.spend(w.file, cause, p.arrived, true)
 	if err != nil {
 		if w.err == nil {
 			w.err = err
@@ -88,7 +91,5 @@ func (w *window) fail(p *part, s slot, cause error, gotBytes bool) {
 		return
 	}
 	w.host.pause(pause)
-	if w.first == nil || w.first.isBroken { // or else the download goes on meanwhile
-		p.budget.noteRetry(w.file, cause, p.arrived, pause)
-	}
+	p.budget.noteRetry(w.file, cause, p.arrived, pause)
 }

@@ -26,6 +26,8 @@ type body struct {
 	needRange bool // do not skip to at in a reply with the whole file
 	budget    retryBudget
 
+	avoidsRanges bool // ask for the whole file, and skip to at
+
 	reply    io.ReadCloser
 	location *url.URL
 	skip     int64 // bytes of reply before at
@@ -37,24 +39,32 @@ type body struct {
 	watchdog *time.Timer
 }
 
-func (b *body) Read(p []byte) (int, error) {
-	for {
-		n, err := b.try(p)
-		if err == nil || err == io.EOF {
-			if n == 0 && err == nil {
-				continue
-			}
-			return n, err
-		}
-		b.hangUp()
-		if b.once {
-			return 0, err
-		}
-		if err := b.budget.wait(b.ctx, b.file, err, b.at); err != nil {
-			return 0, err
-		}
+func (b *body) Read(p []byte) (n int, err error) {
+	for n == 0 && err == nil && len(p) > 0 {
+		n, err = b.step(p)
 	}
+	return n, err
 }
+
+// step connects, skips or reads, or sits out the pause after a failure. It may yield no bytes.
+func (b *body) step(p []byte) (int, error) {
+	n, err := b.try(p)
+	if err == nil || err == io.EOF {
+		return n, err
+	}
+	b.hangUp()
+	if b.once {
+		return 0, err
+	}
+	failure := b.budget.wait(b.ctx, b.file, err, b.at, b.isRanged())
+	if failure != nil && isRefusal(failure) && b.isRanged() && !b.needRange {
+		b.avoidsRanges, b.budget = true, retryBudget{furthest: b.at} // a plain request may still be served
+		return 0, nil
+	}
+	return 0, failure
+}
+
+func (b *body) isRanged() bool { return b.needRange || b.at > 0 && !b.avoidsRanges }
 
 // skipTo makes the next Read start at a later offset.
 func (b *body) skipTo(offset int64) { b.at, b.skip = offset, b.skip+offset-b.at }
@@ -109,8 +119,7 @@ func (b *body) readReply(p []byte) (int, error) {
 	if n == 0 {
 		return 0, err
 	}
-	b.file.hasDelivered.Store(true)
-	b.file.meter.addBytes(n)
+	client.governor.addBytes(n)
 	if client.limiter != nil {
 		_ = sleep(b.ctx, client.limiter.ReserveN(time.Now(), n).Delay()) // the next read reports a cancellation
 	}
@@ -132,7 +141,7 @@ func (b *body) connect() error {
 		TLSHandshakeDone:     func(_ tls.ConnectionState, err error) { answered.Store(err != nil) },
 	}), b.file.url)
 	known := b.file.known()
-	ranged := b.at > 0 || b.needRange
+	ranged := b.isRanged()
 	if ranged {
 		last := ""
 		if b.end != unknown {
@@ -151,7 +160,7 @@ func (b *body) connect() error {
 		}
 		return b.blame(err)
 	}
-	b.file.meter.addReply(time.Since(asked))
+	client.governor.addReply(time.Since(asked))
 	b.reply, b.location = reply.Body, reply.Request.URL
 	b.unframed = reply.ContentLength == unknown && len(reply.TransferEncoding) == 0
 	return b.accept(reply, ranged)
@@ -227,4 +236,5 @@ func (b *body) hangUp() {
 	if b.cancel != nil {
 		b.cancel(nil)
 	}
+	b.skip = 0
 }

@@ -1,8 +1,8 @@
 // Package fetch reads a file over HTTP as one unbroken stream.
 //
 // A broken transfer resumes where it stopped (body.go), within a budget of
-// retries (retry.go). A slow one is split over several connections (window.go), as
-// far as the host allows (host.go), with a way back to the first one (first.go).
+// retries (retry.go). It is split over several connections (window.go) if trials
+// show that those help (governor.go), and as far as the host allows (host.go). Start with stream.go.
 // All bytes must come from one version of the file (file.go).
 package fetch
 
@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -36,10 +37,10 @@ const (
 type Options struct {
 	Header      http.Header   // sent only to the origins given to Trust
 	Stall       time.Duration // silence that counts as a failure; zero means the default
-	Connections int           // zero means one, and the default if that proves slow
+	Connections int           // zero means as many as prove to help, up to the default
 	LimitRate   int64         // bytes a second over all connections; zero means any
 	HTTPClient  *http.Client  // nil means one that honours the proxy variables
-	Note        func(string)  // is told of each retry, from any goroutine; may be nil
+	Note        func(string)  // is told of retries, from any goroutine; may be nil
 
 	// Retries is how many failures in a row are survived, and negative means none. Zero
 	// means the default, and once a file has begun to arrive, any number within five minutes.
@@ -56,6 +57,10 @@ type Client struct {
 	backoff         time.Duration // the first pause, which then doubles
 	memory          int           // that one window may fill
 
+	governor *governor
+	useful   atomic.Int64 // see Arrived
+	retries  retryLog
+
 	mu    sync.Mutex
 	hosts map[string]*host // by origin
 
@@ -64,7 +69,7 @@ type Client struct {
 
 // NewClient returns a Client.
 func NewClient(opts Options) *Client {
-	c := &Client{Options: opts, outlastsOutages: opts.Retries == 0, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}}
+	c := &Client{Options: opts, outlastsOutages: opts.Retries == 0, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}, governor: newGovernor(opts)}
 	c.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
 	c.Stall = cmp.Or(opts.Stall, defaultStall)
 	if opts.Note == nil {
@@ -107,8 +112,9 @@ func (c *Client) hostOf(u *url.URL) *host {
 	return c.hosts[originOf(u)]
 }
 
-// Close drops the idle connections, unless they are those of a caller's client.
+// Close sums up the retries, and drops the idle connections, unless they are those of a caller's client.
 func (c *Client) Close() {
+	c.retries.sumUp(c.Note)
 	if c.HTTPClient == nil {
 		c.http.CloseIdleConnections()
 	}
@@ -125,7 +131,7 @@ func (c *Client) Page(ctx context.Context, u *url.URL, limit int64) ([]byte, *ur
 		if err == nil {
 			return page, b.location, nil
 		}
-		if err := budget.wait(ctx, b.file, err, 0); err != nil {
+		if err := budget.wait(ctx, b.file, err, 0, false); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -90,6 +90,13 @@ func retryAfter(cause error) time.Duration {
 	return 0
 }
 
+// isRefusal reports whether a server has answered a request for a range, but not with the range.
+// It may still serve the whole file.
+func isRefusal(cause error) bool {
+	status, isStatus := errors.AsType[*StatusError](cause)
+	return isStatus && !status.FromProxy && !status.mayHeal() || errors.Is(cause, ErrNoRanges)
+}
+
 // isAboutTheFile reports whether a failure cannot be due to the number of connections.
 func isAboutTheFile(cause error) bool {
 	return errors.Is(cause, ErrChanged) || errors.Is(cause, ErrNoRanges)

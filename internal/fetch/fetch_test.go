@@ -259,29 +259,32 @@ func TestAProbeThatFindsNothingIsTheLast(t *testing.T) {
 
 func TestRetryAfterIsObeyed(t *testing.T) {
 	t.Parallel()
-	server := origin.Start(origin.Config{Content: []byte("x"), Fault: firstRequests(origin.Fault{Status: 503, RetryAfter: "1"})})
-	defer server.Close()
-	var note string
-	if _, err := download(server.URL, Options{Note: func(s string) { note = s }}); err != nil || !strings.HasSuffix(note, "again in 1s") {
-		t.Errorf("got %v after %q", err, note)
-	}
+	config := origin.Config{Content: []byte("x"), Fault: firstRequests(origin.Fault{Status: 503, RetryAfter: "1"})}
+	simulate(t, config, func(t *testing.T, server *origin.Server, opts Options) {
+		start, note := time.Now(), ""
+		opts.Note = func(s string) { note = s }
+		if _, err := download(server.URL, opts); err != nil || !strings.HasSuffix(note, "again in 1s") || time.Since(start) < time.Second {
+			t.Errorf("got %v after %q", err, note)
+		}
+	})
 }
 
 func TestParallelRangesAndTheirFallback(t *testing.T) {
 	t.Parallel()
 	content := sample.Noise(1, 12<<20)
 	for name, refusal := range map[string]int{"accepted": 0, "too many connections": 503, "forbidden": 403} {
-		server := origin.Start(origin.Config{Content: content, Fault: func(_ int, r *http.Request) origin.Fault {
+		simulate(t, origin.Config{Content: content, Fault: func(_ int, r *http.Request) origin.Fault {
 			if r.Header.Get("Range") != "" {
 				return origin.Fault{Status: refusal}
 			}
 			return origin.Fault{}
-		}})
-		got, err := download(server.URL, Options{Connections: 24})
-		if err != nil || !bytes.Equal(got, content) || refusal == 0 && server.Requests.Load() < 4 {
-			t.Errorf("%s: %d bytes in %d requests: %v", name, len(got), server.Requests.Load(), err)
-		}
-		server.Close()
+		}}, func(t *testing.T, server *origin.Server, opts Options) {
+			opts.Connections = 24
+			got, err := download(server.URL, opts)
+			if err != nil || !bytes.Equal(got, content) || refusal == 0 && server.Requests.Load() < 4 {
+				t.Errorf("%s: %d bytes in %d requests: %v", name, len(got), server.Requests.Load(), err)
+			}
+		})
 	}
 }
 
@@ -333,16 +336,4 @@ func FuzzContentRange(f *testing.F) {
 			t.Errorf("%d and %d became %d and %d", first, size, a, b)
 		}
 	})
-}
-
-func TestASlowConnectionWidens(t *testing.T) {
-	t.Parallel()
-	content := sample.Noise(1, 16<<20)
-	for rate, widens := range map[float64]bool{8e6: true, 200e6: false} {
-		simulate(t, origin.Config{Content: content, ConnRate: rate}, func(t *testing.T, server *origin.Server, opts Options) {
-			if got, err := download(server.URL, opts); err != nil || !bytes.Equal(got, content) || (server.Requests.Load() >= 3) != widens {
-				t.Errorf("at %.0f bytes a second: %d bytes in %d requests: %v", rate, len(got), server.Requests.Load(), err)
-			}
-		})
-	}
 }

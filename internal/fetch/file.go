@@ -31,17 +31,15 @@ type File struct {
 
 	ignoresValidators bool
 
-	meter        meter
 	probe        atomic.Pointer[Probe]
 	offersRanges atomic.Bool
-	hasDelivered atomic.Bool // some of its bytes
 	readInParts  atomic.Bool
-	start        atomic.Int64 // of the last reading to the end
 
 	mu      sync.Mutex
 	version *version
 	doubt   bool
 	sum     *uint32 // of the first whole reading
+	from    int64   // where that has begun
 }
 
 // A version is what a reply tells about the file.
@@ -131,10 +129,13 @@ func (f *File) admit(header http.Header, size int64) error {
 	return nil
 }
 
-func (f *File) forgetSum() {
+// beginWholeReading forgets the checksum of a reading from another offset.
+func (f *File) beginWholeReading(from int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.sum = nil
+	if from != f.from {
+		f.from, f.sum = from, nil
+	}
 }
 
 // compare takes the checksum of a whole reading.
@@ -157,7 +158,7 @@ func (f *File) compare(sum uint32) error {
 // reading before. Ranges have nothing to be compared with, so doubt about them is an error.
 func (f *File) Confirm(ctx context.Context) error {
 	f.mu.Lock()
-	doubt, wasReadWhole := f.doubt, f.sum != nil
+	doubt, wasReadWhole, from := f.doubt, f.sum != nil, f.from
 	f.mu.Unlock()
 	if !doubt {
 		return nil
@@ -167,7 +168,7 @@ func (f *File) Confirm(ctx context.Context) error {
 			WithHint("run again, and read all of it")
 	}
 	f.client.Note("reading the file again: it came in several replies, and neither an ETag nor one checksum shows that they agree")
-	again := f.OpenAt(ctx, f.start.Load())
+	again := f.OpenAt(ctx, from)
 	_, err := io.Copy(io.Discard, again)
 	return errors.Join(err, again.Close())
 }

@@ -44,22 +44,26 @@ func drawTemper(t *rapid.T) temper {
 // The first request is always served, so one plain connection would succeed.
 func TestWhateverOneConnectionSurvivesSoDoMany(t *testing.T) {
 	t.Parallel()
-	content := sample.Noise(1, 24<<20)
-	rapid.Check(t, func(t *rapid.T) {
-		tempers := []temper{drawTemper(t), drawTemper(t), drawTemper(t)}[:rapid.IntRange(1, 3).Draw(t, "tempers")]
-		var server atomic.Pointer[origin.Server]
-		server.Store(origin.Start(origin.Config{Content: content, ConnRate: 400e6, Fault: func(n int, _ *http.Request) origin.Fault {
+	content := largeContent()[:12<<20]
+	rapid.Check(t, func(r *rapid.T) {
+		tempers := []temper{drawTemper(r), drawTemper(r), drawTemper(r)}[:rapid.IntRange(1, 3).Draw(r, "tempers")]
+		connections := rapid.SampledFrom([]int{0, 8, 64}).Draw(r, "connections")
+		var server *origin.Server
+		var got []byte
+		var err error
+		simulate(t, origin.Config{Content: content, ConnRate: 1e6, Fault: func(n int, _ *http.Request) origin.Fault {
 			for _, treat := range tempers {
-				if fault := treat(n, server.Load().Active.Load()); !reflect.ValueOf(fault).IsZero() {
+				if fault := treat(n, server.Active.Load()); !reflect.ValueOf(fault).IsZero() {
 					return fault
 				}
 			}
 			return origin.Fault{}
-		}}))
-		defer server.Load().Close()
-		got, err := download(server.Load().URL, Options{Connections: rapid.SampledFrom([]int{8, 64}).Draw(t, "connections")})
+		}}, func(_ *testing.T, started *origin.Server, opts Options) {
+			server, opts.Connections = started, connections
+			got, err = download(server.URL, opts)
+		})
 		if err != nil || !bytes.Equal(got, content) {
-			t.Fatalf("got %d of %d bytes: %v", len(got), len(content), err)
+			r.Fatalf("got %d of %d bytes: %v", len(got), len(content), err)
 		}
 	})
 }
@@ -112,7 +116,7 @@ func TestALimitOnConnectionsIsLearnt(t *testing.T) {
 			}
 			time.Sleep(10 * time.Millisecond)
 			return origin.Fault{}
-		}}, Options{Retries: -1}, 64<<10)
+		}}, Options{Retries: -1, Connections: 16}, 64<<10)
 		if len(notes) > 0 || refused.Load() == 0 || refused.Load() > 2*DefaultConnections {
 			t.Errorf("HTTP %d: refused %d times, and it said %q", refusal.Status, refused.Load(), notes)
 		}
@@ -123,8 +127,15 @@ func TestAStragglerIsAskedAgain(t *testing.T) {
 	t.Parallel()
 	for _, straggler := range []origin.Fault{{Rate: 100}, {Mishap: origin.Stall}} {
 		config := origin.Config{Content: sample.Noise(1, 4<<20), Delay: time.Millisecond, Fault: firstRequests(origin.Fault{}, straggler)}
-		if requests, _ := readRanges(t, config, Options{Stall: time.Hour}, 1<<20); requests != 5 {
+		if requests, _ := readRanges(t, config, Options{Stall: time.Hour, Connections: 4}, 1<<20); requests != 5 {
 			t.Errorf("%d requests for four ranges", requests)
+		}
+		var asked atomic.Int64
+		alone := link{rates: origin.Rates{Total: 5e6}, size: 20e6, ranges: []Range{{End: 20e6}}, fault: func(time.Duration) origin.Fault {
+			return map[int64]origin.Fault{2: straggler}[asked.Add(1)]
+		}}
+		if tr := alone.download(t); tr.seconds > 10 {
+			t.Errorf("on one connection, it takes %.0f s", tr.seconds)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -23,6 +24,10 @@ type part struct {
 
 func (p *part) isComplete() bool { return p.arrived == p.End }
 
+// load returns how much of a connection a part that is under way counts for. One that ends
+// within the lead counts for less, so that small ranges on a distant server overlap their waits.
+func (p *part) load(pace pace) float64 { return min(1, float64(p.End-p.arrived)/float64(pace.lead)) }
+
 // An attempt is one request for the rest of a part.
 type attempt struct {
 	cancel   context.CancelFunc
@@ -31,14 +36,17 @@ type attempt struct {
 	isPaused bool // by us, for want of memory
 }
 
+// usualTime is how long a part should take. On one connection there is no peer to go by.
+func (p *part) usualTime(pace pace) time.Duration { return cmp.Or(p.peerTime, 2*(partTime+pace.delay)) }
+
 // isStraggling reports whether asking again is likely to beat waiting.
-func (p *part) isStraggling() bool {
+func (p *part) isStraggling(pace pace) bool {
 	const leeway = 100 * time.Millisecond
 	a := p.attempt
-	if a == nil || a.isPaused || p.peerTime == 0 {
+	if a == nil || a.isPaused {
 		return false
 	}
-	age := time.Since(a.started)
+	age, usual := time.Since(a.started), p.usualTime(pace)
 	done, left := float64(p.arrived-a.from), float64(p.End-p.arrived)
-	return age > 2*p.peerTime+leeway && age.Seconds()*left > p.peerTime.Seconds()*done
+	return age > 2*usual+leeway && age.Seconds()*left > usual.Seconds()*done
 }

@@ -25,20 +25,23 @@ type Probe struct {
 // or call Confirm.
 func (f *File) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
 	f.readInParts.Store(true)
-	return f.newWindow(ctx, slices.Clone(ranges), nil)
+	return f.newWindow(ctx, slices.Clone(ranges))
 }
 
 // A Queue reads ranges that are added as it goes, each with one request. Read must not get
 // ahead of them, or it ends.
+//
+// The governor does not limit a Queue. Its rate depends on what its caller asks for, and so could
+// not judge a trial. The caller paces it by [File.Link] instead.
 type Queue struct{ *window }
 
 // Queue returns an empty Queue. The caller must check the bytes, or call Confirm.
 func (f *File) Queue(ctx context.Context) Queue {
 	f.readInParts.Store(true)
-	w := f.newWindow(ctx, nil, nil)
+	w := f.newWindow(ctx, nil)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.partSize = spanSize / 3
+	w.isQueue = true
 	return Queue{w}
 }
 

@@ -2,147 +2,185 @@ package fetch
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
 	"io"
-	"time"
+	"math"
+	"slices"
+	"sync/atomic"
 )
 
-// One connection counts as slow when, over a trial of this length, the reader
-// mostly waited for it and got less than this rate.
-const (
-	trialTime = 150 * time.Millisecond
-	fastRate  = 150e6 // bytes a second
-
-	// With less than this left, more connections would only cost.
-	worthWidening = 4 << 20
-)
-
-// A stream reads a whole file. It starts on one connection, which costs the
-// least, and adds a window of parts when that would be faster.
+// A stream reads some ranges of a file, in one of two ways.
+//
+// The first connection is one reply that runs on to the end of the file. It costs the least, and a
+// whole file begins on it. Once the governor has found that more connections help, a window of
+// parts takes over. The first connection then stays open as the way back (standby.go): a signed URL
+// may expire, or a server may turn against ranges, while that one reply still runs.
 type stream struct {
 	file     *File
+	governor *governor
 	ctx      context.Context
 	cancel   context.CancelFunc
-	from, at int64
-	sum      uint32
-	needsSum bool  // to compare it with another reading
-	end      error // what Read has ended with
+	todo     []Range // the first starts at the next byte
+	end      error   // what Read has ended with
 
-	single   *body
-	parts    *window
-	mayWiden bool
+	first   *body    // nil until a reading of ranges falls back to it
+	parts   *window  // nil while the first connection is being read
+	standby *standby // may be nil
+	tail    *tail    // may be nil
 
-	trialStart time.Time
-	trialFrom  int64
-	waited     time.Duration
+	mayUseParts bool
+	race        race
+	position    atomic.Int64 // todo[0].Start, for the standby
 }
 
 // Open reads the whole file from its start.
 func (f *File) Open(ctx context.Context) io.ReadCloser { return f.OpenAt(ctx, 0) }
 
-// OpenAt reads a gzip file from an offset to its end.
+// OpenAt reads a file from an offset to its end. With an offset above zero, it must be gzip.
 func (f *File) OpenAt(ctx context.Context, from int64) io.ReadCloser {
-	if f.start.Swap(from) != from {
-		f.forgetSum()
-	}
-	s := &stream{file: f, at: from, from: from, trialFrom: from, mayWiden: f.client.Connections != 1}
-	s.ctx, s.cancel = context.WithCancel(ctx)
-	s.useSingle()
+	f.beginWholeReading(from)
+	s := f.newStream(ctx, []Range{{Start: from, End: math.MaxInt64}})
+	s.first = &body{file: f, ctx: s.ctx, at: from, end: unknown, budget: retryBudget{furthest: from}}
+	return &wholeStream{stream: s, from: from}
+}
+
+// RangesOrWhole is Ranges for a reader that must not fail where a plain download succeeds. If the
+// server will not serve the ranges, it reads the whole file, and skips what lies between them.
+func (f *File) RangesOrWhole(ctx context.Context, ranges []Range) io.ReadCloser {
+	s := f.newStream(ctx, slices.DeleteFunc(slices.Clone(ranges), func(r Range) bool { return r.Start == r.End }))
+	s.parts = f.newWindow(s.ctx, slices.Clone(s.todo))
 	return s
 }
 
-func (s *stream) useSingle() {
-	s.single = &body{file: s.file, ctx: s.ctx, at: s.at, end: unknown, budget: retryBudget{furthest: s.at}}
+func (f *File) newStream(ctx context.Context, ranges []Range) *stream {
+	s := &stream{file: f, governor: f.client.governor, todo: ranges}
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	return s
 }
 
-func (s *stream) Read(p []byte) (int, error) {
-	if len(p) == 0 || s.end != nil { // a second end must not count as a second reading
+func (s *stream) Read(p []byte) (n int, err error) {
+	if len(p) == 0 || s.end != nil {
 		return 0, s.end
 	}
-	n, err := s.read(p)
-	s.at += int64(n)
-	if s.needsSum {
-		s.sum = crc32.Update(s.sum, crc32.IEEETable, p[:n])
-	}
-	if err == io.EOF && s.needsSum {
-		if changed := s.file.compare(s.sum); changed != nil {
-			_, err = s.single.budget.spend(s.file, changed, s.at)
+	s.governor.startWait()
+	defer s.governor.endWait()
+	for n == 0 && s.end == nil {
+		switch {
+		case len(s.todo) == 0:
+			s.end = io.EOF
+		case s.parts != nil:
+			n, s.end = s.readParts(p[:min(int64(len(p)), s.todo[0].End-s.todo[0].Start)])
+		default:
+			n, s.end = s.readFirst(p[:min(int64(len(p)), s.todo[0].End-s.todo[0].Start)])
 		}
 	}
-	s.end = err
-	return n, err
+	if n == 0 {
+		return 0, s.end
+	}
+	s.todo[0].Start += int64(n)
+	s.position.Store(s.todo[0].Start)
+	if s.todo[0].Start == s.todo[0].End {
+		s.todo = s.todo[1:]
+	}
+	return n, nil
 }
 
-func (s *stream) read(p []byte) (int, error) {
-	if s.parts != nil {
-		n, err := s.parts.Read(p)
-		if err == nil || err == io.EOF || s.ctx.Err() != nil {
-			return n, err
-		}
-		// The first connection may deliver once more before the window has stopped.
-		_ = s.parts.Close() // cannot fail
-		if n, _ := s.parts.Read(p); n > 0 {
+// readFirst makes one step on the first connection, which may yield no bytes.
+func (s *stream) readFirst(p []byte) (int, error) {
+	at := s.todo[0].Start
+	if s.tail != nil {
+		if n := s.tail.readAt(p, at); n > 0 {
+			s.first.hangUp()
+			s.mayUseParts, s.todo[0].End = false, s.file.Size()
 			return n, nil
 		}
-		if err := s.goBack(err); err != nil {
-			return 0, err
-		}
+		p = s.tail.limit(p, at)
 	}
-
-	start := time.Now()
-	n, err := s.single.Read(p)
-	if s.at == s.from {
-		// Without a strong ETag, only gzip's checksum spares a second reading.
-		isStrong, isGzip := s.file.known().isStrong(), s.from > 0 || bytes.HasPrefix(p[:n], []byte("\x1f\x8b"))
-		s.mayWiden, s.needsSum = s.mayWiden && (isStrong || isGzip), !isStrong || !isGzip
-		s.trialStart, start = time.Now(), time.Now()
+	if s.mayUseParts && s.steer() {
+		return 0, nil
 	}
-	if err == nil && s.mayWiden {
-		s.considerWidening(s.at+int64(n), start)
-	}
+	s.first.skipTo(at)
+	n, err := s.first.step(p)
+	s.file.client.useful.Add(int64(n))
 	return n, err
 }
 
-func (s *stream) considerWidening(at int64, readStart time.Time) {
-	s.waited += time.Since(readStart)
-	elapsed := time.Since(s.trialStart)
-	rate := float64(at-s.trialFrom) / max(elapsed, time.Millisecond).Seconds()
-	isSlow := elapsed >= trialTime && s.waited > elapsed*3/4 && rate < s.file.client.slowRate()
-	if elapsed >= trialTime {
-		s.trialStart, s.trialFrom, s.waited = time.Now(), at, 0
+// steer does what the governor says, and reports whether the parts have taken over.
+func (s *stream) steer() bool {
+	at, size := s.todo[0].Start, s.file.Size()
+	if s.first.skip > 0 { // it is still catching up with the parts
+		if !s.race.isFirstLosing(s.governor.read(), size-at, s.first.skip) {
+			return false
+		}
+		s.governor.restore(s.race.connections)
+		s.useParts()
+		return true
 	}
-	if !isSlow && s.file.client.Connections == 0 && s.single.budget.failures == 0 {
-		return
+	if s.tail.hasFailed() {
+		s.mayUseParts = !errors.Is(s.tail.err, ErrNoRanges)
 	}
-	s.mayWiden = false
-	if size := s.file.Size(); size > at+worthWidening {
-		s.single.once = true // the parts make up for it
-		s.parts = s.file.newWindow(s.ctx, []Range{{Start: at, End: size}}, &firstConnection{body: s.single, rate: rate})
+	s.governor.review(size - at)
+	hasEarnedMore, trial := s.governor.advice()
+	if hasEarnedMore {
+		s.race.firstRate = s.governor.soloRate()
+		s.useParts()
+	} else if trial != nil && (s.tail == nil || s.tail.trial != trial) {
+		s.tail.discard()
+		s.tail = s.fetchTail(Range{Start: max(at, size-s.governor.tailSize(trial)), End: size}, trial)
 	}
+	return hasEarnedMore
 }
 
-// slowRate returns the rate below which more connections may help.
-func (c *Client) slowRate() float64 {
-	if c.LimitRate > 0 {
-		return min(fastRate, 0.75*float64(c.LimitRate))
-	}
-	return fastRate
+func (s *stream) useParts() {
+	s.tail.discard()
+	s.tail, s.todo[0].End = nil, s.file.Size()
+	s.position.Store(s.todo[0].Start)
+	s.parts = s.file.newWindow(s.ctx, slices.Clone(s.todo))
+	s.standby = s.keepAlive()
+	s.race.restart(s.governor.read())
 }
 
-// goBack returns to one connection after the parts have failed, or says why it cannot.
-func (s *stream) goBack(cause error) error {
-	first := s.parts.first
-	s.parts = nil
+// readParts reads from the window, or returns to the first connection.
+func (s *stream) readParts(p []byte) (int, error) {
+	n, err := s.parts.readBriefly(p)
 	switch {
-	case !first.isBroken:
-		s.file.client.Note("going on with the first connection, since others fail: " + cause.Error())
-		s.single.once = false
-		s.single.skipTo(s.at)
-	case errors.Is(cause, ErrNoRanges):
-		s.single.hangUp()
-		s.useSingle()
+	case n > 0 && s.standby == nil, s.ctx.Err() != nil:
+		return n, cmp.Or(err, context.Cause(s.ctx))
+	case err != nil:
+		return 0, s.fallBack(err)
+	case n == 0 && s.standby != nil && !s.standby.isBroken.Load():
+		left := s.todo[0].End - s.todo[0].Start
+		if s.race.arePartsLosing(s.governor.read(), s.governor.slice(), left, s.todo[0].Start-s.standby.at.Load()) {
+			s.leaveParts()
+		}
+	}
+	return n, nil
+}
+
+// leaveParts reports whether the first connection is still open.
+func (s *stream) leaveParts() (isOpen bool) {
+	_ = s.parts.Close() // cannot fail
+	s.file.client.useful.Add(-s.parts.unread)
+	s.parts = nil
+	isOpen = s.standby.stop()
+	s.standby = nil
+	s.race.connections = s.governor.fallBack()
+	s.race.restart(s.governor.read())
+	return isOpen
+}
+
+// fallBack returns to one connection after the parts have failed, or says why it cannot.
+func (s *stream) fallBack(cause error) error {
+	s.mayUseParts = false
+	switch at := s.todo[0].Start; {
+	case s.leaveParts():
+		s.file.client.Note("continuing on the first connection, since others fail: " + cause.Error())
+	case isRefusal(cause):
+		s.file.client.Note("reading from the start of the file, since requests for ranges fail: " + cause.Error())
+		s.first = &body{file: s.file, ctx: s.ctx, at: at, end: unknown, avoidsRanges: true, budget: retryBudget{furthest: at}}
 	default:
 		return cause
 	}
@@ -151,9 +189,43 @@ func (s *stream) goBack(cause error) error {
 
 func (s *stream) Close() error {
 	s.cancel()
+	s.tail.close()
 	if s.parts != nil {
 		_ = s.parts.Close() // cannot fail
 	}
-	s.single.hangUp()
+	s.standby.stop()
+	if s.first != nil {
+		s.first.hangUp()
+	}
 	return nil
+}
+
+// A wholeStream reads to the end of a file whose size it learns from the first reply.
+type wholeStream struct {
+	*stream
+	from     int64
+	hasBegun bool
+	needsSum bool // to compare it with another reading
+	sum      uint32
+}
+
+func (s *wholeStream) Read(p []byte) (int, error) {
+	n, err := s.stream.Read(p)
+	if !s.hasBegun && n > 0 {
+		// Without a strong ETag, only gzip's checksum shows that several replies are of one file.
+		isStrong, isGzip := s.file.known().isStrong(), s.from > 0 || bytes.HasPrefix(p[:n], []byte("\x1f\x8b"))
+		s.hasBegun, s.needsSum = true, !isStrong || !isGzip
+		s.mayUseParts = (isStrong || isGzip) && s.file.Size() != unknown && s.file.client.Connections != 1
+	}
+	if s.needsSum {
+		s.sum = crc32.Update(s.sum, crc32.IEEETable, p[:n])
+	}
+	if err == io.EOF && s.needsSum {
+		s.needsSum = false // a second end must not count as a second reading
+		if changed := s.file.compare(s.sum); changed != nil {
+			s.end = s.file.failed(changed)
+			return n, s.end
+		}
+	}
+	return n, err
 }

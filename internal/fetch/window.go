@@ -9,8 +9,7 @@ import (
 )
 
 const (
-	// Each part costs a round trip, so they are large. Half of one is there on
-	// average, so more can be under way than the memory would hold whole.
+	// Half of a part is there on average, so more can be under way than the memory would hold whole.
 	maxPartSize = 8 << 20
 	spanSize    = 96 << 20 // of the parts that have been begun, and not yet read
 	heldSize    = 48 << 20 // of their bytes in memory
@@ -19,48 +18,42 @@ const (
 	tick = 20 * time.Millisecond
 )
 
-// A window fetches ranges over several connections, and yields them in order.
+// A window fetches ranges in parts over several connections, and yields them in order.
 //
-// Whoever has the next bytes of a part may deliver them: a request for that part
-// (attempt.go), or the connection that the download began on (first.go).
-//
-// The head, the part that is being read, can always go on. It needs no room, and a
-// request that is waiting for room gives up its connection to it. The head may be that
-// of another window on the same host.
+// The head, the part that is being read, can always be fetched. It needs no room, and a request
+// that is waiting for room gives up its connection to it. The head may be that of another window
+// on the same host.
 type window struct {
-	file    *File
-	host    *host
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
+	file     *File
+	host     *host
+	governor *governor
+	ctx      context.Context
+	cancel   context.CancelFunc
+	running  sync.WaitGroup
 
-	mu       sync.Mutex
-	changed  sync.Cond
-	todo     []Range
-	partSize int64
-	queue    []*part
-	span     int64
-	held     int
-	taken    int // bytes that have been read of the first block of the first part
-	err      error
-
-	isStarved bool  // the reader is waiting
-	useful    int64 // bytes that requests for parts have added
-	first     *firstConnection
+	mu      sync.Mutex
+	changed sync.Cond
+	todo    []Range
+	isQueue bool // its caller chooses how far ahead to ask, and each of its ranges is one part
+	parts   []*part
+	left    int64 // bytes that are still to come
+	unread  int64 // bytes that have arrived, and have not been read
+	span    int64
+	held    int
+	taken   int // bytes that have been read of the first block of the first part
+	err     error
 }
 
-// newWindow starts to fetch. first may be nil; if not, the ranges go on from it.
-func (f *File) newWindow(ctx context.Context, ranges []Range, first *firstConnection) *window {
-	host := f.client.hostOf(f.url)
-	w := &window{file: f, host: host, todo: ranges, first: first, partSize: int64(min(maxPartSize, spanSize*3/4/host.most))}
+// newWindow starts to fetch.
+func (f *File) newWindow(ctx context.Context, ranges []Range) *window {
+	w := &window{file: f, host: f.client.hostOf(f.url), governor: f.client.governor, todo: ranges}
+	for _, r := range ranges {
+		w.left += r.End - r.Start
+	}
 	w.changed.L = &w.mu
 	w.ctx, w.cancel = context.WithCancel(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.extend()
-	if first != nil {
-		w.useFirst()
-	}
 	w.schedule()
 	w.running.Go(w.keepTime)
 	return w
@@ -74,24 +67,9 @@ func (w *window) keepTime() {
 		case <-w.ctx.Done():
 		}
 		w.mu.Lock()
+		w.governor.review(w.left)
 		w.schedule()
 		w.mu.Unlock()
-	}
-}
-
-// extend cuts parts off the ranges while there is room.
-func (w *window) extend() {
-	for len(w.todo) > 0 && w.span+min(w.partSize, w.todo[0].End-w.todo[0].Start) <= spanSize && len(w.queue) < 4*MaxConnections {
-		next := &w.todo[0]
-		p := &part{Range: Range{Start: next.Start, End: min(next.End, next.Start+w.partSize)}, arrived: next.Start}
-		p.budget = retryBudget{furthest: p.Start}
-		next.Start = p.End
-		if next.Start == next.End {
-			w.todo = w.todo[1:]
-		}
-		if !p.isComplete() {
-			w.queue, w.span = append(w.queue, p), w.span+p.End-p.Start
-		}
 	}
 }
 
@@ -104,23 +82,58 @@ func (w *window) schedule() {
 	if w.err != nil {
 		return
 	}
-	w.extend()
-	w.judgeFirst()
 	defer w.yieldToAHead()
-	for _, p := range w.queue {
-		if p.isStraggling() {
+	pace := w.governor.pace()
+	load := 0.0 // in connections
+	for _, p := range w.parts {
+		if p.isStraggling(pace) {
 			p.attempt.cancel()
-			p.attempt, p.peerTime = nil, 2*p.peerTime // so that a slow link is not asked for ever
+			p.attempt, p.peerTime = nil, 2*p.usualTime(pace) // so that a slow link is not asked for ever
 		}
-		if p.attempt == nil && !p.isComplete() && w.hasRoomFor(p) && !w.start(p) {
-			return
+		if p.attempt != nil {
+			load += p.load(pace)
 		}
 	}
+	for i := 0; i < len(w.parts) || w.hasConnectionFree(load, pace) && w.cutPart(pace); i++ {
+		p := w.parts[i]
+		if p.attempt != nil || p.isComplete() || i > 0 && !(w.hasRoom() && w.hasConnectionFree(load, pace)) {
+			continue
+		}
+		if !w.start(p) {
+			return
+		}
+		load += p.load(pace)
+	}
+}
+
+func (w *window) hasConnectionFree(load float64, pace pace) bool {
+	return w.isQueue || load < float64(pace.connections)
+}
+
+// cutPart takes the next part off the ranges, unless the window reaches far enough ahead already.
+func (w *window) cutPart(pace pace) bool {
+	for len(w.todo) > 0 && w.todo[0].Start == w.todo[0].End {
+		w.todo = w.todo[1:]
+	}
+	if len(w.todo) == 0 || len(w.parts) >= 4*MaxConnections {
+		return false
+	}
+	next := &w.todo[0]
+	size, reach := next.End-next.Start, int64(spanSize)
+	if !w.isQueue {
+		size, reach = min(size, pace.partSize), min(reach, 2*int64(pace.connections)*max(pace.partSize, pace.lead))
+	}
+	if len(w.parts) > 1 && w.span+size > reach {
+		return false
+	}
+	p := &part{Range: Range{Start: next.Start, End: next.Start + size}, arrived: next.Start, budget: retryBudget{furthest: next.Start}}
+	w.parts, w.span, next.Start = append(w.parts, p), w.span+size, p.End
+	return true
 }
 
 // yieldToAHead ends the last request that is waiting for room, if a head lacks a connection.
 func (w *window) yieldToAHead() {
-	for _, p := range slices.Backward(w.queue) {
+	for _, p := range slices.Backward(w.parts) {
 		if p.attempt == nil || !p.attempt.isPaused {
 			continue
 		}
@@ -132,12 +145,8 @@ func (w *window) yieldToAHead() {
 	}
 }
 
-// deliver adds what is new of the bytes at an offset to a part, and returns how many.
-func (w *window) deliver(p *part, offset int64, data []byte) int {
-	if offset > p.arrived || offset+int64(len(data)) <= p.arrived || p.isComplete() {
-		return 0
-	}
-	data = data[p.arrived-offset : min(int64(len(data)), p.End-offset)]
+// deliver adds the next bytes of a part.
+func (w *window) deliver(p *part, data []byte) {
 	for rest := data; len(rest) > 0; {
 		if len(p.blocks) == 0 || len(p.blocks[len(p.blocks)-1]) == blockSize {
 			p.blocks = append(p.blocks, w.newBlock())
@@ -146,11 +155,9 @@ func (w *window) deliver(p *part, offset int64, data []byte) int {
 		n := min(len(rest), blockSize-len(*last))
 		*last, rest = append(*last, rest[:n]...), rest[n:]
 	}
-	p.arrived += int64(len(data))
-	if p == w.queue[0] && w.isStarved {
-		w.changed.Broadcast()
-	}
-	return len(data)
+	p.arrived, w.left = p.arrived+int64(len(data)), w.left-int64(len(data))
+	w.unread += int64(len(data))
+	w.file.client.useful.Add(int64(len(data)))
 }
 
 func (w *window) newBlock() []byte {
@@ -161,33 +168,41 @@ func (w *window) newBlock() []byte {
 // hasRoomFor reports whether more of a part may be received. The one that is being
 // read always may, or nothing would ever make room.
 func (w *window) hasRoomFor(p *part) bool {
-	return w.hasRoom() || p.isComplete() || p == w.queue[0]
+	return w.hasRoom() || p.isComplete() || p == w.parts[0]
 }
 
 func (w *window) hasRoom() bool { return w.held < w.file.client.memory }
 
-func (w *window) Read(out []byte) (int, error) {
+func (w *window) Read(out []byte) (n int, err error) {
+	w.governor.startWait()
+	defer w.governor.endWait()
+	for n == 0 && err == nil && len(out) > 0 {
+		n, err = w.readBriefly(out)
+	}
+	return n, err
+}
+
+// readBriefly waits for at most a tick, and so may yield no bytes.
+func (w *window) readBriefly(out []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	defer func() { w.isStarved = false }()
-	for len(w.queue) > 0 {
-		if p := w.queue[0]; len(p.blocks) > 0 && len(p.blocks[0]) > w.taken {
-			return w.take(p, out), nil
-		}
-		if w.err != nil {
-			return 0, w.err
-		}
-		w.isStarved = true
-		w.changed.Wait()
+	switch {
+	case len(w.parts) > 0 && len(w.parts[0].blocks) > 0 && len(w.parts[0].blocks[0]) > w.taken:
+		return w.take(w.parts[0], out), nil
+	case len(w.parts) == 0 && len(w.todo) == 0:
+		return 0, io.EOF
+	case w.err != nil:
+		return 0, w.err
 	}
-	return 0, io.EOF
+	w.changed.Wait()
+	return 0, nil
 }
 
 // take reads from the first block of the first part.
 func (w *window) take(p *part, out []byte) int {
 	block := p.blocks[0]
 	n := copy(out, block[w.taken:])
-	w.taken += n
+	w.taken, w.unread = w.taken+n, w.unread-int64(n)
 	if w.taken < len(block) || len(block) < blockSize && !p.isComplete() {
 		return n
 	}
@@ -197,15 +212,13 @@ func (w *window) take(p *part, out []byte) int {
 		if p.attempt != nil {
 			p.attempt.cancel()
 		}
-		w.queue, w.span = w.queue[1:], w.span-(p.End-p.Start)
-		w.extend()
+		w.parts, w.span = w.parts[1:], w.span-(p.End-p.Start)
 		w.schedule()
 	}
 	return n
 }
 
-// Close stops the parts that are under way. With a first connection, it waits for a
-// Read of that, so a caller that does not go back to it cancels it before.
+// Close stops the parts that are under way.
 func (w *window) Close() error {
 	w.cancel()
 	w.running.Wait()

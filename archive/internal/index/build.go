@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
@@ -19,8 +20,10 @@ const (
 	minSpacing = 8 * 32 << 10
 	maxSpacing = 8 * 512 << 10
 
-	// logSpacing is how much a stopped reading may lose, beside the entry that is under way.
-	logSpacing = 8 * 2 << 20
+	// A point is logged after logSpacing or logInterval, whichever is reached first. That is how
+	// much a stopped reading may lose, beside the entry that is under way.
+	logSpacing  = 8 * 2 << 20
+	logInterval = 100 * time.Millisecond
 )
 
 const (
@@ -67,7 +70,8 @@ type Builder struct {
 
 	log      *encoder // nil if there is none
 	due      *Index   // the next state to be logged
-	loggedTo int64    // the bit of the last point in the log
+	loggedAt time.Time
+	loggedTo int64 // the bit of the last point in the log
 }
 
 // NewBuilder returns a Builder for a reading from the start, or of [Index.Rest].
@@ -192,7 +196,7 @@ func (b *Builder) passBlock() {
 		return
 	}
 	source := b.addPoint(block)
-	if source != nil && b.log != nil && block.bit-b.loggedTo >= logSpacing {
+	if source != nil && b.log != nil && (block.bit-b.loggedTo >= logSpacing || time.Since(b.loggedAt) >= logInterval) {
 		b.due = b.upToLastPoint(before, source)
 	}
 }
@@ -251,7 +255,7 @@ func (b *Builder) logWhatIsDue() {
 	}
 	b.due = nil
 	if b.writeToLog(&x) {
-		b.loggedTo = x.points[len(x.points)-1].bit
+		b.loggedTo, b.loggedAt = x.points[len(x.points)-1].bit, time.Now()
 	}
 }
 

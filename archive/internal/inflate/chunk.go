@@ -2,6 +2,7 @@ package inflate
 
 import (
 	"io"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 )
@@ -10,6 +11,9 @@ import (
 // or symbol that starts in it can be read to its end from one slice. The last
 // chunk has zeros there.
 const overhang = 512
+
+// maxChunkTime ends a chunk early on a slow link. What waits in a chunk is lost if the run is stopped.
+const maxChunkTime = 100 * time.Millisecond
 
 // A PacedSource is an input that says how much is read of it before decoding goes on.
 // Small chunks are slower, but waste less if the rest of the input is not needed.
@@ -70,10 +74,14 @@ func (ch *chunk) read(src io.Reader, carry []byte) {
 	}
 	ch.filled = copy(buf, carry)
 	// Not io.ReadFull: it would hide whether src itself reported a cut.
-	for ch.filled < want && ch.end == nil {
+	for start := time.Now(); ch.filled < want && ch.end == nil; {
 		var n int
 		n, ch.end = src.Read(buf[ch.filled:want])
 		ch.filled += n
+		if ch.filled > 2*overhang && time.Since(start) > maxChunkTime {
+			ch.isSmall = true // one thread keeps up with such a source
+			break
+		}
 	}
 	ch.size = ch.filled - overhang
 	if ch.end != nil {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -71,7 +72,9 @@ type Server struct {
 	*httptest.Server
 	Requests, Sent atomic.Int64
 	Active         atomic.Int64 // requests that are being served
+	MostActive     atomic.Int64
 	config         Config
+	rates          atomic.Pointer[Rates]
 	total          pacer
 }
 
@@ -83,8 +86,16 @@ func Start(config Config) *Server {
 }
 
 func newServer(config Config) *Server {
-	return &Server{config: config, total: pacer{rate: config.TotalRate}}
+	s := &Server{config: config}
+	s.SetRates(Rates{config.ConnRate, config.TotalRate})
+	return s
 }
+
+// Rates is the limits of a link, in bytes a second. Zero means any.
+type Rates struct{ Conn, Total float64 }
+
+// SetRates changes the limits, also for the replies that are under way.
+func (s *Server) SetRates(rates Rates) { s.rates.Store(&rates) }
 
 // Close also ends the replies that are stalled.
 func (s *Server) Close() {
@@ -93,7 +104,9 @@ func (s *Server) Close() {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	s.Active.Add(1)
+	if active := s.Active.Add(1); active > s.MostActive.Load() {
+		s.MostActive.Store(active)
+	}
 	defer s.Active.Add(-1)
 	c, fault := &s.config, Fault{}
 	if n := s.Requests.Add(1); n > maxRequests {
@@ -132,7 +145,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		r.Header.Del("Range")
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	http.ServeContent(&reply{ResponseWriter: w, server: s, request: r, fault: fault, own: pacer{rate: cmp.Or(fault.Rate, c.ConnRate)}}, r, "", time.Time{}, content)
+	http.ServeContent(&reply{ResponseWriter: w, server: s, request: r, fault: fault}, r, "", time.Time{}, content)
 }
 
 // A reply sends a body in steps, between which it can be slow or break.
@@ -156,15 +169,14 @@ func (r *reply) WriteHeader(status int) {
 // of the CPUs that a benchmark measures.
 func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 	body, c := src.(*io.LimitedReader), &r.server.config
-	step := int64(4 << 20)
-	if r.own.rate+c.TotalRate > 0 || c.ResetEvery > 0 {
-		step = 128 << 10
-		_ = http.NewResponseController(r.ResponseWriter).Flush() // the headers do not wait for the body's turn
-	}
-	if r.fault.Rate > 0 {
-		step = min(step, int64(r.fault.Rate/20))
-	}
 	for sent < body.N && err == nil && r.request.Context().Err() == nil {
+		rates, step := *r.server.rates.Load(), int64(4<<20)
+		rates.Conn = cmp.Or(r.fault.Rate, rates.Conn)
+		if rates.Conn+rates.Total > 0 || c.ResetEvery > 0 {
+			const stepsPerSecond = 50
+			step = int64(min(128<<10, cmp.Or(rates.Conn, math.MaxInt32)/stepsPerSecond, cmp.Or(rates.Total, math.MaxInt32)/stepsPerSecond))
+			_ = http.NewResponseController(r.ResponseWriter).Flush() // the headers do not wait for the body's turn
+		}
 		n := min(step, body.N-sent)
 		if r.fault.Mishap != None {
 			n = min(n, r.fault.After-sent)
@@ -175,8 +187,8 @@ func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 				r.suffer(r.fault.Mishap)
 			}
 		}
-		r.own.wait(n)
-		r.server.total.wait(n)
+		r.own.wait(n, rates.Conn)
+		r.server.total.wait(n, rates.Total)
 		n, err = io.Copy(r.ResponseWriter, io.LimitReader(body.R, n))
 		sent += n
 		if all := r.server.Sent.Add(n); c.ResetEvery > 0 && all/c.ResetEvery > (all-n)/c.ResetEvery {

@@ -7,13 +7,13 @@ import (
 
 // A pacer holds bytes to a rate. An idle link saves up next to nothing.
 type pacer struct {
-	rate float64 // zero means any
 	mu   sync.Mutex
 	next time.Time
 }
 
-func (p *pacer) wait(bytes int64) {
-	if p.rate == 0 {
+// wait takes the rate in bytes a second, where zero means any.
+func (p *pacer) wait(bytes int64, rate float64) {
+	if rate == 0 {
 		return
 	}
 	const slack = 10 * time.Millisecond // makes up for sleeps that run over
@@ -23,7 +23,7 @@ func (p *pacer) wait(bytes int64) {
 	} else if earliest := time.Now().Add(-slack); p.next.Before(earliest) {
 		p.next = earliest
 	}
-	p.next = p.next.Add(time.Duration(float64(bytes) / p.rate * float64(time.Second)))
+	p.next = p.next.Add(time.Duration(float64(bytes) / rate * float64(time.Second)))
 	due := p.next
 	p.mu.Unlock()
 	time.Sleep(time.Until(due))

@@ -131,7 +131,7 @@ func (s *directory) Stop(cause error, read archive.Summary) Parting {
 // whatToKeep decides about the download when a run ends.
 func (s *directory) whatToKeep(cause error, read archive.Summary) (install.Keep, Parting) {
 	wasCancelled := s.ctx.Err() != nil
-	isLarge := read.BytesRead >= worthKeeping || install.HooksOf(s.ctx).KeepsAnySize
+	isLarge := read.Arrived >= worthKeeping || install.HooksOf(s.ctx).KeepsAnySize
 	isWorthIt := s.keepsStopped && (s.input.IsRemote || wasCancelled) && isLarge && read.Resumable > 0
 	switch {
 	case cause == nil:
@@ -172,8 +172,8 @@ func (s *directory) whyNothingIsKept(read archive.Summary) Parting {
 		return Parting{}
 	case s.input.Seeks:
 		return Parting{Text: "nothing is kept: a run with --seek cannot be resumed"}
-	case read.BytesRead < worthKeeping:
-		return Parting{Text: fmt.Sprintf("nothing is kept: only %s had been fetched, and a download is kept from 8 MiB on", text.Size(read.BytesRead))}
+	case read.Arrived < worthKeeping:
+		return Parting{Text: fmt.Sprintf("nothing is kept: only %s had been fetched, and a download is kept from 8 MiB on", text.Size(read.Arrived))}
 	case !read.CanResume:
 		return Parting{Text: "nothing is kept: only a .tar.gz from a server with byte ranges can be resumed"}
 	}
