@@ -10,7 +10,7 @@ inputs:
   only:
     description: The components to keep, as in blas. Default all.
   kpack:
-    description: drop, blas or keep. Default keep with the input only, and else drop. llama.cpp needs blas, or blas as the input only.
+    description: Which .kpack files to keep, which hold the GPU code of ROCm's libraries. It takes keep (all), blas (those that llama.cpp needs) or drop (none, so llama.cpp cannot run). The default is keep if you choose components, and drop if you do not.
   profile:
     description: sdk or runtime. Default sdk.
   index:
@@ -70,6 +70,7 @@ runs:
       env:
         INPUT_SOURCE: ${{ inputs.source }}
         INPUT_TARGETS: ${{ inputs.targets }}
+        INPUT_SHA256: ${{ inputs.sha256 }}
         INPUT_INDEX: ${{ inputs.index }}
         INPUT_CACHE: ${{ inputs.cache }}
         INPUT_MIRROR: ${{ inputs.mirror }}
@@ -78,7 +79,7 @@ runs:
         "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action --github-cache-keys
     - name: Restore the index
       if: steps.key.outputs.key != ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/rocm-prune-shelf
         key: ${{ steps.key.outputs.key }}
@@ -104,7 +105,7 @@ runs:
         "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action
     - name: Save the index
       if: steps.install.outputs.new-key != ''
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/rocm-prune-shelf
         key: ${{ steps.install.outputs.new-key }}

@@ -32,12 +32,10 @@ func (x *Index) Prove(ctx context.Context, source Source) error {
 	switch {
 	case err != nil:
 		return err
-	case hasOneChecksum && !x.IsPartial():
-		return nil
-	case x.index.HasOtherVersion(transport.version()) && (x.IsPartial() || !x.HasSHA256()):
-		return ErrIndexMismatch // a resumed reading would learn that only at its end
 	case hasOneChecksum, x.index.HasVersion(transport.version()):
 		return nil
+	case x.index.HasOtherVersion(transport.version()) && (x.IsPartial() || !x.HasSHA256()):
+		return ErrIndexMismatch
 	}
 	return ErrIndexUnproved
 }

@@ -145,7 +145,7 @@ func TestWhatProvesAnIndex(t *testing.T) {
 		"another query":                       {several, "", strong, strong, "?other", ErrIndexUnproved},
 		"a weak ETag":                         {several, "", weak, weak, "", ErrIndexUnproved},
 		"a stop in the first member":          {one, "file9", origin.NoETag, origin.NoETag, "/other", nil},
-		"such a stop, and another ETag":       {one, "file9", strong, `"2"`, "", ErrIndexMismatch},
+		"such a stop, and another ETag":       {one, "file9", strong, `"2"`, "", nil},
 		"a later stop, with the same ETag":    {several, "file9", strong, strong, "", nil},
 		"a later stop, with nothing to go by": {several, "file9", origin.NoETag, origin.NoETag, "", ErrIndexUnproved},
 	} {

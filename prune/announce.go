@@ -43,6 +43,8 @@ func (j *job) announce(in input, c change) {
 	case old == nil, j.keepsOldFiles():
 	case j.repeat == nil:
 		j.warnOfReplacing(old)
+	case j.repeat.keepsVersion && in.Index == nil && in.Kind != source.Release && j.sha256 == "":
+		j.note(fmt.Sprintf("nothing shows that %s still has what was installed from it, so all of it is read, and installed as it is now", in.Name))
 	case j.source.IsChannel() && listing.IsOlder(in.Version, old.Version):
 		j.warn(fmt.Sprintf("%s will go back from %s to the older %s", j.opts.Directory, old.Version, in.Version))
 	}

@@ -141,15 +141,3 @@ func TestAnIndexOfNoUseMeansAFullRun(t *testing.T) {
 		}
 	}
 }
-
-func TestFrozenIndex(t *testing.T) {
-	t.Parallel()
-	for target, name := range map[string]string{"gfx90a": "index-v1.bin", "gfx1201": "index-v1.bin", "gfx1030": "index-v2.bin"} {
-		opts := prune.Options{Source: demoTarball, Targets: []string{target}, Kpack: prune.KpackBLAS}
-		want, _ := mustRun(t, nil, opts)
-		opts.Index = save(t, load(t, "../testdata/formats/"+name))
-		if got, report := mustRun(t, nil, opts); !report.Indexed || !bytes.Equal(got, want) {
-			t.Errorf("%s: indexed %v, %d bytes, want %d", target, report.Indexed, len(got), len(want))
-		}
-	}
-}

@@ -201,7 +201,7 @@ func targetLists(ctx context.Context, o *Options, repeat *repeat) ([]string, Tar
 // listTargets returns a selection as a list that gives the same files.
 func listTargets(selection *rules.Selection) []string {
 	if !selection.All && len(selection.Targets) > 0 {
-		return selection.Targets
+		return selection.InstructionSets()
 	}
 	return []string{selection.String()}
 }
@@ -209,7 +209,7 @@ func listTargets(selection *rules.Selection) []string {
 func (j *job) newReport() Report {
 	policy := j.filter.Policy()
 	return Report{
-		FormatVersion: reportVersion, Targets: append([]string{}, policy.Selection.Targets...), InputTargets: []string{},
+		FormatVersion: reportVersion, Targets: policy.Selection.InstructionSets(), InputTargets: []string{},
 		Kpack: Kpack(policy.Kpack), Profile: policy.Profile, Only: policy.Only, Parts: []Part{}, Components: []ComponentPart{},
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 	"github.com/rocm-prune/rocm-prune/prune/release"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // remembered ties each option that an upgrade repeats to its field in a recipe. Storing,
@@ -109,7 +110,7 @@ func (j *job) repeatable(inputTargets []string) *Options {
 	// A GPU that was only detected, and that the input lacks, must not be required next time.
 	o.Targets = nil
 	for _, r := range policy.Selection.Requests {
-		if !r.Detected || slices.Contains(inputTargets, r.Name) {
+		if !r.Detected || slices.ContainsFunc(inputTargets, func(t string) bool { return rules.BaseTarget(t) == r.Name }) {
 			_, isKnown := j.rules.Targets[r.Name]
 			o.Targets, o.AllowUnknown = append(o.Targets, r.Name), o.AllowUnknown || r.Detected && !isKnown
 		}

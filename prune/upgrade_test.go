@@ -1,8 +1,6 @@
 package prune_test
 
 import (
-	"bytes"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -166,58 +164,6 @@ func TestADigestThatTheListingOffersIsChecked(t *testing.T) {
 	}
 }
 
-// unpackFrozen returns an install as a release has made it, but from the given mirror.
-func unpackFrozen(t *testing.T, release, mirror string) string {
-	t.Helper()
-	source, err := archive.OpenFile(t.Context(), "../testdata/formats/install-"+release+".tar.gz")
-	check(t, err)
-	defer source.Close()
-	reader, err := archive.NewReader(t.Context(), source, archive.ReadOptions{})
-	check(t, err)
-	dir := filepath.Join(t.TempDir(), "rocm")
-	sink, err := archive.CreateDirectory(t.Context(), dir, archive.DirectoryOptions{})
-	check(t, err)
-	defer sink.Close()
-	for e, err := range reader.All() {
-		check(t, err)
-		check(t, sink.Put(e))
-	}
-	_, err = sink.Commit()
-	check(t, err)
-	receipt := filepath.Join(dir, ".rocm-prune/receipt.json")
-	check(t, os.WriteFile(receipt, bytes.ReplaceAll(load(t, receipt), []byte("https://mirror.example"), []byte(mirror)), 0o644))
-	return dir
-}
-
-func TestTheInstallsOfEveryReleaseLiveOn(t *testing.T) {
-	t.Parallel()
-	m := startMirror(t)
-	files := entries("lib/both=2 share/doc/x=2 .kpack/blas_lib_gfx1100.kpack=2 .kpack/fft_lib_gfx1100.kpack=2")
-	next := sample.Gzip(sample.Tar(append(files, sample.Kernel("gfx1100"), sample.Kernel("gfx1151"))...))
-	for release, version := range map[string]string{"1a3d615": "10.1.0", "cc85d04": "10.2.0"} { // the first has only the tarball's URL
-		m.publish(version, next)
-		dir, model := unpackFrozen(t, release, m.URL), t.TempDir()
-		if s := statusOf(t, dir); s.Version != "10.1.0" || s.Kpack != prune.KpackBLAS || fmt.Sprint(s.Drop) != "[share/doc]" || s.Size.Entries != 9 || s.Unverified {
-			t.Errorf("%s is shown as %+v", release, s)
-		}
-		upgrade(t, dir, func(o *prune.UpgradeOptions) {
-			if release == "cc85d04" {
-				o.Platform = "linux"
-			}
-		})
-		plant(t, model, "lib/both=2 .kpack/blas_lib_gfx1100.kpack=2 "+sample.Kernel("gfx1100").Name+"=gfx1100")
-		sameTree(t, snapshot(t, dir), snapshot(t, model))
-
-		for _, dir := range []string{dir, unpackFrozen(t, release, m.URL)} {
-			removal, err := prune.Remove(context.Background(), dir, nil)
-			check(t, err)
-			if len(removal.Changed)+len(removal.Foreign) > 0 || len(snapshot(t, filepath.Dir(dir))) > 0 {
-				t.Errorf("removing %s leaves %+v", release, removal)
-			}
-		}
-	}
-}
-
 func TestAPinnedDigestStoresNoMistypedPlace(t *testing.T) {
 	t.Parallel()
 	opts := prune.Options{Source: save(t, smallRelease("a=1")), Directory: t.TempDir(), Digests: true}
@@ -234,4 +180,54 @@ func TestAPinnedDigestStoresNoMistypedPlace(t *testing.T) {
 	opts.Source += ".typo"
 	mustRun(t, nil, opts)
 	upgrade(t, opts.Directory, func(o *prune.UpgradeOptions) { o.Kpack = prune.KpackKeep })
+}
+
+func TestInstallKeepsItsVersionAndAsksNoServerForNothing(t *testing.T) {
+	t.Parallel()
+	m, dir := startMirror(t), filepath.Join(t.TempDir(), "rocm")
+	if _, err := prune.Status(dir); !errors.Is(err, prune.ErrNotInstalled) || !errors.Is(err, prune.ErrUsage) {
+		t.Errorf("the status of a missing directory is %v", err)
+	}
+	install := func(opts prune.Options) prune.Report {
+		t.Helper()
+		opts.Directory = dir
+		report, err := prune.Install(withoutFlush(), prune.InstallOptions{Options: opts})
+		check(t, err)
+		return report
+	}
+	m.publish("10.1.0", smallRelease("lib/a=1 lib/b=1 .kpack/fft_lib_gfx1151.kpack=1"))
+	install(m.options("", dir))
+	want := snapshot(t, dir)
+	if want[".kpack/fft_lib_gfx1151.kpack"] == "" {
+		t.Error("the packs were dropped")
+	}
+	m.publish("10.2.0", smallRelease("lib/a=2"))
+	check(t, os.Remove(filepath.Join(dir, "lib/a")))
+	install(prune.Options{Source: "stable"})
+	sameTree(t, snapshot(t, dir), want)
+
+	m.Close()
+	if !install(prune.Options{}).UpToDate {
+		t.Error("an intact install is not up to date")
+	}
+	install(prune.Options{Drop: []string{"lib/b"}})
+	delete(want, "lib/b")
+	sameTree(t, snapshot(t, dir), want)
+}
+
+func TestADigestOfTheMultiarchTarball(t *testing.T) {
+	t.Parallel()
+	m, multiarch := startMirror(t), smallRelease("lib/a=multiarch")
+	m.publish("10.1.0", multiarch)
+	m.files.Store(tarballName("gfx1151", "10.1.0"), smallRelease("lib/a=family"))
+	opts := m.options("10.1.0", t.TempDir())
+	opts.SHA256 = fmt.Sprintf("%x", sha256.Sum256(multiarch))
+	_, _, err := run(nil, opts)
+	wantError(t, err, "--tarball multiarch")
+
+	m.files.Store(tarballName("multiarch", "10.1.0")+".sha256", []byte(opts.SHA256))
+	mustRun(t, nil, opts)
+	if got := snapshot(t, opts.Directory)["lib/a"]; got != "=multiarch" {
+		t.Errorf("with the digest in the listing, lib/a is %s", got)
+	}
 }

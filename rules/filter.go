@@ -133,7 +133,7 @@ func (f *Filter) Judge(name string) Verdict {
 		v.Reason, v.Pattern = ReasonDrop, dropped
 	case f.dropsPack(name):
 		v.Reason = ReasonKpack
-	case v.Target != "" && !f.policy.Selection.Has(v.Target):
+	case v.Target != "" && !f.Selects(v.Target):
 		v.Reason = ReasonTarget
 	case v.Component != "" && f.policy.Only != nil && !f.components[v.Component]:
 		v.Reason = ReasonComponent
@@ -143,6 +143,16 @@ func (f *Filter) Judge(name string) Verdict {
 		v.Keep = true
 	}
 	return v
+}
+
+// Selects reports whether the files of a target are wanted. A generic target's are if one of its
+// members is selected, or a GPU that the rules do not know, and that may be one.
+func (f *Filter) Selects(target string) bool {
+	selection, members := f.policy.Selection, f.rules.Families[target]
+	return selection.Has(target) || members != nil && slices.ContainsFunc(selection.Targets, func(selected string) bool {
+		_, isKnown := f.rules.Targets[selected]
+		return !isKnown || slices.Contains(members, selected)
+	})
 }
 
 // Matches returns all patterns of the policy that match a path, also those that

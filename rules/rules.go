@@ -128,4 +128,6 @@ func SortTargets(targets []string) []string {
 }
 
 // CompareTargets puts gfx942 before gfx1010.
-func CompareTargets(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
+func CompareTargets(a, b string) int {
+	return cmp.Or(len(BaseTarget(a))-len(BaseTarget(b)), strings.Compare(a, b))
+}

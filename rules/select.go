@@ -48,6 +48,36 @@ type Request struct {
 	Detected bool
 }
 
+func (r Request) isSingle() bool { return slices.Equal(r.Members, []string{BaseTarget(r.Name)}) }
+
+// InstructionSets returns those that the request names: its members, or a name such as gfx1250-strict.
+func (r Request) InstructionSets() []string {
+	if r.isSingle() {
+		return []string{r.Name}
+	}
+	return r.Members
+}
+
+// Accepts reports whether code for an instruction set serves the request. A target that is named
+// alone must match exactly. A family has both gfx1250 and gfx1250-strict, and the driver does not
+// tell which of the two a detected GPU is.
+func (r Request) Accepts(instructionSet string) bool {
+	if r.isSingle() && !r.Detected {
+		return instructionSet == r.Name
+	}
+	return slices.Contains(r.Members, BaseTarget(instructionSet))
+}
+
+// InstructionSets returns Targets as a compiler is given them. They differ only in a name such as
+// gfx1250-strict, whose files are among those of gfx1250.
+func (s *Selection) InstructionSets() []string {
+	names := []string{}
+	for _, request := range s.Requests {
+		names = append(names, request.InstructionSets()...)
+	}
+	return SortTargets(names)
+}
+
 // Has reports whether the target is selected.
 func (s *Selection) Has(target string) bool { return s.All || slices.Contains(s.Targets, target) }
 
@@ -66,7 +96,7 @@ func (s *Selection) String() string {
 	items := make([]string, len(s.Requests))
 	for i, request := range s.Requests {
 		items[i] = request.Name
-		if !slices.Equal(request.Members, []string{request.Name}) {
+		if !request.isSingle() {
 			items[i] += " [" + strings.Join(request.Members, " ") + "]"
 		}
 	}
@@ -154,7 +184,7 @@ func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
 	case r.Families[family] != nil:
 		return []Request{{Name: displayFamily(family), Members: r.Families[family]}}, nil
 	case known, wellFormed && opts.AllowUnknown:
-		return []Request{{Name: base, Members: []string{base}}}, nil
+		return []Request{{Name: InstructionSet(name, base), Members: []string{base}}}, nil
 	}
 	return nil, &TargetError{Name: item, Nearest: r.nearest(name), WellFormed: wellFormed}
 }

@@ -14,6 +14,7 @@ import (
 // split without a list of targets, and a target never heard of is still found.
 const (
 	targetPattern  = `gfx(?:[6-9]|[1-5][0-9])[0-9][0-9a-f]`
+	genericPattern = `gfx[0-9]+(?:-[0-9]+)?-generic`
 	variantPattern = `(?:[-:_](?:xnack|sramecc)[-+p_]?|[-_]strict|v[0-9]|(?:-[a-z][0-9])+)*`
 )
 
@@ -26,6 +27,7 @@ type matcher struct {
 
 func (r *Rules) compileStores() error {
 	r.storeOf = map[string]string{}
+	placeholders := strings.NewReplacer("{target}", `(?P<target>`+targetPattern+`)`+variantPattern, "{generic}", `(?P<target>`+genericPattern+`)`)
 	for _, name := range slices.Sorted(maps.Keys(r.Stores)) {
 		if err := checkEncoding(slices.Concat(r.Stores[name].Dirs, r.Stores[name].Owned)); err != nil {
 			return fmt.Errorf("store %q: %w", name, err)
@@ -34,14 +36,13 @@ func (r *Rules) compileStores() error {
 			r.storeOf[cleanPattern(dir)] = name
 		}
 		for _, owned := range r.Stores[name].Owned {
-			before, after, _ := strings.Cut(owned, "{target}")
-			if strings.Count(owned, "{target}") != 1 {
+			if strings.Count(owned, "{target}")+strings.Count(owned, "{generic}") != 1 {
 				return fmt.Errorf("store %q: the pattern %q must hold {target} once", name, owned)
 			}
 			if len(r.matchers) == maxItems || len(owned) > maxPatternSize {
 				return fmt.Errorf("store %q: past the limit of %d patterns of %d bytes", name, maxItems, maxPatternSize)
 			}
-			pattern, err := regexp.Compile(`^(?s:` + before + `(?P<target>` + targetPattern + `)` + variantPattern + after + `)$`)
+			pattern, err := regexp.Compile(`^(?s:` + placeholders.Replace(owned) + `)$`)
 			if err != nil || pattern.SubexpIndex("target") < 0 {
 				return fmt.Errorf("store %q: the pattern %q is not a valid regular expression", name, owned)
 			}
@@ -54,14 +55,14 @@ func (r *Rules) compileStores() error {
 // A Class says where a path belongs. The zero Class is that of a common file.
 type Class struct {
 	Store  string
-	Target string // empty if all targets share the path
+	Target string // empty if all targets share the path; may be a generic target
 }
 
 // Classify returns the class of a path relative to ROCm's root.
 func (r *Rules) Classify(name string) Class {
 	if strings.Contains(name, "gfx") { // spares most paths the patterns
 		for _, m := range r.matchers {
-			if groups := m.pattern.FindStringSubmatch(name); groups != nil && groups[m.target] != "" {
+			if groups := m.pattern.FindStringSubmatch(name); groups != nil && r.isOwner(groups[m.target]) {
 				return Class{m.store, strings.Clone(groups[m.target])}
 			}
 		}
@@ -72,6 +73,29 @@ func (r *Rules) Classify(name string) Class {
 		}
 	}
 	return Class{}
+}
+
+// isOwner is false for a generic target whose members are unknown, so that its files stay.
+func (r *Rules) isOwner(target string) bool {
+	return target != "" && (!strings.HasSuffix(target, "-generic") || r.Families[target] != nil)
+}
+
+// strictSuffix marks an instruction set of its own. Its files are kept with those of the plain
+// target, but neither runs the other's code.
+const strictSuffix = "-strict"
+
+// InstructionSet returns the name of the code in a target's file: the target, or a name such as
+// gfx1250-strict.
+func InstructionSet(name, target string) string {
+	if strings.Contains(name, target+strictSuffix) || strings.Contains(name, target+"_strict") {
+		return target + strictSuffix
+	}
+	return target
+}
+
+// BaseTarget returns the target with whose files those of an instruction set are kept.
+func BaseTarget(instructionSet string) string {
+	return strings.TrimSuffix(instructionSet, strictSuffix)
 }
 
 // PackStore is the store of the directory .kpack.

@@ -90,8 +90,6 @@ func unknownCommand(root *cobra.Command, word string) error {
 		return unknown.WithHint("did you mean --version?")
 	case len(similar) > 0 && len(word) > 1:
 		return unknown.WithHint("did you mean %s?", similar[0])
-	case word == "install":
-		return unknown.WithHint(`that is the main job, as in "rocm-prune stable --kpack keep -C ~/rocm"`)
 	case root.Flags().NFlag() > 0 || isNearAChannel:
 		return nil // more likely a file that is missing
 	}

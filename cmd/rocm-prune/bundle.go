@@ -88,6 +88,7 @@ func (call *bundleCall) options(ctx context.Context) (opts bundle.Options, err e
 	if err := cmp.Or(err, checkStdout(o), checkPaths(ctx, o, call.report)); err != nil {
 		return opts, err
 	}
+	warnOfMisnamedStdout(call.console, o)
 	demands, err := call.demands.options(ctx, call.console)
 	return bundle.Options{
 		ROCm: call.rocm, CheckOptions: demands, Kpack: o.Kpack, Keep: o.Keep,
@@ -148,7 +149,7 @@ func (call *bundleCall) summarize(r *bundle.Report, opts bundle.Options, from st
 	}
 	noteVariable(c, opts, r.Targets)
 	showGPUCode(c, r.Binaries)
-	showSystem(c, r.System, r.SystemVersions, r.Glibc, r.Libstdcxx)
+	systemNeeds{r.System, r.SystemVersions, r.Glibc, r.Libstdcxx}.show(c, call.verbose)
 	if opts.OutputFile != "" && !opts.DryRun {
 		c.notef("wrote %s (%s)", opts.OutputFile, text.Size(r.OutputBytes))
 	}

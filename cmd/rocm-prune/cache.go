@@ -13,7 +13,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/prune"
-	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
 // The Action's input cache keeps a shelf in GitHub's cache. An entry there never changes, so
@@ -63,23 +62,13 @@ func tellCacheKeys(ctx context.Context, o *prune.Options) error {
 	if o.Index != actionShelf() {
 		return nil
 	}
-	key, other := cacheKey(o.Source), ""
-	if release.IsSpec(o.Source) {
-		targets := o.Targets
-		if len(targets) == 0 {
-			targets = []string{"native"}
-		}
-		found, err := release.Find(ctx, o.Source, release.Options{
-			Targets: targets, RulesFile: o.RulesFile, AllowUnknown: o.AllowUnknown, Mirror: o.Mirror, Platform: o.Platform, Tarball: o.Tarball,
-			Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header,
-		})
-		if err != nil {
-			return err
-		}
-		key = cacheKey(found.URL)
-		other = strings.Replace(key, "-"+found.Tarball+"-", "-multiarch-", 1)
+	quiet := *o
+	quiet.OnMessage = nil // the install says it all again
+	tarballs, err := prune.Tarballs(ctx, quiet)
+	if err != nil {
+		return err
 	}
-	return appendLines("GITHUB_OUTPUT", []string{"key=" + key, "other-key=" + other})
+	return appendLines("GITHUB_OUTPUT", []string{"key=" + cacheKey(tarballs[0]), "other-key=" + cacheKey(tarballs[len(tarballs)-1])})
 }
 
 // newCacheKey returns the key under which to save the shelf, or "" if the run has added nothing to it.

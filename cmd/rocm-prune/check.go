@@ -88,7 +88,7 @@ func showCheck(c *console, dir string, r *bundle.CheckReport, passes, verbose bo
 			text.Count(len(r.Targets), "target"), text.Count(r.ReceiptFiles, "entry"))
 		c.notef("it has ROCm %s, for %s", cmp.Or(r.Version, "of an unknown version"), cmp.Or(strings.Join(r.Targets, ", "), "no target"))
 		showGPUCode(c, r.Binaries)
-		showSystem(c, r.System, r.SystemVersions, r.Glibc, r.Libstdcxx)
+		systemNeeds{r.System, r.SystemVersions, r.Glibc, r.Libstdcxx}.show(c, verbose)
 	}
 	return nil
 }
@@ -122,18 +122,34 @@ func showGPUCode(c *console, binaries []bundle.Binary) {
 	}
 }
 
-func showSystem(c *console, libraries, versions []string, glibc, libstdcxx bundle.Floor) {
-	if len(libraries) > 0 {
-		c.note("the system must provide: " + strings.Join(libraries, ", "))
+// systemNeeds is what a tree needs of the system that runs it.
+type systemNeeds struct {
+	libraries, versions []string
+	glibc, libstdcxx    bundle.Floor
+}
+
+// show sums the needs up in one line, and with verbose gives all of them.
+func (n systemNeeds) show(c *console, verbose bool) {
+	var summary, details []string
+	if n.glibc.Version != "" {
+		summary = append(summary, "glibc "+n.glibc.Version)
+		details = append(details, fmt.Sprintf("its glibc must be %s or newer, for %s", n.glibc.Version, n.glibc.Path))
 	}
-	if glibc.Version != "" {
-		c.notef("its glibc must be %s or newer, for %s", glibc.Version, glibc.Path)
+	if n.libstdcxx.Version != "" {
+		summary = append(summary, "libstdc++ with GLIBCXX_"+n.libstdcxx.Version)
+		details = append(details, fmt.Sprintf("its libstdc++ must have GLIBCXX_%s, for %s", n.libstdcxx.Version, n.libstdcxx.Path))
 	}
-	if libstdcxx.Version != "" {
-		c.notef("its libstdc++ must have GLIBCXX_%s, for %s", libstdcxx.Version, libstdcxx.Path)
+	if len(n.versions) > 0 {
+		details = append(details, "its libraries must also have the symbol versions "+strings.Join(n.versions, ", "))
 	}
-	if len(versions) > 0 {
-		c.note("its libraries must also have the symbol versions " + strings.Join(versions, ", "))
+	switch {
+	case len(n.libraries) == 0:
+	case verbose:
+		for _, line := range append([]string{"the system must provide: " + strings.Join(n.libraries, ", ")}, details...) {
+			c.note(line)
+		}
+	default:
+		c.notef("the system must provide: %s; -v gives the details", strings.Join(append([]string{text.List(n.libraries, 3)}, summary...), "; "))
 	}
 }
 

@@ -27,7 +27,7 @@ func addCompletions(command *cobra.Command) {
 	switch command.Name() {
 	case "rocm-prune", "releases":
 		command.ValidArgsFunction = completeChannels
-	case "env", "check", "status", "upgrade", "remove":
+	case "env", "check", "status", "install", "upgrade", "remove":
 		command.ValidArgsFunction = directories
 	}
 }

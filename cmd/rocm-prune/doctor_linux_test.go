@@ -80,7 +80,7 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 		{"its own bundle", "rocm-prune bundle app --rocm rocm -C asset", "asset/bin/server", "install", "ok .*/asset passes.*"},
 		{"a bundle for another GPU", "gpus 120001", "asset/bin/server", "install", "broken .*-> get a bundle .* -t gfx1201"},
 		{"a lost file", other + "rm other/lib/libamdhip64.so.7", "--rocm other", "install", "broken .*libamdhip64.so.7 is missing.*"},
-		{"another GPU", "gpus 120001", "--rocm rocm", "install", "broken .*no kernels for gfx1201; it is for gfx1151 -> rocm-prune upgrade .*/rocm --add-target gfx1201"},
+		{"another GPU", "gpus 120001", "--rocm rocm", "install", "broken .*no kernels for gfx1201; it is for gfx1151 -> rocm-prune install .*/rocm --add-target gfx1201"},
 		{"one of two GPUs", "gpus 110501 110003", "--rocm rocm", "install", "warning .*no kernels for gfx1103.*HIP_VISIBLE_DEVICES.*"},
 		{"a GPU without a ROCm", "gpus 90002", "--rocm rocm", "install", "broken .*AMD builds no ROCm for gfx902"},
 		{"no kernels at all", "tar -c -C tree . | rocm-prune -t none --kpack keep -C none", "--rocm none", "install", "broken .*it is for no GPU.*"},
@@ -95,7 +95,7 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 		{"another major version", use + `lib v4/librocblas.so.4 "$GO"; app old/server v4/librocblas.so.4`, "old/server", "libraries", "broken .*another major version.*"},
 		{
 			"a component left out", `tar -c -C tree . | rocm-prune -t gfx1151 --only blas -C blas; lib f/librocfft.so.0 "$GO"; app fft/server f/librocfft.so.0`,
-			"fft/server --rocm blas", "libraries", "broken .*upgrade .*/blas --only blas,fft",
+			"fft/server --rocm blas", "libraries", "broken .*install .*/blas --only blas,fft",
 		},
 		{"a library of the system", use + "app needy/server rocm/lib/librocblas.so.5 cuda/libcuda.so.1", "needy/server", "libraries", "broken .*libcuda.so.1 -> install the system's.*"},
 		{"another ROCm", other + use + "LD_LIBRARY_PATH=other/lib", "app/server", "libraries", "ok .*\nwarning it loads .*/other/lib/.*not from the install.*"},

@@ -2,11 +2,14 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
@@ -49,6 +52,18 @@ func checkStdout(o *prune.Options) error {
 		return fault.Usage("an archive cannot go to a terminal").WithHint("give -C DIR or -o FILE, or pipe it into tar")
 	}
 	return nil
+}
+
+// warnOfMisnamedStdout speaks up for "> x.tar.gz", where the shell keeps the name to itself. Only
+// Linux tells it.
+func warnOfMisnamedStdout(c *console, o *prune.Options) {
+	path, err := os.Readlink("/proc/self/fd/1")
+	if err != nil || !usesStdout(o) || o.Format != "" {
+		return
+	}
+	if format, err := (archive.WriteOptions{}).FormatFor(path); err == nil && format != archive.FormatTar {
+		c.warn(fmt.Sprintf("%s gets a plain tar, whatever its name; to compress it, use -o instead of >, or add --format %s", filepath.Base(path), format))
+	}
 }
 
 func usesStdout(o *prune.Options) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // tellGitHub hands a run's result to the later steps of a job, through the files that
@@ -55,10 +56,15 @@ func exportInstall(c *console, dir string) (root string, err error) {
 }
 
 // installedTargets lists them as CMake's GPU_TARGETS does. Of a family, only the members
-// count that the input has.
+// count that the input has, each under the name that it has there.
 func installedTargets(r *prune.Report) string {
-	isAbsent := func(target string) bool { return len(r.InputTargets) > 0 && !slices.Contains(r.InputTargets, target) }
-	return strings.Join(slices.DeleteFunc(slices.Clone(r.Targets), isAbsent), ";")
+	if len(r.InputTargets) == 0 {
+		return strings.Join(r.Targets, ";")
+	}
+	return strings.Join(slices.DeleteFunc(slices.Clone(r.InputTargets), func(has string) bool {
+		standsForAbsent := slices.Contains(r.Targets, rules.BaseTarget(has)) && !slices.Contains(r.InputTargets, rules.BaseTarget(has))
+		return !slices.Contains(r.Targets, has) && !standsForAbsent
+	}), ";")
 }
 
 func appendLines(variable string, lines []string) error {

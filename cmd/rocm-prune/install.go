@@ -1,120 +1,98 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
+	"context"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
-// The commands that look after an install.
+// install and upgrade repeat the options of a directory's receipt.
 
-func newStatusCommand() *cobra.Command {
-	var asJSON bool
-	command := &cobra.Command{
-		Use:   "status [DIR]",
-		Short: "Show what an install is, and how it was made",
-		Long:  `It reads only the install's receipt. "rocm-prune check" compares the files.`,
-		Args:  needsDirOrROCmPath,
-		RunE: func(_ *cobra.Command, args []string) error {
-			status, err := prune.Status(dirOrROCmPath(args))
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(status)
-			}
-			return printStatus(&status)
-		},
-	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return command
-}
-
-func printStatus(s *prune.Installation) error {
-	strip := ""
-	if s.StripComponents > 0 {
-		strip = fmt.Sprint(s.StripComponents)
-	}
-	var rows [][]string
-	for _, row := range [][]string{
-		{"version", cmp.Or(s.Version, "unknown")}, {"previous", s.PreviousVersion}, {"release", s.Release}, {"source", s.Source}, {"sha256", s.InputSHA256},
-		{"targets", strings.Join(s.Targets, ", ")}, {"only", strings.Join(s.Only, ", ")}, {"kpack", string(s.Kpack)}, {"profile", s.Profile},
-		{"keep", strings.Join(s.Keep, ", ")}, {"drop", strings.Join(s.Drop, ", ")}, {"strip-components", strip}, {"prefix", s.Prefix},
-		{"index", s.Index}, {"size", fmt.Sprintf("%s in %s", text.Size(s.Size.Bytes), text.Count(s.Size.Entries, "entry"))}, {"state", stateOf(s)},
-		{"download", downloadOf(s)},
-	} {
-		if row[1] != "" {
-			rows = append(rows, row)
-		}
-	}
-	return printTable(rows)
-}
-
-func stateOf(s *prune.Installation) string {
-	switch {
-	case s.Interrupted && s.Stopped != nil:
-		return "not installed yet"
-	case s.Interrupted:
-		return `an update was interrupted; "rocm-prune upgrade" completes it`
-	case s.Unverified:
-		return `complete, but not verified, since --seek skips gzip's checksum; "rocm-prune upgrade --seek=false" verifies it`
-	}
-	return "complete"
-}
-
-func downloadOf(s *prune.Installation) string {
-	d := s.Stopped
-	if d == nil {
-		return ""
-	}
-	free := "deleting " + d.Path
-	if s.Interrupted {
-		free = `"rocm-prune remove DIR"`
-	}
-	return fmt.Sprintf("unfinished, of %s; the files that it keeps take %s so far; the same command goes on with it, and %s frees it", cmp.Or(d.Version, d.Source), text.Size(d.Bytes), free)
+func newInstallCommand(c *console) *cobra.Command {
+	return newRepeatCommand(c, prune.Install, &cobra.Command{
+		Use: "install DIR [SOURCE]", SuggestFor: []string{"repair", "setup"},
+		Short: "Install ROCm for your GPU, or change, repair or resume that install",
+		Long: `A new DIR gets the newest stable release, with all that your GPU needs. SOURCE may also be rc, nightly,
+a version, a URL or a file. An install keeps its version and its options, and flags that you give now
+win. Only the files that it lacks are fetched. "rocm-prune upgrade" moves it to a newer release.`,
+		Example: `  rocm-prune install ~/rocm                                  # for this machine's GPU
+  rocm-prune install ~/rocm --only blas --profile runtime    # the least that llama.cpp needs
+  rocm-prune install ~/rocm --add-target gfx1201             # a second GPU
+  rocm-prune install ~/rocm                                  # again, to repair or resume`,
+	})
 }
 
 func newUpgradeCommand(c *console) *cobra.Command {
-	call := &pruneCall{console: c, upgrades: true}
-	command := &cobra.Command{
+	return newRepeatCommand(c, prune.Upgrade, &cobra.Command{
 		Use: "upgrade DIR [SOURCE]", SuggestFor: []string{"update"},
-		Short: "Install again as before, from the newest release or with a change",
-		Long: `The install's receipt gives the source and the options. A release such as stable is looked up anew.
+		Short: "Move an install to the newest release, with the same options",
+		Long: `The install's receipt gives the source and the options. A channel such as stable is looked up anew.
 Flags that you give now win, and --seek=false takes one back. Variables such as GPU_TARGETS do not count.
-From the same tarball, or with an index of the new one, only the files that are not there yet are fetched.`,
-		Example: "  rocm-prune upgrade ~/rocm\n  rocm-prune upgrade ~/rocm --add-target gfx1201",
-		Args: func(command *cobra.Command, args []string) error {
-			if len(args) > 2 {
-				return wrongCall(command, "upgrade takes DIR and one SOURCE, not %d words", len(args))
-			}
-			return needs("DIR", 1)(command, args[:min(1, len(args))])
-		},
-		RunE: func(command *cobra.Command, args []string) error {
-			call.opts.Directory, call.opts.Source = args[0], strings.Join(nonBlank(args[1:]), "")
-			command.Flags().Visit(func(f *pflag.Flag) { call.cleared = appendIfTakenBack(call.cleared, f) })
-			if err := call.prepare(command.Context()); err != nil {
-				return err
-			}
-			return call.run(command.Context())
-		},
+To change or repair an install and stay on its version, use "rocm-prune install".`,
+		Example: "  rocm-prune upgrade ~/rocm -n    # what would change, and the download's size\n  rocm-prune upgrade ~/rocm",
+	})
+}
+
+type repeater func(context.Context, prune.UpgradeOptions) (prune.Report, error)
+
+func newRepeatCommand(c *console, repeat repeater, command *cobra.Command) *cobra.Command {
+	call := &pruneCall{console: c, repeat: repeat}
+	command.Args = func(command *cobra.Command, args []string) error {
+		if len(args) > 2 {
+			return wrongCall(command, "%s takes DIR and one SOURCE, not %d words", command.Name(), len(args))
+		}
+		if err := needs("DIR", 1)(command, args[:min(1, len(args))]); err != nil {
+			return err
+		}
+		return refuseReleaseAsDir(command, args)
+	}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		call.opts.Directory, call.opts.Source = args[0], strings.Join(nonBlank(args[1:]), "")
+		command.Flags().Visit(func(f *pflag.Flag) { call.cleared = appendIfTakenBack(call.cleared, f) })
+		if err := call.prepare(command.Context()); err != nil {
+			return err
+		}
+		return call.run(command.Context())
 	}
 	flags := command.Flags()
-	group(flags, "What to change", func() {
+	group(flags, "What to keep", func() {
+		flags.VarP(list(&call.opts.Targets, "LIST"), "targets", "t", "keep these GPUs, as in gfx1100,gfx1151 (default: the install's, or this machine's)")
 		flags.Var(list(&call.addTargets, "LIST"), "add-target", "keep these GPUs too")
-		flags.VarP(list(&call.opts.Targets, "LIST"), "targets", "t", "keep these GPUs instead")
-		addKeepFlags(flags, &call.opts)
-		flags.BoolVarP(&call.opts.DryRun, "dry-run", "n", false, "say what would change and what that costs, without downloading")
-		flags.BoolVar(&call.opts.Merge, "merge", false, "if a file of yours is in the way, save it and go on")
+		addKeepFlags(flags, &call.opts, "the install's, or keep")
+		flags.BoolVarP(&call.opts.DryRun, "dry-run", "n", false, "tell the version, the changes and the download's size; download nothing")
+		flags.BoolVar(&call.opts.Merge, "merge", false, "let DIR hold other things; a file of yours that is in the way is saved")
 	})
 	call.addRunFlags(flags)
+	showFirst(flags, "targets", "add-target", "only", "kpack", "profile", "dry-run", "merge", "index", "quiet")
 	return command
+}
+
+// refuseReleaseAsDir catches "install nightly", which would put stable into a new directory of that name.
+func refuseReleaseAsDir(command *cobra.Command, args []string) error {
+	if _, err := os.Lstat(args[0]); err == nil || !release.IsSpec(args[0]) {
+		return nil
+	}
+	return fault.Usage("%s takes DIR first, and %s looks like a release", command.Name(), args[0]).
+		WithHint("put the directory before it, or write ./%s if that is the directory's name", args[0])
+}
+
+// meansFolderNamedInstall reports whether a call is the main job on a path named install, as
+// scripts from before that command write it. Such a call has no DIR.
+func meansFolderNamedInstall(args []string) bool {
+	if _, err := os.Lstat("install"); err != nil {
+		return false
+	}
+	flags := newPruneCommand(newConsole(), nil).Flags()
+	flags.Usage = func() {}
+	return flags.Parse(args) == nil && slices.Equal(nonBlank(flags.Args()), []string{"install"})
 }
 
 // appendIfTakenBack adds a switch that an install remembers, if it is given as false.
@@ -123,32 +101,4 @@ func appendIfTakenBack(cleared []string, f *pflag.Flag) []string {
 		return append(cleared, f.Name)
 	}
 	return cleared
-}
-
-func newRemoveCommand(c *console) *cobra.Command {
-	command := &cobra.Command{
-		Use: "remove DIR", SuggestFor: []string{"uninstall", "delete", "rm"},
-		Short: "Delete an install, but none of your own files",
-		Long:  "It deletes what the receipt lists and is unchanged, and any stopped download. It names what it leaves.",
-		Args:  needs("DIR", 1),
-		RunE: func(command *cobra.Command, args []string) error {
-			removal, err := prune.Remove(command.Context(), args[0], c.warn)
-			if err != nil {
-				return err
-			}
-			for _, name := range removal.Changed {
-				c.warn("left " + name + ", which has been changed")
-			}
-			for _, name := range removal.Foreign {
-				c.warn("left " + name + ", which is not from the install")
-			}
-			if removal.DownloadBytes > 0 {
-				c.notef("removed %s of an unfinished download", text.Size(removal.DownloadBytes))
-			}
-			c.notef("removed %s (%s) from %s", text.Size(removal.Removed.Bytes), text.Count(removal.Removed.Entries, "file"), args[0])
-			return nil
-		},
-	}
-	addQuietFlag(command.Flags(), &c.quiet)
-	return command
 }

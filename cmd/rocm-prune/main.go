@@ -8,9 +8,12 @@ import (
 	"context"
 	"os"
 	"runtime/debug"
+
+	"github.com/spf13/cobra"
 )
 
 func main() {
+	cobra.EnableCommandSorting = false // the help lists them in the order of use
 	// The heap is mostly pooled buffers without pointers, which are cheap to
 	// collect around and costly to double.
 	if os.Getenv("GOGC") == "" {
@@ -18,7 +21,11 @@ func main() {
 	}
 	c := newConsole()
 	ctx, signals := watchSignals(context.Background(), c)
-	command, err := newRootCommand(c, signals).ExecuteContextC(ctx)
+	root := newRootCommand(c, signals)
+	if install, _, err := root.Find([]string{"install"}); err == nil && meansFolderNamedInstall(os.Args[1:]) {
+		root.RemoveCommand(install)
+	}
+	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return
 	}

@@ -91,7 +91,7 @@ func TestTheNextRunCompletesAnInterruptedUpdate(t *testing.T) {
 	t.Parallel()
 	for next, status := range map[string]int{"rocm-prune -t gfx1151 -C rocm /dev/null": 1, "rocm-prune upgrade rocm": 0} {
 		dir := twoVersions(t)
-		expect(t, dir, interruptedUpdate+"; rocm-prune status rocm; rocm-prune upgrade -n rocm", 0, "upgrade\" completes it", "is completed")
+		expect(t, dir, interruptedUpdate+"; rocm-prune status rocm; rocm-prune upgrade -n rocm", 0, `"rocm-prune install rocm" completes it`, "is completed")
 		expect(t, dir, "rocm-prune check rocm", 3, "was interrupted")
 		expect(t, dir, "echo mine >rocm/lib/d2/f84; "+next, status, "replaced your lib/d2/f84")
 		expect(t, dir, "cat rocm/.rocm-prune/saved/1/lib/d2/f84", 0, "mine")

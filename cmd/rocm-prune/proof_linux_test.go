@@ -72,10 +72,10 @@ func TestSymbolsAndFloors(t *testing.T) {
 	run(bundle+"old", 3, "needs the symbol version hip_7")
 	run(bundle+"thin", 3, "needs go, which bin/libamdhip64.so.7 does not export")
 	floor := strings.TrimSpace(run(`objdump -p build/app | grep -o 'GLIBC_2[0-9.]*' | sort -V | tail -1 | cut -c7-`, 0))
-	run(bundle+"new --report - --max-glibc GLIBC_"+floor, 0, "glibc must be "+floor+" or newer, for bin/app", `"version": "`+floor+`"`)
+	run(bundle+"new -v --report - --max-glibc GLIBC_"+floor, 0, "glibc must be "+floor+" or newer, for bin/app", `"version": "`+floor+`"`)
 	run(bundle+"new --max-glibc 2.2", 3, "bin/app needs glibc "+floor)
 	run(`echo "SSL_3.0 { global: a; }; SSL_3.10 { global: go; };" >map; lib x/libssl.so "int a; $GO" -Wl,--version-script=map
-		app tls/app x/libssl.so; rocm-prune check tls --system ssl`, 0, "the symbol versions SSL_3.10\n")
+		app tls/app x/libssl.so; rocm-prune check -v tls --system ssl`, 0, "the symbol versions SSL_3.10\n")
 	run("rocm-prune check build --system amdhip64 --max-glibc 2,35", 2, "no version")
 }
 
@@ -171,4 +171,25 @@ func TestWindowsImportsAndPlugIns(t *testing.T) {
 	run("rocm-prune check t -t gfx1151", 3, "app.exe has no GPU code for gfx1151")
 	run(mingw+"pe t/bin/hip.dll 'int other;' -shared; rocm-prune check t", 3, "a.dll needs go, which bin/hip.dll does not export")
 	run("mv t/bin/hip.dll t/bin/plugins; rocm-prune check t", 3, "not beside the program")
+}
+
+func TestStrictCodeIsNotTakenForPlain(t *testing.T) {
+	t.Parallel()
+	run := workshop(t, map[string]string{"gpu.c": sample.InC("code", ".hip_fatbin", sample.OffloadBundle("gfx1250-strict"))})
+	run(`lib tree/lib/librocblas.so.5 "$GO"; kernels tree/lib gfx1250-strict; app app/server gpu.c tree/lib/librocblas.so.5`, 0)
+	run("rocm-prune check tree -t gfx1250-strict; rocm-prune check tree -t gfx125X", 0, "for gfx1250-strict\n")
+	run("rocm-prune check tree -t gfx1250", 3, "gfx1250 has no kernels")
+	run("rocm-prune bundle app --rocm tree -t gfx1250-strict -n --report -", 0, "\"targets\": [\n    \"gfx1250-strict\"")
+	run(aMachine+"gpus 120500; rocm-prune doctor app/server --rocm tree || true", 0, "passes its check")
+	run("kernels tree/lib gfx1250; rocm-prune bundle app --rocm tree -t gfx1250 -n", 3, "has no GPU code for gfx1250, only for gfx1250-strict")
+}
+
+func TestAGenericPackGoesWithItsMembers(t *testing.T) {
+	t.Parallel()
+	run := workshop(t, nil)
+	run(`lib tree/lib/librocblas.so.5 "$GO"; kernels tree/lib gfx1151; kernels tree/lib gfx1201; app app/server tree/lib/librocblas.so.5
+		mkdir tree/.kpack; echo >tree/.kpack/blas_lib_gfx11-generic.kpack; echo >tree/.kpack/blas_lib_gfx12-generic.kpack
+		rocm-prune bundle app --rocm tree --strict -C both; rocm-prune rebundle both -t gfx1201 --strict -C again
+		rocm-prune bundle app --rocm tree -t gfx1201 --strict -C one; rocm-prune tree -t gfx1201 --kpack keep -C pruned
+		for dir in again one pruned; do test "$(ls $dir/.kpack)" = blas_lib_gfx12-generic.kpack; done`, 0)
 }

@@ -28,11 +28,13 @@ type pruneCall struct {
 	verbose, quiet    bool
 	github, cacheKeys bool // it is a step of the Action, or the one before its cache
 
-	upgrades   bool
+	// For install and upgrade.
+	repeat     repeater // nil for the main job
 	addTargets []string
-	cleared    []string // the flags that an upgrade is not to repeat
+	cleared    []string // the flags that are not to be repeated
 
-	targetsFrom string // a flag or a variable; empty if neither named any
+	defaultTargets []string // from the flag, or else from a variable
+	targetsFrom    string   // a flag or a variable; empty if neither named any
 }
 
 func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
@@ -40,16 +42,11 @@ func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "rocm-prune [flags] [SOURCE]",
 		Short: "Install or repack AMD's ROCm with only what your GPUs need",
-		Example: `  # The least that llama.cpp needs on this machine, and later a second GPU
-  rocm-prune stable --only blas --profile runtime -C ~/rocm
-  rocm-prune upgrade ~/rocm --add-target gfx1201
-  # In a pipe
-  curl -fsSL "$URL" | rocm-prune -t gfx1151 --kpack keep | tar -x -C /opt/rocm
-  # A release job: ROCm for several GPUs, then your programs with their runtime
-  rocm-prune nightly -t "$GPU_TARGETS" --only blas --index shelf/ -C rocm
-  rocm-prune bundle build/bin --rocm rocm --layout flat --set-runpath -o app.tar.gz`,
-		Long: `SOURCE is a release (stable, rc, nightly, dev, latest, stable@7.14 or 7.14.1), a URL, a file, a
-directory, or stdin (the default). A target is a GPU chip, such as gfx1100; see "rocm-prune targets".`,
+		Example: `  rocm-prune install ~/rocm                                    # ROCm for this machine's GPU
+  rocm-prune nightly -t gfx1100,gfx1151 --only blas -C rocm    # in a release job
+  curl -fsSL "$URL" | rocm-prune -t gfx1151 --kpack keep | tar -x --no-same-owner -C rocm`,
+		Long: `Without a command, it prunes SOURCE: a release (stable, rc, nightly, stable@7.14 or 7.14.1), a URL, a
+file, a directory, or stdin. A target is a GPU chip, such as gfx1100.`,
 		Args: oneSource,
 		RunE: func(command *cobra.Command, args []string) error {
 			call.opts.Source = strings.Join(nonBlank(args), "")
@@ -82,7 +79,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 	group(flags, "What to keep", func() {
 		flags.VarP(list(&o.Targets, "LIST"), "targets", "t",
 			"GPUs, as in gfx1100,gfx1151 or gfx110X or all or none (default: $ROCM_PRUNE_TARGETS, $GPU_TARGETS, $AMDGPU_TARGETS, else this machine's)")
-		addKeepFlags(flags, o)
+		addKeepFlags(flags, o, "keep with --only, else drop")
 	})
 	group(flags, "Where to put it", func() {
 		addOutputFlags(flags, o)
@@ -95,12 +92,13 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 		flags.BoolVar(&call.cacheKeys, "github-cache-keys", false, "only name the keys for that step's cache")
 		flags.Lookup("github-action").Hidden, flags.Lookup("github-cache-keys").Hidden = true, true
 	})
+	showFirst(flags, "targets", "only", "kpack", "profile", "output", "directory", "dry-run", "sha256", "index", "quiet")
 }
 
-func addKeepFlags(flags *pflag.FlagSet, o *prune.Options) {
-	flags.Var(list(&o.Only, "LIST"), "only", `keep only these components and what they need, as in blas; see "rocm-prune components"`)
+func addKeepFlags(flags *pflag.FlagSet, o *prune.Options, kpackDefault string) {
+	flags.Var(list(&o.Only, "LIST"), "only", "keep only these components and what they need, as in blas")
 	flags.StringVar((*string)(&o.Kpack), "kpack", "",
-		"`POLICY` for the libraries' GPU code: keep, blas (the least for llama.cpp) or drop (default: keep with --only, else drop)")
+		"`POLICY` for the libraries' GPU code: keep, blas (the least for llama.cpp) or drop (default: "+kpackDefault+")")
 	flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
 	flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
 	flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
@@ -115,7 +113,7 @@ func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 	group(flags, "Where to get it", func() {
 		flags.StringVar(&o.SHA256, "sha256", "", "require this digest of the input, in `HEX`")
 		flags.StringVar(&o.Index, "index", "",
-			"download only what is kept, by an index at `PLACE`: a DIR/ or URL/ of them, or one file; a local one is written if missing (default: $ROCM_PRUNE_INDEX)")
+			"download only what is kept, by a shelf of indexes at `PLACE` (DIR/ or URL/) or one index; a local one is written (default: $ROCM_PRUNE_INDEX)")
 		flags.BoolVar(&o.Seek, "seek", false, "without an index, skip large dropped files; gzip's checksum then goes unchecked")
 		addLookupFlags(flags, o)
 		addNetworkFlags(flags, o, &call.headers)
@@ -144,17 +142,17 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if o.Header, err = parseHeaders(call.headers); err != nil {
 		return err
 	}
-	if call.mayLookUpARelease() {
+	if call.repeat == nil && release.IsSpec(o.Source) {
 		o.Mirror = mirror(o.Mirror)
 	}
 	o.Input = os.Stdin
-	readsStdin := o.Source == "-" || o.Source == "" && !call.upgrades
+	readsStdin := o.Source == "-" || o.Source == "" && call.repeat == nil
 	if readsStdin && isTerminal(os.Stdin) {
-		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune stable --kpack keep -C ~/rocm", or --help`)
+		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune install ~/rocm", or "rocm-prune --help"`)
 	}
-	call.targetsFrom = "--targets"
-	if !call.upgrades {
-		o.Targets, call.targetsFrom = targetLists(o.Targets)
+	call.defaultTargets, call.targetsFrom = targetLists(o.Targets)
+	if call.repeat == nil {
+		o.Targets = call.defaultTargets
 	}
 	if o.Index == "" && !readsStdin {
 		o.Index = indexFromEnvironment(o.Source)
@@ -168,6 +166,7 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if err := checkStdout(o); err != nil {
 		return err
 	}
+	warnOfMisnamedStdout(c, o)
 	return checkPaths(ctx, o, call.report)
 }
 
@@ -180,17 +179,11 @@ func indexFromEnvironment(source string) string {
 	return strings.TrimSpace(os.Getenv("ROCM_PRUNE_INDEX"))
 }
 
-func (call *pruneCall) mayLookUpARelease() bool {
-	if call.upgrades && call.opts.Source == "" {
-		status, _ := prune.Status(call.opts.Directory) // the upgrade reports any error
-		return status.Release != ""
-	}
-	return release.IsSpec(call.opts.Source)
-}
-
 func (call *pruneCall) callLibrary(ctx context.Context) (prune.Report, error) {
-	if call.upgrades {
-		return prune.Upgrade(ctx, prune.UpgradeOptions{Options: call.opts, AddTargets: call.addTargets, Clear: call.cleared})
+	if call.repeat != nil {
+		return call.repeat(ctx, prune.UpgradeOptions{
+			Options: call.opts, AddTargets: call.addTargets, Clear: call.cleared, DefaultMirror: mirror(""), DefaultTargets: call.defaultTargets,
+		})
 	}
 	return prune.Run(ctx, call.opts)
 }
@@ -199,7 +192,7 @@ func (call *pruneCall) run(ctx context.Context) error {
 	start := time.Now()
 	report, err := call.callLibrary(ctx)
 	call.console.endProgress()
-	if _, unknown := errors.AsType[*rules.TargetError](err); unknown && call.targetsFrom != "--targets" {
+	if _, unknown := errors.AsType[*rules.TargetError](err); unknown && call.targetsFrom != "--targets" && call.targetsFrom != "" && len(call.addTargets) == 0 {
 		return fmt.Errorf("%w in %s", err, call.targetsFrom)
 	} else if err != nil {
 		return err
@@ -211,7 +204,7 @@ func (call *pruneCall) run(ctx context.Context) error {
 	if err := writeReport(ctx, call.report, withOrigin); err != nil {
 		return err
 	}
-	if call.upgrades && call.opts.DryRun {
+	if call.repeat != nil && call.opts.DryRun {
 		return call.printChanges(&report)
 	}
 	if call.opts.DryRun && !isStdout(call.report) {

@@ -35,20 +35,31 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 		c.began = true
 		warnOfRepeats(c, command.Flags())
 	}
-	root.AddCommand(newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newEnvCommand(c), newStatusCommand(),
-		newUpgradeCommand(c), newRemoveCommand(c), newCheckCommand(c), newDoctorCommand(), newRulesCommand())
-	root.AddCommand(newBundleCommand(c, signals), newRebundleCommand(c, signals))
+	addCommands(root, "On your machine",
+		newInstallCommand(c), newEnvCommand(c), newStatusCommand(), newUpgradeCommand(c), newDoctorCommand(), newRemoveCommand(c))
+	addCommands(root, "In a release job", newBundleCommand(c, signals), newCheckCommand(c), newRebundleCommand(c, signals))
+	addCommands(root, "To look things up", newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newRulesCommand())
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
 		command.Flags().SortFlags = false
+		addHelpAll(command)
 		command.Flags().VisitAll(func(f *pflag.Flag) {
-			if f.Value.Type() != "bool" {
+			if f.NoOptDefVal == "" {
 				f.Value = &checkedValue{Value: f.Value, takesURL: slices.Contains([]string{"index", "mirror", "header"}, f.Name)}
 			}
 		})
 		addCompletions(command)
 	}
 	return root
+}
+
+// addCommands adds commands under a heading of the help.
+func addCommands(root *cobra.Command, heading string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: heading, Title: heading})
+	for _, command := range commands {
+		command.GroupID = heading
+		root.AddCommand(command)
+	}
 }
 
 // refuseCall explains what cobra would not accept.

@@ -2,8 +2,10 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
@@ -18,12 +20,13 @@ const shWithout = `rocm_prune_without() { list=":$1:"; shift; for item in "$@"; 
 func spellSh(changes []envChange) (string, error) {
 	var removals, exports strings.Builder
 	for _, c := range changes {
+		c, separator := c.forSh(runtime.GOOS)
 		if len(c.stale) > 0 {
 			fmt.Fprintf(&removals, `%s=$(rocm_prune_without "${%[1]s-}" %s); [ -n "$%[1]s" ] || unset %[1]s;`+"\n", c.Name, quoteAll(c.stale, text.ShellWord))
 		}
 		switch {
 		case len(c.Values) > 0 && c.IsList:
-			fmt.Fprintf(&exports, `export %s=%s"${%[1]s:+%[3]s$%[1]s}"`+"\n", c.Name, text.ShellWord(c.own()), listSeparator)
+			fmt.Fprintf(&exports, `export %s=%s"${%[1]s:+%[3]s$%[1]s}"`+"\n", c.Name, text.ShellWord(strings.Join(c.Values, separator)), separator)
 		case len(c.Values) > 0:
 			fmt.Fprintf(&exports, "export %s=%s\n", c.Name, text.ShellWord(c.own()))
 		case !c.IsList:
@@ -34,6 +37,25 @@ func spellSh(changes []envChange) (string, error) {
 		return exports.String(), nil
 	}
 	return shWithout + "\n" + removals.String() + "unset -f rocm_prune_without;\n" + exports.String(), nil
+}
+
+// forSh returns a change as sh must have it, and the separator of its list. On Windows, Git Bash
+// keeps PATH in its own form, and converts it for each program that it starts.
+func (c envChange) forSh(system string) (_ envChange, separator string) {
+	if system != "windows" || c.Name != "PATH" {
+		return c, listSeparator
+	}
+	convert := func(paths []string) (converted []string) {
+		for _, path := range paths {
+			if drive, rest, ok := strings.Cut(path, ":"); ok {
+				path = "/" + strings.ToLower(drive) + rest
+			}
+			converted = append(converted, strings.ReplaceAll(path, `\`, "/"))
+		}
+		return converted
+	}
+	c.Values, c.stale = convert(c.Values), convert(c.stale)
+	return c, ":"
 }
 
 func quoteAll(values []string, quote func(string) string) string {
@@ -90,9 +112,24 @@ func spellPowerShell(changes []envChange) (string, error) {
 	return script.String(), nil
 }
 
-// powerShellWord quotes s. PowerShell also ends a string at a typographic quote.
+// powerShellWord quotes s in ASCII. PowerShell decodes a program's output by the console's code
+// page, which would garble any other character.
 func powerShellWord(s string) string {
-	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(s) + "'"
+	var word strings.Builder
+	for _, unit := range utf16.Encode([]rune(s)) {
+		switch {
+		case unit > unicode.MaxASCII:
+			fmt.Fprintf(&word, "' + [char]0x%x + '", unit)
+		case unit == '\'':
+			word.WriteString("''")
+		default:
+			word.WriteByte(byte(unit))
+		}
+	}
+	if strings.ContainsFunc(s, func(c rune) bool { return c > unicode.MaxASCII }) {
+		return "('" + word.String() + "')"
+	}
+	return "'" + word.String() + "'"
 }
 
 // spellCmd writes a batch file. cmd reads that in the console's code page, cannot

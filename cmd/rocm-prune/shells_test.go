@@ -120,12 +120,38 @@ func TestFormsForOtherPrograms(t *testing.T) {
 func TestPowerShellAndGitHub(t *testing.T) {
 	t.Setenv("LIST", "old")
 	for got, want := range map[string]string{
-		powerShellWord("it's $x ’"): `'it''s $x ’’'`,
+		powerShellWord("it's $x"): `'it''s $x'`,
+		powerShellWord("a’😀"):     `('a' + [char]0x2019 + '' + [char]0xd83d + '' + [char]0xde00 + '')`,
 		spellGitHub(prune.Variable{Name: "LIST", Values: []string{"new"}, IsList: true}): "LIST=new" + listSeparator + "old",
 		spellGitHub(prune.Variable{Name: "A", Values: []string{"x\nEOF\nB=y"}}):          "A<<EOF_\nx\nEOF\nB=y\nEOF_",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestGitBashGetsItsOwnFormOfPath(t *testing.T) {
+	path := envChange{Variable: prune.Variable{Name: "PATH", Values: []string{`C:\my rocm\bin`}, IsList: true}, stale: []string{`D:\old\bin`}}
+	if got, separator := path.forSh("windows"); separator != ":" || got.Values[0] != "/c/my rocm/bin" || got.stale[0] != "/d/old/bin" {
+		t.Errorf("got %+v, joined by %q", got, separator)
+	}
+	other := envChange{Variable: prune.Variable{Name: "ROCM_PATH", Values: []string{`C:\rocm`}}}
+	if got, _ := other.forSh("windows"); got.Values[0] != `C:\rocm` {
+		t.Errorf("a variable that Windows programs read as it is has become %+v", got)
+	}
+}
+
+func TestTheActionListsTargetsForCMake(t *testing.T) {
+	for _, tt := range []struct{ asked, input, want string }{
+		{"gfx1100 gfx1101", "gfx90a gfx1100", "gfx1100"},
+		{"gfx1250-strict", "gfx1250 gfx1250-strict", "gfx1250-strict"},
+		{"gfx1250", "gfx1250 gfx1250-strict", "gfx1250"},
+		{"gfx1250 gfx1251", "gfx1250-strict", "gfx1250-strict"},
+		{"gfx1100 gfx1151", "", "gfx1100;gfx1151"},
+	} {
+		if got := installedTargets(&prune.Report{Targets: strings.Fields(tt.asked), InputTargets: strings.Fields(tt.input)}); got != tt.want {
+			t.Errorf("%+v: got %s", tt, got)
 		}
 	}
 }

@@ -19,7 +19,7 @@ func (call *pruneCall) showMessage(m prune.Message) {
 	switch m.Kind {
 	case prune.MessageTargets:
 		origins := map[prune.TargetOrigin]string{prune.FromMachine: "this machine", prune.FromInput: "the input", prune.FromReceipt: "the receipt"}
-		call.targetsFrom = cmp.Or(origins[m.From], call.targetsFrom)
+		call.targetsFrom = cmp.Or(origins[m.From], call.targetsFrom, "this machine and --add-target")
 		call.console.notef("targets from %s: %s", call.targetsFrom, strings.TrimSuffix(m.Text+"; "+m.Detail, "; "))
 	case prune.MessageWarning:
 		call.console.warn(m.Text)
@@ -61,7 +61,8 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	if r.Kpack != prune.KpackDrop && !hasPacks && !r.UpToDate && o.Kpack != "" {
 		c.note("the input has no .kpack files to keep")
 	}
-	if root := call.installRoot(); root != "" && !call.github && !call.upgrades {
+	isFirstInstall := len(r.Changes) == 0 && !r.UpToDate
+	if root := call.installRoot(); root != "" && !call.github && (call.repeat == nil || isFirstInstall) {
 		if runtime.GOOS == "windows" {
 			c.notef("to use it: rocm-prune env %s --shell powershell | Out-String | Invoke-Expression", powerShellWord(root))
 		} else {
@@ -108,7 +109,7 @@ func printParts(r *prune.Report) error {
 	return printTable(rows)
 }
 
-// printChanges prints the answer of upgrade -n.
+// printChanges prints the answer of install -n and upgrade -n.
 func (call *pruneCall) printChanges(r *prune.Report) error {
 	if r.UpToDate {
 		call.console.notef("%s is up to date", call.opts.Directory)
@@ -117,11 +118,19 @@ func (call *pruneCall) printChanges(r *prune.Report) error {
 		return nil
 	}
 	var rows [][]string
+	if r.Version != "" && !slices.ContainsFunc(r.Changes, func(change string) bool { return strings.HasPrefix(change, "version:") }) {
+		rows = append(rows, []string{"version: " + r.Version})
+	}
 	for _, change := range r.Changes {
 		rows = append(rows, []string{change})
 	}
-	if cost := r.Cost; cost != nil {
+	switch cost := r.Cost; {
+	case cost != nil:
 		rows = append(rows, []string{fmt.Sprintf("cost: %s to fetch, %s to reuse, %s to write", text.Size(cost.Fetch), text.Size(cost.Reuse), text.Size(cost.Write))})
+	case r.DownloadBytes > 0, r.UpToDate:
+		rows = append(rows, []string{"cost: " + text.Size(r.DownloadBytes) + " to fetch"})
+	default:
+		rows = append(rows, []string{"cost: all of the source, whose size is not known"})
 	}
 	return printTable(rows)
 }

@@ -19,5 +19,5 @@ func FreeSpace(dir string) (free int64, ok bool) {
 	if os.Geteuid() == 0 { // who may use the reserve
 		blocks = info.Bfree
 	}
-	return int64(blocks * uint64(info.Bsize)), true
+	return int64(blocks * blockSize(&info)), true
 }

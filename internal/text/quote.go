@@ -21,13 +21,18 @@ func GlobWord(name string) string {
 	return ShellWord(strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", "{", "?", "}", "?", `\`, "?").Replace(name))
 }
 
-// Command returns a call of rocm-prune for a hint, between double quotes. The directory is
-// quoted for a shell, and gets a ./ if it could pass for a flag.
-func Command(name, dir string, more ...string) string {
+// CommandLine returns a call of rocm-prune on a directory. The directory is quoted for a shell,
+// and gets a ./ if it could pass for a flag.
+func CommandLine(name, dir string, more ...string) string {
 	if strings.HasPrefix(dir, "-") {
 		dir = "./" + dir
 	}
-	return `"` + strings.Join(append([]string{"rocm-prune", name, ShellWord(dir)}, more...), " ") + `"`
+	return strings.Join(append([]string{"rocm-prune", name, ShellWord(dir)}, more...), " ")
+}
+
+// Command is CommandLine between double quotes, for use inside a sentence.
+func Command(name, dir string, more ...string) string {
+	return `"` + CommandLine(name, dir, more...) + `"`
 }
 
 // Size returns a number of bytes as people write it, such as "1.2 GB".

@@ -174,7 +174,7 @@ func (b *bundler) checkHasPacks(d *draft, result *check.Result) error {
 	if b.Kpack == "" || kpack == rules.KpackDrop || len(result.WithoutPacks) == 0 || d.tree.At(".kpack") != nil {
 		return nil
 	}
-	return fault.Unfit("--kpack %s asks for packs, and %s has none", kpack, b.ROCm).WithHint("install it with --kpack %s", kpack)
+	return fault.Unfit("--kpack %s asks for packs, and %s has none", kpack, b.ROCm).WithHint("%s", d.rocm.Change("--kpack", string(kpack)))
 }
 
 // listHead returns what the bundle's own list says of how it was made.

@@ -61,7 +61,7 @@ func (c *closure) wants(name string) bool {
 	switch {
 	case v.Reason == rules.ReasonKeep:
 		return true
-	case !v.Keep && v.Reason != rules.ReasonDrop, v.Target != "" && !c.filter.Policy().Selection.Has(v.Target):
+	case !v.Keep && v.Reason != rules.ReasonDrop, v.Target != "" && !c.filter.Selects(v.Target):
 		return false
 	case v.Store == rules.PackStore:
 		// A pack of a kind that the rules lack may be anyone's.

@@ -11,8 +11,8 @@ import (
 // subject returns the draft with its past, so that the check can tell whose fault a flaw is.
 func (d *draft) subject() *check.Subject {
 	past := install.Recipe{Dropped: slices.Concat(d.rocm.Past.Dropped, d.dropped), LeftOut: d.rocm.Past.LeftOut, Bundle: d.facts()}
-	past.Options.Targets = d.rocm.Past.Options.Targets
-	return &check.Subject{Tree: d.tree, Receipt: d.history(), Past: past, IsBundle: true, Depth: install.SizeOnly}
+	past.Options.Targets, past.Options.Only = d.rocm.Past.Options.Targets, d.rocm.Past.Options.Only
+	return &check.Subject{Tree: d.tree, Receipt: d.history(), Past: past, IsBundle: true, Depth: install.SizeOnly, Install: d.rocm.Install}
 }
 
 func (d *draft) facts() *install.Bundle {

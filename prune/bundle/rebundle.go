@@ -123,7 +123,7 @@ func (d *draft) classOf(name string) rules.Class {
 func (d *draft) leavesOut(name string) bool {
 	class, selection := d.classOf(name), d.closure.filter.Policy().Selection
 	if !selection.IsNone() || !d.closure.hasKernels(class.Store) {
-		return class.Target != "" && !selection.Has(class.Target)
+		return class.Target != "" && !d.closure.filter.Selects(class.Target)
 	}
 	if class.Store != rules.PackStore && !slices.Contains(d.withoutStores, class.Store) {
 		d.withoutStores = append(d.withoutStores, class.Store)

@@ -87,7 +87,7 @@ func (s *source) librariesOf(only []string, rs *rules.Rules) (paths []string, er
 		}
 	}
 	if len(lacking) > 0 {
-		return nil, fault.Unfit("the ROCm tree has no library of %s", strings.Join(lacking, ", ")).WithHint("install it with that component, or leave that out of --only")
+		return nil, fault.Unfit("the ROCm tree has no library of %s", strings.Join(lacking, ", ")).WithHint("leave that out of --only, or add it: %s", s.AddComponent(strings.Join(lacking, ",")))
 	}
 	return paths, nil
 }

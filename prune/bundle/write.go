@@ -112,7 +112,7 @@ func (p *packer) putFile(name string, node *tree.Node, mode os.FileMode) (uint32
 	}
 	installed := p.draft.rocm.Receipt.Find(p.draft.files[name].source)
 	if installed != nil && installed.Type == install.Regular && installed.CRC32 != original.sum {
-		return 0, fault.Unfit("%s has changed since ROCm was installed", node.Disk).WithHint("install it again")
+		return 0, fault.Unfit("%s has changed since ROCm was installed", node.Disk).WithHint("to repair it: %s", p.draft.rocm.Change())
 	}
 	return sum, nil
 }

@@ -234,3 +234,17 @@ func TestVersionsThatBothSystemsHave(t *testing.T) {
 		t.Errorf("one tarball for two systems: %v", err)
 	}
 }
+
+func TestAVariantNeverBeatsThePlainTarball(t *testing.T) {
+	for families, want := range map[string]string{
+		"multiarch gfx1151-debug gfx1151": "gfx1151", "multiarch gfx1151 gfx1151-asan": "gfx1151", "gfx1151-debug multiarch": "multiarch",
+	} {
+		var names []string
+		for family := range strings.FieldsSeq(families) {
+			names = append(names, linux(family+"-10.1.0"))
+		}
+		if got, err := find(t, "stable", "gfx1151", Options{}, serve("links", names...)); err != nil || got.Tarball != want {
+			t.Errorf("of %s: got %s, %v", families, got.Tarball, err)
+		}
+	}
+}

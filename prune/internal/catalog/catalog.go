@@ -183,15 +183,20 @@ func (c *Catalog) own(tarballs []*source.Tarball) (candidates []candidate) {
 	return candidates
 }
 
-// placed lists the indexes of --index. A shelf is asked for the smallest tarball, and for the
-// multiarch one, whose index serves any targets.
+// placed lists the indexes of --index.
 func (c *Catalog) placed(tarballs []*source.Tarball) (candidates []candidate) {
-	for i, t := range tarballs {
-		if place := c.Place.of(t.FileName); place.IsSet() && (i == 0 || c.Place.IsShelf && t.Listed.Family == listing.Multiarch) {
+	for i, t := range OnAShelf(tarballs) {
+		if place := c.Place.of(t.FileName); place.IsSet() && (i == 0 || c.Place.IsShelf) {
 			candidates = append(candidates, candidate{t, FromPlace, place})
 		}
 	}
 	return candidates
+}
+
+// OnAShelf returns the tarballs for which a shelf is asked: the smallest, and the multiarch one,
+// whose index serves any targets.
+func OnAShelf(tarballs []*source.Tarball) []*source.Tarball {
+	return slices.DeleteFunc(slices.Clone(tarballs), func(t *source.Tarball) bool { return t != tarballs[0] && t.Listed.Family != listing.Multiarch })
 }
 
 // readFirstEntry makes a plain request for a tarball, and ends it once that has shown an entry.

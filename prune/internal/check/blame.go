@@ -31,9 +31,9 @@ const (
 func (c *checker) recallLosses() {
 	for _, left := range c.Past.LeftOut {
 		for _, name := range left.Paths {
-			l := loss{cause: fmt.Sprintf("the profile %s took %s", left.Profile, name), remedy: "install ROCm again with another profile, or with --keep for that"}
+			l := loss{cause: fmt.Sprintf("the profile %s took %s", left.Profile, name), remedy: c.Change("--profile", "sdk")}
 			if left.Component != "" {
-				l = loss{fmt.Sprintf("%s went with the component %s", name, left.Component), "install ROCm again with " + left.Component + " in --only", true}
+				l = loss{fmt.Sprintf("%s went with the component %s", name, left.Component), c.AddComponent(left.Component), true}
 			}
 			c.lost[path.Base(string(name))] = l
 		}
@@ -130,8 +130,8 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 			c.warn(Finding{Path: name, Problem: difference.Error()}) // a library, or a file for Windows, does not mind
 		} else if difference != nil {
 			c.explained[name], c.explained[path.Base(name)] = true, true
-			f := Finding{Path: name, Problem: difference.Error()}
-			if c.IsBundle && !errors.Is(difference, install.ErrMissing) {
+			f := Finding{name, difference.Error(), "to repair it: " + c.Change()}
+			if c.IsBundle && c.Install == "" && !errors.Is(difference, install.ErrMissing) {
 				f.Remedy = `if it was signed or changed on purpose, "rocm-prune rebundle" lists it anew; otherwise bundle it again`
 			}
 			c.fault(f)

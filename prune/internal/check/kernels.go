@@ -8,6 +8,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A tensileStore is the directory from which rocBLAS or hipBLASLt loads its kernels.
@@ -67,7 +68,7 @@ func (c *checker) targetsOfStores(stores []tensileStore) targetSet {
 			// What a user's own file has kept alive is no target of an install.
 			isStray := !c.IsBundle && c.Receipt != nil && c.Receipt.Find(store.dir+"/"+name) == nil
 			if target := c.Rules.Classify("lib/rocblas/library/" + name).Target; target != "" && !isStray {
-				targets[target] = true
+				targets[rules.InstructionSet(name, target)] = true
 			}
 		}
 	}
@@ -123,7 +124,7 @@ func (c *checker) reportGap(g gap, target string, treeHasTarget bool) {
 		f.Problem = fmt.Sprintf("is missing, so %s has no kernels there", target)
 	}
 	if !treeHasTarget { // which is the user's to answer for
-		f.Remedy, why = `add it to ROCm, as with "rocm-prune upgrade DIR --add-target `+target+`", or leave that target out`, noExcuse
+		f.Remedy, why = "leave that target out, or add it: "+c.AddTargets(target), noExcuse
 	}
 	c.missing(f, why, g.Paths...)
 }

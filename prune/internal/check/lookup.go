@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A gap is a file that a library would not find, or could not read.
@@ -27,8 +28,8 @@ type lookup struct {
 
 func newLookup(t *tree.Tree, base, dir, target string) *lookup {
 	l := &lookup{tree: t, dir: dir, spellings: []string{target}, variants: map[string][]string{}, followed: map[string]bool{}}
-	if own := path.Base(dir); dir != base && own != target {
-		l.spellings = append(l.spellings, own) // such as gfx1250-strict
+	if dir != base { // the files in gfx1250-strict/ or gfx1250v0/ may have either name
+		l.spellings = slices.Compact([]string{rules.BaseTarget(target), path.Base(dir)})
 	}
 	realDir, _ := t.Resolve(dir)
 	for _, name := range t.Children(realDir) {

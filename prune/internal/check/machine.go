@@ -21,6 +21,9 @@ func newPartialChecker(s *Subject, rs *rules.Rules, l *loader.Loader, binaries [
 // HasKernels reports whether a tree, which gave that result, serves a target. One whose
 // libraries load no kernels serves all.
 func HasKernels(s *Subject, rs *rules.Rules, r *Result, target string) bool {
+	if i := slices.IndexFunc(r.Targets, func(set string) bool { return rules.BaseTarget(set) == target }); i >= 0 {
+		target = r.Targets[i] // the driver does not tell whether a GPU is a strict one
+	}
 	stores := newPartialChecker(s, rs, loader.New(s.Tree), r.Binaries).findTensileStores()
 	for _, store := range stores {
 		if rs.Stores[store.name].Required && slices.ContainsFunc(store.gaps(s.Tree, store.dir, target), func(g gap) bool { return g.IsIndex }) {

@@ -23,9 +23,7 @@ func (c *checker) findPacks() (packs []pack) {
 			continue
 		}
 		if target := c.Rules.Classify(".kpack/" + path.Base(name)).Target; target != "" {
-			packs = append(packs, pack{name, []string{target}})
-		} else if stem := strings.TrimSuffix(name, ".kpack"); strings.HasSuffix(stem, "-generic") {
-			packs = append(packs, pack{name, c.Rules.Families[stem[strings.LastIndexByte(stem, '_')+1:]]})
+			packs = append(packs, pack{name, c.runsOn(rules.InstructionSet(path.Base(name), target))})
 		}
 	}
 	return packs
@@ -112,7 +110,7 @@ func (c *checker) followPacks(name string, searches []packSearch, packs []pack) 
 	}
 	if len(lacking) > 0 {
 		c.result.WithoutPacks = append(c.result.WithoutPacks, name)
-		c.warn(Finding{name, "lacks its .kpack for " + strings.Join(lacking, ", "), "most of its calls fail without that, and llama.cpp aborts; install ROCm with --only blas or --kpack blas, or --kpack keep for all libraries"})
+		c.warn(Finding{name, "lacks its .kpack for " + strings.Join(lacking, ", "), "most of its calls fail without that, and llama.cpp aborts; to add the packs: " + c.Change("--kpack", "keep")})
 	}
 }
 

@@ -83,7 +83,7 @@ func (r *Result) Err() error {
 	}
 	hint := cmp.Or(r.Faults[0].Remedy, "install or bundle it again")
 	if len(r.unknown) > 0 && r.unknown[0].fault > 0 {
-		hint += "; also " + r.Faults[r.unknown[0].fault].Remedy
+		hint = r.Faults[r.unknown[0].fault].Remedy + "; for the first fault, " + hint
 	}
 	return fault.Unfit("%s%s", r.Faults[0], more).WithHint("%s", hint)
 }

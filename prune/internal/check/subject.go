@@ -8,6 +8,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
@@ -23,34 +24,38 @@ type Subject struct {
 	Past     install.Recipe   // how it was made; zero if that is unknown
 	IsBundle bool
 	Depth    install.Depth // of the comparison with the receipt
+
+	// Install is the directory, as the user typed it, of the install that ROCm's files come from.
+	// It is empty if they have no receipt, so that "rocm-prune install" cannot mend them.
+	Install string
 }
 
 // Open reads a directory and its receipt.
 func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	t, err := tree.Read(dir)
 	if err != nil && hasDownload(dir) {
-		return nil, fault.Unfit("the download of %s is unfinished", dir).WithHint("run the same command again, which goes on with it")
+		return nil, fault.Unfit("the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
 	} else if err != nil {
 		return nil, err
 	}
-	dir, err = osfile.Absolute(dir)
+	s := &Subject{Tree: t}
+	s.Dir, err = osfile.Absolute(dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &Subject{Tree: t, Dir: dir}
 	root := rs.NewRoot()
 	for _, name := range t.Names() {
 		root.See(name)
 	}
 	s.Prefix = root.Prefix()
 	if _, err := os.Stat(filepath.Join(dir, install.JournalPath)); err == nil {
-		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint("run the install again, which completes it")
+		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint("%s completes it", text.Command("install", dir))
 	}
 	if err := s.loadReceipt(dir); err != nil {
 		return nil, fault.Unfit("%w", err).WithHint("install or bundle it again")
 	}
 	if !s.IsBundle {
-		s.Root = filepath.ToSlash(dir)
+		s.Root = filepath.ToSlash(s.Dir)
 		return s, nil
 	}
 	pruned, _ := install.LoadReceipt(dir, install.ReceiptPath) // without it, all of the list counts
@@ -83,6 +88,8 @@ func (s *Subject) loadReceipt(dir string) error {
 		s.Receipt, s.Past, s.IsBundle = receipt, receipt.Recipe, file == install.BundlePath
 		if s.IsBundle {
 			s.Prefix = prefix
+		} else {
+			s.Install = filepath.Join(dir, prefix)
 		}
 		return nil
 	}
@@ -110,4 +117,31 @@ func (s *Subject) Version() string {
 	}
 	content, _ := os.ReadFile(node.Disk) // without it, there is just no version to show
 	return strings.TrimSpace(string(content))
+}
+
+// Change returns the remedy that gives ROCm some flags, or without any that repairs its files.
+// It may be a command, and so belongs at the end of a sentence.
+func (s *Subject) Change(flags ...string) string {
+	with := strings.TrimSuffix(" with "+strings.Join(flags, " "), " with ")
+	switch {
+	case s.Install != "":
+		return text.CommandLine("install", s.Install, flags...)
+	case s.IsBundle && s.Dir != "":
+		return "get a bundle that was made from a complete ROCm" + with
+	}
+	return "install ROCm again" + with
+}
+
+// AddComponent returns the remedy that adds a component to those of --only.
+func (s *Subject) AddComponent(component string) string {
+	only := append(text.Without(s.Past.Options.Only, []string{component}), component)
+	return s.Change("--only", text.ShellWord(strings.Join(only, ",")))
+}
+
+// AddTargets returns the remedy that gives ROCm the kernels of more GPUs.
+func (s *Subject) AddTargets(targets ...string) string {
+	if s.Install == "" {
+		return s.Change("-t", strings.Join(targets, ","))
+	}
+	return s.Change("--add-target", strings.Join(targets, ","))
 }

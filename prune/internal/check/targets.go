@@ -47,16 +47,18 @@ func (c *checker) isNamed(target string) bool {
 	return c.Selection != nil && !c.Selection.All && slices.Contains(c.result.Targets, target)
 }
 
-// chooseTargets returns those to check. Of a family, those that are there do.
+// chooseTargets returns the targets to check. A family needs only the members that the tree has.
 func (c *checker) chooseTargets(has targetSet) (targets []string) {
 	if c.Selection == nil || c.Selection.All {
 		return has.sorted()
 	}
-	servesMachine := slices.ContainsFunc(c.Selection.Requests, func(r rules.Request) bool { return r.Detected && has[r.Name] })
+	servesMachine := slices.ContainsFunc(c.Selection.Requests, func(r rules.Request) bool {
+		return r.Detected && slices.ContainsFunc(has.sorted(), r.Accepts)
+	})
 	for _, request := range c.Selection.Requests {
-		present := slices.DeleteFunc(slices.Clone(request.Members), func(t string) bool { return !has[t] })
+		present := slices.DeleteFunc(has.sorted(), func(target string) bool { return !request.Accepts(target) })
 		if len(present) == 0 && (!request.Detected || !servesMachine) {
-			present = request.Members
+			present = request.InstructionSets()
 		}
 		targets = append(targets, present...)
 	}

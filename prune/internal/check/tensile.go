@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // rocBLASGaps checks a target in rocBLAS's library directory.
@@ -100,8 +101,9 @@ func (l *lookup) requireHelpers(base string) {
 func directories(t *tree.Tree, base, target string) (dirs []string) {
 	realBase, _ := t.Resolve(base)
 	for _, name := range t.Children(realBase) {
-		variant, ok := strings.CutPrefix(name, target)
-		if _, node := t.Resolve(path.Join(base, name)); ok && node != nil && node.IsDir && (variant == "" || variant[0] == '-' || variant[0] == 'v') {
+		variant, hasName := strings.CutPrefix(name, target)
+		isTargets := hasName && (variant == "" || variant[0] == '-' || variant[0] == 'v') && rules.InstructionSet(name, target) == target
+		if _, node := t.Resolve(path.Join(base, name)); isTargets && node != nil && node.IsDir {
 			dirs = append(dirs, path.Join(base, name))
 		}
 	}

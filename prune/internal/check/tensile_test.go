@@ -95,11 +95,11 @@ func TestTheLossOfAnyFileIsAGap(t *testing.T) {
 			"TensileLibrary_lazy_gfx1100.dat": string(sample.LazyIndex("A")), "TensileLiteLibrary_lazy_Mapping.dat": mapping,
 			"A.dat A.co Kernels.so-000-gfx1100.hsaco extop_gfx1100.co hipblasltTransform.hsaco hipblasltExtOpLibrary.dat": "gfx1100",
 		}},
-		{"gfx1250", "gfx1250-strict/", hipBLASLtGaps, map[string]string{
+		{"gfx1250-strict", "gfx1250-strict/", hipBLASLtGaps, map[string]string{
 			"TensileLibrary_lazy_gfx1250-strict.dat": string(sample.LazyIndex("A")), "TensileLiteLibrary_lazy_gfx1250-strict_Mapping.dat": mapping,
 			"A.dat A.co Kernels.so-000-gfx1250-strict.hsaco extop_gfx1250-strict.co hipblasltTransform_gfx1250-strict.hsaco hipblasltExtOpLibrary_gfx1250-strict.dat": "x",
 		}},
-		{"gfx1250", "gfx1250-strict/", hipBLASLtGaps, map[string]string{
+		{"gfx1250-strict", "gfx1250-strict/", hipBLASLtGaps, map[string]string{
 			"TensileLibrary_lazy_gfx1250.dat": string(sample.LazyIndex("A")), "TensileLiteLibrary_lazy_gfx1250_Mapping.dat": mapping, "A.dat A.co Kernels.so-000-gfx1250.hsaco": "x",
 		}},
 	} {

@@ -17,7 +17,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-const installRemedy = "rocm-prune stable --only blas --profile runtime -C ~/rocm"
+const installRemedy = "rocm-prune install ~/rocm"
 
 // A rocmTree is an install or a bundle, with its check.
 type rocmTree struct {
@@ -83,7 +83,7 @@ func (in *rocmTree) findings(targets []string) (findings []Finding) {
 	r, past := in.result, in.subject.Past
 	if len(r.Faults) > 0 {
 		findings = append(findings, found(Broken, "%s fails its check: %v", in.dir, r.Err()).
-			remedy(`%s; "rocm-prune check %s" lists all faults`, fault.Hint(r.Err()), text.ShellWord(in.dir)))
+			remedy("%s lists all faults; %s", text.Command("check", in.dir), fault.Hint(r.Err())))
 	}
 	lacking := slices.DeleteFunc(slices.Clone(targets), in.serves)
 	if len(lacking) > 0 {
@@ -95,7 +95,7 @@ func (in *rocmTree) findings(targets []string) (findings []Finding) {
 		in.dir, cmp.Or(r.Version, "of an unknown version"), cmp.Or(list(r.Targets), "any GPU")))
 	if len(r.WithoutPacks) > 0 || in.canUpgrade() && past.Options.Kpack == string(rules.KpackDrop) {
 		findings = append(findings, found(Warning, "it lacks .kpack files, so a program such as llama.cpp may abort with hipErrorInvalidImage").
-			remedy("%s", in.change("--kpack keep")))
+			remedy("%s", in.subject.Change("--kpack", "keep")))
 	}
 	return findings
 }
@@ -104,26 +104,12 @@ func (in *rocmTree) canUpgrade() bool {
 	return in.result != nil && in.subject.Receipt != nil && !in.subject.IsBundle
 }
 
-// change returns the remedy that gives the install some flags.
-func (in *rocmTree) change(flags string) string {
-	switch {
-	case in.canUpgrade():
-		return "rocm-prune upgrade " + text.ShellWord(in.dir) + " " + flags
-	case in.subject.IsBundle:
-		return "get a bundle that was made from a ROCm with " + flags
-	}
-	return "install ROCm again with " + flags
-}
-
 func (in *rocmTree) addTargets(targets []string) string {
 	unbuilt := slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return !slices.Contains(in.rules.Unbuilt, target) })
-	switch {
-	case len(unbuilt) == len(targets):
+	if len(unbuilt) == len(targets) {
 		return "use another GPU or backend, since AMD builds no ROCm for " + list(unbuilt)
-	case in.canUpgrade():
-		return in.change("--add-target " + strings.Join(text.Without(targets, unbuilt), ","))
 	}
-	return in.change("-t " + strings.Join(text.Without(targets, unbuilt), ","))
+	return in.subject.AddTargets(text.Without(targets, unbuilt)...)
 }
 
 // holds reports whether a path of the host's tree lies in the install.

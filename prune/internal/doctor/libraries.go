@@ -103,7 +103,7 @@ func (p *program) remedyFor(library string, rocm *rocmTree) string {
 	case rocm.canUpgrade() && rocm.subject.Past.Options.Only == nil:
 		return "the install lacks it too; install a release of ROCm that has it, without --drop"
 	}
-	return rocm.change("--only " + strings.Join(slices.Concat(text.Without(rocm.subject.Past.Options.Only, []string{component}), []string{component}), ","))
+	return rocm.subject.AddComponent(component)
 }
 
 func (in *rocmTree) envLine() string {

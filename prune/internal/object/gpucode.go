@@ -176,7 +176,7 @@ func targetOf(entry string) string {
 		return AnyGPU
 	}
 	if _, number, ok := strings.Cut(entry, "-gfx"); ok {
-		return "gfx" + strings.TrimSuffix(number, "-strict")
+		return "gfx" + number
 	}
 	return ""
 }

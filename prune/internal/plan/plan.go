@@ -95,7 +95,7 @@ func (p *Planner) judge(e archive.Info) (action, error) {
 	d.Verdict = p.Filter.Judge(d.Path)
 	p.last = d.Verdict
 	p.patterns.See(d.Path)
-	p.noteTarget(d.Verdict, e.Kind)
+	p.noteTarget(d, e.Kind)
 	if _, named := p.Move.Name(e.Name); d.Keep && !named {
 		d.drop(Stripped)
 		if e.Kind != archive.Directory {

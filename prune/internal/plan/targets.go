@@ -15,9 +15,9 @@ import (
 // mostTargets keeps a message short, and still lists all of a real tarball.
 const mostTargets = 40
 
-func (p *Planner) noteTarget(verdict rules.Verdict, kind archive.Kind) {
-	class := verdict.Class
-	if class.Target == "" {
+func (p *Planner) noteTarget(d Decision, kind archive.Kind) {
+	verdict, class := d.Verdict, d.Class
+	if class.Target == "" || p.Rules.Families[class.Target] != nil { // a generic target is no GPU
 		return
 	}
 	p.seen[class.Target] = true
@@ -26,7 +26,7 @@ func (p *Planner) noteTarget(verdict rules.Verdict, kind archive.Kind) {
 		p.forced[class.Target] = true
 	}
 	if p.Rules.Stores[class.Store].Required && kind != archive.Directory {
-		p.present[class.Target] = true
+		p.present[rules.InstructionSet(d.Path, class.Target)] = true
 	}
 }
 
@@ -40,7 +40,11 @@ func (p *Planner) checkTargets() error {
 	var missing, unserved []string
 	servesMachine := false
 	for _, request := range selection.Requests {
-		absent := slices.DeleteFunc(slices.Clone(request.Members), func(t string) bool { return p.present[t] })
+		absent := slices.DeleteFunc(slices.Clone(request.InstructionSets()), func(wanted string) bool {
+			return slices.ContainsFunc(p.Present(), func(set string) bool {
+				return rules.BaseTarget(set) == rules.BaseTarget(wanted) && request.Accepts(set)
+			})
+		})
 		switch {
 		case request.Detected && len(absent) > 0:
 			unserved = append(unserved, request.Name)

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune"
+)
+
+func newStatusCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:   "status [DIR]",
+		Short: "Show what an install is, and how it was made",
+		Long:  `It reads only the install's receipt. "rocm-prune check" compares the files.`,
+		Args:  needsDirOrROCmPath,
+		RunE: func(_ *cobra.Command, args []string) error {
+			status, err := prune.Status(dirOrROCmPath(args))
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(status)
+			}
+			return printStatus(&status, dirOrROCmPath(args))
+		},
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func printStatus(s *prune.Installation, dir string) error {
+	strip := ""
+	if s.StripComponents > 0 {
+		strip = fmt.Sprint(s.StripComponents)
+	}
+	var rows [][]string
+	for _, row := range [][]string{
+		{"version", cmp.Or(s.Version, "unknown")}, {"previous", s.PreviousVersion}, {"release", releaseOf(s)}, {"source", s.Source}, {"sha256", s.InputSHA256},
+		{"targets", strings.Join(s.Targets, ", ")}, {"only", strings.Join(s.Only, ", ")}, {"kpack", string(s.Kpack)}, {"profile", s.Profile},
+		{"keep", strings.Join(s.Keep, ", ")}, {"drop", strings.Join(s.Drop, ", ")}, {"strip-components", strip}, {"prefix", s.Prefix},
+		{"index", s.Index}, {"size", fmt.Sprintf("%s in %s", text.Size(s.Size.Bytes), text.Count(s.Size.Entries, "entry"))}, {"state", stateOf(s, dir)},
+		{"download", downloadOf(s, dir)},
+	} {
+		if row[1] != "" {
+			rows = append(rows, row)
+		}
+	}
+	return printTable(rows)
+}
+
+func releaseOf(s *prune.Installation) string {
+	if s.Pinned {
+		return s.Release + " (pinned, so an upgrade stays on it)"
+	}
+	return s.Release
+}
+
+func stateOf(s *prune.Installation, dir string) string {
+	switch {
+	case s.Interrupted && s.Stopped != nil:
+		return "not installed yet"
+	case s.Interrupted:
+		return "an update was interrupted; " + text.Command("install", dir) + " completes it"
+	case s.Unverified:
+		return "complete, but not verified, since --seek skips gzip's checksum; " + text.Command("install", dir, "--seek=false") + " verifies it"
+	}
+	return "complete"
+}
+
+func downloadOf(s *prune.Installation, dir string) string {
+	d := s.Stopped
+	if d == nil {
+		return ""
+	}
+	resume, free := "the same command", "deleting "+d.Path
+	if s.Interrupted {
+		resume, free = text.Command("install", dir), text.Command("remove", dir)
+	}
+	return fmt.Sprintf("unfinished, of %s; its files take %s so far; %s resumes it, and %s frees it", cmp.Or(d.Version, d.Source), text.Size(d.Bytes), resume, free)
+}
