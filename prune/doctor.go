@@ -15,7 +15,7 @@ import (
 // DoctorOptions says what [Doctor] looks at beside the machine.
 type DoctorOptions struct {
 	Program string       // a program or a library, by its path or its name on PATH; may be empty
-	ROCm    string       // an install or a bundle; empty means ROCM_PATH, or else the one that Program uses
+	ROCm    string       // an install or a bundle; empty means the one that Program loads, or else ROCM_PATH
 	Rules   *rules.Rules // nil means the built-in ones
 }
 
@@ -29,7 +29,7 @@ type Diagnosis struct {
 	Libraries map[string]string `json:"libraries"`      // where each of the program's is found, or ""
 }
 
-// A LinkState says whether a link holds.
+// A LinkState says how a step stands.
 type LinkState string
 
 // The states.
@@ -40,7 +40,7 @@ const (
 	LinkUnknown = LinkState(doctor.Unknown) // it cannot be examined on this system
 )
 
-// A ChainLink is what was found of one link in the chain from the driver to the program.
+// A ChainLink is what was found of one step in the chain from the driver to the program.
 type ChainLink struct {
 	Name   string    `json:"name"` // driver, access, variables, install, libraries or gpu-code
 	State  LinkState `json:"state"`
@@ -51,7 +51,7 @@ type ChainLink struct {
 // Doctor says why a program would not use the GPU, on this machine, for this user and
 // with the variables of this process. It changes nothing, and does not run the program.
 //
-// If a link is broken, the error is [ErrUnfit], and the Diagnosis is complete. After
+// If a step is broken, the error is [ErrUnfit], and the Diagnosis is complete. After
 // any other error, its FormatVersion is zero.
 func Doctor(ctx context.Context, opts DoctorOptions) (Diagnosis, error) {
 	rs, _, err := setup.Choice{Rules: opts.Rules}.Select(ctx)
@@ -65,11 +65,11 @@ func Doctor(ctx context.Context, opts DoctorOptions) (Diagnosis, error) {
 	d := Diagnosis{FormatVersion: reportVersion, Targets: append([]string{}, chain.Targets...), ROCm: chain.ROCm, Libraries: chain.Libraries}
 	var broken []string
 	var firstRemedy string
-	for _, link := range chain.Links {
-		for _, f := range link.Findings {
-			d.Links = append(d.Links, ChainLink{Name: link.Name, State: LinkState(f.State), Text: f.Text, Remedy: f.Remedy})
+	for _, step := range chain.Steps {
+		for _, f := range step.Findings {
+			d.Links = append(d.Links, ChainLink{Name: step.Name, State: LinkState(f.State), Text: f.Text, Remedy: f.Remedy})
 			if f.State == doctor.Broken {
-				broken, firstRemedy = append(broken, link.Name), cmp.Or(firstRemedy, f.Remedy)
+				broken, firstRemedy = append(broken, step.Name), cmp.Or(firstRemedy, f.Remedy)
 			}
 		}
 	}

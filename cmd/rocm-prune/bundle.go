@@ -121,6 +121,9 @@ func (call *bundleCall) run(ctx context.Context, signals *signalWatch, from stri
 	}
 	signals.streams.Store(call.opts.IsStream())
 	r, err := write(ctx, opts)
+	if len(r.PlugInsLeftOut) > 0 {
+		call.console.note("left out, although they use ROCm and lie beside a program: " + call.someOf(r.PlugInsLeftOut) + "; if it opens them, name them as APP too")
+	}
 	showLaterFaults(call.console, r.Faults, call.verbose)
 	if opts.DryRun && !isStdout(call.report) {
 		err = cmp.Or(err, printSizes(r.Sizes))

@@ -19,7 +19,7 @@ func newDoctorCommand() *cobra.Command {
 		Use: "doctor [PROGRAM]", SuggestFor: []string{"diagnose"},
 		Short: "Say why a program does not use the GPU",
 		Long: `doctor follows the chain from the driver to PROGRAM, on this machine and with these variables.
-It changes nothing, and does not run PROGRAM. If a link is broken, it says how to mend it, and exits with 3.`,
+It changes nothing, and does not run PROGRAM. If a step is broken, it says how to mend it, and exits with 3.`,
 		Example: "  rocm-prune doctor\n  rocm-prune doctor ./llama-server --rocm ~/rocm",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {
@@ -43,7 +43,7 @@ It changes nothing, and does not run PROGRAM. If a link is broken, it says how t
 			return cmp.Or(printChain(diagnosis.Links), err)
 		},
 	}
-	command.Flags().StringVar(&opts.ROCm, "rocm", "", "the install in `DIR` (default: ROCM_PATH, or else the one that PROGRAM uses)")
+	command.Flags().StringVar(&opts.ROCm, "rocm", "", "the install in `DIR` (default: the one that PROGRAM loads, or else ROCM_PATH)")
 	addRulesFlag(command.Flags(), &rulesFile)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with where each library is found")
 	return command

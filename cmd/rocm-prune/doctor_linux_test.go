@@ -14,12 +14,13 @@ import (
 
 // aMachine gives a script the word gpus, which takes the driver's version of each, and one gfx1151 to start with.
 const aMachine = `export ROCM_PRUNE_SYSFS=$PWD/sys
-unset LD_LIBRARY_PATH ROCM_PRUNE_ENV ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES HSA_ENABLE_DXG_DETECTION
+unset LD_LIBRARY_PATH ROCM_PRUNE_ENV ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES HSA_ENABLE_DXG_DETECTION HSA_OVERRIDE_GFX_VERSION
+unset ROCBLAS_TENSILE_LIBPATH HIPBLASLT_TENSILE_LIBPATH ROCM_KPACK_DISABLE ROCM_KPACK_PATH
 gpus() {
 	rm -rf sys; node=0
 	for version in 0 "$@"; do
 		mkdir -p sys/class/kfd/kfd/topology/nodes/$node
-		printf 'gfx_target_version %s\ndrm_render_minor %s\n' $version $((127 + node)) >sys/class/kfd/kfd/topology/nodes/$node/properties
+		printf 'gfx_target_version %s\ndrm_render_minor %s\ncwsr_size 1\n' $version $((127 + node)) >sys/class/kfd/kfd/topology/nodes/$node/properties
 		node=$((node + 1))
 	done
 }
@@ -31,6 +32,8 @@ gpus 110501
 func clinic(t *testing.T) func(script string, status int, words ...string) string {
 	run := workshop(t, map[string]string{
 		"gpu.c":    sample.InC("code", ".hip_fatbin", sample.OffloadBundle("gfx1151")),
+		"openmp.c": sample.InC("code", ".llvm.offloading", []byte("\x10\xff\x10\xad")),
+		"pack.c":   sample.InC("reference", ".rocm_kpack_ref", []byte("\x81\xb2kpack_search_paths\x91\xa7a.kpack")),
 		"partly.c": sample.InC("code", ".hip_fatbin", append(sample.OffloadBundle("gfx1151"), sample.OffloadBundle("gfx1150")...)),
 	})
 	run(`lib tree/lib/libamdhip64.so.7 ''; lib tree/lib/librocblas.so.5 "$GO" tree/lib/libamdhip64.so.7; kernels tree/lib gfx1151
@@ -52,13 +55,17 @@ func examine(t *testing.T, run func(string, int, ...string) string, script, args
 	return d
 }
 
-func TestDoctorFindsEachBrokenLink(t *testing.T) {
+func TestDoctorFindsEachBrokenStep(t *testing.T) {
 	t.Parallel()
 	run := clinic(t)
 	const use = `eval "$(rocm-prune env rocm)"; `
 	const other = `rm -rf other; cp -a rocm other; `
+	version := func(number string) string {
+		return "rm -rf versioned; cp -a tree versioned; mkdir versioned/.info; echo " + number + " >versioned/.info/version; "
+	}
 	for _, tt := range []struct{ why, script, args, link, want string }{
 		{"a GPU", "gpus 110501 90010", "", "driver", "ok it shows 2 GPUs: gfx1151, gfx90a"},
+		{"an old kernel", "sed -i /cwsr/d sys/class/kfd/kfd/topology/nodes/1/properties", "", "driver", "ok .*\nwarning .*crashes on gfx1151.*"},
 		{"no GPU", "gpus", "", "driver", "broken .*modprobe amdgpu.*"},
 
 		{"no variable", ":", "", "variables", "ok none hides.*"},
@@ -70,6 +77,18 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 		{"an override that works", "gpus 110500; export HSA_OVERRIDE_GFX_VERSION=11.5.1", "app/server --rocm rocm", "gpu-code", "ok .*server has code for gfx1151"},
 		{"another generation", "gpus 100300; export HSA_OVERRIDE_GFX_VERSION=11.5.1", "--rocm rocm", "variables", "warning .*another generation.*"},
 		{"a name for a version", "export HSA_OVERRIDE_GFX_VERSION=gfx1151", "", "variables", "broken .*form 11.0.0.*"},
+		{"an empty override", "export HSA_OVERRIDE_GFX_VERSION=", "--rocm rocm", "variables", "warning .*set but empty.*"},
+		{"an empty override on an old ROCm", version("7.2.1") + "export HSA_OVERRIDE_GFX_VERSION=", "--rocm versioned", "variables", "broken .*set but empty.*"},
+		{"an empty override on a new ROCm", version("10.1.0") + "export HSA_OVERRIDE_GFX_VERSION=", "--rocm versioned", "variables", "ok .*"},
+		{"another generation on a new ROCm", version("10.1.0") + "gpus 100300; export HSA_OVERRIDE_GFX_VERSION=11.5.1", "--rocm versioned", "variables", "broken .*another generation.*"},
+		{"kernels elsewhere", use + "export ROCBLAS_TENSILE_LIBPATH=gone", "app/server", "variables", "broken ROCBLAS_TENSILE_LIBPATH=gone sends .*"},
+		{"which the install needs too", "export ROCBLAS_TENSILE_LIBPATH=gone", "--rocm rocm", "variables", "broken ROCBLAS_TENSILE_LIBPATH=gone sends .*"},
+		{"kernels elsewhere that serve", use + "kernels mine gfx1201; gpus 120001; export ROCBLAS_TENSILE_LIBPATH=mine/rocblas/library", "app/server", "install", "ok .*"},
+		{"variables of what is not loaded", use + "export HIPBLASLT_TENSILE_LIBPATH=gone ROCM_KPACK_DISABLE=1", "app/server", "variables", "ok .*"},
+		{"packs turned off", use + "app split/server pack.c rocm/lib/librocblas.so.5; export ROCM_KPACK_DISABLE=yes", "split/server", "variables", "broken ROCM_KPACK_DISABLE=yes .*"},
+		{"packs left on", use + "export ROCM_KPACK_DISABLE=0", "split/server", "variables", "ok .*"},
+		{"packs elsewhere", use + "export ROCM_KPACK_PATH=gone.kpack", "split/server", "variables", "broken ROCM_KPACK_PATH=.*leads to none.*"},
+		{"packs elsewhere that exist", use + "touch gfx1151.kpack; export ROCM_KPACK_PATH=gone:@GFXARCH@.kpack", "split/server", "variables", "unknown ROCM_KPACK_PATH=.*"},
 		{"WSL", "gpus; export WSL_DISTRO_NAME=Debian HSA_ENABLE_DXG_DETECTION=0", "", "variables", "broken .*export HSA_ENABLE_DXG_DETECTION=1"},
 
 		{"no install", ":", "", "install", "unknown .*--rocm DIR.*"},
@@ -81,7 +100,13 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 		{"a bundle for another GPU", "gpus 120001", "asset/bin/server", "install", "broken .*-> get a bundle .* -t gfx1201"},
 		{"a lost file", other + "rm other/lib/libamdhip64.so.7", "--rocm other", "install", "broken .*libamdhip64.so.7 is missing.*"},
 		{"another GPU", "gpus 120001", "--rocm rocm", "install", "broken .*no kernels for gfx1201; it is for gfx1151 -> rocm-prune install .*/rocm --add-target gfx1201"},
-		{"one of two GPUs", "gpus 110501 110003", "--rocm rocm", "install", "warning .*no kernels for gfx1103.*HIP_VISIBLE_DEVICES.*"},
+		{"one of two GPUs", "gpus 110501 110003", "--rocm rocm", "install", "warning .*no kernels for gfx1103.*HIP_VISIBLE_DEVICES=0,.*"},
+		{"the second of two GPUs", "gpus 110003 110501", "--rocm rocm", "install", "warning .*HIP_VISIBLE_DEVICES=1,.*"},
+		{"HIP numbers what the runtime leaves", "gpus 90010 110003 110501; export ROCR_VISIBLE_DEVICES=1,2", "--rocm rocm", "install", "warning .*HIP_VISIBLE_DEVICES=1,.*"},
+		{"ROCM_PATH does not count for a bundle", "export ROCM_PATH=gone", "asset/bin/server", "install", "ok .*/asset passes.*"},
+		{"nor hide its fault", use + "unset LD_LIBRARY_PATH; cp -a asset cut; rm cut/bin/rocblas/library/*/*.dat", "cut/bin/server", "install", "broken .*/cut fails.*\n.*"},
+		{"a ROCm that is loaded instead of the named one", other + "rm other/lib/rocblas/library/*/*.dat; export LD_LIBRARY_PATH=other/lib", "app/server --rocm rocm", "install", "ok .*\nbroken .*/other fails.*\n.*"},
+		{"libraries that were copied by hand", use + "mkdir loose; cp app/server rocm/lib/*.so* loose; unset LD_LIBRARY_PATH", "loose/server", "install", "broken .*/loose fails .*no kernels.*\n.*"},
 		{"a GPU without a ROCm", "gpus 90002", "--rocm rocm", "install", "broken .*AMD builds no ROCm for gfx902"},
 		{"no kernels at all", "tar -c -C tree . | rocm-prune -t none --kpack keep -C none", "--rocm none", "install", "broken .*it is for no GPU.*"},
 		{"dropped packs", "tar -c -C tree . | rocm-prune -t gfx1151 -C bare", "--rocm bare", "install", "ok .*\nwarning .*bare --kpack keep"},
@@ -98,10 +123,10 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 			"fft/server --rocm blas", "libraries", "broken .*install .*/blas --only blas,fft",
 		},
 		{"a library of the system", use + "app needy/server rocm/lib/librocblas.so.5 cuda/libcuda.so.1", "needy/server", "libraries", "broken .*libcuda.so.1 -> install the system's.*"},
-		{"another ROCm", other + use + "LD_LIBRARY_PATH=other/lib", "app/server", "libraries", "ok .*\nwarning it loads .*/other/lib/.*not from the install.*"},
+		{"another ROCm", other + use + "LD_LIBRARY_PATH=other/lib", "app/server --rocm rocm", "libraries", "ok .*\nwarning it loads .*/other/lib/.*not from the install.*"},
 		{
 			"another ROCm, in two folders", other + use + "mkdir other/lib/sub; mv other/lib/librocblas* other/lib/sub; LD_LIBRARY_PATH=other/lib:other/lib/sub",
-			"app/server", "libraries", "ok .*\nwarning it loads .*not from the install.*",
+			"app/server --rocm rocm", "libraries", "ok .*\nwarning it loads .*not from the install.*",
 		},
 		{"two ROCms", other + use + "rm other/lib/librocblas*; LD_LIBRARY_PATH=other/lib:rocm/lib", "app/server", "libraries", "ok .*\nwarning it mixes two ROCms.*"},
 		{
@@ -109,11 +134,22 @@ func TestDoctorFindsEachBrokenLink(t *testing.T) {
 			app new/server new/librocblas.so.5; lib new/librocblas.so.5 "$GO" -Wl,--version-script=1.map`,
 			"new/server", "libraries", "broken /.*/server needs the symbol version v2, which /.*/librocblas.so.5 lacks.*",
 		},
+		{"no interpreter", use + "app nix/server rocm/lib/librocblas.so.5 -Wl,-I/gone/ld-linux-x86-64.so.2", "nix/server", "libraries", "broken .*loader /gone/.*this machine lacks.*"},
+		{"no x bit", use + "cat app/server >app/plain", "app/plain", "libraries", "broken .*lacks its x bit.*"},
+		{"a library that is text", use + "mkdir text; echo >text/librocblas.so.5; LD_LIBRARY_PATH=text:rocm/lib", "app/server", "libraries", "broken .*cannot load .*/text/librocblas.so.5: .*"},
+		{"nodefaultlib", use + "app strict/server rocm/lib/librocblas.so.5 -Wl,-z,nodefaultlib", "strict/server", "libraries", "broken .*-z nodefaultlib.*"},
+		{"HIP opened at run time", use + `app opener/server -xc <(opens libamdhip64.so.7)`, "opener/server", "libraries", "ok .*also for libamdhip64.so.7"},
+		{"and not found", ":", "opener/server --rocm rocm", "libraries", "broken .*may open libamdhip64.so.7 at run time.*rocm-prune env.*"},
+		{"one of its names is enough", use + `app any/server -xc <(opens libamdhip64.so.7; echo 'char old[] = "libamdhip64.so.6";')`, "any/server", "libraries", "ok .*"},
+		{"a path that is put together", `app fmt/server -xc <(opens %s/lib/libamdhip64.so.7)`, "fmt/server", "libraries", "unknown .*cannot be followed"},
+		{"opened from a second ROCm", other + use + `app both/server rocm/lib/libamdhip64.so.7 -xc <(opens $PWD/other/lib/librocblas.so.5)`, "both/server", "libraries", "ok .*\nwarning it mixes two ROCms.*"},
 		{"a script", "echo '#!/bin/sh' >script", "script", "libraries", "unknown .*is a script.*"},
 		{"a cut program", "head -c 100 app/server >short", "short", "libraries", "broken .*cannot be loaded.*"},
 
 		{"a backend for another GPU", "gpus 120001", "llama/cli", "gpu-code", "broken .*libggml-hip.so has no code for gfx1201, only for gfx1151.*"},
 		{"code from some sources", "app part/server partly.c rocm/lib/librocblas.so.5", "part/server", "gpu-code", "warning .*only some.*"},
+		{"OpenMP's code", "app omp/server openmp.c rocm/lib/librocblas.so.5", "omp/server", "gpu-code", "unknown .*cannot be read"},
+		{"ROCm's own code", `lib rand/librocrand.so.1 "$GO" gpu.c; app rand/server rand/librocrand.so.1; gpus 120001`, "rand/server", "gpu-code", "warning .*librocrand.so.1 has no code for gfx1201.*"},
 		{"code, and no GPU", "gpus", "app/server", "gpu-code", "unknown .*has code for gfx1151, but no GPU.*"},
 	} {
 		var lines []string
@@ -192,12 +228,14 @@ func TestDoctorTriesTheDeviceFiles(t *testing.T) {
 	const doctor = "rocm-prune doctor app/server"
 	output := run(with(":", doctor), 0)
 	if strings.Count("\n"+output, "\nok ") != 6 {
-		t.Errorf("not all six links are ok:\n%s", output)
+		t.Errorf("not all six steps are ok:\n%s", output)
 	}
 	run(with("chmod 0 kfd", doctor), 3, "you may not open /dev/kfd, which belongs to the group root", "broken at: access\n")
 	run(with("rm kfd", doctor), 3, "there is no /dev/kfd", "--device /dev/kfd")
 	run(with("mv dri/renderD128 dri/renderD129", doctor), 3, "there is no /dev/dri/renderD128")
 	run("gpus 120001 110501; export HIP_VISIBLE_DEVICES=0; "+with("mv dri/renderD128 dri/renderD129", doctor), 0, "1 of the 2 GPUs: gfx1151")
+	run("gpus 110501 120001; "+with("touch dri/renderD129; chmod 0 dri/renderD129", doctor), 3, "renderD129", "finds none of the GPUs")
+	run("gpus 120001 110500; export HSA_OVERRIDE_GFX_VERSION_1=11.5.1; "+with("mv dri/renderD128 dri/renderD129", doctor), 0, "makes gfx1150 pass for gfx1151")
 	run("sed -i /render/d sys/class/kfd/kfd/topology/nodes/1/properties; "+with("chmod 0 dri/*; touch dri/renderD129", doctor), 0)
 	run("sed -i /render/d sys/class/kfd/kfd/topology/nodes/1/properties; "+with("rm dri/*", doctor), 3, "there is no /dev/dri/renderD*")
 	run("chmod 0 sys/class/kfd/kfd/topology/nodes/1/properties; "+with(":", doctor), 3, "shows none to this container")

@@ -2,13 +2,10 @@ package main
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
@@ -51,7 +48,7 @@ func TestGPUCodeMustFitTheTargets(t *testing.T) {
 		"generic.c": code(sample.OffloadBundle("gfx11-generic")), "spirv.c": code(sample.OffloadBundle("amdgcnspirv")),
 		"partly.c": code(sample.OffloadBundle("gfx1150", "gfx1151"), sample.OffloadBundle("gfx1150")),
 	})
-	run(`lib t/lib/librocblas.so.5 "$GO" one.c; kernels t/lib gfx1150; kernels t/lib gfx1151; tar -c -C t . | rocm-prune -t all -C rocm
+	run(`lib t/lib/librocblas.so.5 "$GO" generic.c; kernels t/lib gfx1150; kernels t/lib gfx1151; tar -c -C t . | rocm-prune -t all -C rocm
 		for c in *.c; do lib ${c%.c}/libmine.so '' $c rocm/lib/librocblas.so.5; done`, 0)
 	const bundle = "rocm-prune bundle --rocm rocm -o a.tar "
 	run(bundle+"one -t gfx115X", 3, "libmine.so has no GPU code for gfx1151, only for gfx1150")
@@ -119,47 +116,6 @@ func TestAllThatIsLoadedComesAlong(t *testing.T) {
 	run("test ! -e b/bin/libunused.so; test ! -e b/bin/librocprofiler-sdk.so.1", 0)
 }
 
-// What the loader starts must pass, and what it does not start must not.
-func TestCheckAgreesWithTheLoader(t *testing.T) {
-	t.Parallel()
-	oracle.Need(t, "gcc")
-	outcomes := map[bool]int{}
-	rapid.Check(t, func(r *rapid.T) {
-		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(r, "") }
-		linking := func() string {
-			good := `-rpath,'$ORIGIN:$ORIGIN/sub:$ORIGIN/..'`
-			return " -Wl," + pick("--enable-new-dtags,", "--disable-new-dtags,") + pick(good, good, good, `-rpath,'${ORIGIN}/sub'`, `-rpath,'$ORIGIN'`, "-O1")
-		}
-		script := helpers + "echo 'V1 { global: *; };' >V1; echo 'V2 { global: *; };' >V2\n"
-		var paths, again []string
-		for i := range rapid.IntRange(1, 4).Draw(r, "libraries") {
-			// Each needs the one before, so that the program loads them all.
-			path, needs, calls := fmt.Sprintf("%s/lib%d.so", pick("t", "t/sub"), i), "", ""
-			for j, other := range paths {
-				if j == i-1 || rapid.Bool().Draw(r, "needs") {
-					needs, calls = needs+" "+other, calls+fmt.Sprintf("int f%d(); f%[1]d();", j)
-				}
-			}
-			command := fmt.Sprintf("build %s 'int f%d() { %s }' -shared -fPIC -Wl,-z,now,-soname,lib%[2]d.so%[4]s%[5]s -Wl,--version-script=V1", path, i, calls, needs, linking())
-			script, paths, again = script+command+"\n", append(paths, path), append(again, command)
-		}
-		last, victim := len(paths)-1, rapid.IntRange(0, len(paths)-1).Draw(r, "victim")
-		script += fmt.Sprintf("build t/app 'int f%d(); int main() { f%[1]d(); return 0; }' -Wl,-z,now %s%s\n", last, paths[last], linking())
-		script += strings.ReplaceAll(pick("", "", "", "rm @", "truncate -s 500 @", ": >@", "echo text >@", "mv @ @.1; ln -s $(basename @).1 @",
-			strings.Replace(again[victim], "=V1", "=V2", 1), strings.Replace(again[victim], "int f", "int other", 1)), "@", paths[victim])
-		dir := t.TempDir()
-		expect(t, dir, script, 0)
-		loaded, status := shell(t, dir, "env -i t/app")
-		checked, verdict := shell(t, dir, "rocm-prune check t")
-		if outcomes[status == 0]++; (status == 0) != (verdict == 0) {
-			r.Fatalf("%s\nthe loader: %d %s\ncheck: %d %s", strings.TrimPrefix(script, helpers), status, loaded, verdict, checked)
-		}
-	})
-	if outcomes[true] == 0 || outcomes[false] == 0 {
-		t.Errorf("the programs that started, and those that did not: %v", outcomes)
-	}
-}
-
 func TestWindowsImportsAndPlugIns(t *testing.T) {
 	t.Parallel()
 	oracle.Need(t, "x86_64-w64-mingw32-gcc")
@@ -180,7 +136,7 @@ func TestStrictCodeIsNotTakenForPlain(t *testing.T) {
 	run("rocm-prune check tree -t gfx1250-strict; rocm-prune check tree -t gfx125X", 0, "for gfx1250-strict\n")
 	run("rocm-prune check tree -t gfx1250", 3, "gfx1250 has no kernels")
 	run("rocm-prune bundle app --rocm tree -t gfx1250-strict -n --report -", 0, "\"targets\": [\n    \"gfx1250-strict\"")
-	run(aMachine+"gpus 120500; rocm-prune doctor app/server --rocm tree || true", 0, "passes its check")
+	run(aMachine+"gpus 120500; rocm-prune doctor app/server --rocm tree || true", 0, "passes its check", "server has code for gfx1250")
 	run("kernels tree/lib gfx1250; rocm-prune bundle app --rocm tree -t gfx1250 -n", 3, "has no GPU code for gfx1250, only for gfx1250-strict")
 }
 

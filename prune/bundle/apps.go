@@ -32,7 +32,7 @@ func (d *draft) addApps(apps []string, output string) error {
 		case node.IsDir:
 			err = d.addAppDirectory(app, output)
 		default:
-			err = d.addApp(filepath.Base(app), node)
+			err = d.addApp(path.Join(d.layout.programDir(), filepath.Base(app)), node)
 		}
 		if err != nil {
 			return err
@@ -59,7 +59,7 @@ func (d *draft) addAppDirectory(dir, output string) error {
 				node = outside
 			}
 		}
-		if err := d.addApp(name, node); err != nil {
+		if err := d.addApp(path.Join(d.layout.programDir(), name), node); err != nil {
 			return err
 		}
 	}
@@ -67,7 +67,6 @@ func (d *draft) addAppDirectory(dir, output string) error {
 }
 
 func (d *draft) addApp(name string, node *tree.Node) error {
-	name = path.Join(d.layout.programDir(), name)
 	if other := d.tree.At(name); other != nil && other.Disk != node.Disk && (!other.IsDir || !node.IsDir) {
 		return fault.Usage("%s and %s would both be %s", other.Disk, node.Disk, name).WithHint("leave one out")
 	}

@@ -86,7 +86,7 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 		return nil, err
 	}
 	b.describe(d, result)
-	if err := cmp.Or(result.Err(), b.checkHasPacks(d, result), b.refuseWarnings(b.report.Warnings)); err != nil {
+	if err := cmp.Or(explainWheels(b.ROCm, result.Err()), b.checkHasPacks(d, result), b.refuseWarnings(b.report.Warnings)); err != nil {
 		return nil, err
 	}
 	p := &packer{bundler: b, draft: d, move: move, format: format, list: install.Receipt{Recipe: b.listHead(d, demands)}}
@@ -114,7 +114,7 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 	d.choices = install.Choices{Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop}
 	d.rocm, err = openSource(b.ROCm, demands.Rules)
 	if err != nil {
-		return nil, err
+		return nil, explainWheels(b.ROCm, err)
 	}
 	d.provenance = provenanceOf(d.rocm.Subject, b.ToolVersion)
 	chosen, err := d.rocm.librariesOf(b.Only, demands.Rules)
@@ -127,6 +127,10 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 	if len(d.files) == 0 && (len(b.Apps) > 0 || len(chosen) == 0) {
 		return nil, fault.Usage("there is nothing to bundle in %s", cmp.Or(strings.Join(b.Apps, ", "), "this call")).
 			WithHint("name what you have built as APP, or components of ROCm with --only")
+	}
+	b.report.PlugInsLeftOut, err = d.addOwnLibraries(demands.System)
+	if err != nil {
+		return nil, err
 	}
 	if err := d.addClosure(chosen, demands.System); err != nil {
 		return nil, err

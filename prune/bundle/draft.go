@@ -18,6 +18,7 @@ type draft struct {
 	rocm    *source
 	tree    *tree.Tree
 	loader  *loader.Loader     // of tree
+	machine *loader.Loader     // of the build machine, where only run paths count
 	files   map[string]*origin // of each file and symlink, by its path in the bundle
 	closure *closure
 	dropped []install.Name // what --drop took that the bundle would have had
@@ -36,8 +37,8 @@ type draft struct {
 func newDraft(layout Layout, rs *rules.Rules, filter *rules.Filter, warn func(string)) *draft {
 	files := tree.New()
 	return &draft{
-		layout: layout, place: layout.place, tree: files, loader: loader.New(files), files: map[string]*origin{},
-		closure: newClosure(rs, filter), warn: warn,
+		layout: layout, place: layout.place, tree: files, loader: loader.New(files, loader.Environment{}), files: map[string]*origin{},
+		machine: loader.New(tree.OnDemand(), loader.Environment{Root: "/"}), closure: newClosure(rs, filter), warn: warn,
 	}
 }
 

@@ -47,7 +47,7 @@ func (d *draft) replaceLinks() {
 			store(name, realPath)
 		}
 	}
-	d.tree, d.files, d.loader = plain, files, loader.New(plain)
+	d.tree, d.files, d.loader = plain, files, loader.New(plain, loader.Environment{})
 }
 
 // copyLinkedDirectory stores the files of a directory again under a link of the user's.

@@ -11,6 +11,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -62,7 +63,7 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	d.choices, d.dropped, d.withoutStores = old.Past.Options, old.Past.Dropped, facts.WithoutStores
 	d.takeUnpacked(u, facts)
 	d.warnOfChangedKernels(b.report.Differences)
-	return d, nil
+	return d, d.refuseLostBinaries(b.report.Differences, u, facts)
 }
 
 // openBundle reads the bundle in dir, from its own root. One that lies under a prefix
@@ -151,4 +152,20 @@ func (d *draft) warnOfChangedKernels(differences []Difference) {
 			d.warn(name + " has changed, although it is GPU code or its index; if that was not meant, take " + path.Base(name) + " from the first bundle")
 		}
 	}
+}
+
+// refuseLostBinaries returns an error for a program or library that has become something else,
+// such as the text that Git LFS leaves in its place. No signing explains that.
+func (d *draft) refuseLostBinaries(differences []Difference, u *unpacked, facts *install.Bundle) error {
+	for _, difference := range differences {
+		name := difference.Path
+		listed, _ := u.listed.Resolve(name)
+		wasBinary := loader.IsLibraryFile(listed) || slices.Contains(slices.Concat(facts.Apps, facts.Optional), install.Name(listed))
+		isReplaced := difference.What == DifferenceChanged || difference.What == DifferenceCopy
+		if o, damage := d.loader.Object(name); isReplaced && wasBinary && d.tree.At(name).IsFile() && o == nil && damage == nil {
+			return fault.Unfit("%s was a program or library, and is none any more", name).
+				WithHint("take it from the first bundle; if the bundle came through git, fetch its large files with git lfs pull")
+		}
+	}
+	return nil
 }

@@ -26,9 +26,10 @@ type Report struct {
 	Patches []Patch           `json:"patches"` // how the copies differ from their files
 
 	Provenance
-	Sizes          map[string]int64 `json:"sizes,omitempty"`           // unpacked bytes, by the first two names of a path
-	WithoutLicence []string         `json:"without_licence,omitempty"` // Libraries for which Make has found no licence file
-	Differences    []Difference     `json:"differences,omitempty"`     // what Remake has accepted
+	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two names of a path
+	WithoutLicence []string         `json:"without_licence,omitempty"`   // Libraries for which Make has found no licence file
+	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // libraries beside a program that use ROCm, and were not named
+	Differences    []Difference     `json:"differences,omitempty"`       // what Remake has accepted
 
 	Faults []Finding `json:"-"` // why there is no bundle
 }
@@ -104,7 +105,7 @@ const (
 	DifferenceChanged  DifferenceKind = "changed"
 	DifferenceAdded    DifferenceKind = "added"
 	DifferenceCopy     DifferenceKind = "copy"     // a link has become a file of its own
-	DifferenceRelinked DifferenceKind = "relinked" // a plain copy is a link again
+	DifferenceRelinked DifferenceKind = "relinked" // a plain copy, or a file with a link's target as text, is a link again
 	DifferenceMode     DifferenceKind = "mode"     // a file is executable again
 )
 

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
@@ -71,36 +70,27 @@ func (d *draft) directoriesByDisk() map[string]string {
 	for _, name := range d.tree.Names() {
 		node := d.tree.At(name)
 		if node.IsDir && node.Disk != "" {
-			moved[realDirectory(node.Disk)] = name
+			moved[d.machine.Tree.RealPath(node.Disk)] = name
 		}
 		if parent := filepath.Dir(node.Disk); node.Disk != "" && !seen[parent] {
-			seen[parent], moved[realDirectory(parent)] = true, tree.Dir(name)
+			seen[parent], moved[d.machine.Tree.RealPath(parent)] = true, tree.Dir(name)
 		}
 	}
 	delete(moved, "")
 	return moved
 }
 
-// realDirectory returns an absolute path without symlinks, or "" if it does not exist.
-func realDirectory(disk string) string {
-	resolved, err := filepath.EvalSymlinks(disk)
-	if err != nil {
-		return ""
-	}
-	absolute, _ := osfile.Absolute(resolved) // "" on failure
-	return absolute
-}
-
 // translate returns the run path of one of the user's binaries as it must read in the
 // bundle. An entry that led to files of the bundle leads there again, and one that
 // leads out of the bundle goes.
 func (d *draft) translate(o *object.Object, name string, moved map[string]string) (runPath []string) {
-	disk := realDirectory(d.tree.At(name).Disk)
+	disk := d.machine.Tree.RealPath(d.tree.At(name).Disk)
 	for _, entry := range o.OwnPath() {
 		inBundle := d.loader.Expand([]string{entry}, name)
-		onDisk := strings.NewReplacer("$ORIGIN", filepath.Dir(disk), "${ORIGIN}", filepath.Dir(disk)).Replace(entry)
-		meant, hasMoved := moved[realDirectory(onDisk)]
-		hasMoved = hasMoved && filepath.IsAbs(onDisk) // or else it is from the working directory
+		meant, hasMoved := "", false
+		for _, dir := range d.machine.Expand([]string{entry}, disk) {
+			meant, hasMoved = moved[d.machine.Tree.RealPath(tree.OnDisk(dir))]
+		}
 		isRight := false
 		if len(inBundle) > 0 {
 			reached, node := d.tree.Resolve(inBundle[0])

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -43,7 +44,7 @@ func openSource(dir string, rs *rules.Rules) (*source, error) {
 }
 
 func newSource(subject *check.Subject, rs *rules.Rules) *source {
-	s := &source{Subject: subject, loader: loader.New(subject.Tree), names: subject.Tree.Names(), installed: map[string]bool{}}
+	s := &source{Subject: subject, loader: loader.New(subject.Tree, loader.Environment{}), names: subject.Tree.Names(), installed: map[string]bool{}}
 	s.byName = tree.ByBaseName(s.names)
 	if s.Receipt != nil {
 		for _, f := range s.Receipt.Files {
@@ -90,4 +91,18 @@ func (s *source) librariesOf(only []string, rs *rules.Rules) (paths []string, er
 		return nil, fault.Unfit("the ROCm tree has no library of %s", strings.Join(lacking, ", ")).WithHint("leave that out of --only, or add it: %s", s.AddComponent(strings.Join(lacking, ",")))
 	}
 	return paths, nil
+}
+
+// explainWheels gives a failure its true remedy if dir is one of AMD's Python wheels, or the
+// directory that they lie in. Each wheel has only a part of ROCm, until _rocm_sdk_devel joins them.
+func explainWheels(dir string, err error) error {
+	name := filepath.Base(dir)
+	_, noCore := os.Stat(filepath.Join(dir, "_rocm_sdk_core"))
+	_, noDir := os.Stat(dir)
+	isPart := strings.HasPrefix(name, "_rocm_sdk_") && (name != "_rocm_sdk_devel" || noDir != nil)
+	if err == nil || dir == "" || !isPart && noCore != nil {
+		return err
+	}
+	return fault.Failed("%w", err).
+		WithHint(`AMD's wheels are one ROCm only in _rocm_sdk_devel: install rocm[devel] with pip, run "rocm-sdk init", and give --rocm "$(rocm-sdk path --root)"`)
 }

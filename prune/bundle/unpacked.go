@@ -70,7 +70,7 @@ func (u *unpacked) compare(ctx context.Context) (differences []Difference, err e
 		case f.Type == install.Directory && (node == nil || node.IsDir):
 		case node == nil, f.Type == install.Regular && node.IsDir:
 			u.lost = append(u.lost, f)
-		case f.Type == install.Symlink && node.Link == "" && u.isPlainCopy(name):
+		case f.Type == install.Symlink && node.Link == "" && (u.isPlainCopy(name) || holdsOnly(node, string(f.Link))):
 			what = DifferenceRelinked
 			u.asListed.Add(name, &tree.Node{Link: string(f.Link)})
 			for _, below := range u.namesBelow(name) {
@@ -140,6 +140,15 @@ func (u *unpacked) isPlainCopy(link string) bool {
 		copied := u.found.At(name)
 		return listed == nil || listed.IsDir != copied.IsDir || copied.IsFile() && !haveSameContent(copied, u.found.At(original))
 	})
+}
+
+// holdsOnly reports whether a file is what git on Windows and some unzippers make of a symlink: its target as text.
+func holdsOnly(node *tree.Node, target string) bool {
+	if !node.IsFile() || node.Size > int64(len(target+"\r\n")) {
+		return false
+	}
+	content, _ := os.ReadFile(node.Disk) // an unreadable file is no link
+	return strings.TrimRight(string(content), "\r\n") == target
 }
 
 func haveSameContent(a, b *tree.Node) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
@@ -84,7 +85,8 @@ func (p *packer) putNode(name string, node *tree.Node) (f install.File, err erro
 		_, err = p.put(archive.Info{Name: name, Kind: archive.Symlink, Link: node.Link}, 0o777, nil)
 	default:
 		f.Type, f.Mode, f.Size = install.Regular, 0o644, node.Size
-		if node.Mode&0o100 != 0 {
+		// Upload steps lose the x bit, and a program without it cannot start.
+		if o, _ := p.draft.loader.Object(name); node.Mode&0o100 != 0 || o != nil && o.Interpreter != "" && !loader.IsLibraryFile(name) {
 			f.Mode = 0o755
 		}
 		f.CRC32, err = p.putFile(name, node, f.Mode)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
@@ -133,6 +134,9 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 			f := Finding{name, difference.Error(), "to repair it: " + c.Change()}
 			if c.IsBundle && c.Install == "" && !errors.Is(difference, install.ErrMissing) {
 				f.Remedy = `if it was signed or changed on purpose, "rocm-prune rebundle" lists it anew; otherwise bundle it again`
+			}
+			if c.IsBundle && c.Install == "" && errors.Is(difference, install.ErrMissing) && strings.Contains("/"+name, "/.") {
+				f.Remedy = "copy the bundle with its hidden files: a * in the shell skips them, and actions/upload-artifact needs include-hidden-files: true"
 			}
 			c.fault(f)
 		}

@@ -1,4 +1,7 @@
 // Package check proves a ROCm tree or a bundle complete, without a GPU.
+//
+// Start at [Run], which lists the checks. Package loader says why a binary would not start;
+// this package adds kernels, packs and receipts, and decides whose fault each flaw is.
 package check
 
 import (
@@ -21,6 +24,9 @@ type Options struct {
 
 	// OfferSetRunPath lets a remedy name the flag that mends a run path in a copy.
 	OfferSetRunPath bool
+
+	// KernelsOnly leaves out whether the binaries can be loaded.
+	KernelsOnly bool
 }
 
 type checker struct {
@@ -31,6 +37,9 @@ type checker struct {
 	byName map[string][]string // all paths, by base name in lower case
 	result Result
 
+	unknownFaults []int             // the indexes of the faults about result.unknown
+	processes     []*loader.Process // of each program, and of each library that no program loads
+
 	told      map[Finding]bool
 	explained map[string]bool // absent paths and names that a finding is about
 	lost      map[string]loss // by base name
@@ -39,24 +48,23 @@ type checker struct {
 // Run checks a tree.
 func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 	c := &checker{
-		Subject: s, Options: opts, loader: loader.New(s.Tree), names: s.Tree.Names(),
+		Subject: s, Options: opts, loader: loader.New(s.Tree, loader.Environment{Root: s.Root}), names: s.Tree.Names(),
 		told: map[Finding]bool{}, explained: map[string]bool{}, lost: map[string]loss{},
 	}
-	c.loader.Root, c.System = s.Root, slices.Concat(c.System, s.Past.Options.System)
+	c.System = slices.Concat(c.System, s.Past.Options.System)
 	c.byName = tree.ByBaseName(c.names)
 	c.result = Result{Version: s.Version(), Targets: []string{}, System: []string{}, WithoutPacks: []string{}}
 	c.recallLosses()
 	if err := c.checkReceipt(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.checkLibraries(ctx); err != nil {
-		return nil, err
+	c.loadAll(ctx)
+	if !c.KernelsOnly {
+		c.checkLoading()
+		c.checkLinks()
+		c.checkOpenedLibraries()
+		c.checkCompilerDLL()
 	}
-	c.checkLinks()
-	c.checkOpenedLibraries()
-	c.checkCompilerDLL()
-	c.checkStartup()
-	c.checkSymbols()
 	c.findFloors()
 	c.checkTargets()
 	if f, found := FindDeepKernels(c.Rules, s.Dir, c.names); found {

@@ -50,6 +50,8 @@ func glibcVersion(symbolVersion string) Version {
 	switch {
 	case number == "ABI_DT_RELR": // a linker's mark for packed relocations
 		return Version{2, 36}
+	case isGlibc && strings.HasPrefix(number, "ABI_"): // marks such as GNU2_TLS; only patched older releases have them
+		return Version{2, 43}
 	case isGlibc:
 		return ParseVersion(number)
 	}

@@ -6,41 +6,40 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A gpuProgram is a binary of the user's that has GPU code.
 type gpuProgram struct {
-	path    string
-	code    object.GPUCode
-	targets []string
+	path string
+	code object.GPUCode // nil if it cannot be read
 }
 
 // readGPUCode notes the targets of each binary, and returns those that are not AMD's.
-// Some of AMD's libraries are built for fewer targets on purpose.
 func (c *checker) readGPUCode() (programs []gpuProgram) {
 	for i, b := range c.result.Binaries {
 		code, err := c.loader.Behind(b.Path).ReadGPUCode()
-		if errors.Is(err, object.ErrUnknownGPUCode) {
-			c.warn(Finding{Path: b.Path, Problem: "has GPU code in an unknown form, so its targets are not checked"})
-		} else if err != nil {
+		isUnknown := errors.Is(err, object.ErrUnknownGPUCode)
+		if err != nil && !isUnknown {
 			c.damaged(b.Path, err)
 		}
-		targets := targetSet{}
-		for _, target := range slices.Concat(code...) {
-			targets[target] = true
-		}
-		c.result.Binaries[i].Targets = targets.sorted()
-		if len(targets) > 0 && !c.isAMDs(b.Path) {
-			programs = append(programs, gpuProgram{b.Path, code, targets.sorted()})
+		c.result.Binaries[i].Targets = CodeTargets(code)
+		if !c.isAMDs(b.Path) && (isUnknown || CodeTargets(code) != nil) {
+			programs = append(programs, gpuProgram{b.Path, code})
 		}
 	}
 	return programs
 }
 
+// CodeTargets returns all targets that some source file has code for, sorted.
+func CodeTargets(code object.GPUCode) []string { return rules.SortTargets(slices.Concat(code...)) }
+
 // runsOn returns the GPUs that code for a target runs on: for a generic one, several.
-func (c *checker) runsOn(codeTarget string) []string {
-	if members := c.Rules.Families[codeTarget]; members != nil {
+func runsOn(rs *rules.Rules, codeTarget string) []string {
+	if members := rs.Families[codeTarget]; members != nil {
 		return members
 	}
 	return []string{codeTarget}
@@ -49,47 +48,44 @@ func (c *checker) runsOn(codeTarget string) []string {
 func (c *checker) targetsOfCode(programs []gpuProgram) targetSet {
 	targets := targetSet{}
 	for _, p := range programs {
-		for _, codeTarget := range p.targets {
-			for _, target := range c.runsOn(codeTarget) {
-				targets[target] = true
-			}
+		for _, codeTarget := range CodeTargets(p.code) {
+			targets.add(runsOn(c.Rules, codeTarget))
 		}
 	}
 	delete(targets, object.AnyGPU)
 	return targets
 }
 
-// coverage returns how many of a program's source files have code for a GPU.
-func (c *checker) coverage(p gpuProgram, target string) (count int) {
-	for _, bundle := range p.code {
-		if slices.ContainsFunc(bundle, func(t string) bool { return t == object.AnyGPU || slices.Contains(c.runsOn(t), target) }) {
-			count++
+// CodeGaps returns the targets that none of a binary's source files has code for, and those that
+// only some have code for. A target that AMD never builds that library for is no gap.
+func CodeGaps(rs *rules.Rules, binary string, code object.GPUCode, targets []string) (lacking, partly []string) {
+	for _, target := range targets {
+		without := slices.DeleteFunc(slices.Clone(code), func(own []string) bool {
+			return slices.ContainsFunc(own, func(t string) bool { return t == object.AnyGPU || slices.Contains(runsOn(rs, t), target) })
+		})
+		switch {
+		case len(without) == 0, slices.Contains(rs.Stores[loader.LibraryName(binary)].Unbuilt, target):
+		case len(without) == len(code):
+			lacking = append(lacking, target)
+		default:
+			partly = append(partly, target)
 		}
 	}
-	return count
+	return lacking, partly
 }
 
 // checkGPUCode compares a program's targets with the named ones, and with the kernels'.
 func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
+	if p.code == nil {
+		c.warn(Finding{Path: p.path, Problem: "has GPU code in an unknown form, so its targets are not checked"})
+	}
 	wanted := maps.Clone(kernels)
-	for _, target := range c.result.Targets {
-		wanted[target] = true
-	}
-	var named, unnamed, partly []string
-	for _, target := range wanted.sorted() {
-		count := c.coverage(p, target)
-		switch {
-		case count == 0 && c.isNamed(target):
-			named = append(named, target)
-		case count == 0:
-			unnamed = append(unnamed, target)
-		case count < len(p.code):
-			partly = append(partly, target)
-		}
-	}
+	wanted.add(c.result.Targets)
+	lacking, partly := CodeGaps(c.Rules, p.path, p.code, wanted.sorted())
+	unnamed := slices.DeleteFunc(slices.Clone(lacking), c.isNamed)
 	const remedy = "build it for those GPUs too, or leave them out with -t"
-	if len(named) > 0 {
-		c.fault(Finding{p.path, "has no GPU code for " + strings.Join(named, ", ") + ", only for " + strings.Join(p.targets, ", "), remedy})
+	if named := text.Without(lacking, unnamed); len(named) > 0 {
+		c.fault(Finding{p.path, "has no GPU code for " + strings.Join(named, ", ") + ", only for " + strings.Join(CodeTargets(p.code), ", "), remedy})
 	}
 	if len(unnamed) > 0 {
 		c.warn(Finding{p.path, "has no GPU code for " + strings.Join(unnamed, ", "), remedy})
@@ -97,10 +93,22 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
 	if len(partly) > 0 {
 		c.warn(Finding{p.path, "has GPU code for " + strings.Join(partly, ", ") + " from only some of its source files", "build all of them for the same targets"})
 	}
-	unserved := slices.DeleteFunc(slices.Clone(p.targets), func(codeTarget string) bool {
-		return codeTarget == object.AnyGPU || slices.ContainsFunc(c.runsOn(codeTarget), func(t string) bool { return wanted[t] })
+	unserved := slices.DeleteFunc(CodeTargets(p.code), func(codeTarget string) bool {
+		return codeTarget == object.AnyGPU || slices.ContainsFunc(runsOn(c.Rules, codeTarget), func(t string) bool { return wanted[t] })
 	})
 	if len(kernels) > 0 && len(unserved) > 0 {
 		c.warn(Finding{p.path, "also has GPU code for " + strings.Join(unserved, ", ") + ", but no kernels go with that code", "to serve those GPUs, install ROCm for them too; otherwise leave them out of the build"})
+	}
+}
+
+// checkCodeOfROCm warns of each library of ROCm that the user's programs need and that has no code for
+// a named target. Some of AMD's libraries are built for fewer targets on purpose, so that is no fault.
+func (c *checker) checkCodeOfROCm(named []string) {
+	for _, b := range c.result.Binaries {
+		isNeeded := c.IsBundle && c.excuseFor(b.Path) == noExcuse ||
+			slices.ContainsFunc(c.processes, func(p *loader.Process) bool { return p.Needs[b.Path] != nil && !c.isAMDs(p.Members[0]) })
+		if lacking, _ := CodeGaps(c.Rules, b.Path, object.GPUCode{b.Targets}, named); b.Targets != nil && lacking != nil && isNeeded && c.isAMDs(b.Path) {
+			c.warn(Finding{b.Path, "has no GPU code for " + strings.Join(lacking, ", ") + ", so the calls that need it fail", "use a ROCm that was built for those GPUs"})
+		}
 	}
 }

@@ -1,11 +1,13 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
@@ -15,7 +17,28 @@ import (
 type tensileStore struct {
 	name string // in the rules
 	dir  string // which may not exist
-	gaps func(t *tree.Tree, dir, target string) []gap
+}
+
+func (s tensileStore) gaps(t *tree.Tree, target string) []gap {
+	if s.name == "rocblas" {
+		return rocBLASGaps(t, s.dir, target)
+	}
+	return hipBLASLtGaps(t, s.dir, target)
+}
+
+// HasIndex reports whether a directory has the index from which a store's library, "rocblas" or
+// "hipblaslt", loads a target's kernels. The driver does not tell whether a GPU is a strict one, so either will do.
+func HasIndex(t *tree.Tree, store, dir, target string) bool {
+	return slices.ContainsFunc([]string{target, target + "-strict"}, func(target string) bool {
+		return !slices.ContainsFunc(tensileStore{store, dir}.gaps(t, target), func(g gap) bool { return g.IsIndex })
+	})
+}
+
+// Serves reports whether the tree that gave this result has kernels for a GPU. A tree whose
+// libraries load no kernels serves all.
+func (r *Result) Serves(t *tree.Tree, rs *rules.Rules, target string) bool {
+	lacks := slices.ContainsFunc(r.stores, func(s tensileStore) bool { return rs.Stores[s.name].Required && !HasIndex(t, s.name, s.dir, target) })
+	return !lacks && (len(r.Targets) == 0 || slices.ContainsFunc(r.Targets, func(own string) bool { return rules.BaseTarget(own) == target }))
 }
 
 // findTensileStores returns those to check, without what a bundle left out on purpose.
@@ -27,12 +50,9 @@ func (c *checker) findTensileStores() (stores []tensileStore) {
 	for _, name := range leftOut {
 		c.warn(Finding{Problem: "the kernels of " + name + " were left out on purpose, so calls that need them fail"})
 	}
-	for _, store := range []tensileStore{{name: "rocblas", gaps: rocBLASGaps}, {name: "hipblaslt", gaps: hipBLASLtGaps}} {
-		if slices.Contains(leftOut, store.name) {
-			continue
-		}
-		for _, store.dir = range c.storeDirs(store.name) {
-			stores = append(stores, store)
+	for _, name := range text.Without([]string{"rocblas", "hipblaslt"}, leftOut) {
+		for _, dir := range c.storeDirs(name) {
+			stores = append(stores, tensileStore{name, dir})
 		}
 	}
 	return stores
@@ -42,10 +62,8 @@ func (c *checker) findTensileStores() (stores []tensileStore) {
 // where the tree has it.
 func (c *checker) storeDirs(name string) (dirs []string) {
 	resolve := func(dir string) string {
-		if realDir, node := c.Tree.Resolve(dir + "/library"); node != nil {
-			return realDir
-		}
-		return dir + "/library"
+		realDir, _ := c.Tree.Resolve(dir + "/library") // where it is expected, if it is missing
+		return cmp.Or(realDir, dir+"/library")
 	}
 	for _, library := range c.findLibraries(c.Rules.Stores[name].Libraries) {
 		dirs = append(dirs, resolve(path.Join(tree.Dir(library), name)))
@@ -83,7 +101,7 @@ func (c *checker) checkKernels(stores []tensileStore, has targetSet) {
 		}
 		for _, target := range c.result.Targets {
 			if !slices.Contains(c.Rules.Stores[store.name].Unbuilt, target) {
-				for _, gap := range store.gaps(c.Tree, store.dir, target) {
+				for _, gap := range store.gaps(c.Tree, target) {
 					c.reportGap(gap, target, has[target])
 				}
 			}

@@ -23,7 +23,7 @@ func (c *checker) findPacks() (packs []pack) {
 			continue
 		}
 		if target := c.Rules.Classify(".kpack/" + path.Base(name)).Target; target != "" {
-			packs = append(packs, pack{name, c.runsOn(rules.InstructionSet(path.Base(name), target))})
+			packs = append(packs, pack{name, runsOn(c.Rules, rules.InstructionSet(path.Base(name), target))})
 		}
 	}
 	return packs
@@ -32,17 +32,9 @@ func (c *checker) findPacks() (packs []pack) {
 func targetsOfPacks(packs []pack) targetSet {
 	targets := targetSet{}
 	for _, p := range packs {
-		for _, target := range p.targets {
-			targets[target] = true
-		}
+		targets.add(p.targets)
 	}
 	return targets
-}
-
-// A packSearch is one place where a library looks for its pack.
-type packSearch struct {
-	dir   string // from the tree's root; it may lead outside
-	takes func(file string) bool
 }
 
 // checkPacks follows each split library to its GPU code. To go without packs is a
@@ -55,7 +47,10 @@ func (c *checker) checkPacks(packs []pack) {
 	}
 	isSplit := len(packs) > 0 || c.findLibraries([]string{"rocm_kpack"}) != nil
 	for _, b := range c.result.Binaries {
-		searches := c.ownPackSearches(b.Path)
+		searches, err := loader.PackSearches(c.loader.Behind(b.Path), b.Path)
+		if err != nil {
+			c.damaged(b.Path, err)
+		}
 		if searches == nil && isSplit && b.Targets == nil {
 			searches = c.usualPackSearches(b.Path)
 		}
@@ -65,20 +60,8 @@ func (c *checker) checkPacks(packs []pack) {
 	}
 }
 
-// ownPackSearches returns those that a binary names itself.
-func (c *checker) ownPackSearches(name string) (searches []packSearch) {
-	own, err := loader.PackSearches(c.loader.Behind(name), name)
-	if err != nil {
-		c.damaged(name, err)
-	}
-	for _, search := range own {
-		searches = append(searches, packSearch{search.Dir, search.Takes})
-	}
-	return searches
-}
-
 // usualPackSearches serves for a library that does not tell: the rules know its kinds of pack.
-func (c *checker) usualPackSearches(name string) []packSearch {
+func (c *checker) usualPackSearches(name string) []loader.PackSearch {
 	var kinds []string
 	for kind, p := range c.Rules.Packs {
 		if loader.IsOneOf(name, p.Libraries) && loader.IsLibraryFile(name) {
@@ -88,10 +71,10 @@ func (c *checker) usualPackSearches(name string) []packSearch {
 	if kinds == nil {
 		return nil
 	}
-	return []packSearch{{c.Prefix + ".kpack", func(file string) bool { return slices.Contains(kinds, rules.PackKind(file)) }}}
+	return []loader.PackSearch{{Dir: c.Prefix + ".kpack", Takes: func(file string) bool { return slices.Contains(kinds, rules.PackKind(file)) }}}
 }
 
-func (c *checker) followPacks(name string, searches []packSearch, packs []pack) {
+func (c *checker) followPacks(name string, searches []loader.PackSearch, packs []pack) {
 	var lacking, outOfReach []string
 	for _, target := range c.result.Targets {
 		found, isReached := c.findPack(searches, packs, target)
@@ -104,7 +87,7 @@ func (c *checker) followPacks(name string, searches []packSearch, packs []pack) 
 	}
 	if len(outOfReach) > 0 {
 		c.flaw(Finding{
-			name, fmt.Sprintf("cannot reach %s, since it looks for its packs in %s", outOfReach[0], searches[0].dir),
+			name, fmt.Sprintf("cannot reach %s, since it looks for its packs in %s", outOfReach[0], searches[0].Dir),
 			`move the packs there, or let "rocm-prune bundle --layout flat" make a flat tree`,
 		}, c.excuseFor(name))
 	}
@@ -115,11 +98,11 @@ func (c *checker) followPacks(name string, searches []packSearch, packs []pack) 
 }
 
 // findPack returns a pack for a target that has the name looked for, or "".
-func (c *checker) findPack(searches []packSearch, packs []pack, target string) (found string, isReached bool) {
+func (c *checker) findPack(searches []loader.PackSearch, packs []pack, target string) (found string, isReached bool) {
 	for _, search := range searches {
-		dir, node := c.Tree.Resolve(search.dir)
+		dir, node := c.Tree.Resolve(search.Dir)
 		for _, p := range packs {
-			if !search.takes(path.Base(p.path)) || !slices.Contains(p.targets, target) {
+			if !search.Takes(path.Base(p.path)) || !slices.Contains(p.targets, target) {
 				continue
 			}
 			found = p.path

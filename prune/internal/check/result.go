@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -27,33 +26,13 @@ type Result struct {
 	// HasUnreachable says that a library lies in the tree, but off a run path.
 	HasUnreachable bool
 
-	unknown []unknownLibrary
+	unknown []string // libraries that are needed, and are neither in the tree nor known to be the system's
+	stores  []tensileStore
 }
 
-// An unknownLibrary is needed, and is neither in the tree nor known to be the system's.
-type unknownLibrary struct {
-	name  string
-	fault int // the index of the Finding about it
-}
-
-// nameAllUnknown gives the faults about unknown libraries one remedy for them all.
-func (r *Result) nameAllUnknown() {
-	var names []string
-	for _, library := range r.unknown {
-		names = append(names, library.name)
-	}
-	remedy := "add what is missing, or if the user's system provides it, say so with --system " + text.ShellWord(strings.Join(names, ","))
-	for _, library := range r.unknown {
-		r.Faults[library.fault].Remedy = remedy
-	}
-}
-
-func (r *Result) needsOf(name string) []loader.Need {
-	i, found := slices.BinarySearchFunc(r.Binaries, name, func(b Binary, name string) int { return strings.Compare(b.Path, name) })
-	if !found {
-		return nil
-	}
-	return r.Binaries[i].Needs
+// unknownRemedy returns one remedy for all of the unknown libraries.
+func (r *Result) unknownRemedy() string {
+	return "add what is missing, or if the user's system provides it, say so with --system " + text.ShellWord(strings.Join(r.unknown, ","))
 }
 
 // A Finding is something wrong with a path.
@@ -82,8 +61,8 @@ func (r *Result) Err() error {
 		more = " (" + text.Count(len(r.Faults), "fault") + " in all)"
 	}
 	hint := cmp.Or(r.Faults[0].Remedy, "install or bundle it again")
-	if len(r.unknown) > 0 && r.unknown[0].fault > 0 {
-		hint = r.Faults[r.unknown[0].fault].Remedy + "; for the first fault, " + hint
+	if r.unknown != nil && hint != r.unknownRemedy() {
+		hint = r.unknownRemedy() + "; for the first fault, " + hint
 	}
 	return fault.Unfit("%s%s", r.Faults[0], more).WithHint("%s", hint)
 }

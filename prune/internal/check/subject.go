@@ -33,9 +33,10 @@ type Subject struct {
 // Open reads a directory and its receipt.
 func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	t, err := tree.Read(dir)
-	if err != nil && hasDownload(dir) {
-		return nil, fault.Unfit("the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
-	} else if err != nil {
+	if err != nil {
+		if state, unreadable := install.Inspect(dir); unreadable == nil && state.Download != nil {
+			err = fault.Unfit("the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
+		}
 		return nil, err
 	}
 	s := &Subject{Tree: t}
@@ -61,11 +62,6 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	pruned, _ := install.LoadReceipt(dir, install.ReceiptPath) // without it, all of the list counts
 	s.forgetPruned(pruned, rs)
 	return s, nil
-}
-
-func hasDownload(dir string) bool {
-	state, err := install.Inspect(dir)
-	return err == nil && state.Download != nil
 }
 
 func (s *Subject) loadReceipt(dir string) error {

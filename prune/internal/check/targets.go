@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -12,11 +13,18 @@ type targetSet map[string]bool
 
 func (s targetSet) sorted() []string { return rules.SortTargets(slices.Collect(maps.Keys(s))) }
 
+func (s targetSet) add(targets []string) {
+	for _, target := range targets {
+		s[target] = true
+	}
+}
+
 // checkTargets finds out which GPUs the tree is for, and checks each one's kernels,
 // packs and code.
 func (c *checker) checkTargets() {
 	programs := c.readGPUCode()
 	stores := c.findTensileStores()
+	c.result.stores = stores
 	if c.Selection.IsNone() || c.Selection == nil && !c.IsBundle && c.Past.Options.HasNoTargets() {
 		return
 	}
@@ -34,6 +42,12 @@ func (c *checker) checkTargets() {
 		c.result.Targets = append(c.result.Targets, chosen...)
 	case len(chosen) > 0 && !c.IsBundle && c.Past.Options.Only == nil:
 		c.fault(Finding{"", "there are no kernels for " + strings.Join(chosen, ", "), "check the path and the targets"})
+	}
+	if named := c.Selection != nil && !c.Selection.All; named && len(chosen) > 0 {
+		c.checkCodeOfROCm(chosen)
+		if c.IsBundle && len(programs) == 0 && !slices.ContainsFunc(c.processes, c.usesROCm) {
+			c.fault(Finding{"", "nothing in it is for " + strings.Join(chosen, ", ") + ": it has no library of ROCm and no GPU code", "build it for the GPU, and name its backend as APP too; for a build for the CPU, leave out -t"})
+		}
 	}
 	c.checkKernels(stores, kernels)
 	c.checkPacks(packs)
@@ -63,4 +77,9 @@ func (c *checker) chooseTargets(has targetSet) (targets []string) {
 		targets = append(targets, present...)
 	}
 	return rules.SortTargets(targets)
+}
+
+// usesROCm reports whether a process needs a library of ROCm, or is one.
+func (c *checker) usesROCm(p *loader.Process) bool {
+	return p.NeedsROCm(c.Rules) || loader.ComponentOf(c.Rules, p.Members[0]) != ""
 }

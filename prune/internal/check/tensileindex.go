@@ -115,20 +115,19 @@ func (w *walker) readMap(depth int, allAreStems bool) error {
 			return err
 		}
 		value, err := w.read(depth + 1)
+		if err == nil && allAreStems {
+			err = w.add(value)
+		}
 		switch {
 		case err != nil:
 			return err
-		case allAreStems:
-			if err := w.add(value); err != nil {
-				return err
-			}
 		case key == "type":
 			kind = value
 		case key == "value":
 			stem = value
 		}
 	}
-	if kind == "Placeholder" {
+	if kind == "Placeholder" && !allAreStems {
 		return w.add(stem)
 	}
 	return nil
@@ -165,15 +164,10 @@ func (w *walker) read(depth int) (string, error) {
 
 func (w *walker) readArray(depth int) error {
 	n, err := w.in.ReadArrayHeader()
-	if err != nil {
-		return err
+	for ; n > 0 && err == nil; n-- {
+		_, err = w.read(depth + 1)
 	}
-	for range n {
-		if _, err := w.read(depth + 1); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 func (w *walker) readString() (string, error) {

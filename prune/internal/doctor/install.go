@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,132 +16,164 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-const installRemedy = "rocm-prune install ~/rocm"
+const envLineForAnyInstall = `with your install for DIR: eval "$(rocm-prune env DIR)"`
 
 // A rocmTree is an install or a bundle, with its check.
 type rocmTree struct {
-	rules    *rules.Rules
-	dir      string // absolute; empty if none is known
-	realPath string // in the host's tree
+	dir     string // absolute; empty if none is known
+	library string // one that the program loads from it; may be empty
+	isLoose bool   // it is only a directory with libraries of ROCm, in which only the kernels are checked
 
 	subject *check.Subject
 	result  *check.Result // nil if it has not been checked
+	version check.Version // major and minor; nil if unknown
 	whyNot  Finding
 }
 
-// openInstall checks the named install, or else that of ROCM_PATH, or else the program's own.
-func openInstall(ctx context.Context, host *loader.Host, rs *rules.Rules, named string, app *program) (*rocmTree, error) {
-	in := &rocmTree{rules: rs}
-	dir := cmp.Or(named, os.Getenv("ROCM_PATH"), app.ownInstall())
-	if dir == "" {
-		in.whyNot = found(Unknown, "ROCM_PATH is not set, so no install is known").remedy("name yours with --rocm DIR, or make one: %s", installRemedy)
-		return in, nil
+// openInstalls checks the named install and each ROCm that the program loads. Without
+// any of these, it checks the bundle that the program lies in, or else ROCM_PATH.
+func (e *exam) openInstalls(ctx context.Context, named string) error {
+	add := func(dir string) *rocmTree {
+		dir, _ = osfile.Absolute(dir) // it fails only without a working directory, and then the check does too
+		for _, in := range e.installs {
+			if strings.HasPrefix(e.loader.Tree.RealPath(dir)+"/", e.loader.Tree.RealPath(in.dir)+"/") {
+				return in
+			}
+		}
+		e.installs = append(e.installs, &rocmTree{dir: dir})
+		return e.installs[len(e.installs)-1]
 	}
-	dir, err := osfile.Absolute(dir)
-	if err != nil {
-		return nil, fault.Usage("cannot find the install: %w", err).WithHint("check the path")
+	if named != "" {
+		add(named)
 	}
-	in.dir, in.realPath = dir, host.See(dir)
-	if in.realPath == "usr" || dir == "/" {
-		in.whyNot = found(Unknown, "%s holds the whole system, whose packages are not checked", dir)
-		return in, nil
+	for _, name := range slices.Sorted(slices.Values(e.program.members)) {
+		if loader.ComponentOf(e.rules, name) != "" {
+			root := e.rootAbove(name, install.BundlePath, install.ReceiptPath, ".info/version", ".kpack")
+			if in := add(cmp.Or(root, tree.OnDisk(tree.Dir(name)))); in.library == "" {
+				in.library, in.isLoose = tree.OnDisk(name), root == "" && (named == "" || in != e.installs[0])
+			}
+		}
 	}
-	err = in.check(ctx, host)
-	switch {
-	case err == nil:
-	case ctx.Err() != nil, errors.Is(err, fault.ErrUsage) && named != "":
-		return nil, err
-	case errors.Is(err, fault.ErrUsage) && os.Getenv("ROCM_PATH") != "":
-		in.whyNot = found(Broken, "ROCM_PATH is wrong: %v", err).remedy(envLineForAnyInstall)
-	default:
-		in.whyNot = found(Broken, "%v", err).remedy("%s", fault.Hint(err))
+	if dir := cmp.Or(e.rootAbove(e.program.path, install.BundlePath), os.Getenv("ROCM_PATH")); e.installs == nil && dir != "" {
+		add(dir)
 	}
-	return in, nil
+	for i, in := range e.installs {
+		err := e.check(ctx, in)
+		switch {
+		case err == nil:
+		case ctx.Err() != nil, errors.Is(err, fault.ErrUsage) && named != "" && i == 0:
+			return err
+		case errors.Is(err, fault.ErrUsage) && in.library == "":
+			in.whyNot = found(Broken, "ROCM_PATH is wrong: %v", err).remedy(envLineForAnyInstall)
+		default:
+			in.whyNot = found(Broken, "%v", err).remedy("%s", fault.Hint(err))
+		}
+	}
+	if e.installs == nil {
+		e.installs = []*rocmTree{{whyNot: found(Unknown, "ROCM_PATH is not set, so no install is known").remedy("name yours with --rocm DIR, or make one: rocm-prune install ~/rocm")}}
+	}
+	return nil
 }
 
-func (in *rocmTree) check(ctx context.Context, host *loader.Host) (err error) {
-	in.subject, err = check.Open(in.dir, in.rules)
+// rootAbove returns the nearest directory above a file that has one of some paths, or "".
+func (e *exam) rootAbove(name string, marks ...string) string {
+	for dir := tree.Dir(name); dir != ""; dir = tree.Dir(dir) {
+		if slices.ContainsFunc(marks, func(mark string) bool { return e.loader.Tree.At(dir+"/"+mark) != nil }) {
+			return tree.OnDisk(dir)
+		}
+	}
+	return ""
+}
+
+func (e *exam) check(ctx context.Context, in *rocmTree) (err error) {
+	if realPath := e.loader.Tree.RealPath(in.dir); realPath == "usr" || in.dir == "/" || loader.IsSystemDir(realPath) {
+		in.whyNot = found(Unknown, "%s holds the whole system, whose packages are not checked", in.dir)
+		return nil
+	}
+	in.subject, err = check.Open(in.dir, e.rules)
 	if err != nil {
 		return err
 	}
+	in.version = check.ParseVersion(regexp.MustCompile(`^\d+\.\d+`).FindString(in.subject.Version()))
 	// The question is whether it works here, so a library that this system has is no fault.
-	system := slices.DeleteFunc(host.Cached(), func(name string) bool { return componentOf(in.rules, name) != "" })
-	in.result, err = check.Run(ctx, in.subject, check.Options{Rules: in.rules, System: loader.LibraryNames(system)})
+	system := slices.DeleteFunc(slices.Collect(maps.Keys(e.loader.Cache)), func(name string) bool { return loader.ComponentOf(e.rules, name) != "" })
+	in.result, err = check.Run(ctx, in.subject, check.Options{Rules: e.rules, System: loader.LibraryNames(system), KernelsOnly: in.isLoose})
 	return err
 }
 
-// serves reports whether the install has a target's kernels, as far as is known.
-func (in *rocmTree) serves(target string) bool {
-	return in.result == nil || check.HasKernels(in.subject, in.rules, in.result, target)
+// loadedInstall returns the first install that the program loads from, or else the first of all.
+func (e *exam) loadedInstall() *rocmTree {
+	return e.installs[max(0, slices.IndexFunc(e.installs, func(in *rocmTree) bool { return in.library != "" }))]
 }
 
-func (in *rocmTree) findings(targets []string) (findings []Finding) {
-	if in.result == nil {
+// serves reports whether the program would get a target's kernels from an install, as far as is known.
+func (e *exam) serves(in *rocmTree, target string) bool {
+	_, _, isElsewhere := e.storeVariable("rocblas", target)
+	return isElsewhere || in.result == nil || in.result.Serves(in.subject.Tree, e.rules, target)
+}
+
+func (e *exam) installFindings() (findings []Finding) {
+	for _, in := range e.installs {
+		for _, f := range e.findingsOf(in) {
+			if f.State == Broken && in.library == "" && e.loadedInstall() != in { // it was named, and the program loads another
+				f.State = Warning
+			}
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (e *exam) findingsOf(in *rocmTree) (findings []Finding) {
+	r, serves := in.result, func(target string) bool { return e.serves(in, target) }
+	if r == nil {
 		return []Finding{in.whyNot}
 	}
-	r, past := in.result, in.subject.Past
 	if len(r.Faults) > 0 {
 		findings = append(findings, found(Broken, "%s fails its check: %v", in.dir, r.Err()).
 			remedy("%s lists all faults; %s", text.Command("check", in.dir), fault.Hint(r.Err())))
 	}
-	lacking := slices.DeleteFunc(slices.Clone(targets), in.serves)
-	if len(lacking) > 0 {
-		has := slices.DeleteFunc(slices.Clone(r.Targets), func(target string) bool { return !in.serves(target) })
+	if lacking := slices.DeleteFunc(slices.Clone(e.targets), serves); len(lacking) > 0 {
+		has := slices.DeleteFunc(slices.Clone(r.Targets), func(target string) bool { return !serves(rules.BaseTarget(target)) })
 		f := found(Broken, "%s has no kernels for %s; it is for %s", in.dir, list(lacking), cmp.Or(list(has), "no GPU"))
-		findings = append(findings, forSomeGPUs(f.remedy("%s", in.addTargets(lacking)), lacking, targets))
+		findings = append(findings, e.forSomeGPUs(f.remedy("%s", e.addTargets(in, lacking)), lacking))
 	}
 	findings = orElse(findings, found(OK, "%s passes its check; it has ROCm %s, for %s",
 		in.dir, cmp.Or(r.Version, "of an unknown version"), cmp.Or(list(r.Targets), "any GPU")))
-	if len(r.WithoutPacks) > 0 || in.canUpgrade() && past.Options.Kpack == string(rules.KpackDrop) {
+	if len(r.WithoutPacks) > 0 || in.subject.Install != "" && in.subject.Past.Options.Kpack == string(rules.KpackDrop) {
 		findings = append(findings, found(Warning, "it lacks .kpack files, so a program such as llama.cpp may abort with hipErrorInvalidImage").
 			remedy("%s", in.subject.Change("--kpack", "keep")))
 	}
 	return findings
 }
 
-func (in *rocmTree) canUpgrade() bool {
-	return in.result != nil && in.subject.Receipt != nil && !in.subject.IsBundle
-}
-
-func (in *rocmTree) addTargets(targets []string) string {
-	unbuilt := slices.DeleteFunc(slices.Clone(targets), func(target string) bool { return !slices.Contains(in.rules.Unbuilt, target) })
-	if len(unbuilt) == len(targets) {
-		return "use another GPU or backend, since AMD builds no ROCm for " + list(unbuilt)
+func (e *exam) addTargets(in *rocmTree, targets []string) string {
+	built := text.Without(targets, e.rules.Unbuilt)
+	if len(built) == 0 {
+		return "use another GPU or backend, since AMD builds no ROCm for " + list(targets)
 	}
-	return in.subject.AddTargets(text.Without(targets, unbuilt)...)
+	return in.subject.AddTargets(built...)
 }
 
-// holds reports whether a path of the host's tree lies in the install.
-func (in *rocmTree) holds(name string) bool {
-	return in.realPath != "" && strings.HasPrefix(name, in.realPath+"/")
-}
-
-// filesNamed returns the absolute paths of the install's files whose base name matches.
-func (in *rocmTree) filesNamed(matches func(base string) bool) (files []string) {
+// fileNamed returns the absolute path of a file of the install whose base name matches, or "".
+func (in *rocmTree) fileNamed(matches func(base string) bool) string {
 	if in.result == nil {
-		return nil
-	}
-	for _, name := range in.subject.Tree.Names() {
-		_, node := in.subject.Tree.Resolve(name)
-		if node.IsFile() && matches(filepath.Base(name)) {
-			files = append(files, filepath.Join(in.dir, name))
-		}
-	}
-	return files
-}
-
-// componentOf returns the component of ROCm that a library's file belongs to, or "".
-// The system libraries that ROCm brings along do not count.
-func componentOf(rs *rules.Rules, file string) string {
-	components := text.Without(slices.Concat(rs.ComponentsOf("lib/"+file), rs.ComponentsOf("bin/"+file)), []string{"base"})
-	if len(components) == 0 || !loader.IsLibraryFile(file) {
 		return ""
 	}
-	return components[0]
+	for _, name := range in.subject.Tree.Names() {
+		if _, node := in.subject.Tree.Resolve(name); node.IsFile() && matches(path.Base(name)) {
+			return filepath.Join(in.dir, name)
+		}
+	}
+	return ""
 }
 
-const envLineForAnyInstall = `with your install for DIR: eval "$(rocm-prune env DIR)"`
+func (in *rocmTree) envLine() string {
+	return `eval "$(rocm-prune env ` + text.ShellWord(in.dir) + `)"`
+}

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,7 +17,7 @@ import (
 const ContainerRemedy = "start the container with: --device /dev/kfd --device /dev/dri"
 
 // Open opens the device files as ROCm would, and closes them again. It returns m with
-// only the GPUs that this user can open. If that is none, the error says why, with a remedy.
+// only the GPUs that ROCm would find. If that is none, the error says why, with a remedy.
 func (m Machine) Open() (Machine, error) {
 	if m.Driver == WSL {
 		return m, tryDevice("/dev/dxg")
@@ -25,17 +26,23 @@ func (m Machine) Open() (Machine, error) {
 		return m, err
 	}
 	var open []Device
-	var refusal error
-	for _, d := range m.Devices {
+	var firstSkipped error
+	for i, d := range m.Devices {
 		err := tryRenderFile(d)
-		if err == nil {
+		switch {
+		case err == nil:
+			d.node -= i - len(open)
 			open = append(open, d)
-		} else if refusal == nil || errors.Is(refusal, fs.ErrNotExist) {
-			refusal = err
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.EPERM): // the runtime skips this GPU
+			firstSkipped = cmp.Or(firstSkipped, err)
+		case len(m.Devices) > 1:
+			return m, fault.Failed("%w, and so ROCm finds none of the GPUs", err).WithHint("%s", fault.Hint(err))
+		default:
+			return m, err
 		}
 	}
 	if len(open) == 0 {
-		return m, refusal
+		return m, firstSkipped
 	}
 	m.Devices = open
 	return m, nil
@@ -73,7 +80,7 @@ func tryDevice(file string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return absent(file)
 	case errors.Is(err, syscall.EPERM): // from a cgroup's list of devices; a file's mode gives EACCES
-		return fault.New(fs.ErrPermission, "this container or service may not use %s", file).WithHint(ContainerRemedy)
+		return fault.New(fs.ErrPermission, "this container or service may not use %s", file).Matching(syscall.EPERM).WithHint(ContainerRemedy)
 	case errors.Is(err, fs.ErrPermission):
 		return denied(file)
 	}

@@ -30,11 +30,13 @@ const (
 // A Device is one GPU.
 type Device struct {
 	Target string
+	Number int // by which HIP_VISIBLE_DEVICES names it; set by Visible
 
 	// What only Linux's driver tells.
-	node       string // its number in the driver's topology
-	uuid       string // as in GPU-00a1b2c3d4e5f607; empty if it has none
-	renderFile string // as in renderD128; empty if unknown
+	NeedsNewerKernel bool   // it is a gfx1151, and the kernel lacks a fix without which that crashes
+	node             int    // its number among the nodes that ROCm's runtime does not skip, CPUs too
+	uuid             string // as in GPU-00a1b2c3d4e5f607; empty if it has none
+	renderFile       string // as in renderD128; empty if unknown
 }
 
 // A Driver is the way by which programs reach a GPU.
@@ -52,7 +54,6 @@ type Machine struct {
 	Driver   Driver
 	Devices  []Device // in the order in which ROCm numbers them
 	Withheld int      // GPUs that this container was not given
-
 }
 
 // Look asks the driver.
@@ -113,13 +114,14 @@ func fromKFD() (m Machine) {
 	nodes, _ := os.ReadDir(dir) // none without the driver
 	// They come sorted as text, where 10 is before 2.
 	slices.SortStableFunc(nodes, func(a, b fs.DirEntry) int { return len(a.Name()) - len(b.Name()) })
-	for _, node := range nodes {
+	for i, node := range nodes {
 		properties, err := os.ReadFile(filepath.Join(dir, node.Name(), "properties"))
 		if errors.Is(err, fs.ErrPermission) {
 			m.Withheld++
 		}
 		version := int(property(properties, "gfx_target_version"))
-		d := Device{Target: name(version/10000, version/100%100, version%100), node: node.Name()}
+		d := Device{Target: name(version/10000, version/100%100, version%100), node: i - m.Withheld}
+		d.NeedsNewerKernel = d.Target == "gfx1151" && !strings.Contains(string(properties), "cwsr_size")
 		id := property(properties, "unique_id")
 		if id != 0 {
 			d.uuid = fmt.Sprintf("GPU-%016x", id)

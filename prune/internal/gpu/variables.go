@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,7 +11,8 @@ import (
 // A Setting is a variable that is set.
 type Setting struct{ Name, Value string }
 
-func lookup(name string) (Setting, bool) {
+// Lookup returns a variable of this process, and whether it is set.
+func Lookup(name string) (Setting, bool) {
 	value, isSet := os.LookupEnv(name)
 	return Setting{name, value}, isSet
 }
@@ -22,7 +24,7 @@ func lookup(name string) (Setting, bool) {
 // variable that is set but empty chooses none.
 func (m Machine) Visible() (devices []Device, last Setting) {
 	devices = m.Devices
-	if s, ok := lookup("ROCR_VISIBLE_DEVICES"); ok && m.Driver != Windows {
+	if s, ok := Lookup("ROCR_VISIBLE_DEVICES"); ok && m.Driver != Windows {
 		// The runtime minds neither blanks nor letter case.
 		items := strings.Split(strings.ToLower(s.Value), ",")
 		for i, item := range items {
@@ -33,12 +35,22 @@ func (m Machine) Visible() (devices []Device, last Setting) {
 			return nil, last
 		}
 	}
+	devices = Numbered(devices)
 	for _, name := range []string{"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"} {
-		if s, ok := lookup(name); ok {
+		if s, ok := Lookup(name); ok {
 			return choose(devices, strings.Split(strings.Trim(s.Value, `"`), ",")), s
 		}
 	}
 	return devices, last
+}
+
+// Numbered returns a copy of the GPUs that ROCm's runtime offers, with HIP's number for each.
+func Numbered(devices []Device) []Device {
+	devices = slices.Clone(devices)
+	for i := range devices {
+		devices[i].Number = i
+	}
+	return devices
 }
 
 // choose returns the GPUs that items name by number or UUID. An item that names none ends the list.
@@ -59,8 +71,8 @@ func choose(devices []Device, items []string) (chosen []Device) {
 // Override returns the setting that makes a GPU pass for another, and that one's
 // target. The target is empty for a value at which ROCm's runtime gives up.
 func (m Machine) Override(d Device) (s Setting, target string, isSet bool) {
-	for _, name := range []string{overrideVariable + "_" + d.node, overrideVariable} {
-		s, _ = lookup(name)
+	for _, name := range d.overrideVariables() {
+		s, _ = Lookup(name)
 		if s.Value == "" || m.Driver == Windows {
 			continue
 		}
@@ -71,4 +83,34 @@ func (m Machine) Override(d Device) (s Setting, target string, isSet bool) {
 		return s, fromOverride(s.Value), true
 	}
 	return Setting{}, "", false
+}
+
+func (d Device) overrideVariables() []string {
+	return []string{overrideVariable + "_" + strconv.Itoa(d.node), overrideVariable}
+}
+
+// EmptyOverride returns the override for a GPU if it is set but empty. Older runtimes then find no GPU at all.
+func (m Machine) EmptyOverride(d Device) (s Setting, isEmpty bool) {
+	for _, name := range d.overrideVariables() {
+		if s, isSet := Lookup(name); isSet {
+			return s, s.Value == "" && m.Driver != Windows
+		}
+	}
+	return Setting{}, false
+}
+
+// PacksDisabled returns the setting that keeps the runtime from loading any .kpack file.
+func PacksDisabled() (s Setting, isDisabled bool) {
+	s, _ = Lookup("ROCM_KPACK_DISABLE")
+	return s, s.Value != "" && s.Value[0] != '0'
+}
+
+// PackPath returns the setting that replaces each library's own search for its .kpack file,
+// and whether any of its entries exists for a target.
+func PackPath(target string) (s Setting, exists bool) {
+	s, _ = Lookup("ROCM_KPACK_PATH")
+	return s, slices.ContainsFunc(filepath.SplitList(s.Value), func(entry string) bool {
+		_, err := os.Stat(strings.ReplaceAll(entry, "@GFXARCH@", target))
+		return err == nil
+	})
 }

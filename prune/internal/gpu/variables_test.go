@@ -57,8 +57,8 @@ func TestVisible(t *testing.T) {
 func TestOverride(t *testing.T) {
 	m := threeGPUs(t)
 	t.Setenv(overrideVariable, "11.0.2")
-	t.Setenv(overrideVariable+"_2", "11.5.1")
-	t.Setenv(overrideVariable+"_10", "12.0.0\r")
+	t.Setenv(overrideVariable+"_1", "11.5.1")
+	t.Setenv(overrideVariable+"_2", "12.0.0\r")
 	for i, want := range []string{"gfx1102", "gfx1151", ""} {
 		_, got, isSet := m.Override(m.Devices[i])
 		if got != want || !isSet {

@@ -3,9 +3,6 @@ package loader
 import (
 	"bytes"
 	"encoding/binary"
-	"maps"
-	"path"
-	"slices"
 )
 
 // parseCache returns the paths in glibc's ld.so.cache by the name that they are
@@ -34,28 +31,4 @@ func parseCache(data []byte) map[string][]string {
 		entries = entries[entrySize:]
 	}
 	return paths
-}
-
-// cacheDirs returns the directories of a cache in such an order that a search of them
-// finds each library's best path first.
-func cacheDirs(cache map[string][]string) []string {
-	rank := map[string]int{}
-	for _, files := range cache {
-		for _, file := range files {
-			rank[path.Dir(file)] = 0
-		}
-	}
-	for range len(rank) { // which is the longest that a chain of directories can be
-		for _, files := range cache {
-			for i := 1; i < len(files); i++ {
-				better, dir := path.Dir(files[i-1]), path.Dir(files[i])
-				if better != dir {
-					rank[dir] = max(rank[dir], rank[better]+1)
-				}
-			}
-		}
-	}
-	dirs := slices.Sorted(maps.Keys(rank))
-	slices.SortStableFunc(dirs, func(a, b string) int { return rank[a] - rank[b] })
-	return dirs
 }

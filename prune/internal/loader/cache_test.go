@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // ldconfig writes a cache in which z comes before a, against the order of the alphabet.
@@ -41,10 +41,6 @@ func TestTheCacheIsReadAsLdconfigReadsIt(t *testing.T) {
 		if len(want) != 2 || !maps.EqualFunc(cache, want, slices.Equal) {
 			t.Errorf("%s: got %q, want %q", format, cache, want)
 		}
-		dirs := cacheDirs(cache)
-		if !slices.Equal(dirs, []string{"/z", "/a"}) {
-			t.Errorf("%s: the directories are %q", format, dirs)
-		}
 	}
 }
 
@@ -57,13 +53,9 @@ func TestAHostLooksInTheCacheAndNotBesideWhatItLists(t *testing.T) {
 	}
 	oracle.Run(t, nil, "sh", "-ec", `cd "$0"; for name in listed later; do gcc -shared -xc /dev/null -o $name.so -Wl,-soname,$name.so; done
 		echo 'int main() {}' | gcc -xc - -xnone -Wl,--no-as-needed listed.so later.so -o app`, dir)
-	cacheFile := filepath.Join(dir, "cache")
-	if err := os.WriteFile(cacheFile, cacheOf("listed.so", dir+"/listed.so"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	host := NewHost("", cacheFile)
-	app := host.See(dir + "/app")
-	got, want := host.Start(app).Needs[app][:2], []Need{{"listed.so", dir[1:] + "/listed.so"}, {"later.so", ""}}
+	host := New(tree.OnDemand(), Environment{Root: "/", HasSystem: true, Cache: parseCache(cacheOf("listed.so", dir+"/listed.so"))})
+	app := host.Tree.RealPath(dir + "/app")
+	got, want := host.Load(app).Needs[app][:2], []Need{{"listed.so", dir[1:] + "/listed.so"}, {"later.so", ""}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -82,10 +74,9 @@ func FuzzCache(f *testing.F) {
 	f.Add(cacheOf("libc.so.6", "/lib/libc.so.6"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		cache := parseCache(data)
-		dirs := cacheDirs(cache)
 		for name, files := range cache {
-			if !bytes.Contains(data, []byte(name)) || !slices.Contains(dirs, path.Dir(files[0])) {
-				t.Errorf("%q is at %q, with the directories %q", name, files, dirs)
+			if !bytes.Contains(data, []byte(name)) || !bytes.Contains(data, []byte(files[0])) {
+				t.Errorf("%q at %q is not in the data", name, files)
 			}
 		}
 	})

@@ -30,8 +30,7 @@ func TestWhereALibraryIsFound(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p := NewProcess()
-		New(files).Load(p, "top")
+		p := New(files, Environment{}).Load("top")
 		if needs := p.Needs["x/liba.so"]; len(needs) == 0 || needs[0] != (Need{"libb.so", want}) {
 			t.Errorf("%s: got %v", script, needs)
 		}

@@ -51,3 +51,14 @@ var libraryFile = regexp.MustCompile(`(?i)\.(dll|so(\.[^/]*)?)$`)
 
 // IsLibraryFile reports whether a path has the name of a shared library.
 func IsLibraryFile(name string) bool { return libraryFile.MatchString(path.Base(name)) }
+
+// ComponentOf returns the component of ROCm that a library's file belongs to, or "".
+// The system libraries that ROCm brings along, such as libomp, do not count.
+func ComponentOf(rs *rules.Rules, file string) string {
+	file = path.Base(file)
+	components := text.Without(slices.Concat(rs.ComponentsOf("lib/"+file), rs.ComponentsOf("bin/"+file)), []string{"base"})
+	if len(components) == 0 || !IsLibraryFile(file) {
+		return ""
+	}
+	return components[0]
+}

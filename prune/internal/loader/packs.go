@@ -11,13 +11,9 @@ import (
 // A PackSearch is one place where a split library looks for its GPU code.
 type PackSearch struct {
 	object.PackPath
-	Dir string // from the tree's root; it may lead outside
-
-	start string // of the names of the packs
+	Dir   string                 // from the tree's root; it may lead outside
+	Takes func(pack string) bool // reports whether a pack has a name that is looked for
 }
-
-// Takes reports whether a pack has a name that is looked for.
-func (s PackSearch) Takes(pack string) bool { return strings.HasPrefix(path.Base(pack), s.start) }
 
 // PackSearches returns where the object at a real path looks for its packs. An error
 // means that it is damaged.
@@ -32,7 +28,7 @@ func PackSearches(o *object.Object, at string) (searches []PackSearch, err error
 		} else { // a manifest, which lists the packs beside it
 			start = strings.TrimSuffix(start, path.Ext(start))
 		}
-		searches = append(searches, PackSearch{p, tree.Dir(pattern), start})
+		searches = append(searches, PackSearch{p, tree.Dir(pattern), func(pack string) bool { return strings.HasPrefix(path.Base(pack), start) }})
 	}
 	return searches, err
 }

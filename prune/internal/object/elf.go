@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -34,7 +35,7 @@ func parseELF(file *io.SectionReader) (*Object, error) {
 	kind, machine := elf.Type(binary.LittleEndian.Uint16(header[16:])), elf.Machine(binary.LittleEndian.Uint16(header[18:]))
 	isHostCode := elf.Class(header[elf.EI_CLASS]) != elf.ELFCLASS32 && elf.Data(header[elf.EI_DATA]) != elf.ELFDATA2MSB &&
 		machine != elf.EM_AMDGPU && machine != elf.EM_CUDA
-	if !isHostCode || kind == elf.ET_REL || kind == elf.ET_CORE {
+	if !isHostCode || kind == elf.ET_REL || kind == elf.ET_CORE || isDebugFile(file) {
 		return nil, ErrOtherMachine
 	}
 	f, err := guarded(elf.NewFile, withoutSections{file})
@@ -64,6 +65,17 @@ func parseELF(file *io.SectionReader) (*Object, error) {
 	return o, o.readVersions(tags, m)
 }
 
+// isDebugFile reports whether a file has only the debug data of a binary. It has that binary's
+// headers, but its sections of code have no content.
+func isDebugFile(file *io.SectionReader) bool {
+	var header elf.Header64
+	if wholeFile(file).read(0, &header) != nil {
+		return false
+	}
+	code := slices.DeleteFunc(readSectionTable(wholeFile(file), &header), func(s elf.Section64) bool { return elf.SectionFlag(s.Flags)&elf.SHF_EXECINSTR == 0 })
+	return len(code) > 0 && !slices.ContainsFunc(code, func(s elf.Section64) bool { return elf.SectionType(s.Type) != elf.SHT_NOBITS })
+}
+
 func (o *Object) readSegments(progs []*elf.Prog, m *image) error {
 	o.WantsExecutableStack = elf.Machine(o.Machine) == elf.EM_X86_64 // unless a header says otherwise
 	for _, p := range progs {
@@ -78,9 +90,7 @@ func (o *Object) readSegments(progs []*elf.Prog, m *image) error {
 			o.WantsExecutableStack = p.Flags&elf.PF_X != 0
 		case elf.PT_INTERP:
 			o.IsProgram = true
-			if p.Filesz > 0 { // a file of debug symbols has only the header
-				o.Interpreter, _ = wholeFile(m.file).text(p.Off, maxNameSize)
-			}
+			o.Interpreter, _ = wholeFile(m.file).text(p.Off, maxNameSize)
 		}
 	}
 	o.segments, o.elf.dynamic.offset = m.segments, m.locate(o.elf.dynamic.address).offset

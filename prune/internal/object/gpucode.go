@@ -41,6 +41,11 @@ type GPUCode [][]string
 // ReadGPUCode reads the tables of the object's offload bundles, and steps over their code.
 func (o *Object) ReadGPUCode() (GPUCode, error) {
 	if o.section(".hip_fatbin", ".hip_fat").size == 0 {
+		isOpenMP := o.section(".llvm.offloading", "omp_offloading_entries", "llvm_offload_entries").size > 0
+		isHidden := len(o.sections) == 0 && slices.ContainsFunc(o.Needed, func(name string) bool { return strings.HasPrefix(name, "libamdhip64") })
+		if isOpenMP || isHidden { // without a section table, HIP's code cannot be found
+			return nil, ErrUnknownGPUCode
+		}
 		return nil, nil
 	}
 	return readWith(o.node, func(file *io.SectionReader) (GPUCode, error) {

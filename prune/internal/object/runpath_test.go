@@ -102,7 +102,7 @@ const dropSectionTable = `head -c 8 /dev/zero | dd of=$f bs=1 seek=40 conv=notru
 
 func TestAnyRunPathCanBeSet(t *testing.T) {
 	t.Parallel()
-	oracle.Need(t, "gcc", "ld.gold", "ld.lld", "mold", "patchelf", "readelf", "strip", "llvm-strip")
+	oracle.Need(t, "gcc", "ld.gold", "ld.lld", "mold", "patchelf", "readelf", "strip", "llvm-strip", "file")
 	rapid.Check(t, func(r *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(r, "") }
 		link := func() string {
@@ -123,11 +123,15 @@ func TestAnyRunPathCanBeSet(t *testing.T) {
 			strip = "true" // which breaks patchelf's file without us too
 		}
 
-		filler := ""
+		const buildIDs = "for f in app mid/libmid.so; do file $f | grep -o 'BuildID[^,]*' || true; done"
+		idsBefore, filler := run(r, dir, buildIDs), ""
 		for range rapid.IntRange(1, 2).Draw(r, "times") {
 			filler += pick("", ":$ORIGIN/"+strings.Repeat("far/", 1200))
 			setPath(r, filepath.Join(dir, "app"), "$ORIGIN/mid"+filler)
 			setPath(r, filepath.Join(dir, "mid/libmid.so"), "$ORIGIN/../end"+filler)
+		}
+		if ids := run(r, dir, buildIDs); ids != idsBefore {
+			r.Fatalf("the build IDs were %q, and are %q", idsBefore, ids)
 		}
 		script := fmt.Sprintf(`works() { test "$(env -i ./app)" = "sum 9"; readelf -d app | grep -F '[$ORIGIN/mid%s]' >/dev/null; }; works`, filler)
 		if before != dropSectionTable {
@@ -140,6 +144,20 @@ func TestAnyRunPathCanBeSet(t *testing.T) {
 			r.Fatalf("%s", complaints)
 		}
 	})
+}
+
+func TestAFileWithANewSegmentSurvivesPatchelf(t *testing.T) {
+	t.Parallel()
+	oracle.Need(t, "gcc", "patchelf", "strip", "make", "pigz")
+	for _, build := range []string{
+		"cp $(command -v make) app", "cp $(command -v pigz) app",
+		"echo 'int main() {}' | gcc -xc - -o app", "echo 'int main() {}' | gcc -xc - -o app -Wl,--build-id=none",
+	} {
+		dir := t.TempDir()
+		run(t, dir, build)
+		setPath(t, filepath.Join(dir, "app"), "$ORIGIN")
+		run(t, dir, "patchelf --set-rpath /a/longer/path/than/before app; ./app --version; strip app; ./app --version")
+	}
 }
 
 func TestASegmentOfOurOwnIsReplaced(t *testing.T) {
@@ -162,7 +180,7 @@ func TestDataBehindTheHeadersStaysWhereItIs(t *testing.T) {
 	run(t, dir, `echo 'SECTIONS { .first : { *(.first) } } INSERT AFTER .interp' >script
 		echo 'const char text[] __attribute__((section(".first"))) = "intact"; int main() { puts(text); }' | gcc -w -xc - -o app -Wl,-T,script`)
 	setPath(t, filepath.Join(dir, "app"), "$ORIGIN")
-	if output := run(t, dir, "./app; strip app; ./app"); output != "intact\nintact\n" {
+	if output := run(t, dir, "./app; readelf -lW app | grep -c 'note.gnu.build-id'; strip app; ./app"); output != "intact\n2\nintact\n" {
 		t.Error(output)
 	}
 }
@@ -206,7 +224,7 @@ func TestAPathIsOverwrittenOnlyIfItHasItsBytesAlone(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		run(t, dir, "echo 'V_123456 { global: f; };' >map; echo 'long time(); long f() { return time(0); }' | gcc -w -shared -fPIC -xc - -o a.so "+tt.flags)
-		const names = "readelf -W --dyn-syms -V -d a.so | grep -v 'PATH\\|STRTAB\\|STRSZ\\|0x0*[0-9a-f]* *Link\\|Dynamic section\\|HASH'"
+		const names = "objdump -T a.so; objdump -t a.so; readelf -W -V -d a.so | grep -v 'PATH\\|STRTAB\\|STRSZ\\|SYMTAB\\|0x0*[0-9a-f]* *Link\\|Dynamic section\\|HASH'"
 		before := run(t, dir, names)
 		if grows := setPath(t, filepath.Join(dir, "a.so"), path); grows != tt.grows || run(t, dir, names) != before {
 			t.Errorf("%s: has grown: %v\n%s\n%s", tt.why, grows, before, run(t, dir, names))

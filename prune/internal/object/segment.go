@@ -1,6 +1,7 @@
 package object
 
 import (
+	"bytes"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -97,7 +98,10 @@ func (o *Object) addSegment(m *image, names []byte, tags dynamicTags) ([]tree.Pa
 	g.followTables()
 	g.dropIfEmpty(o.elf.strings)
 	g.insertLoad(load, headers)
-	var patches []tree.Patch
+	patches, err := g.sortSections(load)
+	if err != nil {
+		return nil, err
+	}
 	for _, table := range g.moved {
 		patches = append(patches, patchAt(table.to.offset, table.content))
 	}
@@ -209,15 +213,21 @@ func (g *growth) makeRoomForHeader() (ok bool, err error) {
 	return true, nil
 }
 
-// giveUpNoteHeader frees a program header that no loader needs, if there is one. Tools
-// still find the note by its section.
+// giveUpNoteHeader frees a program header that no loader needs, if there is one. Tools still
+// find the note by its section. The build ID keeps its header, by which a crash reporter finds it.
 func (g *growth) giveUpNoteHeader() bool {
-	i := slices.IndexFunc(g.progs, func(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_NOTE })
+	i := slices.IndexFunc(g.progs, func(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_NOTE && !g.holdsBuildID(p) })
 	if i < 0 || g.sections == nil {
 		return false
 	}
 	g.progs = slices.Delete(g.progs, i, i+1)
 	return true
+}
+
+func (g *growth) holdsBuildID(notes elf.Prog64) bool {
+	const maxNotes, typeAndOwner = 4 << 10, "\x03\x00\x00\x00GNU\x00"
+	content := make([]byte, min(notes.Filesz, maxNotes))
+	return wholeFile(g.image.file).read(notes.Off, content) != nil || bytes.Contains(content, []byte(typeAndOwner))
 }
 
 // canMove reports whether only program headers and dynamic tags lead to a section.

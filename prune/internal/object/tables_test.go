@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -127,14 +128,18 @@ func FuzzPackPaths(f *testing.F) {
 
 func TestMentions(t *testing.T) {
 	t.Parallel()
-	exists := func(name string) bool { return slices.Contains([]string{"liba.so", "liba.so.1", "b.dll"}, name) }
+	exists := func(name string) bool {
+		return slices.Contains([]string{"liba.so", "liba.so.1", "b.dll"}, path.Base(name))
+	}
 	for data, want := range map[string]string{
-		"x\x00liba.so\x00": "liba.so", "%s/liba.so.1\x00": "liba.so.1", "\x01Zliba.so\x00": "liba.so", "liba.so.2\x00liba.so is missing\x00": "",
+		"x\x00liba.so\x00": "liba.so", "%s/liba.so.1\x00": "%s/liba.so.1", "\x01Zliba.so\x00": "liba.so", "liba.so.2\x00liba.so is missing\x00": "",
 		strings.Repeat("\x00", scanStep-3) + "liba.so\x00": "liba.so",
+		"ofliba.so.1next": "liba.so.1", "/rustc/ liba.so.128 bits": "liba.so.1", "liba.so: Go buildinf:": "liba.so", "\x00/opt/liba.so\x00": "/opt/liba.so",
 		"dir\\B.DLL\x00": "b.dll", "B\x00.\x00d\x00l\x00l\x00\x00\x00": "b.dll",
 	} {
-		got, err := findMentions(section([]byte(data)), strings.HasSuffix(want, ".dll"), exists)
-		if strings.Join(got, " ") != want || err != nil {
+		scan := newNameScan(strings.HasSuffix(want, ".dll"), exists)
+		err := scan.read(section([]byte(data)))
+		if got := scan.result(); strings.Join(got, " ") != want || err != nil {
 			t.Errorf("%.30q: got %v, %v", data, got, err)
 		}
 	}
@@ -143,9 +148,12 @@ func TestMentions(t *testing.T) {
 func FuzzMentions(f *testing.F) {
 	f.Add([]byte("a/liba.so.1\x00B.DLL\x00"), true)
 	f.Fuzz(func(t *testing.T, data []byte, windows bool) {
-		names, _ := findMentions(section(data), windows, func(string) bool { return true })
-		for _, name := range names {
-			if strings.ContainsAny(name, "/\\\x00") || !windows && !bytes.Contains(data, []byte(name+"\x00")) {
+		scan := newNameScan(windows, func(string) bool { return true })
+		if err := scan.read(section(data)); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range scan.result() {
+			if strings.ContainsAny(name, "\\\x00") || !windows && !bytes.Contains(data, []byte(name)) {
 				t.Errorf("%q is no name in the data", name)
 			}
 		}

@@ -22,6 +22,8 @@ type Tree struct {
 	nodes    map[string]*Node
 	children map[string][]string
 
+	isOnDemand bool // it is the machine's file system; see OnDemand
+
 	// Special is the devices, FIFOs and sockets that Read has left out.
 	Special []string
 }
@@ -59,13 +61,25 @@ func (t *Tree) Add(name string, node *Node) {
 }
 
 // At returns the node at exactly that name, or nil.
-func (t *Tree) At(name string) *Node { return t.nodes[name] }
+func (t *Tree) At(name string) *Node {
+	node, isKnown := t.nodes[name]
+	if !isKnown && t.isOnDemand {
+		node = statOnDisk(name)
+		t.nodes[name] = node
+	}
+	return node
+}
 
 // Names returns all paths but the root, sorted.
 func (t *Tree) Names() []string { return slices.Sorted(maps.Keys(t.nodes))[1:] }
 
 // Children returns the sorted names in a directory.
-func (t *Tree) Children(dir string) []string { return slices.Sorted(slices.Values(t.children[dir])) }
+func (t *Tree) Children(dir string) []string {
+	if t.isOnDemand {
+		return listOnDisk(dir)
+	}
+	return slices.Sorted(slices.Values(t.children[dir]))
+}
 
 // Resolve is [Follow] in t.
 func (t *Tree) Resolve(name string) (string, *Node) { return Follow(name, t.At) }

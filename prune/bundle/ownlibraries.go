@@ -1,0 +1,97 @@
+package bundle
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+)
+
+// addOwnLibraries adds the libraries that the user's binaries load on the build machine and that
+// are neither ROCm's nor the system's, so that naming a program is enough. system is from --system.
+// It returns the paths on disk of the plug-ins beside the programs that use ROCm and were not named.
+func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
+	f := ownLibraryFinder{draft: d, system: system, placed: map[string]string{}, hasName: map[string]bool{}}
+	for _, name := range d.tree.Names() {
+		f.hasName[strings.ToLower(path.Base(name))] = true
+		if o, _ := d.loader.Object(name); o != nil {
+			f.placed[d.machine.Tree.RealPath(d.tree.At(name).Disk)] = name
+		}
+	}
+	var plugIns []*loader.Process
+	for _, app := range slices.Sorted(maps.Keys(f.placed)) {
+		if d.machine.Behind(app) == nil {
+			continue
+		}
+		p := d.machine.Load(app)
+		if err := f.follow(p, app); err != nil {
+			return nil, err
+		}
+		if d.machine.Behind(app).IsProgram && !loader.IsSystemDir(tree.Dir(app)) {
+			plugIns = append(plugIns, d.machine.PlugIns(p, d.closure.rules)...)
+		}
+	}
+	for _, plugIn := range plugIns {
+		if name := plugIn.Members[0]; f.placed[name] == "" {
+			leftOut = append(leftOut, tree.OnDisk(name))
+		}
+	}
+	slices.Sort(leftOut)
+	return slices.Compact(leftOut), nil
+}
+
+// An ownLibraryFinder is the state of addOwnLibraries.
+type ownLibraryFinder struct {
+	*draft
+	system  []string
+	placed  map[string]string // where in the bundle each real path of the build machine lies
+	hasName map[string]bool   // the base names in the bundle, in lower case
+}
+
+// follow adds the user's libraries that a member of a process needs, and then those that they need.
+func (f ownLibraryFinder) follow(p *loader.Process, member string) error {
+	for _, need := range p.Needs[member] {
+		// A library beside the binary is the user's even if the run path misses it. The check then says so.
+		found := cmp.Or(need.Path, path.Join(tree.Dir(member), need.Name))
+		realPath, node := f.machine.Tree.Resolve(found)
+		if !f.machine.Suits(f.machine.Behind(member), found) || !f.isOwn(need.Name, realPath) || f.hasName[strings.ToLower(need.Name)] {
+			continue
+		}
+		// A library below the binary's directory keeps its place, so that $ORIGIN/sub still leads to it.
+		name := path.Join(f.layout.programDir(), path.Base(found))
+		if below, isBelow := strings.CutPrefix(found, tree.Dir(member)+"/"); isBelow {
+			name = path.Join(tree.Dir(f.placed[member]), below)
+		}
+		f.hasName[strings.ToLower(need.Name)] = true
+		if f.placed[realPath] != "" {
+			f.addLink(name, f.placed[realPath])
+			continue
+		}
+		f.placed[realPath] = name
+		if err := f.addApp(name, node); err != nil {
+			return err
+		}
+		own := p
+		if p.Needs[realPath] == nil {
+			own = f.machine.Load(found, p)
+		}
+		if err := f.follow(own, realPath); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isOwn reports whether a library on the build machine is the user's. glibc never is, since it
+// works only with the loader of its own release.
+func (f ownLibraryFinder) isOwn(needed, realPath string) bool {
+	glibc := []string{"ld-*", "c", "m", "mvec", "dl", "pthread", "rt", "util", "resolv", "anl"}
+	isROCms := loader.ComponentOf(f.closure.rules, needed) != "" || strings.HasPrefix(realPath, f.machine.Tree.RealPath(f.rocm.Dir)+"/")
+	isSystems := loader.IsSystemDir(tree.Dir(realPath)) || loader.IsOneOf(needed, f.system) || loader.IsOneOf(needed, glibc) ||
+		loader.IsSystem(f.closure.rules, needed, true) && f.machine.Behind(realPath).Windows
+	return !isROCms && !isSystems && !strings.Contains(needed, "/")
+}

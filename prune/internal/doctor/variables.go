@@ -1,0 +1,134 @@
+package doctor
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
+	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+)
+
+// variableFindings also sets the GPUs by which the later steps are judged. Where a variable
+// is broken, those are the GPUs that its remedy gives.
+func (e *exam) variableFindings(m gpu.Machine) []Finding {
+	findings := wslFindings(m)
+	if len(m.Devices) == 0 {
+		return orElse(append(findings, e.packFindings()...), found(Unknown, "no GPU is known that they could hide"))
+	}
+	devices, setting := m.Visible()
+	if len(devices) == 0 {
+		findings = append(findings, found(Broken, "%s hides every GPU; they are numbered from 0", quoted(setting)).unset(setting))
+		devices = gpu.Numbered(m.Devices)
+	} else if setting.Name != "" {
+		findings = append(findings, found(OK, "%s leaves %s", quoted(setting), list(gpu.Targets(devices))))
+	}
+	for _, d := range devices {
+		var more []Finding
+		d.Target, more = e.overrideFindings(m, d)
+		e.gpus, findings = append(e.gpus, d), append(findings, more...)
+	}
+	e.targets = gpu.Targets(e.gpus)
+	return orElse(slices.Concat(findings, e.storeFindings(), e.packFindings()), found(OK, "none hides a GPU or its kernels, or makes it pass for another"))
+}
+
+// overrideFindings also returns the target that a GPU passes for. ROCm's runtime changed in April 2026,
+// during 7.13: it used to give up at an empty override, and now refuses one to another generation.
+func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ []Finding) {
+	in := e.loadedInstall()
+	isOld, isNew := in.version != nil && slices.Compare(in.version, check.Version{7, 13}) < 0, slices.Compare(in.version, check.Version{7, 14}) >= 0
+	brokenIf := map[bool]State{true: Broken, false: Warning}
+	if empty, isEmpty := m.EmptyOverride(d); isEmpty && !isNew {
+		return d.Target, []Finding{found(brokenIf[isOld], "%s is set but empty, so a ROCm from before April 2026 finds no GPU", empty.Name).unset(empty)}
+	}
+	setting, target, isSet := m.Override(d)
+	switch {
+	case !isSet || target == d.Target:
+		return d.Target, nil
+	case target == "":
+		return d.Target, []Finding{found(Broken, "%s names no GPU; it must have the form 11.0.0", quoted(setting)).unset(setting)}
+	case !e.serves(in, target) && e.serves(in, d.Target):
+		return d.Target, []Finding{found(Broken, "%s asks for %s, which the install lacks; it has your real %s", quoted(setting), target, d.Target).unset(setting)}
+	case !e.serves(in, target):
+		return target, []Finding{found(Broken, "%s asks for %s, which the install lacks", quoted(setting), target).remedy("%s", e.addTargets(in, []string{target}))}
+	case generation(target) != generation(d.Target):
+		return target, []Finding{found(brokenIf[isNew], "%s makes %s pass for %s, whose code is for another generation; ROCm refuses that since April 2026", quoted(setting), d.Target, target).unset(setting)}
+	}
+	return target, []Finding{found(OK, "%s makes %s pass for %s", quoted(setting), d.Target, target)}
+}
+
+// storeVariable returns the setting that gives a library, such as "rocblas", another directory
+// of kernels, and whether that directory has a target's.
+func (e *exam) storeVariable(library, target string) (s gpu.Setting, isSet, hasKernels bool) {
+	s, isSet = gpu.Lookup(strings.ToUpper(library) + "_TENSILE_LIBPATH")
+	dir := e.loader.Tree.RealPath(s.Value)
+	return s, isSet, isSet && dir != "" && check.HasIndex(e.loader.Tree, library, dir, target)
+}
+
+func (e *exam) storeFindings() (findings []Finding) {
+	for _, library := range []string{"rocblas", "hipblaslt"} {
+		for _, target := range text.Without(e.targets, e.rules.Stores[library].Unbuilt) {
+			setting, isSet, hasKernels := e.storeVariable(library, target)
+			if isSet && !hasKernels && e.mayLoad(func(name string) bool { return loader.LibraryName(name) == library }) {
+				f := found(Broken, "%s sends %s to a directory without kernels for %s", quoted(setting), library, target)
+				findings = append(findings, e.forSomeGPUs(f.unset(setting), []string{target}))
+			}
+		}
+	}
+	return findings
+}
+
+func (e *exam) packFindings() (findings []Finding) {
+	usesPacks := e.mayLoad(func(name string) bool {
+		searches, _ := loader.PackSearches(e.loader.Behind(name), name) // damage is for the install's check to report
+		return searches != nil
+	})
+	if setting, isDisabled := gpu.PacksDisabled(); isDisabled && usesPacks {
+		findings = append(findings, found(Broken, "%s keeps ROCm's libraries from their GPU code in .kpack files", quoted(setting)).unset(setting))
+	}
+	for _, target := range e.targets {
+		if setting, exists := gpu.PackPath(target); setting.Value != "" && usesPacks && !exists {
+			findings = append(findings, found(Broken, "%s replaces the search for .kpack files, and leads to none", quoted(setting)).unset(setting))
+		} else if setting.Value != "" && usesPacks {
+			findings = append(findings, found(Unknown, "%s replaces the search for .kpack files, and what it leads to is not checked", quoted(setting)).unset(setting))
+		}
+	}
+	return findings
+}
+
+// mayLoad reports whether the program loads a library that matches, or without a program whether the install has one.
+func (e *exam) mayLoad(matches func(name string) bool) bool {
+	if in := e.installs[0]; e.program.members == nil && in.result != nil {
+		return slices.ContainsFunc(in.result.Binaries, func(b check.Binary) bool { return matches(e.loader.Tree.RealPath(filepath.Join(in.dir, b.Path))) })
+	}
+	return slices.ContainsFunc(e.program.members, matches)
+}
+
+// generation returns a target without its last two digits, which are the minor version and the step.
+func generation(target string) string { return target[:len(target)-2] }
+
+func wslFindings(m gpu.Machine) []Finding {
+	const variable = "HSA_ENABLE_DXG_DETECTION"
+	value := strings.TrimSpace(os.Getenv(variable))
+	switch {
+	case m.Driver != gpu.WSL || value == "1":
+		return nil
+	case value == "0":
+		return []Finding{found(Broken, "%s=0 keeps ROCm from WSL's GPU", variable).remedy("export %s=1", variable)}
+	}
+	return []Finding{found(Warning, "%s is not 1, and some releases of ROCm need that under WSL", variable).remedy("export %s=1", variable)}
+}
+
+func quoted(s gpu.Setting) string { return s.Name + "=" + text.ShellWord(s.Value) }
+
+// unset gives a finding the remedy that removes a variable.
+func (f Finding) unset(s gpu.Setting) Finding {
+	if runtime.GOOS == "windows" {
+		return f.remedy("in PowerShell: Remove-Item Env:%s", s.Name)
+	}
+	return f.remedy("unset %s", s.Name)
+}

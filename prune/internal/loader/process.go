@@ -1,0 +1,124 @@
+package loader
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// A Need is a library that an object names.
+type Need struct {
+	Name string
+	Path string // where it is found; empty if not in the tree
+}
+
+// A Process is a program or a plug-in, with all that the loader brings in for it.
+type Process struct {
+	Members  []string          // real paths in the order of loading, so the program or plug-in is first
+	Needs    map[string][]Need // of each member
+	IsSecure bool              // it runs with more rights than its user, so glibc ignores LD_LIBRARY_PATH
+
+	isProgram bool
+	searchers map[string]searcher // of each member
+	notFound  []Problem
+
+	// What a plug-in inherits from the processes that may open it.
+	loaded      map[string]string // where each name was found
+	outside     map[string]bool   // names that are left to the user's system
+	rpath       []string          // the program's
+	libraryPath []string
+}
+
+// Load returns the process of the object at a path. With hosts, the object is a plug-in
+// that one of them opens at run time, and so can count on what they have loaded.
+func (l *Loader) Load(root string, hosts ...*Process) *Process {
+	p := &Process{Needs: map[string][]Need{}, searchers: map[string]searcher{}, loaded: map[string]string{}, outside: map[string]bool{}}
+	first := *l.Behind(root)
+	p.isProgram = first.IsProgram && !IsLibraryFile(root)
+	p.IsSecure = p.isProgram && l.HasSystem && osfile.RaisesPrivileges(tree.OnDisk(root))
+	p.outside["libc.so.6"] = !p.isProgram
+	if p.IsSecure { // glibc then also distrusts the $ORIGIN of the program, though not that of its libraries
+		isRelative := func(dir string) bool { return !path.IsAbs(dir) }
+		first.RPath, first.RunPath = slices.DeleteFunc(slices.Clone(first.RPath), isRelative), slices.DeleteFunc(slices.Clone(first.RunPath), isRelative)
+	} else {
+		p.libraryPath = l.Expand(l.LibraryPath, root)
+	}
+	for _, host := range hosts {
+		maps.Copy(p.loaded, host.loaded)
+		p.rpath, p.libraryPath = append(p.rpath, host.rpath...), host.libraryPath
+	}
+	queue := []searcher{l.newSearcher(&first, root, p.rpath, p.libraryPath)}
+	if first.Windows && !first.IsProgram && len(l.ProgramDirs) > 0 {
+		queue[0].dirs = l.ProgramDirs
+	}
+	p.rpath, p.loaded[first.Soname] = queue[0].rpath, root
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, found := range l.addMember(p, queue[0]) {
+			next := l.newSearcher(l.Behind(found), found, queue[0].rpath, p.libraryPath)
+			if next.Windows {
+				next.dirs = queue[0].dirs
+			}
+			queue = append(queue, next)
+		}
+	}
+	return p
+}
+
+// addMember adds an object to p, unless it is a member already, and returns the paths of its libraries.
+func (l *Loader) addMember(p *Process, s searcher) (libraries []string) {
+	name, _ := l.Tree.Resolve(s.at)
+	if p.Needs[name] != nil {
+		return nil
+	}
+	p.Members, p.Needs[name], p.searchers[name] = append(p.Members, name), []Need{}, s
+	for _, needed := range s.Needed {
+		found, obstacle := p.loaded[needed], ""
+		if found == "" || needed == "" {
+			found, obstacle = l.search(s, needed)
+		}
+		p.Needs[name] = append(p.Needs[name], Need{needed, found})
+		if found == "" {
+			l.noteNotFound(p, name, needed, obstacle)
+			continue
+		}
+		soname := l.Behind(found).Soname
+		p.loaded[needed], p.loaded[soname] = found, cmp.Or(p.loaded[soname], found)
+		libraries = append(libraries, found)
+	}
+	return libraries
+}
+
+// Locate returns where a member of p finds a library that it opens at run time, or "".
+func (l *Loader) Locate(p *Process, member, library string) string {
+	found, _ := l.search(p.searchers[member], library)
+	return cmp.Or(p.loaded[library], found)
+}
+
+// PlugIns returns the processes of the libraries beside p's program that use ROCm and
+// that p does not load at its start, as llama.cpp's libggml-hip.so.
+func (l *Loader) PlugIns(p *Process, rs *rules.Rules) (plugIns []*Process) {
+	program, seen := p.Members[0], map[string]bool{}
+	for _, file := range l.Tree.Children(tree.Dir(program)) {
+		name, _ := l.Tree.Resolve(path.Join(tree.Dir(program), file))
+		if !IsLibraryFile(file) || seen[name] || p.Needs[name] != nil || ComponentOf(rs, file) != "" || !l.Suits(l.Behind(program), name) {
+			continue
+		}
+		seen[name] = true
+		if plugIn := l.Load(name, p); plugIn.NeedsROCm(rs) {
+			plugIns = append(plugIns, plugIn)
+		}
+	}
+	return plugIns
+}
+
+// NeedsROCm reports whether a member of p is linked to a library of ROCm.
+func (p *Process) NeedsROCm(rs *rules.Rules) bool {
+	return slices.ContainsFunc(p.Members, func(name string) bool {
+		return slices.ContainsFunc(p.Needs[name], func(need Need) bool { return ComponentOf(rs, need.Name) != "" })
+	})
+}

@@ -1,0 +1,86 @@
+package loader
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+)
+
+// checkSymbols finds out whether a member was built against other releases of its libraries.
+func (j *judge) checkSymbols(name string) {
+	for _, need := range j.p.Needs[name] {
+		pair := [2]string{name, need.Path}
+		if need.Path != "" && !j.compared[pair] && j.checkVersions(name, need) {
+			j.checkImports(name, need)
+		}
+		j.compared[pair] = true
+	}
+}
+
+// checkVersions reports whether there are imports from the library left to check.
+func (j *judge) checkVersions(name string, need Need) bool {
+	o, library := j.Behind(name), j.Behind(need.Path)
+	var lacking []string
+	isVersioned := false
+	for _, v := range o.NeededVersions {
+		isVersioned = isVersioned || v.Library == need.Name
+		if v.Library == need.Name && !slices.Contains(library.Versions, v.Version) {
+			lacking = append(lacking, v.Version)
+		}
+	}
+	problem := Problem{Kind: Mismatch, Path: name, Library: need.Path, Text: fmt.Sprintf("needs the symbol version %s, which %s lacks", text.List(lacking, 3), j.Show(need.Path))}
+	switch {
+	case len(lacking) == 0:
+		return isVersioned || o.Windows
+	case len(library.Versions) == 0 && library.KnowsVersions: // the loader only complains
+		problem.Text, problem.IsMaybe = problem.Text+"; it has no versions at all", true
+	case strings.HasPrefix(lacking[0], "GLIBC") || strings.HasPrefix(lacking[0], "CXXABI"):
+		problem.Kind = NewerSystem
+	}
+	j.add(problem)
+	return problem.IsMaybe
+}
+
+func (j *judge) checkImports(name string, need Need) {
+	var lacking []string
+	library, _ := j.Tree.Resolve(need.Path)
+	for _, symbol := range j.symbolsOf(name).Imports {
+		// glibc takes a symbol from any member, as long as the named library has its version.
+		if symbol.Library == need.Name && !j.symbolsOf(library).Offers(symbol) && (symbol.Version == "" || !j.anyOffers(j.p.Members, symbol)) {
+			lacking = append(lacking, symbol.Name)
+		}
+	}
+	j.addLacking(name, need.Path, lacking)
+}
+
+// addLacking reports symbols that a member does not get. library is "" if it is unknown which should have them.
+func (j *judge) addLacking(name, library string, symbols []string) {
+	which := "none of its libraries exports"
+	if library != "" {
+		which = j.Show(library) + " does not export"
+	}
+	if len(symbols) > 0 {
+		j.add(Problem{Kind: Mismatch, Path: name, Library: library, Text: "needs " + text.List(symbols, 3) + ", which " + which})
+	}
+}
+
+func (j *judge) anyOffers(objects []string, symbol object.Symbol) bool {
+	return slices.ContainsFunc(objects, func(name string) bool { return j.symbolsOf(name).Offers(symbol) })
+}
+
+// symbolsOf returns the symbols of the object at a real path.
+func (j *judge) symbolsOf(name string) *object.Symbols {
+	if j.symbols[name] == nil {
+		symbols, err := j.Behind(name).ReadSymbols()
+		if err != nil {
+			j.add(Problem{Kind: Damaged, Path: name, Text: fmt.Sprintf("is damaged: %v", fault.Bare(err))})
+			symbols = new(object.Symbols)
+		}
+		j.symbols[name] = symbols
+	}
+	return j.symbols[name]
+}

@@ -1,0 +1,76 @@
+package object
+
+import (
+	"cmp"
+	"debug/elf"
+	"encoding/binary"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+)
+
+// sortSections puts the headers of the sections in the new segment at the end of the section table.
+//
+// patchelf makes room at the start of a file by moving the first sections of the table, and stops at
+// one that lies further on. If a moved section still stood first, patchelf would overwrite the next.
+//
+// Sections and symbols name sections by their place in the table, so the result has patches for the symbols.
+func (g *growth) sortSections(load elf.Prog64) (patches []tree.Patch, err error) {
+	order := make([]int, len(g.sections))
+	for i := range order {
+		order[i] = i
+	}
+	rank := func(i int) uint64 { // zero for a section that has not moved
+		if s := g.sections[i]; s.Off >= load.Off && elf.SectionType(s.Type) != elf.SHT_NOBITS {
+			return s.Off
+		}
+		return 0
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(rank(a), rank(b)) })
+	newIndex, old := make([]uint32, len(order)), slices.Clone(g.sections)
+	for now, before := range order {
+		newIndex[before], g.sections[now] = uint32(now), old[before]
+	}
+	renumber := func(index uint32) uint32 {
+		if index >= uint32(len(newIndex)) { // such as SHN_ABS
+			return index
+		}
+		return newIndex[index]
+	}
+	g.header.Shstrndx = uint16(renumber(uint32(g.header.Shstrndx)))
+	for i := range g.sections {
+		s := &g.sections[i]
+		s.Link = renumber(s.Link)
+		switch kind := elf.SectionType(s.Type); {
+		case kind == elf.SHT_RELA, kind == elf.SHT_REL, elf.SectionFlag(s.Flags)&elf.SHF_INFO_LINK != 0:
+			s.Info = renumber(s.Info)
+		case kind == elf.SHT_SYMTAB, kind == elf.SHT_DYNSYM:
+			symbols, patch, err := g.editable(*s)
+			if err != nil {
+				return nil, err
+			}
+			const sectionAt = 6 // in an elf.Sym64
+			for ; len(symbols) >= elf.Sym64Size; symbols = symbols[elf.Sym64Size:] {
+				index := symbols[sectionAt:]
+				binary.LittleEndian.PutUint16(index, uint16(renumber(uint32(binary.LittleEndian.Uint16(index)))))
+			}
+			patches = append(patches, patch...)
+		}
+	}
+	return patches, nil
+}
+
+// editable returns the content of a section, such that a change to it reaches the copy. A section
+// that has not moved needs a patch for that.
+func (g *growth) editable(s elf.Section64) (content []byte, patches []tree.Patch, err error) {
+	for _, table := range g.moved {
+		if table.to.offset == s.Off {
+			return table.content, nil, nil
+		}
+	}
+	if s.Size > min(maxSymbolBytes, uint64(g.image.file.Size())) {
+		return nil, nil, errManySymbols
+	}
+	content = make([]byte, s.Size)
+	return content, []tree.Patch{{Offset: int64(s.Off), Bytes: content}}, wholeFile(g.image.file).read(s.Off, content)
+}
