@@ -13,9 +13,11 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
 
-// What a run says about itself, before its download and after a stop.
+// This file has the notes and warnings that a run prints about itself: before
+// its download starts, and after it fails.
 
-// sayTargets is a run's first message.
+// sayTargets sends a run's first message: the selected targets, and what else
+// decides which files are kept.
 func (j *job) sayTargets(from TargetOrigin) {
 	policy := j.filter.Policy()
 	var details []string
@@ -29,7 +31,8 @@ func (j *job) sayTargets(from TargetOrigin) {
 	j.say(Message{Kind: MessageTargets, Text: policy.Selection.String(), From: from, Detail: strings.Join(details, "; ")})
 }
 
-// announce says which tarball an attempt reads, and what that will replace.
+// announce tells the user which tarball this attempt reads, and which install
+// the result will replace.
 func (j *job) announce(in input, c change) {
 	j.describe(in.Tarball, c)
 	old := j.installed()
@@ -50,7 +53,9 @@ func (j *job) announce(in input, c change) {
 	}
 }
 
-// describe puts the tarball into the report, and for Install and Upgrade, all that will change.
+// describe records the tarball in the report. For Install and Upgrade it also
+// records what will change. It tells the user if the install stops following a
+// channel.
 func (j *job) describe(t *source.Tarball, c change) {
 	j.report.Source, j.report.Version = t.Name, t.Version
 	old := j.installed()
@@ -64,7 +69,7 @@ func (j *job) describe(t *source.Tarball, c change) {
 			j.report.Changes = append(j.report.Changes, c.reason)
 		}
 	}
-	followed, _ := source.Parse(string(before.Request.Source)) // if it is malformed, it is no channel
+	followed, _ := source.Parse(string(before.Request.Source)) // a malformed source counts as not being a channel
 	if followed.IsChannel() && j.source.CanBeReadAgain() && !j.source.IsChannel() {
 		verb := map[bool]string{false: "no longer follows", true: "would no longer follow"}[j.opts.DryRun]
 		j.note(fmt.Sprintf("%s %s %s; %s goes back to that", j.opts.Directory, verb, followed.Text, text.Command("upgrade", j.opts.Directory, followed.Text)))
@@ -95,8 +100,9 @@ func (j *job) describeRelease(in input) string {
 	return words
 }
 
-// warnOfReplacing is for a run that takes over none of an install's options, and so may lose
-// files that nobody meant to drop.
+// warnOfReplacing tells the user how the old install's options differ from this
+// run's. Run inherits no options from the receipt, so it may remove files that
+// the user wanted to keep.
 func (j *job) warnOfReplacing(old *install.Receipt) {
 	if install.StoredAlike(old.Options, j.choices()) {
 		return
@@ -126,8 +132,8 @@ func (j *job) sayUpToDate(version string) {
 	}
 }
 
-// tellParting says what a failed run leaves of its download.
-func (j *job) tellParting() {
+// reportLeftovers tells the user what a failed run has kept of its download.
+func (j *job) reportLeftovers() {
 	if j.parting.IsKept {
 		j.warn(j.parting.Text)
 	} else if j.parting.Text != "" {

@@ -15,15 +15,16 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
 
-// A change is what a run must do about the install that is there.
+// A change is the work needed to bring the directory to the requested state.
 type change struct {
-	needsFiles bool   // or else at most the receipt changes
-	reason     string // why it needs files, where the options do not show that; may be empty
+	needsFiles bool   // files must change; if false, at most the receipt is rewritten
+	reason     string // why files must change, if the options do not show it; may be empty
 
-	tarball *source.Tarball // the installed one, if the source still offers it
+	tarball *source.Tarball // the installed tarball if the source still offers it, or else the first on offer
 }
 
-// compare is the one comparison of what a run asks for with the install and its files.
+// compare works out how the existing install and its files differ from what the
+// run asks for. Every "up to date" decision is made here.
 func (j *job) compare(ctx context.Context, offer source.Offer) (change, error) {
 	old := j.installed()
 	if old == nil {
@@ -31,10 +32,11 @@ func (j *job) compare(ctx context.Context, offer source.Offer) (change, error) {
 	}
 	c := change{needsFiles: true, tarball: cmp.Or(offer.Find(old.Source), offer.Tarballs[0])}
 	options := j.choices()
-	// Files of an earlier install stay only in another merge.
+	// Files that --merge kept from an earlier install stay only if this run
+	// merges too.
 	options.Merge = old.Options.Merge && j.keepsOldFiles()
 	switch {
-	case j.dir.Journal != nil: // only a dry run leaves one
+	case j.dir.Journal != nil: // only in a dry run: a real run has completed the update by now
 		c.reason = "files: the interrupted update is completed"
 	case !j.isInstalled(c.tarball):
 		if old.Source == c.tarball.Name {
@@ -57,8 +59,9 @@ func (j *job) compare(ctx context.Context, offer source.Offer) (change, error) {
 	return c, nil
 }
 
-// isInstalled reports whether a tarball is known to be the one that the install was made from.
-// A path or a URL may name other bytes tomorrow, so only its digest counts.
+// isInstalled reports whether t is known to be the tarball that the install was
+// made from. The content behind a path or a URL can change, so those match only
+// by --sha256. A release also matches by name.
 func (j *job) isInstalled(t *source.Tarball) bool {
 	old := j.installed()
 	if j.sha256 != "" {
@@ -67,8 +70,9 @@ func (j *job) isInstalled(t *source.Tarball) bool {
 	return old.Source == t.Name && (t.Kind == source.Release || t.Kind == source.Missing)
 }
 
-// findDamage returns the files that are not as a fresh install has them. An install that has been
-// made read-only is left as it is, unless it is broken.
+// findDamage returns the files that differ from a fresh install. If the install
+// is read-only and only modes, times or hard links differ, it warns and returns
+// nothing.
 func (j *job) findDamage(ctx context.Context) ([]string, error) {
 	damage, err := j.dir.Survey.Damage(ctx)
 	if len(damage.Broken) == 0 && len(damage.Altered) > 0 && !j.dir.IsWritable() {
@@ -78,8 +82,9 @@ func (j *job) findDamage(ctx context.Context) ([]string, error) {
 	return slices.Concat(damage.Broken, damage.Altered), err
 }
 
-// settle ends a run that has no file to change. It leaves a stopped download as it is.
-func (j *job) settle(ctx context.Context, c change) error {
+// finishUpToDate ends a run that has no file to change. It does not touch a
+// stopped download.
+func (j *job) finishUpToDate(ctx context.Context, c change) error {
 	old := j.installed()
 	j.describe(c.tarball, c)
 	j.report.describeInstall(old)
@@ -101,7 +106,9 @@ func (j *job) settle(ctx context.Context, c change) error {
 	return nil
 }
 
-// tidy clears what killed runs have left, and records a call that differs from the last.
+// tidy deletes the temporary files of killed runs. If isRewritten, it also
+// stores recipe in the receipt, so that an upgrade repeats this call. It fails
+// if the receipt is no longer the one that was compared.
 func (j *job) tidy(ctx context.Context, compared *install.Receipt, recipe install.Recipe, isRewritten bool) error {
 	in, err := j.dir.Open(ctx, j.destination.InstallOptions())
 	if err != nil {

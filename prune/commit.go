@@ -38,7 +38,9 @@ func (c *copier) commit(ctx context.Context, index *archive.Index, ending plan.E
 	return nil
 }
 
-// finalRecipe adds what only the reading tells. A copy of an install inherits that one's past.
+// finalRecipe returns the run's recipe, with the facts that are known only
+// after reading the input. If the source is itself an install, its lists of
+// dropped files and its verification state carry over.
 func (c *copier) finalRecipe() install.Recipe {
 	recipe := c.recipe(c.in.Tarball, c.report.InputTargets)
 	recipe.SHA256, recipe.Unverified = c.report.InputSHA256, !c.report.ChecksumVerified
@@ -50,8 +52,9 @@ func (c *copier) finalRecipe() install.Recipe {
 	return recipe
 }
 
-// checkReplacement keeps something that is not ROCm from taking the place of an install.
-// With named targets, their absence has been found already.
+// checkReplacement refuses to replace an install with an input that is not
+// ROCm. It matters for -t all and -t none: with named targets, the planner has
+// already failed because they are missing.
 func (c *copier) checkReplacement() error {
 	old := c.installed()
 	if old == nil || len(old.Files) == 0 || c.keepsOldFiles() || len(c.report.InputTargets) > 0 {
@@ -65,7 +68,9 @@ func (c *copier) checkReplacement() error {
 		WithHint("check SOURCE; if it is right, remove the directory first")
 }
 
-// componentProof returns what a staged tree must pass, or nil if no component was left out.
+// componentProof returns the check that no kept library needs a library that
+// --only dropped. It returns nil without --only, in a dry run, and when the
+// result is an archive.
 func (c *copier) componentProof() install.Proof {
 	only := c.filter.Policy().Only
 	if only == nil || c.opts.DryRun {
@@ -82,13 +87,14 @@ func (c *copier) componentProof() install.Proof {
 	return proof.Prove
 }
 
-// warnIfTooDeep warns if Windows could not open the kernels where they now lie.
+// warnIfTooDeep warns if the installed kernels' paths are too long for Windows
+// to open.
 func (c *copier) warnIfTooDeep(receipt *install.Receipt) {
 	names := make([]string, len(receipt.Files))
 	for i, f := range receipt.Files {
 		names[i] = string(f.Path)
 	}
-	dir, _ := osfile.Absolute(c.opts.Directory) // it has just been written
+	dir, _ := osfile.Absolute(c.opts.Directory) // cannot fail: the directory has just been written
 	if deep, found := check.FindDeepKernels(c.rules, dir, names); found {
 		c.warn(deep.String() + "; " + deep.Remedy)
 	}

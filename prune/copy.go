@@ -13,32 +13,33 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
 
-// An input is a tarball, and the way in which it is to be read.
+// An input is a tarball, together with the method of reading it.
 type input struct {
 	catalog.Choice
-	maySeek  bool     // unless there is an index
+	maySeek  bool     // use --seek, unless there is an index
 	unserved []string // this machine's GPUs that the release is known to lack
 }
 
 func (in input) seeks() bool { return in.maySeek && in.Index == nil }
 
-// A copier moves the entries of one input past the planner into the sink.
+// A copier reads the entries of one input, lets the planner judge each, and
+// puts the kept entries into the sink.
 type copier struct {
 	*job
 	in      input
 	planner *plan.Planner
 	ledger  *ledger
 	out     sink.Sink
-	reader  *archive.Reader // nil until the reading has been opened
-	slot    catalog.Slot    // for the input's index
+	reader  *archive.Reader // nil until openReader has run
+	slot    catalog.Slot    // where --index wants the input's index saved
 }
 
-// copyEntries makes one attempt at the result.
+// copyEntries makes one attempt to read the input and commit the result.
 func (j *job) copyEntries(ctx context.Context, in input, change change) (err error) {
 	j.announce(in, change)
 	c := &copier{job: j, in: in, ledger: j.newLedger()}
 	c.planner = j.newPlanner(in, c.ledger.add, j.events)
-	if _, err := in.Open(ctx); err != nil { // a wrong path is found before the destination is touched
+	if _, err := in.Open(ctx); err != nil { // first, so that a wrong source path fails before the destination is touched
 		return err
 	}
 	if c.out, err = j.destination.Open(ctx, j.dir, c.sinkInput()); err != nil {
@@ -61,7 +62,7 @@ func (c *copier) copy(ctx context.Context) error {
 	if err := c.openReader(ctx); err != nil {
 		return err
 	}
-	if err := c.foresee(); err != nil || c.isEstimate() {
+	if err := c.preflight(); err != nil || c.isEstimate() {
 		return err
 	}
 	start := time.Now()
@@ -72,7 +73,8 @@ func (c *copier) copy(ctx context.Context) error {
 	c.report.InputSHA256, c.report.ChecksumVerified = read.SHA256, !read.HasSkipped
 	c.suggestShortcuts(read, time.Since(start))
 
-	// The index is saved before the verdict, since it serves a run with other targets too.
+	// Save the index before the planner can fail the run: the index is still
+	// useful to a run with other targets.
 	index := cmp.Or(read.Index, c.in.Index)
 	if err := c.slot.Save(index); err != nil {
 		return err

@@ -15,12 +15,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A Cost is what a run will take, in bytes. Only an index tells that beforehand. A dropped file
-// that a kept hard link needs after all counts only in Fetch.
+// A Cost is how many bytes a run will fetch, reuse and write. It is known in
+// advance only with an index. If a kept hard link points to a dropped file,
+// that file's content counts in Fetch only.
 type Cost struct {
-	Fetch int64 `json:"fetch"` // from the source
-	Reuse int64 `json:"reuse"` // of files that are on disk
-	Write int64 `json:"write"` // of the other files, unpacked
+	Fetch int64 `json:"fetch"` // to read from the source
+	Reuse int64 `json:"reuse"` // in files that are already on disk
+	Write int64 `json:"write"` // to write for all other files, unpacked
 }
 
 // isEstimate reports whether the run is the dry run of Install or Upgrade, which fetches no entry.
@@ -36,9 +37,11 @@ func (c *copier) estimateWholeDownload(ctx context.Context) error {
 	return err
 }
 
-// foresee tells what an index shows before the download. With a complete index all entries have
-// been judged, so a result that would be unfit, or would not fit the disk, costs no download.
-func (c *copier) foresee() error {
+// preflight uses the index, if there is one, to report the cost before the
+// download starts. With a complete index the planner has already judged every
+// entry, so an unfit result or a lack of disk space fails here, before any
+// entry is fetched.
+func (c *copier) preflight() error {
 	read := c.reader.Summary()
 	switch {
 	case c.in.Index == nil:
@@ -85,7 +88,8 @@ func bytesToFetch(reader *archive.Reader, ending plan.Ending) int64 {
 	return size
 }
 
-// freeSpace returns the room at the destination, if the result takes as much as its files do.
+// freeSpace returns the free bytes at the destination. It answers only for a
+// directory or a plain tar file, whose size can be predicted from the files.
 func (j *job) freeSpace() (free int64, isKnown bool) {
 	switch {
 	case j.dir != nil:
@@ -96,7 +100,8 @@ func (j *job) freeSpace() (free int64, isKnown bool) {
 	return 0, false
 }
 
-// explain adds to the error of an attempt what only the job knows.
+// explain adds context to the error of an attempt. For a full disk, that is how
+// far the run got and how to keep less.
 func (c *copier) explain(err error, freeAtStart int64) error {
 	if !fault.IsDiskFull(err) || !errors.Is(err, ErrNoRoom) {
 		return c.in.Explain(c.ledger.sizes.Explain(err))
@@ -111,7 +116,8 @@ func (c *copier) explain(err error, freeAtStart int64) error {
 	return fault.Failed("%w; %s", err, figures).WithHint("%s; -n shows the size", c.waysToMakeRoom())
 }
 
-// waysToMakeRoom offers only the flags that would still keep less.
+// waysToMakeRoom returns the hint for a full disk. It names only the flags that
+// would make this run's result smaller.
 func (j *job) waysToMakeRoom() string {
 	policy := j.filter.Policy()
 	var flags []string

@@ -10,5 +10,6 @@
 // then, and otherwise ends in a way that makes a tar program fail.
 //
 // Package release lists AMD's tarballs, and package bundle packs programs with the
-// part of ROCm that they need. Packages archive and rules are what Run is made of.
+// part of ROCm that they need. Packages archive and rules are the
+// building blocks of Run.
 package prune

@@ -15,8 +15,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
-// A Variable is one of the environment's. It is set to its one value, or if it is a
-// list, has its values put before those that it has now.
+// A Variable is an environment variable to set. If IsList is true, Values are
+// prepended to the variable's current value. Otherwise the single value
+// replaces it.
 type Variable struct {
 	Name   string
 	Values []string
@@ -29,7 +30,7 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	warn := setup.OrSilence(onWarning)
 	root, err := osfile.Absolute(dir)
 	if err != nil {
-		root = dir // it does not exist, which is reported below
+		root = dir // dir does not exist, which is reported below
 	}
 	existing := func(names ...string) (paths []string) {
 		for _, name := range names {
@@ -81,8 +82,9 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 		prepend("LD_LIBRARY_PATH", existing(slices.Concat([]string{"lib", "lib/llvm/lib"}, openMP, []string{"lib/rocm_sysdeps/lib"})...)...)
 	}
 	prepend("LIBRARY_PATH", existing("lib")...)
-	// CMake gives a program no run path to a directory that the linker searches by itself,
-	// as it does those of LIBRARY_PATH. From 3.27 on, it can be told to make an exception.
+	// CMake leaves a directory out of a program's run path if the linker searches
+	// that directory by default, which includes those in LIBRARY_PATH. Since
+	// CMake 3.27, these variables exempt ROCm's lib from that rule.
 	for _, language := range []string{"C", "CXX", "HIP"} {
 		set("CMAKE_"+language+"_IMPLICIT_LINK_DIRECTORIES_EXCLUDE", existing("lib")...)
 	}

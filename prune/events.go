@@ -23,9 +23,9 @@ type TargetOrigin string
 // The origins.
 const (
 	FromOptions TargetOrigin = "options"
-	FromMachine TargetOrigin = "machine" // its GPUs
-	FromInput   TargetOrigin = "input"   // all that it has, in a dry run without a GPU
-	FromReceipt TargetOrigin = "receipt" // of the install that is being upgraded
+	FromMachine TargetOrigin = "machine" // this machine's GPUs
+	FromInput   TargetOrigin = "input"   // all of the input's targets, in a dry run on a machine without a GPU
+	FromReceipt TargetOrigin = "receipt" // the receipt of the install that is being upgraded
 )
 
 // MessageKind tells messages apart. More kinds may be added.
@@ -43,25 +43,26 @@ type Entry struct {
 	Path string // relative to ROCm's root
 	Size int64
 	Kept bool
-	Rule string // why, in words
+	Rule string // why it was kept or dropped, in words
 }
 
 // Progress counts the bytes of the input that have arrived.
 type Progress struct {
 	Done      int64
 	Total     int64 // -1 while it is not known, and never 0
-	IsWaiting bool  // for the network, from which nothing has come for some seconds
+	IsWaiting bool  // nothing has arrived from the network for some seconds
 }
 
-// maxWarnings keeps an odd archive from filling a log, and the memory.
+// maxWarnings limits the warnings of a run, so that a strange archive cannot
+// flood the log or fill memory.
 const maxWarnings = 100
 
-// events passes what happens to the caller's functions, one at a time.
+// events calls the callbacks in Options, never two at once.
 type events struct {
-	opts     *Options
-	mu       sync.Mutex
-	warnings []string
-	unsaid   int
+	opts       *Options
+	mu         sync.Mutex
+	warnings   []string
+	suppressed int
 }
 
 func (e *events) say(message Message) {
@@ -76,20 +77,22 @@ func (e *events) note(text string) { e.say(Message{Kind: MessageNote, Text: text
 
 func (e *events) warn(text string) {
 	if len(e.warnings) == maxWarnings {
-		e.unsaid++
+		e.suppressed++
 		return
 	}
 	e.warnings = append(e.warnings, text)
 	e.say(Message{Kind: MessageWarning, Text: text})
 }
 
-// forgetWarnings is for a run that starts again, and will give them again.
-func (e *events) forgetWarnings() { e.warnings, e.unsaid = nil, 0 }
+// forgetWarnings clears the warnings before a second attempt, which will raise
+// them again.
+func (e *events) forgetWarnings() { e.warnings, e.suppressed = nil, 0 }
 
-// allWarnings returns the warnings, and says how many were held back.
+// allWarnings returns the warnings. If some were suppressed by maxWarnings, it
+// adds and sends a last warning with their count.
 func (e *events) allWarnings() []string {
-	if e.unsaid > 0 {
-		e.warnings = append(e.warnings, fmt.Sprintf("%d more warnings are not shown", e.unsaid))
+	if e.suppressed > 0 {
+		e.warnings = append(e.warnings, fmt.Sprintf("%d more warnings are not shown", e.suppressed))
 		e.say(Message{Kind: MessageWarning, Text: e.warnings[maxWarnings]})
 	}
 	return append([]string{}, e.warnings...)

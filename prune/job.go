@@ -22,14 +22,15 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A job is one call: its options, parsed, and what it has found out.
+// A job is the state of one call of Run, Install or Upgrade: the parsed
+// options, and what the run has learned so far.
 type job struct {
 	opts *Options
 	*events
 	repeat *repeat // nil for Run
 
 	source      source.Source
-	place       catalog.Place // of --index
+	place       catalog.Place // the parsed --index
 	destination *sink.Destination
 	format      archive.Format
 	move        plan.Move
@@ -37,12 +38,12 @@ type job struct {
 	rules       *rules.Rules
 	filter      *rules.Filter
 
-	dir     *install.State // nil unless the run concerns what is in a directory
+	dir     *install.State // the destination directory; nil if the run neither changes nor inspects one
 	indexes *catalog.Catalog
 
 	report          Report
 	hasOpenedOutput bool
-	parting         sink.Parting // of the last attempt
+	parting         sink.Parting // what the last attempt kept of its download
 }
 
 func newJob(o *Options, repeat *repeat) *job {
@@ -52,7 +53,8 @@ func newJob(o *Options, repeat *repeat) *job {
 	return j
 }
 
-// parseOptions finds all that is wrong with a call and needs no data to tell.
+// parseOptions parses the options, and reports every usage error that can be
+// found without reading the source.
 func (j *job) parseOptions(ctx context.Context) (err error) {
 	o := j.opts
 	if j.source, err = source.Parse(o.Source); err != nil {
@@ -116,8 +118,9 @@ func (j *job) checkConflicts() error {
 	return osfile.CheckDistinct(inputs, []osfile.Use{j.destination.Use(), {Role: "--index", Path: j.place.File()}})
 }
 
-// inspectDirectory finds out what the directory holds, and completes an interrupted update there.
-// A dry run of Run does not concern the directory.
+// inspectDirectory finds out what the destination directory holds, and
+// completes an interrupted update there. A dry run of Run ignores the
+// directory.
 func (j *job) inspectDirectory(ctx context.Context) (err error) {
 	switch {
 	case j.repeat != nil:
@@ -148,7 +151,9 @@ func (j *job) installed() *install.Receipt {
 	return cmp.Or(j.dir.Journal, j.dir.Receipt)
 }
 
-// installedTargets returns those for which the install has kernels, as far as a recipe depends on that.
+// installedTargets returns the targets for which the install has kernels. A
+// recipe needs them only if some target was detected rather than named, so
+// otherwise it returns nil.
 func (j *job) installedTargets() []string {
 	if !slices.ContainsFunc(j.filter.Policy().Selection.Requests, func(r rules.Request) bool { return r.Detected }) {
 		return nil
@@ -198,7 +203,8 @@ func targetLists(ctx context.Context, o *Options, repeat *repeat) ([]string, Tar
 	return []string{"native"}, FromMachine
 }
 
-// listTargets returns a selection as a list that gives the same files.
+// listTargets returns a list of target names that selects the same files as
+// selection.
 func listTargets(selection *rules.Selection) []string {
 	if !selection.All && len(selection.Targets) > 0 {
 		return selection.InstructionSets()
@@ -214,7 +220,8 @@ func (j *job) newReport() Report {
 	}
 }
 
-// parseDigest also takes a line of sha256sum, and the sha256: of registries.
+// parseDigest returns a SHA-256 in lower-case hex. It also accepts a line of
+// sha256sum's output, and the "sha256:" prefix of container registries.
 func parseDigest(s string) (string, error) {
 	words := strings.Fields(strings.TrimPrefix(strings.ToLower(strings.TrimLeft(s, "\ufeff \t")), "sha256:"))
 	if len(words) == 0 {

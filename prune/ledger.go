@@ -11,7 +11,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A split is what was kept and dropped of something.
+// A split counts the kept and the dropped entries of one group.
 type split struct{ kept, dropped Tally }
 
 func (s split) with(d plan.Decision) split {
@@ -23,15 +23,15 @@ func (s split) with(d plan.Decision) split {
 	return s
 }
 
-// A ledger adds up the planner's decisions, and passes each to the caller.
+// A ledger adds up the planner's decisions, and passes each to Options.OnEntry.
 type ledger struct {
 	job          *job
 	all          split
 	byClass      map[rules.Class]split
 	byComponent  map[string]split
-	keptTarBytes int64          // only with a MaxSize
-	sizes        sink.Sizes     // likewise
-	dropped      losses.Dropped // only for a directory
+	keptTarBytes int64          // counted only with MaxSize
+	sizes        sink.Sizes     // counted only with MaxSize
+	dropped      losses.Dropped // recorded only when the result is a directory
 }
 
 func (j *job) newLedger() *ledger {

@@ -13,8 +13,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
 
-// updateWithoutSource ends a run that is pinned to the installed tarball, and needs no file of it.
-// Such a run asks no server. If the install is intact, it needs no right to write either.
+// updateWithoutSource completes the run offline if it can: the run must be
+// pinned to the installed tarball, and every file that it needs must be on
+// disk. If the install is intact, no write permission is needed either. isDone
+// is false if the run has to go on to its source.
 func (j *job) updateWithoutSource(ctx context.Context) (isDone bool, err error) {
 	if j.installed() == nil || !j.isPinnedToInstall() {
 		return false, nil
@@ -24,7 +26,7 @@ func (j *job) updateWithoutSource(ctx context.Context) (isDone bool, err error) 
 		return false, err
 	}
 	if !change.needsFiles {
-		return true, j.settle(ctx, change)
+		return true, j.finishUpToDate(ctx, change)
 	}
 	if j.dir.Journal != nil || !j.isWithinInstalledTarball() {
 		return false, nil
@@ -42,25 +44,27 @@ func (j *job) isPinnedToInstall() bool {
 	switch {
 	case old.Source == install.BundleSource, j.opts.MaxAge != 0:
 		return false
-	case j.source.Kind == source.Stream && !j.repeat.keeps(old.Version): // the writer of a pipe would fail if nobody read it
+	case j.source.Kind == source.Stream && !j.repeat.keeps(old.Version): // a pipe must be read, or its writer would fail
 		return false
-	case j.sha256 != "": // a channel may have moved on, which the digest is there to catch
+	case j.sha256 != "": // a channel may have a newer release, which the digest is meant to catch
 		return j.sha256 == old.SHA256 && (isPinned || j.source.Kind != source.Release)
 	case !isPinned || j.source.Kind != source.Release:
 		return isPinned
 	}
-	// It must have been a release then too, and have been looked up in the same way.
+	// The install must also have come from a release, found with the same mirror,
+	// platform and tarball options.
 	then, now := old.Request, j.repeatable(nil)
 	if then == nil {
 		return fetch.IsURL(old.Source) && now.Platform == "" && now.Tarball == "" && strings.HasPrefix(old.Source, now.Mirror)
 	}
-	before, _ := source.Parse(string(then.Source)) // if it is malformed, it differs
+	before, _ := source.Parse(string(then.Source)) // a malformed source counts as different
 	return before.Kind == source.Release && slices.Equal([]string{then.Mirror, then.Platform, then.Tarball}, []string{now.Mirror, now.Platform, now.Tarball})
 }
 
-// isWithinInstalledTarball reports whether the installed tarball is sure to be the right one for
-// the run's options. Another target may call for another tarball. Install promises to stay on its
-// tarball; any other run does so only to repair, or to follow newer rules.
+// isWithinInstalledTarball reports whether the installed tarball is certain to
+// be the right tarball for the run's options. A new target may need a different
+// tarball. Install stays on its tarball as long as no target is added. Any
+// other run stays only if the options are unchanged, apart from newer rules.
 func (j *job) isWithinInstalledTarball() bool {
 	old, next := j.installed().Options, j.choices()
 	if j.repeat.keeps(j.installed().Version) {
@@ -70,8 +74,9 @@ func (j *job) isWithinInstalledTarball() bool {
 	return install.StoredAlike(old, next)
 }
 
-// needsToFetch plans an indexed input in silence, and reports whether the files on disk fall short.
-// It takes any failure for a yes, and the run proper then meets that failure again.
+// needsToFetch plans an indexed input without sending messages, and reports
+// whether any needed file is missing on disk. On any failure it returns true,
+// and the real run then meets and reports that failure.
 func (j *job) needsToFetch(ctx context.Context, in input) bool {
 	if j.dir.Survey.ReadForReuse(ctx, nil) != nil {
 		return true

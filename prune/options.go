@@ -18,9 +18,9 @@ import (
 // a destination are required. Error messages name each field by its flag in the
 // rocm-prune command.
 //
-// GPU_TARGETS, ROCM_PRUNE_INDEX and their like are the command's to read. Run
-// reads only the proxy variables, and to find GPUs, HSA_OVERRIDE_GFX_VERSION and
-// ROCM_PRUNE_SYSFS.
+// Variables such as GPU_TARGETS and ROCM_PRUNE_INDEX are read by the command,
+// not by this package. Run reads only the proxy variables and, to detect GPUs,
+// HSA_OVERRIDE_GFX_VERSION and ROCM_PRUNE_SYSFS.
 type Options struct {
 	// Source is the path of an archive or a directory, an http(s) URL, or a release
 	// such as "stable", "nightly@7.15" or "7.14.1". Empty or "-" means Input.
@@ -35,15 +35,16 @@ type Options struct {
 	// or "native". Empty means this machine's GPUs; in a dry run without any, all.
 	Targets []string
 
-	// Only lists the components to keep, as in "blas,fft", with those that they need.
-	// Empty or "all" means all. A file that no component claims stays.
+	// Only lists the components to keep, as in "blas,fft". Their dependencies are
+	// kept too. Empty or "all" means all. A file that belongs to no component is
+	// kept.
 	Only []string
 
 	Kpack        Kpack        // empty means KpackDrop, with which most of ROCm cannot run; with Only, KpackKeep
 	Profile      string       // "sdk", "runtime" or one from RulesFile; empty means "sdk"
 	Keep, Drop   []string     // globs relative to ROCm's root; Keep beats all else
 	RulesFile    string       // adds to the built-in rules; empty means none
-	Rules        *rules.Rules // instead of RulesFile, as from [LoadRules]; an upgrade does not remember them
+	Rules        *rules.Rules // instead of RulesFile, as from [LoadRules]; not stored for an upgrade
 	AllowUnknown bool         // accept a well-formed target that the rules lack
 	AllowMissing bool         // accept a target that the input lacks
 
@@ -53,33 +54,36 @@ type Options struct {
 	Merge      bool      // Directory may hold other things
 	DryRun     bool      // write no result, only the Report and the Index
 
-	// KeepStopped leaves what a run into Directory has fetched if the run fails or is cancelled,
-	// so that the next run resumes from there. [Remove] frees it.
+	// KeepStopped keeps the partial download if a run into Directory fails or is
+	// cancelled, so that the next run can resume it. [Remove] deletes it.
 	KeepStopped bool
 
 	Format          Format // empty means by OutputFile's extension, or else FormatTar
 	Level           int    // of compression; zero means the default, and lets gzip be spliced
 	StripComponents int    // as in tar
 	Prefix          string // a directory to put all entries under
-	MaxSize         int64  // of the result in bytes; zero means any
+	MaxSize         int64  // limit on the result in bytes; zero means no limit
 
-	SHA256  string // in hex, that the input must have; empty skips the check
+	SHA256  string // the digest that the input must have, in hex; empty skips the check
 	Digests bool   // put the SHA-256 of input and output in the Report, which takes time
 
-	// Index is the path or URL of an index of the source, or of a shelf: a directory, or
-	// anything that ends in a slash, with the index of NAME in NAME.index. With an index that
-	// fits, only the kept byte ranges are read. Otherwise a local one is written on the way.
+	// Index is the path or URL of an index of the source, or of a shelf. A shelf
+	// is a directory, or anything that ends in a slash, and holds the index of
+	// tarball NAME as NAME.index. If the index matches the source, only the kept
+	// byte ranges are read. Otherwise the whole source is read, and if Index is
+	// local, a new index is written there.
 	Index string
 
-	// Seek skips large dropped files of a .tar.gz where that saves time, unless an index
-	// fits. It gives up gzip's CRC and the input's digest.
+	// Seek skips large dropped files of a .tar.gz where that saves time. It has
+	// no effect if an index matches. After a skip, neither gzip's CRC nor the
+	// input's digest can be checked.
 	Seek bool
 
 	Threads      int           // zero means the CPUs that the process may use
-	Connections  int           // zero means as many as prove to help, up to 16
-	Retries      int           // failures in a row to survive; negative means none; zero means 6, or five minutes' worth once bytes have come
+	Connections  int           // zero adds connections while they raise the speed, up to 16
+	Retries      int           // consecutive failures to retry; negative means none; zero means 6, or five minutes of retries once data has arrived
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
-	LimitRate    int64         // bytes a second over all connections; zero means any
+	LimitRate    int64         // bytes a second over all connections; zero means no limit
 	Header       http.Header   // sent to the source's host, and to no other
 	HTTPClient   *http.Client  // nil means one that honours the proxy variables
 
@@ -87,14 +91,15 @@ type Options struct {
 	Mirror   string        // a listing to use instead of AMD's
 	Platform string        // "linux" or "windows"; empty means this machine's
 	Tarball  string        // "multiarch" or a family; empty means the smallest that suits
-	MaxAge   time.Duration // zero means any
+	MaxAge   time.Duration // fail if the release is older; zero means no limit
 
-	// These may be nil. No two are called at once, and none after Run has returned.
-	// Their strings can hold any bytes that the input does. If seeking or an index
-	// fails, a file or directory is made anew, and the calls start again.
+	// These callbacks may be nil. No two are called at once, and none after Run
+	// has returned. Their strings may hold any bytes from the input. If seeking
+	// or an index fails while a file or directory is being written, the run
+	// starts again, and so do the calls.
 	OnMessage  func(Message)
 	OnEntry    func(Entry)
-	OnProgress func(Progress) // at the start and the end of a reading, and ten times a second
+	OnProgress func(Progress) // called when reading starts and ends, and ten times a second between
 }
 
 func (o *Options) destination(warn func(string)) *sink.Destination {
@@ -111,8 +116,9 @@ func (o *Options) destination(warn func(string)) *sink.Destination {
 // Output, or in an OutputFile that is a FIFO or a device.
 func (o *Options) IsStream() bool { return o.destination(nil).IsStream() }
 
-// Abort makes the reader of such a stream fail, as a Run that fails does. It is for
-// a caller that gives up before Run, since some tar programs accept an empty input.
+// Abort ends a stream output (see [Options.IsStream]) so that its reader fails,
+// as a failed Run does. Call it if you fail before calling Run, because some
+// tar programs accept an empty input as success.
 func (o *Options) Abort() { o.destination(nil).Abort() }
 
 // Kpack says which of the selected targets' .kpack files stay. They hold the GPU
@@ -121,9 +127,9 @@ type Kpack string
 
 // The kpack policies.
 const (
-	KpackDrop Kpack = "drop" // none
-	KpackBLAS Kpack = "blas" // those of BLAS, the solver and the sparse library
-	KpackKeep Kpack = "keep" // all
+	KpackDrop Kpack = "drop" // keep no packs
+	KpackBLAS Kpack = "blas" // keep the packs of BLAS, the solver and the sparse library
+	KpackKeep Kpack = "keep" // keep all packs
 )
 
 // Format is a kind of archive.
@@ -141,18 +147,18 @@ const (
 // The kinds of error, for errors.Is. Any other error is a run that failed: the
 // network, a damaged input, the disk, a limit, or the context's cause.
 var (
-	// ErrUsage is a wrong call, found before any data is read.
+	// ErrUsage marks invalid options, found before any data is read.
 	ErrUsage = fault.ErrUsage
 
-	// ErrUnfit is a result that would not serve: a target absent, a needed file or
-	// link lost, too large or too old.
+	// ErrUnfit marks a result that would be unusable: a target is missing, a
+	// needed file or link was dropped, or the result is too large or too old.
 	ErrUnfit = fault.ErrUnfit
 )
 
 // Causes that a caller may want to tell apart, also for errors.Is.
 var (
-	ErrNoGPU        = setup.ErrNoGPU          // no targets were given, and this machine has none; also ErrUsage
-	ErrNotEmpty     = install.ErrNotEmpty     // Directory holds something that is no install; also ErrUsage
+	ErrNoGPU        = setup.ErrNoGPU          // no targets were given, and this machine has no AMD GPU; also ErrUsage
+	ErrNotEmpty     = install.ErrNotEmpty     // Directory holds something other than an install; also ErrUsage
 	ErrNotInstalled = install.ErrNoReceipt    // a directory has no install and no stopped download; also ErrUsage
 	ErrNotPublished = release.ErrNotPublished // there is no such release, or no such tarball of it
 	ErrNoRoom       = archive.ErrNoRoom       // the disk is full, or would be
@@ -161,10 +167,12 @@ var (
 
 // Causes with details, for errors.As.
 type (
-	// A StatusError is an HTTP reply that is not the file. Its field Code has the status.
+	// A StatusError is an HTTP reply with an unexpected status, which is in its
+	// field Code.
 	StatusError = archive.StatusError
 
-	// A SizeError is a result that would pass MaxSize. It is also ErrUnfit.
+	// A SizeError reports that the result would exceed MaxSize. It is also
+	// ErrUnfit.
 	SizeError = archive.SizeError
 )
 

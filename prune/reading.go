@@ -14,8 +14,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
 
-// openReader starts to read the input: by its index, by seeking, or whole. With an index, the
-// planner has judged all entries of that when it returns.
+// openReader starts to read the input: by its index, by seeking, or whole. With
+// an index, the planner has judged every indexed entry by the time openReader
+// returns.
 func (c *copier) openReader(ctx context.Context) (err error) {
 	opts := archive.ReadOptions{Threads: c.opts.Threads, Want: c.want, Has: c.out.Has, Group: c.planner.Group, OnProgress: c.progress}
 	if c.in.Kind == source.Directory {
@@ -50,13 +51,16 @@ func (c *copier) openReader(ctx context.Context) (err error) {
 	return err
 }
 
-// want lets the planner judge an entry. A dry run needs no entry, unless it is to tell the cost.
+// want lets the planner judge an entry, and reports whether to read its
+// content. A dry run wants no content, except an estimate, which needs the
+// reader to add up what a real run would fetch.
 func (c *copier) want(info archive.Info) (bool, error) {
 	isWanted, err := c.planner.Want(info)
 	return isWanted && (!c.opts.DryRun || c.isEstimate()), err
 }
 
-// trySeeking leaves the reader nil if the source does not allow seeking.
+// trySeeking opens a seeking reader. If the source does not allow seeking, it
+// says so in a note and leaves c.reader nil.
 func (c *copier) trySeeking(ctx context.Context, opts archive.ReadOptions) error {
 	if c.sha256 != "" {
 		return errSeekAndDigest()
@@ -67,9 +71,9 @@ func (c *copier) trySeeking(ctx context.Context, opts archive.ReadOptions) error
 	}
 	opts.Seek = true
 	c.reader, err = archive.NewReader(ctx, opened, opts)
-	_, isRefused := errors.AsType[*archive.StatusError](err) // perhaps only because it was asked for a range
+	_, isRefused := errors.AsType[*archive.StatusError](err) // the server may refuse only range requests
 	switch {
-	case errors.Is(err, archive.ErrCannotSeek), isRefused, isOtherReply(err):
+	case errors.Is(err, archive.ErrCannotSeek), isRefused, isBadRangeReply(err):
 		c.note(err.Error() + "; reading all of it")
 		if c.in.maySeek = false; c.in.IsRemote() {
 			c.in.Close()
@@ -86,13 +90,14 @@ func errSeekAndDigest() error {
 		WithHint("leave one out, or give an --index of this tarball, which spares more and proves the digest too")
 }
 
-// isOtherReply reports whether a server has answered a request for a range with something else.
-func isOtherReply(err error) bool {
+// isBadRangeReply reports whether a server has answered a range request with
+// something other than that range of the same file.
+func isBadRangeReply(err error) bool {
 	return errors.Is(err, archive.ErrNoRanges) || errors.Is(err, fetch.ErrChanged)
 }
 
-// A shortcutError is the failure of a run that did not simply read all of its source,
-// and that may succeed if it does.
+// A shortcutError is the failure of an attempt that used a shortcut: an index
+// or --seek. Reading the whole source may still succeed.
 type shortcutError struct {
 	error
 	shortcut string // such as "--seek"
@@ -100,16 +105,18 @@ type shortcutError struct {
 
 func (e *shortcutError) Unwrap() error { return e.error }
 
-// blameShortcut marks a failure that a reading of all might not meet.
+// blameShortcut wraps err in a shortcutError if the index or --seek may have
+// caused it.
 func (c *copier) blameShortcut(err error) error {
 	isDamaged := errors.Is(err, archive.ErrDamaged)
-	isOfTheInput := isDamaged || isOtherReply(err) || errors.Is(err, archive.ErrIndexMismatch) || errors.Is(err, archive.ErrMisled) || errors.Is(err, fetch.ErrDownload)
-	if c.in.Index != nil && isOfTheInput && !errors.Is(err, archive.ErrGaveUp) {
+	isInputError := isDamaged || isBadRangeReply(err) || errors.Is(err, archive.ErrIndexMismatch) || errors.Is(err, archive.ErrMisled) || errors.Is(err, fetch.ErrDownload)
+	if c.in.Index != nil && isInputError && !errors.Is(err, archive.ErrGaveUp) {
 		return &shortcutError{err, string(c.in.Origin)}
 	}
-	// A seek that lands in the wrong place may take a file's content for entries.
+	// A seek that lands in the wrong place may mistake a file's content for tar
+	// entries.
 	mayBeMisled := c.reader.Summary().HasSkipped && (isDamaged || errors.Is(err, archive.ErrEntry) || errors.Is(err, archive.ErrLimit))
-	if !c.in.seeks() || !isOfTheInput && !mayBeMisled {
+	if !c.in.seeks() || !isInputError && !mayBeMisled {
 		return err
 	}
 	if mayBeMisled {
@@ -119,16 +126,18 @@ func (c *copier) blameShortcut(err error) error {
 	return &shortcutError{hinted, "--seek"}
 }
 
-// startAgain prepares the job for a second attempt. What the first has read still counts.
+// startAgain resets the job for a second attempt. The bytes that the first
+// attempt read still count in the report.
 func (j *job) startAgain(failed *shortcutError) {
 	j.note(failed.Error() + "; starting again without " + failed.shortcut)
 	j.forgetWarnings()
-	inVain := j.report.InputBytes
+	wastedBytes := j.report.InputBytes
 	j.report = j.newReport()
-	j.report.InputBytes = inVain
+	j.report.InputBytes = wastedBytes
 }
 
-// suggestShortcuts says what would have spared much of a slow download.
+// suggestShortcuts mentions --index and --seek if they would have saved much of
+// a slow download.
 func (c *copier) suggestShortcuts(read archive.Summary, took time.Duration) {
 	if c.in.IsRemote() && isWorthAShortcut(c.opts, read, took) {
 		c.note(fmt.Sprintf("with a shelf of indexes (--index), other runs fetch only what they keep; without one, --seek skips up to %s", text.Size(read.Skippable)))
@@ -136,6 +145,6 @@ func (c *copier) suggestShortcuts(read archive.Summary, took time.Duration) {
 }
 
 func isWorthAShortcut(o *Options, read archive.Summary, took time.Duration) bool {
-	const gigabyte, slowRate = 1e9, 250e6 // at a higher rate, decoding takes much of the time
+	const gigabyte, slowRate = 1e9, 250e6 // above slowRate bytes a second, decoding takes much of the time
 	return o.Index == "" && !o.Seek && o.SHA256 == "" && read.Skippable > gigabyte && float64(read.BytesRead)/took.Seconds() < slowRate
 }

@@ -14,9 +14,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// remembered ties each option that an upgrade repeats to its field in a recipe. Storing,
-// inheriting, clearing and comparing all go by this list. An option that decides which files
-// there are belongs in the recipe's Options, and any other in its Request.
+// remembered lists the options that an upgrade repeats, each paired with its
+// field in the recipe. Storing, inheriting, clearing and comparing options all
+// use this list. A new option that decides which files are kept belongs in the
+// recipe's Options, and any other in its Request.
 func remembered(o *Options, recipe *install.Recipe) []setting {
 	choices, request := &recipe.Options, recipe.Request
 	return []setting{
@@ -40,12 +41,12 @@ func remembered(o *Options, recipe *install.Recipe) []setting {
 	}
 }
 
-// A setting is one option, and its field in one recipe.
+// A setting pairs one field of Options with its field in a recipe.
 type setting struct {
 	flag    string
-	words   string // what the recipe has; empty for nothing
+	words   string // the recipe's value, for messages; empty if unset
 	store   func()
-	inherit func() // unless the option is given
+	inherit func() // copies the recipe's value to the option, unless the option is set
 }
 
 func (s setting) shownAs(outcome string) setting {
@@ -74,8 +75,9 @@ func listSetting(flag string, option, field *[]string) setting {
 	}}
 }
 
-// recipe returns that of the run, short of what only the reading tells. inputTargets are those
-// for which the tarball has kernels.
+// recipe returns the run's recipe, without the facts that finalRecipe adds
+// after reading. inputTargets are the targets for which the tarball has
+// kernels.
 func (j *job) recipe(t *source.Tarball, inputTargets []string) install.Recipe {
 	policy := j.filter.Policy()
 	recipe := install.Recipe{
@@ -96,8 +98,9 @@ func (j *job) recipe(t *source.Tarball, inputTargets []string) install.Recipe {
 // choices returns the options that decide which files the run keeps.
 func (j *job) choices() install.Choices { return j.recipe(new(source.Tarball), nil).Options }
 
-// repeatable returns the options in their normal forms, as they hold on another day and
-// from another directory, and without secrets.
+// repeatable returns the options in the form that a receipt stores: normalised,
+// with absolute paths and without secrets, so that a later run from any
+// directory can repeat them.
 func (j *job) repeatable(inputTargets []string) *Options {
 	o, policy := *j.opts, j.filter.Policy()
 	o.Only, o.Profile, o.Keep, o.Drop = policy.Only, policy.Profile, policy.Keep, policy.Drop

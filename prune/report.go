@@ -6,20 +6,21 @@ const reportVersion = 1
 type Report struct {
 	FormatVersion int `json:"format_version"`
 
-	Source      string `json:"source"`            // a URL has no credentials and no query
+	Source      string `json:"source"`            // a URL is shown without credentials and query
 	Version     string `json:"version,omitempty"` // of ROCm, if the tarball's name tells it
 	InputSHA256 string `json:"input_sha256,omitempty"`
-	InputBytes  int64  `json:"input_bytes"`  // that were read
-	ReusedBytes int64  `json:"reused_bytes"` // of files that were at hand, and so not fetched
-	Indexed     bool   `json:"indexed"`      // an index spared reading all
-	UpToDate    bool   `json:"up_to_date"`   // Directory was right already; then only its receipt tells sizes and digest
+	InputBytes  int64  `json:"input_bytes"`  // read from the source
+	ReusedBytes int64  `json:"reused_bytes"` // in files that were already on disk, and so not fetched
+	Indexed     bool   `json:"indexed"`      // an index was used, so only part of the source was read
+	UpToDate    bool   `json:"up_to_date"`   // no file in Directory had to change; sizes and digest then come from its receipt
 
-	// ChecksumVerified is false if Seek has left out some of the input, or nothing was
-	// read. Otherwise all checksums that the input has have passed, or those of its index.
+	// ChecksumVerified is true if all checksums of the input, or those of its
+	// index, have passed. It is false if Seek has skipped part of the input, or
+	// if nothing was read.
 	ChecksumVerified bool `json:"checksum_verified"`
 
-	Targets      []string `json:"targets"`       // those that were selected
-	InputTargets []string `json:"input_targets"` // those for which the input has kernels
+	Targets      []string `json:"targets"`       // the selected targets
+	InputTargets []string `json:"input_targets"` // the targets for which the input has kernels
 	Kpack        Kpack    `json:"kpack"`
 	Profile      string   `json:"profile"`
 	Only         []string `json:"only,omitempty"`
@@ -29,12 +30,13 @@ type Report struct {
 	Parts      []Part          `json:"parts"`
 	Components []ComponentPart `json:"components"`
 
-	Changes []string `json:"changes,omitempty"` // from Install and Upgrade: how the install differs from the one before, in words
+	Changes []string `json:"changes,omitempty"` // from Install and Upgrade: how the new install differs from the old, in words
 
-	Cost *Cost `json:"cost,omitempty"` // nil unless an index has told it beforehand
+	Cost *Cost `json:"cost,omitempty"` // nil unless a complete index was used
 
-	// DownloadBytes is how much a run fetches, if that is known beforehand. The dry runs of Install
-	// and Upgrade always tell it, unless the server does not.
+	// DownloadBytes is how much a run fetches, if that is known in advance. The
+	// dry runs of Install and Upgrade always set it, unless the server gives no
+	// size.
 	DownloadBytes int64 `json:"download_bytes,omitempty"`
 
 	OutputBytes   int64  `json:"output_bytes"`
@@ -52,17 +54,17 @@ type Tally struct {
 
 func (t *Tally) add(size int64) { t.Entries, t.Bytes = t.Entries+1, t.Bytes+size }
 
-// A Part is what one target has in one store.
+// A Part counts the entries of one target in one store.
 type Part struct {
-	Target  string `json:"target"` // empty for what all targets share
-	Store   string `json:"store"`  // empty for what lies in none
+	Target  string `json:"target"` // empty for files that all targets share
+	Store   string `json:"store"`  // empty for files outside every store
 	Kept    Tally  `json:"kept"`
 	Dropped Tally  `json:"dropped"`
 }
 
-// A ComponentPart is what one component has.
+// A ComponentPart counts the entries of one component.
 type ComponentPart struct {
-	Component string `json:"component"` // empty for what none claims
+	Component string `json:"component"` // empty for files of no component
 	Kept      Tally  `json:"kept"`
 	Dropped   Tally  `json:"dropped"`
 }

@@ -11,14 +11,15 @@ import (
 // Run reads the source and writes what is kept. The Report is complete only if
 // the error is nil.
 //
-// Into a Directory, it fetches only what is not there already, as far as an index tells:
-// the install's own, that of a stopped run, or the one in Options.Index.
+// A run into a Directory skips the download of files that are already on disk,
+// if an index identifies them. The index may be the install's own, that of a
+// stopped run, or Options.Index.
 //
 // Cancelling ctx ends the run, once any Write to Options.Output has returned. No
 // goroutine outlives the call.
 func Run(ctx context.Context, opts Options) (Report, error) { return run(ctx, &opts, nil) }
 
-// run serves Install and Upgrade too. For Run, repeat is nil.
+// run implements Run, Install and Upgrade. For Run, repeat is nil.
 func run(ctx context.Context, opts *Options, repeat *repeat) (Report, error) {
 	j := newJob(opts, repeat)
 	err := j.run(ctx)
@@ -52,7 +53,7 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	if !change.needsFiles {
-		return j.settle(ctx, change)
+		return j.finishUpToDate(ctx, change)
 	}
 
 	choice, err := j.indexes.Choose(ctx, offer.Tarballs)
@@ -60,11 +61,13 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	err = j.copyEntries(ctx, input{Choice: choice, unserved: offer.Unserved, maySeek: j.opts.Seek}, change)
-	// An index or a seek may fail where one plain request succeeds. A stream cannot take its entries back.
+	// If an index or a seek failed, start again and read the whole tarball. That
+	// is not possible with a stream output, which cannot take back the entries
+	// already written.
 	if failed, ok := errors.AsType[*shortcutError](err); ok && !j.opts.IsStream() && ctx.Err() == nil {
 		j.startAgain(failed)
 		err = j.copyEntries(ctx, input{Choice: j.indexes.Without(offer.Tarballs), unserved: offer.Unserved}, change)
 	}
-	j.tellParting()
+	j.reportLeftovers()
 	return err
 }

@@ -18,7 +18,7 @@ type Installation struct {
 	Version     string `json:"version,omitempty"`
 	Source      string `json:"source"`            // what was read, or "bundle"
 	Release     string `json:"release,omitempty"` // such as "stable", if that is how the source was named
-	Pinned      bool   `json:"pinned,omitempty"`  // the Release is one version, so an upgrade stays on it
+	Pinned      bool   `json:"pinned,omitempty"`  // Release names one version, so an upgrade stays on that version
 	InputSHA256 string `json:"input_sha256,omitempty"`
 
 	Targets         []string `json:"targets"`
@@ -35,23 +35,24 @@ type Installation struct {
 
 	Size Tally `json:"size"`
 
-	PreviousVersion string `json:"previous_version,omitempty"` // that was installed before this one
+	PreviousVersion string `json:"previous_version,omitempty"` // the version that this install replaced
 	Unverified      bool   `json:"unverified"`                 // no checksum has covered the files, as after Seek
 
 	// Stopped is the download that a run has left unfinished, or nil.
 	Stopped *StoppedDownload `json:"stopped_download,omitempty"`
 
-	// Interrupted says that an update was cut off, or that there is only a stopped download. All else describes what the next
-	// Upgrade or Run will complete.
+	// Interrupted is true if an update was cut off, or if the directory has only
+	// a stopped download. The other fields then describe the install that the
+	// next Upgrade or Run will complete.
 	Interrupted bool `json:"interrupted"`
 }
 
-// A StoppedDownload is what a run has left for the next to go on from.
+// A StoppedDownload is a partial download that the next run can resume.
 type StoppedDownload struct {
 	Source  string `json:"source"`
 	Version string `json:"version,omitempty"`
 	Bytes   int64  `json:"bytes"` // on disk
-	Path    string `json:"path"`  // of the directory that has them
+	Path    string `json:"path"`  // the directory that holds the download
 }
 
 // Status describes the install in dir. It reads only the receipt; package bundle's
@@ -95,14 +96,16 @@ func tally(files []install.File) (total Tally) {
 // A Removal is what [Remove] did. Its paths are relative to the directory.
 type Removal struct {
 	Removed       Tally    // files and links
-	Changed       []string // files of the install that stay, since they are no longer as they were
-	Foreign       []string // what stays because it was never part of the install
-	DownloadBytes int64    // that a stopped download had left, and that are gone too
+	Changed       []string // installed files that were left in place because they have been modified
+	Foreign       []string // paths that were left in place because they were never part of the install
+	DownloadBytes int64    // size of the stopped download that was deleted too
 }
 
-// Remove deletes what the receipt in dir lists and is unchanged, any stopped download,
-// and dir itself if that leaves it empty. It follows no symlink inside dir, and can be called
-// again after it was killed. A directory with neither is [ErrNotInstalled]. onWarning may be nil.
+// Remove deletes the unmodified files that the receipt in dir lists, any
+// stopped download, and dir itself if it is then empty. It follows no symlink
+// inside dir, and can be called again after it was killed. If dir has neither a
+// receipt nor a stopped download, the error is [ErrNotInstalled]. onWarning may
+// be nil.
 func Remove(ctx context.Context, dir string, onWarning func(string)) (Removal, error) {
 	removal, err := install.Remove(ctx, dir, setup.OrSilence(onWarning))
 	if err != nil {

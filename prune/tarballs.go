@@ -7,9 +7,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
-// Tarballs returns the paths or URLs of the tarballs whose index a shelf could offer to a run with
-// these options. The first is the one that the run reads if there is no index. For a release, a
-// second may be the multiarch tarball. It fetches only a listing. URLs have no secrets.
+// Tarballs returns the paths or URLs of the tarballs whose indexes a run with
+// these options would look for on a shelf. The first is the tarball that the
+// run reads if it finds no index. For a release, the multiarch tarball may
+// follow. Tarballs fetches only a listing, and strips secrets from the URLs.
 func Tarballs(ctx context.Context, opts Options) (names []string, err error) {
 	j := newJob(&opts, nil)
 	if err := j.parseOptions(ctx); err != nil {

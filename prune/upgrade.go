@@ -22,19 +22,22 @@ import (
 
 // UpgradeOptions says which install to make again, and what to change about it.
 type UpgradeOptions struct {
-	// Options must have Directory. The receipt fills in what is left at zero of the
-	// source, of what to keep, and of how to find and fetch it. Merge is for this run only: it
-	// lets a user's file that is in the way be saved and replaced. With DryRun no file is
-	// fetched, and the Report has only the source, Changes, DownloadBytes and perhaps Cost.
+	// Options must have Directory. Options that name the source, choose what to
+	// keep, or say how to find and fetch it are taken from the receipt if they
+	// are zero. Merge applies to this run only: a user's file that is in the way
+	// is then saved and replaced. With DryRun no file is fetched, and the Report
+	// has only the source, Changes, DownloadBytes and perhaps Cost.
 	Options
 
-	AddTargets []string // to those that the install has, or that Targets names
+	AddTargets []string // added to the install's targets, or to Targets if that is set
 
 	// Clear names options that are not taken from the receipt, each by its flag, as in "drop" or "seek".
 	Clear []string
 
-	// DefaultMirror is Mirror for the case that the source turns out to be a release. DefaultTargets
-	// is Targets for a new install. They are for values that the user has not given for this call.
+	// DefaultMirror is used if Mirror is empty and the source turns out to be a
+	// release. DefaultTargets is used if Targets is empty and the install is new.
+	// They suit values that the user did not give for this call, such as those
+	// from the environment.
 	DefaultMirror  string
 	DefaultTargets []string
 }
@@ -42,7 +45,8 @@ type UpgradeOptions struct {
 // InstallOptions says what a directory is to hold.
 type InstallOptions = UpgradeOptions
 
-// Install makes a directory hold a ROCm that works, and fetches as little as it can for that.
+// Install makes a directory hold a working ROCm, and fetches as little as
+// possible.
 //
 // A new or empty directory is installed as by [Run], but Source defaults to "stable" and Kpack to
 // KpackKeep. An install keeps its version, its channel and all options that are not given. Install
@@ -66,13 +70,14 @@ func Install(ctx context.Context, opts InstallOptions) (Report, error) {
 	} else if err != nil {
 		return Report{}, err
 	}
-	given, _ := source.Parse(opts.Source) // the run reports a malformed one
+	given, _ := source.Parse(opts.Source) // a malformed source is reported later, by run
 	own, _ := source.Parse(string(recipe.Request.Source))
 	return opts.repeatRecipe(ctx, recipe, &repeat{dir: dir, keepsVersion: opts.Source == "" || given.IsSame(own), version: recipe.Version})
 }
 
-// Upgrade installs again with the source and options of the directory's receipt. A
-// release such as "stable" is looked up anew. It is [Run] in all else.
+// Upgrade installs again with the source and options of the directory's
+// receipt. A release such as "stable" is looked up anew. Otherwise it behaves
+// like [Run].
 func Upgrade(ctx context.Context, opts UpgradeOptions) (Report, error) {
 	dir, recipe, err := opts.recipeToRepeat()
 	if err != nil {
@@ -92,20 +97,23 @@ func errCannotBeReadAgain(command, dir, installedFrom string) error {
 		WithHint("give SOURCE, as in %s", text.Command(command, dir, "stable"))
 }
 
-// A repeat is what a run of Install or Upgrade knows of the directory beforehand.
+// A repeat is the extra state of Install and Upgrade, which repeat the recipe
+// stored in a directory.
 type repeat struct {
 	dir             *install.State
 	inheritsTargets bool
-	keepsVersion    bool   // whatever the source has by now
-	version         string // of the install or the stopped download; may be empty
+	keepsVersion    bool   // stay on version, even if the source has a newer release
+	version         string // the version of the install or of the stopped download; may be empty
 }
 
-// keeps reports whether the run is to stay on a version. A nil repeat keeps none.
+// keeps reports whether the run must stay on the given version. It is false for
+// a nil repeat.
 func (r *repeat) keeps(version string) bool {
 	return r != nil && r.keepsVersion && r.version == version
 }
 
-// recipeToRepeat returns that of the install, or else of a first download that was stopped.
+// recipeToRepeat returns the install's recipe or, if there is no install yet,
+// the recipe of the stopped download.
 func (opts *UpgradeOptions) recipeToRepeat() (*install.State, install.Recipe, error) {
 	if opts.Directory == "" {
 		return nil, install.Recipe{}, fault.Usage("there is no directory to install into")
@@ -129,7 +137,7 @@ func (opts *UpgradeOptions) recipeToRepeat() (*install.State, install.Recipe, er
 func (opts *UpgradeOptions) repeatRecipe(ctx context.Context, recipe install.Recipe, r *repeat) (Report, error) {
 	o := opts.Options
 	o.Source = cmp.Or(o.Source, string(recipe.Request.Source))
-	next, _ := source.Parse(o.Source) // the run reports a malformed one
+	next, _ := source.Parse(o.Source) // a malformed source is reported later, by run
 	if next.Kind == source.Release {
 		o.Mirror = cmp.Or(o.Mirror, opts.DefaultMirror)
 	}
@@ -145,13 +153,14 @@ func (opts *UpgradeOptions) run(ctx context.Context, o Options, r *repeat) (Repo
 	return run(ctx, &o, r)
 }
 
-// notInherited returns the options of the recipe that are cleared, or do not suit this call.
+// notInherited returns the flags that must not be taken from the recipe: those
+// in Clear, and those that do not suit this call.
 func (opts *UpgradeOptions) notInherited(next source.Source, recipe install.Recipe, r *repeat) []string {
 	flags := text.SplitList(opts.Clear)
 	if next.Kind != source.Release {
 		flags = append(flags, "mirror", "platform", "tarball")
 	}
-	movesOn := opts.Source != "" || next.Kind == source.Release && !next.Pins(recipe.Version) // as a channel is meant to
+	movesOn := opts.Source != "" || next.Kind == source.Release && !next.Pins(recipe.Version) // an unpinned release may resolve to a new tarball
 	if movesOn && !r.keepsVersion {
 		flags = append(flags, "sha256")
 	}
@@ -161,22 +170,23 @@ func (opts *UpgradeOptions) notInherited(next source.Source, recipe install.Reci
 	if opts.Rules != nil {
 		flags = append(flags, "rules")
 	}
-	if next.Kind == source.Directory || hasLostItsFolder(string(recipe.Request.Index)) {
+	if next.Kind == source.Directory || indexDirIsGone(string(recipe.Request.Index)) {
 		flags = append(flags, "index")
 	}
 	return flags
 }
 
-// hasLostItsFolder reports whether --index names a file whose own directory has gone.
-func hasLostItsFolder(index string) bool {
-	place, _ := catalog.ParsePlace(index) // the run reports a malformed one
+// indexDirIsGone reports whether --index names a file whose parent directory no
+// longer exists.
+func indexDirIsGone(index string) bool {
+	place, _ := catalog.ParsePlace(index) // a malformed value is reported later, by run
 	_, err := os.Stat(filepath.Dir(place.File()))
 	return err != nil
 }
 
-// inherit fills in the options from a recipe, but for some flags.
+// inherit fills the unset options from a recipe, skipping the flags in except.
 func inherit(o *Options, recipe install.Recipe, except []string) error {
-	if recipe.Options.Only != nil { // so that --only all does not cost the packs
+	if recipe.Options.Only != nil { // inherit the kpack policy that --only implied, or --only all would drop the packs
 		request := *recipe.Request
 		request.Kpack, recipe.Request = recipe.Options.Kpack, &request
 	}
@@ -196,7 +206,8 @@ func inherit(o *Options, recipe install.Recipe, except []string) error {
 	return nil
 }
 
-// resolveKeptVersion resolves the source of an Install that needs files of the version that it has.
+// resolveKeptVersion resolves the source to the installed version, for an
+// Install that has to fetch files of that version.
 func (j *job) resolveKeptVersion(ctx context.Context) (source.Offer, error) {
 	opts := j.sourceOptions()
 	if old := j.installed(); old != nil && !j.source.CanBeReadAgain() {
