@@ -1,9 +1,11 @@
-// Package catalog knows every index that a run could use, and chooses one.
+// Package catalog finds the indexes that a run could use, and chooses the best.
 //
-// An index lets a run fetch only part of a tarball. It comes from a stopped download, from the
-// install, or from the place that --index names. [Catalog.Choose] tries them in order, and takes
-// the first that is proved to be of one of the offered tarballs. This is the only place where an
-// index is accepted. An index only saves time, so no fault of one fails a run.
+// An index lets a run fetch only part of a tarball. It comes from a stopped
+// download, from the install, or from the place that --index names. Start with
+// [Catalog.Choose], which tries the candidates in order and takes the first
+// that it can verify against one of the offered tarballs. No other code accepts
+// an index. An index only saves time, so a missing or bad index never fails a
+// run.
 package catalog
 
 import (
@@ -30,13 +32,13 @@ const (
 	FromPlace    Origin = "the index"
 )
 
-// A Catalog is the indexes of one run.
+// A Catalog holds the indexes that are available to one run.
 type Catalog struct {
-	Dir   *install.State // nil unless the run concerns a directory
+	Dir   *install.State // nil unless the run has a destination directory
 	Place Place
 
-	SHA256      string // that the tarball must have; may be empty
-	WantsSHA256 bool   // for a report, which can do without
+	SHA256      string // the digest that the tarball must have; may be empty
+	WantsSHA256 bool   // prefer an index that has the tarball's SHA-256, for the report
 	IsDryRun    bool
 
 	Network    archive.URLOptions
@@ -45,15 +47,15 @@ type Catalog struct {
 	loaded map[candidateKey]loadResult
 }
 
-// A Choice is a tarball, with its proved index if it has one.
+// A Choice is the tarball to read, with its verified index if there is one.
 type Choice struct {
 	*source.Tarball
 	Index  *archive.Index // may be nil
 	Origin Origin
-	Path   string // of the index's file, if that is the download's or the install's
+	Path   string // the index's file, if it belongs to the download or the install
 }
 
-// A candidate is an index that may be of a tarball.
+// A candidate is an index that has not yet been verified against its tarball.
 type candidate struct {
 	tarball *source.Tarball
 	origin  Origin
@@ -67,13 +69,16 @@ type candidateKey struct {
 
 func (c candidate) key() candidateKey { return candidateKey{c.tarball, c.place.String()} }
 
-// Choose returns the best index that is proved, with its tarball. Without one, it returns the
-// smallest tarball, closed again, so that nothing which the proofs have seen is held against it.
+// Choose returns the best index that passes verification, with its tarball. If
+// none passes, it returns the smallest tarball. That tarball is closed first,
+// so that the download does not depend on replies seen during verification.
 func (c *Catalog) Choose(ctx context.Context, tarballs []*source.Tarball) (Choice, error) {
 	choice, unanswered, err := c.firstProved(ctx, tarballs)
 	if err == nil && choice.Index == nil && unanswered != nil {
-		// One odd reply must not cost a download. If the server does not serve the tarball now, the
-		// run ends here and has lost nothing. If it does, the proof gets a second chance.
+		// The server gave no usable reply during verification. One bad reply should
+		// not force a full download, so test the server with a plain request. If
+		// that fails for the smallest tarball, the run ends here with nothing lost.
+		// Otherwise verify again.
 		if err := readFirstEntry(ctx, unanswered); err != nil && unanswered == tarballs[0] {
 			return Choice{}, unanswered.Explain(err)
 		}
@@ -93,11 +98,12 @@ func (c *Catalog) Without(tarballs []*source.Tarball) Choice {
 	return Choice{Tarball: tarballs[0]}
 }
 
-// firstProved also returns a tarball whose server has given no usable answer to a proof, or nil.
+// firstProved returns the first candidate that passes verification. If none
+// does, unanswered is a tarball whose server gave no usable reply, or nil.
 func (c *Catalog) firstProved(ctx context.Context, tarballs []*source.Tarball) (choice Choice, unanswered *source.Tarball, err error) {
 	for candidate, result := range c.candidates(ctx, tarballs) {
 		if result.err == nil {
-			opened, _ := candidate.tarball.Open(ctx) // the loading has opened it
+			opened, _ := candidate.tarball.Open(ctx) // cannot fail: load has already opened the tarball
 			result.err = result.index.Prove(ctx, opened)
 			result.isUnanswered = result.err != nil && !isVerdict(result.err)
 			c.loaded[candidate.key()] = result
@@ -122,13 +128,15 @@ func (c *Catalog) firstProved(ctx context.Context, tarballs []*source.Tarball) (
 	return Choice{}, unanswered, context.Cause(ctx)
 }
 
-// isVerdict reports whether a proof has failed on what the server really has.
+// isVerdict reports whether verification failed because of the tarball's
+// content, rather than because of a network or server error.
 func isVerdict(err error) bool {
 	return errors.Is(err, archive.ErrIndexMismatch) || errors.Is(err, archive.ErrIndexUnproved)
 }
 
-// candidates yields the indexes that would satisfy the options, best first, and those that could
-// not be loaded. The directory's own come first, unless they are partial or lack a wanted SHA-256.
+// candidates yields the indexes that satisfy the options, best first, as well
+// as those that failed to load. The directory's own indexes come first, unless
+// they are partial or lack a wanted SHA-256.
 func (c *Catalog) candidates(ctx context.Context, tarballs []*source.Tarball) iter.Seq2[candidate, loadResult] {
 	return func(yield func(candidate, loadResult) bool) {
 		var secondBest []candidate
@@ -142,7 +150,7 @@ func (c *Catalog) candidates(ctx context.Context, tarballs []*source.Tarball) it
 				return
 			}
 		}
-		for _, candidate := range slices.Backward(secondBest) { // the download's is the first
+		for _, candidate := range slices.Backward(secondBest) { // backward, so that the stopped download's index is tried last
 			if !yield(candidate, c.load(ctx, candidate)) {
 				return
 			}
@@ -155,16 +163,18 @@ func (c *Catalog) suits(candidate candidate, x *archive.Index, tarballs []*sourc
 	case c.SHA256 != "" && !x.HasSHA256():
 		return false
 	case c.SHA256 != "" && len(tarballs) > 1 && !x.IsPartial() && x.SHA256() != c.SHA256:
-		return false // the digest may be that of another of the tarballs
+		return false // --sha256 may name another of the offered tarballs
 	case x.IsPartial():
 		return candidate.tarball == tarballs[0] // the rest of a larger tarball may cost more than all of the smallest
 	}
-	// An install that has an index of format 1 does better to read its tarball once, and make a new one.
+	// An index of format 1 has no content hashes. If it is the install's own, it
+	// is better to read the whole tarball once and write a new index.
 	return x.HasContentHashes() || candidate.origin == FromPlace
 }
 
-// own lists the indexes of the directory. A tarball may have been renamed or moved, so each is
-// also tried on the smallest tarball if none has its name.
+// own lists the indexes stored in the directory. A tarball may have been
+// renamed or moved, so an index whose name matches no offered tarball is tried
+// on the smallest.
 func (c *Catalog) own(tarballs []*source.Tarball) (candidates []candidate) {
 	if c.Dir == nil || tarballs[0].FileName == "" {
 		return nil
@@ -183,7 +193,7 @@ func (c *Catalog) own(tarballs []*source.Tarball) (candidates []candidate) {
 	return candidates
 }
 
-// placed lists the indexes of --index.
+// placed lists the indexes at the place that --index names.
 func (c *Catalog) placed(tarballs []*source.Tarball) (candidates []candidate) {
 	for i, t := range OnAShelf(tarballs) {
 		if place := c.Place.of(t.FileName); place.IsSet() && (i == 0 || c.Place.IsShelf) {
@@ -193,13 +203,14 @@ func (c *Catalog) placed(tarballs []*source.Tarball) (candidates []candidate) {
 	return candidates
 }
 
-// OnAShelf returns the tarballs for which a shelf is asked: the smallest, and the multiarch one,
-// whose index serves any targets.
+// OnAShelf returns the tarballs whose indexes are looked up on a shelf: the
+// smallest, and the multiarch tarball, whose index serves any targets.
 func OnAShelf(tarballs []*source.Tarball) []*source.Tarball {
 	return slices.DeleteFunc(slices.Clone(tarballs), func(t *source.Tarball) bool { return t != tarballs[0] && t.Listed.Family != listing.Multiarch })
 }
 
-// readFirstEntry makes a plain request for a tarball, and ends it once that has shown an entry.
+// readFirstEntry tests that a plain request for a tarball works, by reading up
+// to the first entry.
 func readFirstEntry(ctx context.Context, t *source.Tarball) error {
 	defer t.Close()
 	opened, err := t.Open(ctx)
@@ -216,8 +227,9 @@ func readFirstEntry(ctx context.Context, t *source.Tarball) error {
 	return nil
 }
 
-// Installed returns the index of the tarball that the install was made from, if it has one by
-// which files can be reused. It asks no server, and so tells nothing of what one has today.
+// Installed returns the stored index of the installed tarball, if that index
+// has the content hashes needed to reuse files. It contacts no server, so the
+// tarball there may have changed since.
 func (c *Catalog) Installed(ctx context.Context) (choice Choice, ok bool) {
 	receipt := c.Dir.Receipt
 	choice = Choice{Tarball: source.Installed(receipt), Origin: FromInstall}

@@ -17,8 +17,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
 
-// A remote index is optional, so a slow one must not hold up the run. It gets remotePatience, and
-// more only for the bytes that it delivers at leastRemoteRate.
+// A remote index is optional, so a slow server must not hold up the run. The
+// download may wait for remotePatience. Each byte received earns waiting time
+// back, at leastRemoteRate.
 const (
 	remotePatience  = 5 * time.Second
 	leastRemoteRate = 100_000 // bytes a second
@@ -35,11 +36,12 @@ var (
 type loadResult struct {
 	index        *archive.Index
 	err          error
-	isAnIndex    bool // the file is one, though perhaps of another tarball
-	isUnanswered bool // err is of the tarball's server, and may pass
+	isAnIndex    bool // the file is an index, though perhaps of another tarball
+	isUnanswered bool // err came from the tarball's server, and may be temporary
 }
 
-// load reads a candidate once. It refuses the index of a tarball of another size unread.
+// load reads a candidate and caches the result. If the index's header gives
+// another size than the tarball has, the rest of the index is not read.
 func (c *Catalog) load(ctx context.Context, cand candidate) loadResult {
 	if result, ok := c.loaded[cand.key()]; ok {
 		return result
@@ -56,7 +58,7 @@ func (c *Catalog) load(ctx context.Context, cand candidate) loadResult {
 			result.isUnanswered = true
 			return err
 		case !probe.HasRanges:
-			result.isUnanswered = probe.Size != indexedSize // as a login page has another size
+			result.isUnanswered = probe.Size != indexedSize // another size suggests a login page, not the tarball
 			return archive.ErrNoRanges
 		case indexedSize > 0 && probe.Size != indexedSize:
 			return archive.ErrIndexMismatch
@@ -70,7 +72,8 @@ func (c *Catalog) load(ctx context.Context, cand candidate) loadResult {
 	return result
 }
 
-// read lets accept see the size of the indexed tarball before the index is loaded.
+// read loads an index. It first passes the tarball size in the index's header
+// to accept, and stops if accept fails.
 func (c *Catalog) read(ctx context.Context, candidate candidate, accept func(indexedSize int64) error) (*archive.Index, error) {
 	file, err := c.open(ctx, candidate)
 	if err != nil {
@@ -94,7 +97,7 @@ func (c *Catalog) read(ctx context.Context, candidate candidate, accept func(ind
 		return nil, err
 	}
 	x, err := archive.ParseIndex(data)
-	if err == nil && x.IsPartial() && candidate.origin != FromDownload { // it has been cut off
+	if err == nil && x.IsPartial() && candidate.origin != FromDownload { // only a stopped download's index may be partial; this file is truncated
 		return nil, archive.ErrIndexDamaged
 	}
 	return x, err
@@ -110,7 +113,7 @@ func (c *Catalog) open(ctx context.Context, candidate candidate) (io.ReadCloser,
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("it is not a file")
-	case info.Size() == 0: // as mktemp makes one
+	case info.Size() == 0: // an empty file, as from mktemp, counts as missing
 		return nil, fs.ErrNotExist
 	case info.Size() > archive.MaxIndexSize:
 		return nil, errTooLarge

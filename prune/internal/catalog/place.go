@@ -28,10 +28,10 @@ func ParsePlace(given string) (Place, error) {
 	return Place{path: given, IsShelf: err == nil && info.IsDir() || given != "" && os.IsPathSeparator(given[len(given)-1])}, nil
 }
 
-// IsSet reports whether there is a place.
+// IsSet reports whether p is not the zero Place.
 func (p Place) IsSet() bool { return p.path != "" || p.url != nil }
 
-// IsSingle reports whether the place is one index.
+// IsSingle reports whether p names a single index rather than a shelf.
 func (p Place) IsSingle() bool { return p.IsSet() && !p.IsShelf }
 
 // File returns the path of a single local index, or "".
@@ -65,7 +65,8 @@ func (p Place) Repeatable() string {
 	return absolute
 }
 
-// of returns the place of one tarball's index. It is none if the tarball's name cannot be a file's.
+// of returns the place of a tarball's index. On a shelf, it returns the zero
+// Place if the tarball's name is not a plain file name.
 func (p Place) of(tarball string) Place {
 	const suffix = ".index"
 	switch {
@@ -74,7 +75,7 @@ func (p Place) of(tarball string) Place {
 	case !filepath.IsLocal(tarball) || tarball == "." || filepath.Base(tarball) != tarball:
 		return Place{}
 	case p.url != nil:
-		return Place{url: p.url.JoinPath(strings.ReplaceAll(url.PathEscape(tarball+suffix), "+", "%2B"))} // S3 takes a bare + for a blank
+		return Place{url: p.url.JoinPath(strings.ReplaceAll(url.PathEscape(tarball+suffix), "+", "%2B"))} // S3 reads a bare + as a space
 	}
 	return Place{path: filepath.Join(p.path, tarball+suffix)}
 }

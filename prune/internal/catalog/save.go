@@ -14,22 +14,24 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// A Slot is the local file of --index that is to get the index of the tarball being read. The zero
-// Slot gets none.
+// A Slot is the local file, given by --index, where the index of the tarball
+// being read will be saved. The zero Slot saves nothing.
 type Slot struct {
 	catalog    *Catalog
 	path       string
 	isOptional bool // a failure to write it is only a warning
 }
 
-// IsWanted reports whether there is such a file.
+// IsWanted reports whether the index is to be saved.
 func (s Slot) IsWanted() bool { return s.path != "" }
 
-// Slot finds where a choice's index belongs, and makes sure that it can be written before the
-// long reading begins. A file that is no index is never replaced.
+// Slot finds the file in which to save the chosen tarball's index, and tests
+// that it is writable before the long download begins. An existing file that is
+// not an index is never replaced.
 //
-// The run fails for an index that it cannot write only if that may be its purpose: a missing index
-// that is named as a file, or any in a dry run.
+// A failure to write is an error only if writing the index may be the purpose
+// of the run: the index is missing, and either --index names a single file or
+// this is a dry run. Otherwise it is a warning.
 func (c *Catalog) Slot(ctx context.Context, choice Choice) (Slot, error) {
 	place := c.Place.of(choice.FileName)
 	if place.path == "" || choice.Origin == FromPlace {
@@ -47,12 +49,13 @@ func (c *Catalog) Slot(ctx context.Context, choice Choice) (Slot, error) {
 	}
 	errTrial := errors.New("only a trial")
 	if err := slot.write(func(io.Writer) error { return errTrial }); !errors.Is(err, errTrial) {
-		return Slot{}, slot.excuse(err)
+		return Slot{}, slot.failOrWarn(err)
 	}
 	return slot, nil
 }
 
-// Save writes a complete index, which is nil if the tarball can have none.
+// Save writes a complete index to the slot. x is nil if the tarball cannot be
+// indexed, which Save reports in a message.
 func (s Slot) Save(x *archive.Index) error {
 	const onlyGzip = "no index is written: only a gzip tarball can have one"
 	switch {
@@ -70,13 +73,14 @@ func (s Slot) Save(x *archive.Index) error {
 		err = s.write(osfile.Content(data))
 	}
 	if err != nil {
-		return s.excuse(err)
+		return s.failOrWarn(err)
 	}
 	s.catalog.Note("wrote the index " + s.path)
 	return nil
 }
 
-// write takes no lock, since the jobs of a matrix may all write the same index.
+// write replaces the file atomically. It takes no lock, since parallel CI jobs
+// may all write the same index.
 func (s Slot) write(content func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
 		return err
@@ -84,7 +88,7 @@ func (s Slot) write(content func(io.Writer) error) error {
 	return osfile.Replace(s.path, false, content)
 }
 
-func (s Slot) excuse(err error) error {
+func (s Slot) failOrWarn(err error) error {
 	err = fault.Writing(s.path, err)
 	if !s.isOptional {
 		return err
