@@ -16,7 +16,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A Proof looks at the files of the next install, which locate finds, and may refuse them.
+// A Proof checks the next install before it is committed, and returns an error
+// to refuse it. locate gives the current path on disk of each file.
 type Proof func(next *Receipt, locate func(name string) string) error
 
 // Commit makes the staged tree the install, if it passes prove, which may be nil. It returns the
@@ -38,7 +39,7 @@ func (in *Install) Commit(ctx context.Context, recipe Recipe, index TarballIndex
 func (in *Install) commit(ctx context.Context, recipe Recipe, files []archive.Unpacked, index TarballIndex, prove Proof) (err error) {
 	for _, f := range files {
 		if f.Kind == archive.Directory && f.Mode&0o700 != 0o700 {
-			_ = os.Chmod(in.staged(f.Path), f.Mode|0o700) // until its files have moved
+			_ = os.Chmod(in.staged(f.Path), f.Mode|0o700) // keep it accessible until its files have moved
 		}
 	}
 	if files, err = in.stripWrapper(files); err != nil {
@@ -83,8 +84,9 @@ func listFiles(unpacked []archive.Unpacked) []File {
 	return files
 }
 
-// holdsAttributes makes a file to see whether its file system keeps modes, times and hard links.
-// FAT, Windows and some shares do not.
+// holdsAttributes creates a test file at path to see whether the file system
+// keeps modes, times and hard links. FAT, Windows and some network shares do
+// not.
 func holdsAttributes(path string) bool {
 	const mode, modTime = 0o751, 1_000_000_001 * time.Second
 	err := errors.Join(os.WriteFile(path, nil, 0o600), osfile.SetAttributes(path, mode, time.Unix(0, int64(modTime))), os.Link(path, path+".link"))
@@ -92,7 +94,8 @@ func holdsAttributes(path string) bool {
 	return err == nil && found.hasAttributes(mode, int64(modTime)) && found.Mode == mode && found.Names == 2
 }
 
-// stripWrapper replaces the stage with the wrapper directory in it, if that is all it holds.
+// stripWrapper makes the wrapper directory the new stage, if the stage holds
+// nothing else.
 func (in *Install) stripWrapper(files []archive.Unpacked) ([]archive.Unpacked, error) {
 	if !in.StripWrapper || len(files) == 0 || files[0].Kind != archive.Directory || !rules.IsWrapper(files[0].Path) {
 		return files, nil
@@ -104,15 +107,15 @@ func (in *Install) stripWrapper(files []archive.Unpacked) ([]archive.Unpacked, e
 	for i := range inside {
 		inside[i].Path, inside[i].SameFileAs = inside[i].Path[len(wrapper):], strings.TrimPrefix(inside[i].SameFileAs, wrapper)
 	}
-	outer, err := in.retireStage() // so that a kill between the two renames loses no download
+	outer, err := in.retireStage() // park it among the spares, so that a kill between the two renames loses no download
 	if err != nil {
 		return nil, err
 	}
 	return inside, osfile.Rename(filepath.Join(outer, wrapper), in.staged(""))
 }
 
-// dropStagedReceipt removes a receipt that came with the archive. It is of
-// another tree, and would pass for ours.
+// dropStagedReceipt removes a receipt that came with the archive. That receipt
+// describes another tree, and would be mistaken for this install's.
 func (in *Install) dropStagedReceipt(files []archive.Unpacked) ([]archive.Unpacked, error) {
 	count := len(files)
 	files = slices.DeleteFunc(files, func(f archive.Unpacked) bool {
@@ -132,7 +135,8 @@ func (in *Install) dropStagedReceipt(files []archive.Unpacked) ([]archive.Unpack
 	return files, err
 }
 
-// commitWhole makes a directory that did not exist.
+// commitWhole commits to a directory that does not exist yet, by renaming the
+// stage.
 func (in *Install) commitWhole(next *Receipt, index TarballIndex) error {
 	if err := errors.Join(in.workspace.Clear(stageName, indexName, downloadName), os.Mkdir(in.staged(OwnDir), 0o777)); err != nil {
 		return err
@@ -141,7 +145,7 @@ func (in *Install) commitWhole(next *Receipt, index TarballIndex) error {
 	if err := osfile.Replace(in.staged(ReceiptPath), false, next.Encode); err != nil {
 		return err
 	}
-	for _, f := range slices.Backward(next.Files) { // inner ones first, while they can be reached
+	for _, f := range slices.Backward(next.Files) { // innermost first, while their parents are still accessible
 		if f.Type == Directory && f.Mode&0o700 != 0o700 {
 			_ = os.Chmod(in.staged(string(f.Path)), f.Mode) // not every file system has modes
 		}
@@ -156,8 +160,9 @@ func (in *Install) commitWhole(next *Receipt, index TarballIndex) error {
 	return nil
 }
 
-// commitInto changes a directory that exists. The flush can take minutes, so it comes before the
-// old files are looked at for the last time.
+// commitInto commits to a directory that already exists. Flushing the stage can
+// take minutes, so it is done before the last check of the old files for
+// changes.
 func (in *Install) commitInto(ctx context.Context, next *Receipt, index TarballIndex, staying []reusedFile) error {
 	next.Indexes = in.storeIndex(in.path, index)
 	mustFlush := (in.Receipt != nil || in.Merge) && !in.hooks.SkipsFlush
@@ -165,7 +170,7 @@ func (in *Install) commitInto(ctx context.Context, next *Receipt, index TarballI
 		if !mustFlush {
 			return nil
 		}
-		return syncTree(in.staged("")) // what is about to go is safe on disk, so its successor must be too
+		return syncTree(in.staged("")) // the old files are safe on disk, so their replacements must be too
 	})
 	if err != nil {
 		return err
@@ -181,7 +186,7 @@ func (in *Install) commitInto(ctx context.Context, next *Receipt, index TarballI
 	if err != nil {
 		return err
 	}
-	in.settleFiles(next, plan)
+	in.finalizeFileList(next, plan)
 	if err := in.change(func() error { return osfile.Replace(in.workspace.Path(journalName), mustFlush, next.Encode) }); err != nil {
 		return err
 	}
@@ -198,13 +203,14 @@ func (in *Install) change(do func() error) error {
 	return do()
 }
 
-// accept makes a receipt that has just been committed that of the State.
+// accept updates the State after the receipt r has been committed.
 func (s *State) accept(r *Receipt) {
 	s.Receipt, s.Journal, s.Download, s.Survey = r, nil, nil, newSurvey(s.path, r)
 	s.receiptStatus, s.receiptErr = stat(s.disk(ReceiptPath)).Status, nil
 }
 
-// Rewrite gives the install another recipe, for a run that would leave its files as they are.
+// Rewrite replaces the recipe in the install's receipt, and changes no other
+// file.
 func (in *Install) Rewrite(recipe Recipe) error {
 	next := &Receipt{Recipe: recipe, Files: in.Receipt.Files}
 	draft := in.workspace.Path("receipt.json")

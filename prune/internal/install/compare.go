@@ -30,28 +30,30 @@ type Depth int
 // The depths.
 const (
 	Content  Depth = iota
-	SizeOnly       // for a caller that reads the content anyway
+	SizeOnly       // skip the checksum, for a caller that reads the content anyway
 )
 
-// A finding is what has been seen at a path. The zero finding is a path with nothing there.
+// A finding is the result of examining a path on disk. The zero finding means
+// that the path does not exist.
 type finding struct {
 	osfile.Status
 	exists  bool
-	isRead  bool // it is a regular file, and these are its checksums
+	isRead  bool // it is a regular file, and crc32 and hash are set
 	crc32   uint32
 	hash    archive.ContentHash
-	isFinal bool // any later write changes its Status
+	isFinal bool // the file is old enough that any later write will change its Status
 
-	difference error // from its entry in the receipt, if it has one
+	difference error // how it differs from its receipt entry; nil if it matches or has no entry
 }
 
-// An examiner looks at one path after another, with one buffer.
+// An examiner reads and hashes files one after another, reusing one buffer.
 type examiner struct {
 	buffer [128 << 10]byte // small enough to stay in the processor's cache
 	hasher xxh3.Hasher
 }
 
-// stat looks at a path without reading it. "" is a path that cannot be reached.
+// stat examines a path without reading its content. The empty path counts as
+// missing.
 func stat(path string) finding {
 	status, err := osfile.Lstat(path)
 	if err != nil {
@@ -60,8 +62,8 @@ func stat(path string) finding {
 	return finding{Status: status, exists: true}
 }
 
-// read returns a file's checksums. It reads the file only if that may have changed since an
-// earlier finding.
+// read returns a finding with the file's checksums. It reuses the earlier
+// finding if the file cannot have changed since.
 func (e *examiner) read(path string, earlier finding) finding {
 	if earlier.isFinal && stat(path).Status == earlier.Status {
 		earlier.difference = nil
@@ -79,7 +81,8 @@ func (e *examiner) read(path string, earlier finding) finding {
 	return finding{Status: status, exists: true, isRead: true, crc32: crc, hash: e.hasher.Sum128().Bytes(), isFinal: !status.IsRecent(start)}
 }
 
-// compare looks at the path of a receipt's entry.
+// compare examines path, and records in the finding how it differs from the
+// receipt entry f.
 func (e *examiner) compare(f *File, path string, depth Depth, earlier finding) (found finding) {
 	if f.Type == Regular && depth == Content {
 		found = e.read(path, earlier)
@@ -89,7 +92,7 @@ func (e *examiner) compare(f *File, path string, depth Depth, earlier finding) (
 	isSame := found.Mode.IsDir()
 	switch f.Type {
 	case Symlink:
-		link, _ := os.Readlink(path) // "" for what is no link
+		link, _ := os.Readlink(path) // "" if path is not a symlink
 		isSame = filepath.ToSlash(link) == string(f.Link)
 	case Regular:
 		isSame = found.Mode.IsRegular() && found.Size == f.Size && (depth == SizeOnly || found.isRead && found.crc32 == f.CRC32)
@@ -106,11 +109,13 @@ func (e *examiner) compare(f *File, path string, depth Depth, earlier finding) (
 	return found
 }
 
-// hasItsContent reports whether the path has what its entry lists, whatever its mode.
+// hasItsContent reports whether the path has the content that its receipt entry
+// lists. The mode may differ.
 func (f *finding) hasItsContent() bool { return f.difference == nil || f.difference == ErrMode }
 
-// finds reports whether a path has the content of an entry, which may be nil.
-func (e *examiner) finds(f *File, path string) bool {
+// matches reports whether path has the content of the receipt entry f. It is
+// false if f is nil.
+func (e *examiner) matches(f *File, path string) bool {
 	if f == nil {
 		return false
 	}

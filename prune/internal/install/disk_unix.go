@@ -11,8 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// checkWritable finds out beforehand whether a rename between the workspace and dir
-// would fail. A directory of ours can be made writable by its owner.
+// checkWritable predicts whether a rename between the workspace and dir would
+// fail. If dir belongs to the install (isOurs) and to this user, a lack of
+// write permission is no obstacle, because the switch changes the mode.
 func checkWritable(dir, workspace string, isOurs bool) error {
 	if err := checkSameMount(dir+"/.", workspace); err != nil {
 		return err
@@ -28,7 +29,7 @@ func checkWritable(dir, workspace string, isOurs bool) error {
 	return err
 }
 
-// checkMovable does the same for a path that must move out of its directory.
+// checkMovable predicts whether renaming path into the workspace would fail.
 func checkMovable(path, workspace string) error {
 	var own, dir unix.Stat_t
 	if err := errors.Join(unix.Lstat(path, &own), unix.Stat(filepath.Dir(path), &dir)); err != nil {
@@ -55,7 +56,7 @@ func checkSameMount(path, workspace string) error {
 func deviceOf(path string) (uint64, error) {
 	var info unix.Stat_t
 	err := unix.Lstat(path, &info)
-	return uint64(info.Dev), err //nolint:unconvert // it is narrower on macOS
+	return uint64(info.Dev), err //nolint:unconvert // Dev is narrower on macOS
 }
 
 func mayWrite(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }

@@ -14,14 +14,14 @@ import (
 
 // A Download is what a stopped run has left in its workspace: its recipe, its index and its files.
 //
-// There is no list of the files that are complete. The next run takes them by their content, so a
-// file that is cut off or changed matches nothing.
+// There is no list of completed files. The next run identifies files by their
+// content hash, so a truncated or modified file is simply not reused.
 type Download struct {
 	Recipe Recipe
-	Path   string // of the workspace
+	Path   string // the workspace
 }
 
-// IndexPath returns where the download has its tarball's index, if it has made one.
+// IndexPath returns the path of the download's index. The file may not exist.
 func (d *Download) IndexPath() string { return filepath.Join(d.Path, indexName) }
 
 // Size returns how many bytes the download takes on disk.
@@ -29,13 +29,13 @@ func (d *Download) Size() int64 { return sizeOf(d.Path) }
 
 func sizeOf(dir string) (size int64) {
 	for _, path := range filesIn(dir) {
-		status, _ := osfile.Lstat(path) // zero if it has gone
+		status, _ := osfile.Lstat(path) // zero if the file has vanished
 		size += status.Size
 	}
 	return size
 }
 
-// filesIn returns the regular files below a directory that can be reached.
+// filesIn returns the regular files below dir. It skips unreadable directories.
 func filesIn(dir string) (paths []string) {
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
@@ -46,7 +46,8 @@ func filesIn(dir string) (paths []string) {
 	return paths
 }
 
-// workspacesOf returns the two places where a run for a directory may have staged.
+// workspacesOf returns the two possible workspaces of a directory: inside it,
+// and beside it.
 func workspacesOf(absolute string) []string {
 	return []string{filepath.Join(absolute, workPath), osfile.Beside(absolute)}
 }
@@ -60,8 +61,10 @@ func findDownload(dir string) *Download {
 	return nil
 }
 
-// downloadIn returns nil for a workspace that holds only litter. A commit that makes the directory
-// renames the stage, and so ends the download in the same step.
+// downloadIn returns the stopped download in a workspace, or nil if there is
+// nothing to resume. A download needs staged files as well as its recipe. So a
+// commit that renames the stage to the install ends the download in the same
+// atomic step.
 func downloadIn(workspace string) *Download {
 	hasFiles := exists(filepath.Join(workspace, stageName)) || exists(filepath.Join(workspace, spareName))
 	if r, _ := LoadReceipt(workspace, downloadName); r != nil && r.Request != nil && hasFiles {
@@ -73,14 +76,16 @@ func downloadIn(workspace string) *Download {
 // downloadNames returns the entries of a workspace that make up a download.
 func downloadNames() []string { return []string{stageName, spareName, indexName, downloadName} }
 
-// takeDownloadFromBeside moves in the download of a run that began before the directory existed.
+// takeDownloadFromBeside moves a stopped download from the workspace beside the
+// directory into the workspace inside it. Such a download was started before
+// the directory existed.
 func (in *Install) takeDownloadFromBeside(inside *osfile.Workspace) error {
 	if !exists(osfile.Beside(in.path)) {
 		return nil
 	}
 	beside, err := osfile.Claim(osfile.Beside(in.path), in.Dir)
 	if errors.Is(err, fs.ErrPermission) {
-		return nil // its files can still be copied
+		return nil // the files can still be reused by copying
 	} else if err != nil {
 		return err
 	}
@@ -88,14 +93,16 @@ func (in *Install) takeDownloadFromBeside(inside *osfile.Workspace) error {
 	if downloadIn(beside.Path("")) == nil || downloadIn(inside.Path("")) != nil || exists(inside.Path(journalName)) {
 		return nil
 	}
-	_ = inside.Clear() // what stays is in the way of a rename, which costs only time
+	_ = inside.Clear() // a leftover only makes a rename below fail
 	for _, name := range downloadNames() {
-		_ = os.Rename(beside.Path(name), inside.Path(name)) // or else it is fetched again
+		_ = os.Rename(beside.Path(name), inside.Path(name)) // on failure, the data is fetched again
 	}
 	return nil
 }
 
-// startStage empties the workspace, except for a stopped download, whose stage joins the spares.
+// startStage creates an empty stage, and deletes everything else in the
+// workspace except a stopped download. That download's stage is moved to the
+// spares.
 func (in *Install) startStage() error {
 	var kept []string
 	if downloadIn(in.workspace.Path("")) != nil {
@@ -110,24 +117,27 @@ func (in *Install) startStage() error {
 	return os.Mkdir(in.staged(""), 0o777)
 }
 
-// retireStage moves the stage among the spares, and returns its new path.
+// retireStage moves the stage into the directory of spares, and returns its new
+// path, or "" if the stage was empty or missing.
 func (in *Install) retireStage() (string, error) {
 	if err := os.MkdirAll(in.workspace.Path(spareName), 0o777); err != nil {
 		return "", err
 	}
-	if os.Remove(in.staged("")) == nil || !exists(in.staged("")) { // it was empty
+	if os.Remove(in.staged("")) == nil || !exists(in.staged("")) { // the stage was empty or missing
 		return "", nil
 	}
 	retired := filepath.Join(in.workspace.Path(spareName), rand.Text())
 	return retired, osfile.Rename(in.staged(""), retired)
 }
 
-// BeginDownload records which recipe the stage is being filled by, for the case that the run stops.
+// BeginDownload writes the run's recipe into the workspace, so that a later run
+// can resume if this run stops.
 func (in *Install) BeginDownload(recipe Recipe) error {
 	return fault.Writing(in.Dir, osfile.Replace(in.workspace.Path(downloadName), false, (&Receipt{Recipe: recipe}).Encode))
 }
 
-// DiscardDownload deletes what earlier runs have left.
+// DiscardDownload deletes the stopped download of earlier runs, and keeps only
+// the stage.
 func (in *Install) DiscardDownload() {
 	_ = in.workspace.Clear(stageName) // Close tries again
 }
@@ -135,11 +145,12 @@ func (in *Install) DiscardDownload() {
 // WorkspacePath returns the directory that holds the download.
 func (in *Install) WorkspacePath() string { return in.workspace.Path("") }
 
-// clearWorkspace reports no failure, since the next run tries again.
+// clearWorkspace deletes all that keep does not cover. It ignores failures,
+// since the next run tries again.
 func (in *Install) clearWorkspace(keep Keep) {
 	switch {
 	case keep == KeepNothing, downloadIn(in.workspace.Path("")) == nil:
-		_ = os.Remove(in.workspace.Path(downloadName)) // first, so that a kill leaves only litter
+		_ = os.Remove(in.workspace.Path(downloadName)) // first, so that a half-deleted download is never resumed
 		_ = in.workspace.Clear()
 	case keep == KeepIndex:
 		_ = in.workspace.Clear(indexName, downloadName)
@@ -152,8 +163,9 @@ func (in *Install) clearWorkspace(keep Keep) {
 // IndexLog returns the writer for the index of the tarball that is being read.
 func (in *Install) IndexLog() io.Writer { return &in.log }
 
-// An indexLog replaces the index of an earlier run only with its first Write. If this run resumes
-// that one, the first Write has all of the earlier index.
+// An indexLog writes the download's index file. An earlier run's index stays in
+// place until the first Write replaces it. When a run resumes, its first Write
+// repeats the whole earlier index, so nothing is lost.
 type indexLog struct {
 	path   string
 	file   *os.File
@@ -178,7 +190,8 @@ func (l *indexLog) write(p []byte) (err error) {
 	return err
 }
 
-// close reports whether there is a log that has got all its writes.
+// close closes the file, and reports whether it was written to and every write
+// succeeded.
 func (l *indexLog) close() (isWhole bool) {
 	if l.file == nil {
 		return false

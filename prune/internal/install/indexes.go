@@ -10,14 +10,15 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// An install keeps the index of its tarball, and of the one before. An index that is lost or
-// damaged costs only time, so no failure here is reported.
+// An install keeps two indexes: of the current tarball, and of the previous
+// tarball. A lost or damaged index only costs time, so this file ignores
+// failures.
 const keptIndexes = 2
 
 // A KeptIndex is the index of a tarball that an install was made from.
 type KeptIndex struct {
 	ID      string `json:"id"`
-	Tarball Name   `json:"tarball,omitempty"` // its file's name
+	Tarball Name   `json:"tarball,omitempty"` // the tarball's file name
 }
 
 var indexID = regexp.MustCompile(`^[0-9a-f]{16}$`)
@@ -31,7 +32,7 @@ func (x KeptIndex) Path(dir string) string { return filepath.Join(dir, indexesPa
 type TarballIndex struct {
 	Tarball string         // the tarball's file name; empty for a stream
 	Index   *archive.Index // complete; nil if the run has none
-	Path    string         // of the install's or the download's file that has the Index; may be empty
+	Path    string         // a file of the install or the download that already holds Index; may be empty
 }
 
 // storeIndex puts an index into the tree at dir, and returns the list for the next receipt. An
@@ -41,7 +42,8 @@ func (in *Install) storeIndex(dir string, x TarballIndex) (list []KeptIndex) {
 		list = slices.Clone(in.Receipt.Indexes)
 	}
 	if x.Index == nil || !x.Index.HasContentHashes() {
-		// The tarball of that name may have other content by now.
+		// Drop any older index of a tarball with this name, since the tarball's
+		// content may have changed.
 		return slices.DeleteFunc(list, func(old KeptIndex) bool { return string(old.Tarball) == x.Tarball })
 	}
 	if in.log.close() {
@@ -55,7 +57,9 @@ func (in *Install) storeIndex(dir string, x TarballIndex) (list []KeptIndex) {
 	return list[:min(len(list), keptIndexes)]
 }
 
-// makeIndexFolder reports whether the tree at dir has one. What lies behind a symlink is not ours.
+// makeIndexFolder creates the folder for indexes in the tree at dir, and
+// reports whether it is usable. A symlink is not, since its target belongs to
+// the user.
 func makeIndexFolder(dir string) bool {
 	folder := filepath.Join(dir, indexesPath)
 	_ = os.Mkdir(folder, 0o777) // it may exist
@@ -67,7 +71,8 @@ func isRealDirectory(path string) bool {
 	return err == nil && status.Mode.IsDir()
 }
 
-// writeIndex leaves the download's own file where it is, in case the commit fails.
+// writeIndex stores the index at path. It links to x.Path instead of renaming
+// it, so that the download keeps its index if the commit fails.
 func writeIndex(x TarballIndex, path string) {
 	_ = os.Remove(path) // an earlier index of the tarball, which may be damaged
 	if x.Path != "" && os.Link(x.Path, path) == nil {
@@ -78,7 +83,8 @@ func writeIndex(x TarballIndex, path string) {
 	}
 }
 
-// removeUnlistedIndexes deletes those that the receipt lacks.
+// removeUnlistedIndexes deletes the stored indexes that the receipt does not
+// list.
 func (s *State) removeUnlistedIndexes() {
 	folder := s.disk(indexesPath)
 	if !isRealDirectory(s.disk(OwnDir)) || !isRealDirectory(folder) {
@@ -92,5 +98,5 @@ func (s *State) removeUnlistedIndexes() {
 			_ = os.Remove(path)
 		}
 	}
-	_ = os.Remove(folder) // if it is empty
+	_ = os.Remove(folder) // succeeds only if it is empty
 }

@@ -16,7 +16,7 @@ var (
 	// ErrNotEmpty is the kind of error for a directory that holds something other than an install.
 	ErrNotEmpty = errors.New("the directory is not empty")
 
-	// ErrNoReceipt is the kind of error for a directory that is no install.
+	// ErrNoReceipt is the kind of error for a directory that is not an install.
 	ErrNoReceipt = errors.New("there is no receipt")
 )
 
@@ -24,10 +24,10 @@ var (
 // install whose update was interrupted.
 type State struct {
 	Dir      string    // as the user gave it
-	Receipt  *Receipt  // of the install; nil if there is none that can be read
-	Journal  *Receipt  // of an interrupted update, which the next Open completes; may be nil
-	Download *Download // that a stopped run has left; may be nil
-	Survey   *Survey   // of the install's files; it reads them when it is first needed
+	Receipt  *Receipt  // the install's receipt; nil if it is missing or unreadable
+	Journal  *Receipt  // the receipt of an interrupted update, which the next Open completes; may be nil
+	Download *Download // left by a stopped run; may be nil
+	Survey   *Survey   // the install's files, read on first use
 
 	path                   string // Dir, absolute
 	receiptStatus          osfile.Status
@@ -54,7 +54,7 @@ func (s *State) refresh() {
 	}
 	s.Journal, s.journalErr = LoadReceipt(s.Dir, JournalPath)
 	s.Download = nil
-	if s.Journal == nil { // or else the download is complete, and is moving in
+	if s.Journal == nil { // with a journal, the download is complete and is being moved in
 		s.Download = findDownload(s.path)
 	}
 }

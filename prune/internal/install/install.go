@@ -1,15 +1,18 @@
-// Package install puts a tree into a directory, all or nothing, and never at the cost of a
-// user's file.
+// Package install puts a tree into a directory. An install is all or nothing,
+// and never loses a user's file.
 //
-// Start with [Inspect], which tells what a directory holds, and [State.Open], which locks it.
-// The tree is unpacked into a stage. A directory that does not exist yet is then made by one
-// rename. For one that does, the new receipt is first written as a journal. The files are then
-// moved in, by this run or else by the next (switch.go). All that could stop the moves is looked
-// for beforehand (plan.go), and a move that fails all the same is rolled back.
+// Start with [Inspect], which tells what a directory holds, and [State.Open],
+// which locks it. The tree is unpacked into a stage. If the directory does not
+// exist yet, one rename of the stage creates it. If it exists, the new receipt
+// is first written as a journal. Then comes the switch: the files are moved in,
+// by this run or, after a kill, by the next (switch.go). Obstacles are checked
+// for beforehand (plan.go), and if a move still fails, the switch is rolled
+// back.
 //
-// A file that is on disk need not be fetched. The [Survey] knows the installed files, and those
-// of a stopped download (download.go), by their content. The commit leaves, moves or copies each
-// one that is reused (reuse.go).
+// A file that is already on disk need not be fetched. The [Survey] identifies
+// such files by their content: the installed files, and the spares, which are
+// the files of a stopped download (download.go). The commit leaves each reused
+// file in place, or moves or copies it into the stage (reuse.go).
 package install
 
 import (
@@ -30,17 +33,18 @@ const (
 	stageName    = "stage"
 	journalName  = "next.json"
 	downloadName = "download.json" // the recipe of the run that is filling the stage
-	indexName    = "index"         // of that run's tarball, as far as it has been read
+	indexName    = "index"         // the index of that run's tarball, as far as it has been read
 	spareName    = "spare"         // the files that earlier runs have staged
 )
 
 // Options says how to install.
 type Options struct {
-	// Merge lets the directory hold other things, and replaces those that are in the way.
-	// It also leaves the files of an earlier install.
+	// Merge lets the directory hold other files, and replaces those that are in
+	// the way. It also keeps the files of an earlier install.
 	Merge bool
 
-	// IsUpgrade makes a Merge save what is in the way, and remove the earlier install's files.
+	// IsUpgrade changes Merge: files that are in the way are saved before they
+	// are replaced, and the earlier install's files are removed.
 	IsUpgrade bool
 
 	StripWrapper bool
@@ -60,7 +64,7 @@ type Install struct {
 	Stage *archive.DirectoryWriter // takes the entries
 
 	hooks     Hooks
-	existed   bool     // the directory did, so the workspace is inside it
+	existed   bool     // the directory already existed, so the workspace is inside it
 	made      []string // directories to remove if they stay empty, innermost first
 	workspace *osfile.Workspace
 	log       indexLog
@@ -78,7 +82,7 @@ func (s *State) Open(ctx context.Context, opts Options) (*Install, error) {
 	return in, nil
 }
 
-// CompleteUpdate only completes an interrupted update.
+// CompleteUpdate completes an interrupted update, and installs nothing new.
 func (s *State) CompleteUpdate(ctx context.Context, opts Options) error {
 	in, err := s.Open(ctx, opts)
 	if err == nil {
@@ -88,7 +92,8 @@ func (s *State) CompleteUpdate(ctx context.Context, opts Options) error {
 }
 
 func (in *Install) open(ctx context.Context) (err error) {
-	// Before anything is written, so that a refusal leaves no trace.
+	// Check before anything is written, so that a refused directory is left
+	// untouched.
 	if err := in.CheckUsable(in.Options); err != nil {
 		return err
 	}
@@ -118,7 +123,8 @@ func (in *Install) open(ctx context.Context) (err error) {
 	return err
 }
 
-// lock claims the workspace: beside a directory that is to be made, and else inside it.
+// lock claims the workspace: inside the directory if it exists, and otherwise
+// beside it.
 func (in *Install) lock() (err error) {
 	if exists(in.path) {
 		return in.lockInside()
@@ -130,7 +136,7 @@ func (in *Install) lock() (err error) {
 		return err
 	}
 	in.workspace, err = osfile.Claim(osfile.Beside(in.path), in.Dir)
-	if errors.Is(err, fs.ErrPermission) && os.Mkdir(in.path, 0o777) == nil { // another user has left that workspace
+	if errors.Is(err, fs.ErrPermission) && os.Mkdir(in.path, 0o777) == nil { // the workspace beside it belongs to another user
 		in.made = append(in.made, in.path)
 		return in.lockInside()
 	}
@@ -159,17 +165,19 @@ func (in *Install) lockInside() error {
 
 func (in *Install) staged(name string) string { return joinPath(in.workspace.Path(stageName), name) }
 
-// A Keep says what of a download stays for the next run.
+// A Keep says which parts of a download are kept for the next run.
 type Keep int
 
 // The choices. After a commit there is no download, whichever is given.
 const (
 	KeepNothing Keep = iota
-	KeepIndex        // but none of the files
+	KeepIndex        // keep the index, but none of the files
 	KeepAll
 )
 
-// Close unlocks the directory. An update that is half done stays whole, for the next run to complete.
+// Close cleans the workspace and unlocks the directory. If an update is half
+// done, the workspace is left untouched, so that the next run can complete the
+// update.
 func (in *Install) Close(keep Keep) {
 	if in.Stage != nil {
 		in.Stage.Close()
@@ -183,6 +191,6 @@ func (in *Install) Close(keep Keep) {
 		in.workspace.Release()
 	}
 	for _, dir := range in.made {
-		_ = os.Remove(dir) // fails if it holds the result
+		_ = os.Remove(dir) // fails, as it should, if dir holds the result
 	}
 }

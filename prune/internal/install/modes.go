@@ -7,10 +7,12 @@ import (
 	"slices"
 )
 
-// The steps of a switch that give modes and times to what stays in place.
+// This file plans the steps of a switch that set modes and times on files and
+// directories that stay in place.
 
-// noteUserModes finds the directories whose mode the user has changed. That must be in the
-// journal, since a switch that is killed leaves modes of its own.
+// noteUserModes records in next the directory modes that the user has changed.
+// They must be in the journal, because a killed switch leaves temporary modes
+// that would look like the user's.
 func (in *Install) noteUserModes(next *Receipt) {
 	for i := range next.Files {
 		f := &next.Files[i]
@@ -24,7 +26,8 @@ func (in *Install) noteUserModes(next *Receipt) {
 	}
 }
 
-// addModes opens the directories before all other steps, and gives each its mode after them.
+// addModes adds steps that make directories writable before all other steps,
+// and steps that set their final modes afterwards.
 func (p *switchPlanner) addModes() {
 	var before []step
 	for _, dir := range slices.Sorted(maps.Keys(p.opened)) {
@@ -47,8 +50,9 @@ func (p *switchPlanner) addModes() {
 	p.steps = append(before, p.steps...)
 }
 
-// modeAfterMoves returns the mode that a directory of the next install will have by then,
-// unless the user has put something else in its place.
+// modeAfterMoves returns the mode that a directory of the next install will
+// have once all files have moved. ok is false if the user has put something
+// else in its place.
 func (p *switchPlanner) modeAfterMoves(f File) (mode fs.FileMode, ok bool) {
 	name := string(f.Path)
 	info, err := os.Lstat(p.disk(name))
@@ -61,8 +65,9 @@ func (p *switchPlanner) modeAfterMoves(f File) (mode fs.FileMode, ok bool) {
 	return info.Mode(), true
 }
 
-// addTimes gives the files that stay their new modes and times, and the directories their times.
-// All that moves in has them already.
+// addTimes adds steps that set the new mode and time of each file that stays in
+// place, and the time of each directory. Files that move in from the stage
+// already have theirs.
 func (p *switchPlanner) addTimes() {
 	for i := range p.next.Files {
 		f := &p.next.Files[i]

@@ -9,8 +9,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// move renames, but never over something else. A directory in a lower layer of a container's image cannot be renamed, so
-// that moves piece by piece.
+// move renames from to to, and fails if to exists. A directory in a lower layer
+// of a container image cannot be renamed, so its files are moved one by one.
 func move(from, to string) error {
 	err := osfile.RenameNew(from, to)
 	if !errors.Is(err, syscall.EXDEV) || !isRealDirectory(from) {
@@ -31,7 +31,7 @@ func moveContent(from, to string) error {
 	if !info.IsDir() {
 		return osfile.RenameNew(from, to)
 	}
-	_ = os.Chmod(from, info.Mode()|0o700) // if it was needed and fails, so does the rest
+	_ = os.Chmod(from, info.Mode()|0o700) // if this fails and was needed, the moves below fail too
 	if err := os.MkdirAll(to, 0o700); err != nil {
 		return err
 	}
@@ -42,6 +42,6 @@ func moveContent(from, to string) error {
 	if err != nil {
 		return err
 	}
-	_ = osfile.SetAttributes(to, info.Mode(), info.ModTime()) // not every file system has them
+	_ = osfile.SetAttributes(to, info.Mode(), info.ModTime()) // not every file system has modes and times
 	return os.Remove(from)
 }

@@ -14,8 +14,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A switchPlan is all that must happen to the directory. Making it changes nothing
-// there, and finds every obstacle that can be found beforehand.
+// A switchPlan lists the steps that turn the old install into the new. Planning
+// changes nothing on disk, and finds every obstacle that can be found in
+// advance.
 type switchPlan struct {
 	steps   []step
 	left    []string        // files that the user has changed, and that the new install lacks
@@ -25,17 +26,17 @@ type switchPlan struct {
 type switchPlanner struct {
 	*Install
 	switchPlan
-	merging Options // says what becomes of the old install's files, and of the user's that are in the way
+	merging Options // decides what happens to the old install's files, and to the user's files that are in the way
 	next    *Receipt
 	dirs    realDirectories
 
 	opened map[string]fs.FileMode // directories whose content changes, with their modes
 	gone   map[string]bool        // old paths that are moved away
-	stale  map[string]string      // old paths that the new install lacks, by their lower case
-	kept   map[string]bool        // stale directories that stay under a new spelling
+	stale  map[string]string      // old paths that the new install lacks, keyed by their lower-case form
+	kept   map[string]bool        // stale directories that stay, with their name in another case
 }
 
-// planSwitch goes by the Survey, which must be up to date.
+// planSwitch plans the switch to next. The Survey must be up to date.
 func (in *Install) planSwitch(next *Receipt, merging Options) (*switchPlan, error) {
 	p := &switchPlanner{
 		Install: in, switchPlan: switchPlan{foreign: map[string]bool{}}, merging: merging, next: next, dirs: in.Survey.dirs,
@@ -73,8 +74,8 @@ func (p *switchPlanner) isOurs(name string) bool {
 	return found != nil && found.hasItsContent()
 }
 
-// removeStaleFiles plans the end of the files that the old install had and the new one has not.
-// It returns such directories, inner ones first.
+// removeStaleFiles plans the removal of files that are in the old install but
+// not in the new. It returns the stale directories, innermost first.
 func (p *switchPlanner) removeStaleFiles() (dirs []string, err error) {
 	if p.merging.KeepsOldFiles() {
 		return nil, nil
@@ -88,7 +89,7 @@ func (p *switchPlanner) removeStaleFiles() (dirs []string, err error) {
 		switch {
 		case !found.hasItsContent():
 			p.left = append(p.left, name)
-		case p.next.isBelowAFile(name): // it goes with its directory
+		case p.next.isBelowAFile(name): // it is moved away together with its directory
 		case f.Type == Directory:
 			dirs, err = append(dirs, name), p.open(tree.Dir(name))
 		default:
@@ -111,7 +112,8 @@ func (r *Receipt) isBelowAFile(name string) bool {
 	return false
 }
 
-// moveIn plans the moves of what is still staged in a directory, whole subtrees where it can.
+// moveIn plans the moves of everything that is staged below dir. Where
+// possible, a whole subtree moves in one rename.
 func (p *switchPlanner) moveIn(dir string) error {
 	entries, err := os.ReadDir(p.staged(dir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -166,7 +168,8 @@ func (p *switchPlanner) moveInWhole(name, oldName string, there finding, isDir b
 	return nil
 }
 
-// makeWay plans what becomes of the thing that has the name of a staged one.
+// makeWay plans how to clear an existing path that a staged path will replace,
+// or fails if the path is the user's and must not be replaced.
 func (p *switchPlanner) makeWay(name string, involvesDirectory bool) error {
 	inTheWay := func(remedy string) error {
 		return fault.Failed("%s is in the way, and is not from rocm-prune", filepath.Join(p.Dir, name)).WithHint("%s", remedy)
@@ -174,7 +177,7 @@ func (p *switchPlanner) makeWay(name string, involvesDirectory bool) error {
 	switch {
 	case involvesDirectory && !p.holdsOnlyOurs(name):
 		return inTheWay("move it away")
-	case involvesDirectory, p.isOurs(name), p.examiner.finds(p.next.Find(name), p.disk(name)):
+	case involvesDirectory, p.isOurs(name), p.examiner.matches(p.next.Find(name), p.disk(name)):
 		return p.moveAway(name, setAside(name))
 	case p.Receipt.Find(name) != nil, p.merging.Merge && p.merging.IsUpgrade:
 		p.left = slices.DeleteFunc(p.left, func(left string) bool { return left == name })
@@ -185,7 +188,8 @@ func (p *switchPlanner) makeWay(name string, involvesDirectory bool) error {
 	return inTheWay("move it away, or add --merge to replace it")
 }
 
-// holdsOnlyOurs reports whether all at and below name is as we installed it.
+// holdsOnlyOurs reports whether name and everything below it are unmodified
+// files of the old install.
 func (p *switchPlanner) holdsOnlyOurs(name string) bool {
 	return filepath.WalkDir(p.disk(name), func(disk string, _ fs.DirEntry, err error) error {
 		relative, relErr := filepath.Rel(p.path, disk)
@@ -201,7 +205,7 @@ func (p *switchPlanner) moveAway(name string, s step) error {
 	if err := p.open(tree.Dir(name)); err != nil {
 		return err
 	}
-	if found := p.Survey.at(name); found != nil && found.Mode.IsDir() { // a directory that moves is written to, for its ..
+	if found := p.Survey.at(name); found != nil && found.Mode.IsDir() { // moving a directory rewrites its ".." entry, so it must be writable
 		if err := p.open(name); err != nil {
 			return err
 		}
@@ -211,8 +215,8 @@ func (p *switchPlanner) moveAway(name string, s step) error {
 	return p.obstacle(name, checkMovable(p.disk(name), p.workspace.Path("")))
 }
 
-// open makes sure that the content of a directory can change. One of ours is made
-// writable for the time of the switch.
+// open checks that entries can be added to and removed from dir. A directory of
+// the install is made writable for the duration of the switch.
 func (p *switchPlanner) open(dir string) error {
 	if _, done := p.opened[dir]; done {
 		return nil
@@ -237,16 +241,18 @@ func (p *switchPlanner) obstacle(name string, err error) error {
 	return fault.Failed("cannot update %s: %w; nothing has been changed", filepath.Join(p.Dir, name), fault.Bare(err)).WithHint("%s", remedy)
 }
 
-// settleFiles makes next the receipt of the directory as it will be. A directory that
-// the user had keeps its mode and is never removed, and a merge keeps the old files.
-func (in *Install) settleFiles(next *Receipt, p *switchPlan) {
+// finalizeFileList makes next list what the directory will hold after the
+// switch. Directories that the user already had are left out, so they keep
+// their modes and are never removed. After a merge, the old install's files are
+// added.
+func (in *Install) finalizeFileList(next *Receipt, p *switchPlan) {
 	files := slices.DeleteFunc(slices.Clone(next.Files), func(f File) bool { return p.foreign[string(f.Path)] })
 	if in.KeepsOldFiles() && in.Receipt != nil {
 		for _, f := range in.Receipt.Files {
 			name := string(f.Path)
 			if exists(in.disk(name)) && next.Find(name) == nil && !next.isBelowAFile(name) {
 				files, next.Options.Merge = append(files, f), true
-				next.HasAttributes = false // no run could repair those of the old files
+				next.HasAttributes = false // no run could repair the old files' attributes
 			}
 		}
 	}

@@ -28,14 +28,16 @@ const (
 	workPath    = OwnDir + "/work"
 	indexesPath = OwnDir + "/indexes"
 
-	// BundlePath is not hidden, because tools that lose .kpack would lose it too.
+	// BundlePath is a bundle's receipt. It is not hidden, because tools that skip
+	// hidden directories such as .kpack would lose it too.
 	BundlePath = "share/rocm-prune/bundle.json"
 )
 
 const (
 	formatVersion = 1
 
-	// maxSize holds the most entries and names that an archive may have.
+	// maxSize limits a receipt's size. It is enough for an archive at the limits
+	// on entries and names.
 	maxSize = 1 << 30
 )
 
@@ -75,7 +77,8 @@ func (r *Receipt) Encode(w io.Writer) error {
 	return out.Flush()
 }
 
-// decodeReceipt reads a receipt. No path in it leaves its tree.
+// decodeReceipt parses a receipt. It rejects any path that would lead outside
+// the tree.
 func decodeReceipt(data []byte) (*Receipt, error) {
 	var r Receipt
 	err := json.Unmarshal(data, &r)

@@ -30,7 +30,8 @@ type File struct {
 	CRC32 uint32      `json:"crc32,omitempty"`
 	Link  Name        `json:"link,omitempty"`
 
-	// UserMode is the mode that the user has given a directory, which an upgrade leaves it.
+	// UserMode is the mode that the user has given a directory. An upgrade
+	// preserves it.
 	UserMode *fs.FileMode `json:"user_mode,omitempty"`
 
 	// ModTime is in nanoseconds since 1970. It is nil for a symlink, for a directory that had no
@@ -48,8 +49,9 @@ func (f *File) isValid() bool {
 		f.Mode == f.Mode.Perm() && f.finalMode() == f.finalMode().Perm()
 }
 
-// appendJSON gives what json.Marshal does. An install waits for its receipt with nothing else
-// to do, so the usual entry is written by hand: BenchmarkEncode compares the two.
+// appendJSON appends the same bytes as json.Marshal would. Nothing else runs
+// while the receipt is encoded, so the common entry is formatted by hand for
+// speed. BenchmarkEncode compares the two.
 func (f *File) appendJSON(line []byte) ([]byte, error) {
 	needsEscape := func(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`"\<>&`, c) }
 	if f.Link != "" || f.UserMode != nil || f.SameFileAs != "" || f.Type != Regular || strings.ContainsFunc(string(f.Path), needsEscape) {
@@ -78,8 +80,8 @@ func (f *File) finalMode() fs.FileMode {
 	return f.Mode
 }
 
-// A Name is any bytes. JSON strings cannot hold those that are not UTF-8, so such
-// a name is stored as {"base64": "..."}.
+// A Name is a path that may hold any bytes. A JSON string must be UTF-8, so a
+// name that is not is stored as {"base64": "..."}.
 type Name string
 
 type rawName struct {

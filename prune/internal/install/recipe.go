@@ -17,15 +17,16 @@ type Recipe struct {
 	SHA256  string  `json:"input_sha256,omitempty"`
 	Options Choices `json:"options"`
 
-	// Dropped is what --drop took, and the symlinks that went with it. The input
-	// had these, so a library that needs one is not AMD's to answer for.
+	// Dropped lists the files that --drop removed, and the symlinks to them. If a
+	// library needs one of these, check blames --drop rather than AMD's tarball.
 	Dropped []Name `json:"dropped,omitempty"`
 
-	// LeftOut is the same for the libraries and kernels that a profile or a component took.
+	// LeftOut lists, for the same purpose, the libraries and kernels that
+	// --profile or --only removed.
 	LeftOut []LeftOut `json:"left_out,omitempty"`
 
-	Request *Request `json:"request,omitempty"` // nil in a bundle, and in the first receipts
-	Bundle  *Bundle  `json:"bundle,omitempty"`  // nil in an install, and in the first bundles
+	Request *Request `json:"request,omitempty"` // nil in a bundle, and in receipts of early versions
+	Bundle  *Bundle  `json:"bundle,omitempty"`  // nil in an install, and in bundles of early versions
 
 	// HasAttributes says that each file was given exactly its listed mode, time and hard links. It
 	// is false in older receipts, and where the file system cannot hold them.
@@ -36,14 +37,16 @@ type Recipe struct {
 	Indexes    []KeptIndex `json:"indexes,omitempty"` // the newest first
 }
 
-// LeftOut is what one profile or one component took.
+// LeftOut lists the files that were dropped because of one profile, or because
+// one component was not selected.
 type LeftOut struct {
 	Profile   string `json:"profile,omitempty"`
 	Component string `json:"component,omitempty"`
 	Paths     []Name `json:"paths"`
 }
 
-// Choices is all that decides which files a tree gets. A run with other Choices installs again.
+// Choices holds the options that decide which files a tree gets. A run with
+// different Choices installs again.
 type Choices struct {
 	Targets         []string `json:"targets"`
 	Kpack           string   `json:"kpack"`
@@ -59,11 +62,11 @@ type Choices struct {
 	System          []string `json:"system,omitempty"`
 }
 
-// A Request is the rest of the call, as it was typed, but without secrets. A run with
-// another Request and the same outcome only writes the receipt.
+// A Request holds the other options of the call, as they were typed but without
+// secrets. If a run differs only in its Request, it only rewrites the receipt.
 type Request struct {
 	Source       Name     `json:"source,omitempty"` // a release, a URL or an absolute path; empty if it cannot be repeated
-	Targets      []string `json:"targets"`          // with families by their names
+	Targets      []string `json:"targets"`          // a family is stored by its name, not expanded
 	Kpack        string   `json:"kpack,omitempty"`
 	RulesFile    Name     `json:"rules,omitempty"`
 	AllowUnknown bool     `json:"allow_unknown,omitempty"`
@@ -75,13 +78,14 @@ type Request struct {
 	Index        Name     `json:"index,omitempty"`
 }
 
-// A Bundle is what a later check must know to judge a bundle as its making did.
+// A Bundle records how a bundle was made, so that a later check judges it as
+// the check during bundling did.
 type Bundle struct {
 	Layout        string   `json:"layout"`
 	Apps          []Name   `json:"apps,omitempty"`           // the user's own binaries
-	Optional      []Name   `json:"optional,omitempty"`       // AMD's that the programs can start without
-	Patched       []Name   `json:"patched,omitempty"`        // whose copies were changed
-	WithoutStores []string `json:"without_stores,omitempty"` // left out on purpose
+	Optional      []Name   `json:"optional,omitempty"`       // AMD's binaries that the programs can start without
+	Patched       []Name   `json:"patched,omitempty"`        // files that were modified when they were copied
+	WithoutStores []string `json:"without_stores,omitempty"` // stores that were left out on purpose
 }
 
 // BundleSource is the Source of a bundle.
@@ -97,11 +101,13 @@ func StoredAlike[T Choices | *Request](a, b T) bool {
 	return errA == nil && errB == nil && bytes.Equal(first, second)
 }
 
-// Repeatable returns the recipe of an install, which always has a Request. The first
-// receipts lack that, so it is worked out from their outcome.
+// Repeatable returns the install's recipe with a non-nil Request. Receipts of
+// early versions have no Request, so it is reconstructed from their other
+// fields.
 //
-// They cannot tell a URL from the release that led to it. With needsOtherTargets, the URL of
-// a family's tarball is taken for its release, since that tarball would not serve.
+// Those receipts store only the URL, not the release that led to it. If
+// needsOtherTargets is set, the URL of a family's tarball is replaced by its
+// version, since that tarball would lack the new targets.
 func (r *Receipt) Repeatable(needsOtherTargets bool) Recipe {
 	recipe := r.Recipe
 	if recipe.Request != nil {
@@ -119,8 +125,9 @@ func (r *Receipt) Repeatable(needsOtherTargets bool) Recipe {
 	return recipe
 }
 
-// requestedTargets narrows the targets of a first receipt, which lists each member of a
-// family, though the input needed only one.
+// requestedTargets returns the targets of an early receipt that have rocBLAS
+// files installed. Such a receipt lists every member of a family, although the
+// input may have had only some of them.
 func (r *Receipt) requestedTargets() []string {
 	targets := slices.DeleteFunc(slices.Clone(r.Options.Targets), func(target string) bool {
 		return !slices.ContainsFunc(r.Files, func(f File) bool {

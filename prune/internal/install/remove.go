@@ -19,8 +19,8 @@ import (
 // A Removal is what [Remove] did.
 type Removal struct {
 	Removed []File
-	Changed []string // files of the install that stay, since they are no longer as they were
-	Foreign []string // what stays because it was never part of it
+	Changed []string // installed files that were left in place because they have been modified
+	Foreign []string // paths that were left in place because they were never part of the install
 	Staged  int64    // bytes that stopped runs had left
 }
 
@@ -29,13 +29,14 @@ type remover struct {
 	Removal
 	*State
 	warn     func(string)
-	receipts []*Receipt // two if an update was cut off, so that a file may be of either
+	receipts []*Receipt // two after an interrupted update, when a file may belong to either
 	dirs     realDirectories
-	opened   []setDirectoryMode // those that stay get their modes back
+	opened   []setDirectoryMode // directories made writable; any that remain get their modes back
 }
 
-// Remove deletes what the receipt in dir lists and is unchanged, and what stopped runs have
-// left. It writes nothing. The receipt goes last, so a run that was killed can be repeated.
+// Remove deletes the unmodified files that the receipt in dir lists, and the
+// workspaces of stopped runs. It writes no data. The receipt is deleted last,
+// so Remove can be repeated after a kill.
 func Remove(ctx context.Context, dir string, warn func(string)) (*Removal, error) {
 	state, err := Inspect(dir)
 	if err != nil {
@@ -50,7 +51,7 @@ func Remove(ctx context.Context, dir string, warn func(string)) (*Removal, error
 		return nil, fault.Writing(dir, err)
 	}
 	if syscall.Rmdir(r.disk(OwnDir)) == nil {
-		_ = syscall.Rmdir(r.path) // it stays if it holds something, or is a link
+		_ = syscall.Rmdir(r.path) // fails if the directory is not empty, or is a symlink
 	}
 	return &r.Removal, nil
 }
@@ -66,14 +67,15 @@ func (r *remover) remove(ctx context.Context, isInstall bool) error {
 	if exists(r.disk(OwnDir)) && !r.dirs.has(OwnDir) {
 		return fault.Usage("%s is not a directory", r.disk(OwnDir)).WithHint("move it away")
 	}
-	// A run that has neither workspace yet would make the one inside.
+	// Lock every workspace that exists. For an install, always lock the inner
+	// workspace, since a run that starts now would use it.
 	for i, dir := range workspacesOf(r.path) {
 		if isInside := i == 0; !exists(dir) && (!isInside || !isInstall) {
 			continue
 		}
 		workspace, err := osfile.Claim(dir, r.Dir)
 		if fault.IsDiskFull(err) {
-			continue // no run can be holding a lock that cannot be made
+			continue // if the lock file cannot be created, no other run holds it
 		} else if err != nil {
 			return err
 		}
@@ -94,7 +96,7 @@ func (r *remover) removeInstall(ctx context.Context) error {
 	r.receipts = slices.DeleteFunc([]*Receipt{r.Receipt, r.Journal}, func(receipt *Receipt) bool { return receipt == nil })
 	defer func() {
 		for _, dir := range slices.Backward(r.opened) {
-			_ = os.Chmod(r.disk(dir.path), dir.from) // most have gone
+			_ = os.Chmod(r.disk(dir.path), dir.from) // most of them have been removed
 		}
 	}()
 	for _, receipt := range r.receipts {
@@ -108,7 +110,8 @@ func (r *remover) removeInstall(ctx context.Context) error {
 		}
 	}
 	r.removeDirectories()
-	// What differs from one receipt may have gone as a file of the other.
+	// A file that differs from one receipt may have matched the other, and been
+	// removed.
 	r.Changed = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.Changed))), func(name string) bool { return !exists(r.disk(name)) })
 	if len(r.receipts) > 0 {
 		r.Foreign = r.listForeign("")
@@ -124,7 +127,7 @@ func (r *remover) openDirectories(receipt *Receipt) error {
 			continue
 		}
 		if info, err := os.Lstat(r.disk(name)); err == nil && info.Mode()&0o700 != 0o700 {
-			_ = os.Chmod(r.disk(name), info.Mode()|0o700) // if it was needed and fails, so does the check below
+			_ = os.Chmod(r.disk(name), info.Mode()|0o700) // if this fails and was needed, the check below fails too
 			r.opened = append(r.opened, setDirectoryMode{path: name, from: info.Mode()})
 		}
 		if err := checkSearchable(r.disk(name)); err != nil {
@@ -141,7 +144,7 @@ func (r *remover) removeFiles(ctx context.Context, receipt *Receipt) error {
 	}
 	for i, f := range receipt.Files {
 		name, found := string(f.Path), survey.findings[i]
-		if found.difference == nil { // reading all files may have taken minutes
+		if found.difference == nil { // check again: the survey may have taken minutes
 			found = e.compare(&f, r.disk(name), Content, found)
 		}
 		switch {
@@ -197,7 +200,7 @@ func (r *remover) removeOwnFiles() error {
 
 // listForeign returns the topmost paths in a directory that no receipt has.
 func (r *remover) listForeign(dir string) (names []string) {
-	entries, _ := os.ReadDir(r.disk(dir)) // what cannot be read has not been touched either
+	entries, _ := os.ReadDir(r.disk(dir)) // an unreadable directory was not touched, so it is skipped
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		switch {

@@ -16,14 +16,16 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// Reuse puts a file whose content the Survey has. The stage only lists it at first. Whether the
-// file can stay where it is depends on all its final names, which only the commit knows.
+// Reuse adds a file whose content is already on disk, according to the Survey.
+// For now the stage only records the entry. Commit decides whether the file can
+// stay in place, because that depends on all of its hard links.
 func (in *Install) Reuse(h archive.Header) error {
 	_, found := in.Survey.locate(h.ContentHash)
 	return in.Stage.Adopt(h, archive.ExistingFile{Path: in.path, CRC32: found.crc32, Stays: true, LinksStay: true})
 }
 
-// A reusedFile is the names of one file that was put with Reuse.
+// A reusedFile lists all names (hard links) of one file that was added with
+// Reuse.
 type reusedFile []*archive.Unpacked
 
 func reusedFiles(files []archive.Unpacked) (reused []reusedFile) {
@@ -114,7 +116,7 @@ func changedMeanwhile(path string) error {
 type placer struct {
 	*Install
 	user   int32
-	spares map[archive.ContentHash][]*spare // that have not been tried yet
+	spares map[archive.ContentHash][]*spare // the spares that have not been tried yet
 }
 
 func (p *placer) stage(names reusedFile) error {
@@ -137,16 +139,17 @@ func (p *placer) stage(names reusedFile) error {
 	return nil
 }
 
-// moveSpare reports whether it has moved a spare to a file's place. A spare with other names is
-// not moved, since two files would end up as one.
+// moveSpare moves a spare with f's content to f's place in the stage, and
+// reports whether it succeeded. It skips spares that have other hard links,
+// since two separate files could end up sharing one inode.
 func (p *placer) moveSpare(f *archive.Unpacked) bool {
 	for len(p.spares[f.ContentHash]) > 0 {
 		s := p.spares[f.ContentHash][0]
 		p.spares[f.ContentHash] = p.spares[f.ContentHash][1:]
 		now := p.examiner.read(s.path, s.finding)
 		if now.hash == f.ContentHash && now.Names == 1 && now.Owner == p.user && osfile.RenameNew(s.path, p.staged(f.Path)) == nil {
-			s.path = p.staged(f.Path)                           // for any copy of it
-			_ = osfile.SetAttributes(s.path, f.Mode, f.ModTime) // not every file system has them
+			s.path = p.staged(f.Path)                           // later copies of this content read it from here
+			_ = osfile.SetAttributes(s.path, f.Mode, f.ModTime) // not every file system has modes and times
 			return true
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// A step is one change of the directory that can be taken back.
+// A step is one change to the directory that can be undone.
 type step interface {
-	name() string // of the path in the install, for a message
+	name() string // the affected path in the install, for messages
 	do(*switcher) error
 	undo(*switcher) error
 }
@@ -37,15 +37,16 @@ func (a setAside) do(s *switcher) error {
 		}
 		s.madeDirs[dir] = true
 	}
-	// The move changes the file's ctime, so that is compared before it.
+	// Moving changes the file's ctime, so compare its status with the survey
+	// first.
 	if surveyed := s.Survey.at(a.name()); surveyed == nil || !surveyed.isFinal || stat(from).Status != surveyed.Status {
 		s.suspects = append(s.suspects, a.name())
 	}
 	return move(from, to)
 }
 
-// saveLateEdits looks at all that has been set aside, by this run or by one that was killed, and
-// saves what the user has changed since the survey.
+// saveLateEdits checks every file that was set aside, by this run or by a
+// killed run, and saves the files that the user has modified since the survey.
 type saveLateEdits struct{}
 
 func (saveLateEdits) name() string         { return OwnDir }
@@ -93,7 +94,8 @@ func (m moveIn) do(s *switcher) error {
 	return move(from, to)
 }
 
-// save moves the user's version of a path to where it stays.
+// save moves the user's version of a path into .rocm-prune/saved, where it is
+// kept.
 type save struct{ path, from, to string }
 
 func (v *save) name() string { return v.path }
@@ -135,7 +137,7 @@ func (r respell) name() string           { return r.to }
 func (r respell) do(s *switcher) error   { return osfile.Rename(s.disk(r.from), s.disk(r.to)) }
 func (r respell) undo(s *switcher) error { return osfile.Rename(s.disk(r.to), s.disk(r.from)) }
 
-// removeDirectory leaves a directory in which the user has files.
+// removeDirectory removes a stale directory, unless the user has files in it.
 type removeDirectory struct {
 	path    string
 	removed finding
@@ -168,7 +170,7 @@ func (a setFileAttributes) name() string { return string(a.file.Path) }
 func (a setFileAttributes) do(s *switcher) error { return a.set(s, a.file.Mode, *a.file.ModTime) }
 
 func (a setFileAttributes) undo(s *switcher) error {
-	_ = a.set(s, a.before.Mode, a.before.ModTime) // the file may be the user's by now
+	_ = a.set(s, a.before.Mode, a.before.ModTime) // the user may have replaced the file by now
 	return nil
 }
 
@@ -182,8 +184,8 @@ func (a setFileAttributes) set(s *switcher, mode fs.FileMode, modTime int64) err
 	return nil
 }
 
-// The steps that set a directory's mode or time never fail. Not every file system has those, and
-// where a mode mattered, the next step fails.
+// The steps that set a directory's mode or time ignore errors, since not every
+// file system supports them. If a mode was needed, the next step fails.
 
 type setDirectoryMode struct {
 	path     string
@@ -209,13 +211,14 @@ func (t setDirectoryTime) set(s *switcher, modTime int64) error {
 
 func ignore(error) error { return nil }
 
-// endDownload takes the download's recipe away, so that all else in the workspace is litter.
+// endDownload renames the download's recipe, so that the workspace no longer
+// counts as a download to resume.
 type endDownload struct{}
 
 func (endDownload) name() string { return OwnDir }
 
 func (endDownload) do(s *switcher) error {
-	return ignore(os.Rename(s.workspace.Path(downloadName), s.workspace.Path(downloadName+".done"))) // a bundle has none
+	return ignore(os.Rename(s.workspace.Path(downloadName), s.workspace.Path(downloadName+".done"))) // a bundle has no such file
 }
 
 func (endDownload) undo(s *switcher) error {

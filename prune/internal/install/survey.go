@@ -11,14 +11,15 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A Survey is what is known of the files on disk: those that a receipt lists, and the spares of a
-// stopped download. It is the only reader of those files. It reads each once, and again only if
-// the file's status has changed, or was too recent to show a change.
+// A Survey holds the status and checksums of the files on disk: the files that
+// a receipt lists, and the spares of a stopped download. It is the only reader
+// of those files. It reads each file once, and again only if the file's status
+// has changed, or its timestamp was too recent to reveal a change.
 type Survey struct {
 	root     string
 	receipt  *Receipt  // may be nil
-	files    []File    // the receipt's
-	findings []finding // for each of files; nil until the first Update
+	files    []File    // the receipt's files
+	findings []finding // one for each of files; nil until the first update
 	dirs     realDirectories
 
 	spares    []spare
@@ -31,7 +32,7 @@ type spare struct {
 	path string
 }
 
-// A place is a file's index: among the spares, or among the installed files.
+// A place locates a file in the Survey: an index into spares or into files.
 type place struct {
 	isSpare bool
 	index   int32
@@ -64,7 +65,7 @@ func (s *Survey) update(ctx context.Context) error {
 	})
 }
 
-// readOnce is update for a caller that can do with earlier findings.
+// readOnce calls update, unless the files have been read before.
 func (s *Survey) readOnce(ctx context.Context) error {
 	if s.findings != nil {
 		return nil
@@ -82,10 +83,10 @@ func (s *Survey) at(name string) *finding {
 	return nil
 }
 
-// Damage is how an install differs from its receipt, by name.
+// Damage lists the paths at which an install differs from its receipt.
 type Damage struct {
 	Broken  []string // missing, changed, or no longer executable
-	Altered []string // sound files with another mode or time, or other hard links
+	Altered []string // the content is right, but the mode, time or hard links differ
 }
 
 // Damage compares the install with its receipt.
@@ -106,7 +107,9 @@ func (s *Survey) Damage(ctx context.Context) (damage Damage, err error) {
 	return damage, nil
 }
 
-// hasItsAttributes compares times in whole seconds, which is all that a cache or an image keeps.
+// hasItsAttributes reports whether file i has the mode, time and hard links
+// that the receipt lists. It compares times in whole seconds, since CI caches
+// and container images keep no more.
 func (s *Survey) hasItsAttributes(i int, hardLinks []int) bool {
 	f, found := &s.files[i], &s.findings[i]
 	hasItsTime := f.ModTime == nil || time.Unix(0, *f.ModTime).Unix() == time.Unix(0, found.ModTime).Unix()
@@ -114,8 +117,9 @@ func (s *Survey) hasItsAttributes(i int, hardLinks []int) bool {
 	return found.Mode == f.Mode && hasItsTime && hasItsNames
 }
 
-// groupHardLinks returns the indexes of each file's names, by its first name, for the files of a
-// sorted list that have several. names gives an item's path, and the first path of the same file.
+// groupHardLinks finds the hard links in a sorted list of count items. For each
+// file with several names, it maps the first name to the indexes of all its
+// names. names returns item i's path, and the first path of the same file.
 func groupHardLinks(count int, names func(i int) (path, sameFileAs string)) map[string][]int {
 	groups := map[string][]int{}
 	for i := range count {
@@ -159,21 +163,23 @@ func (s *Survey) ReadForReuse(ctx context.Context, download *Download) error {
 	return err
 }
 
-// Has reports whether a file on disk has the content of an index's entry, or the entry has no
-// content. It is for after ReadForReuse.
+// Has reports whether an entry's content need not be fetched, because a file on
+// disk has it or the entry is empty. Call ReadForReuse first.
 func (s *Survey) Has(info archive.Info) bool {
 	_, ok := s.byContent[info.ContentHash]
 	return ok || info.Size == 0
 }
 
-// NeedsCopy reports whether a content that the survey has takes more room under a name: it is
-// neither installed under that name, nor a spare that can be moved.
+// NeedsCopy reports whether reusing a content under name takes more disk space.
+// It does not if the content is already installed under that name, or is a
+// spare that can be moved.
 func (s *Survey) NeedsCopy(name string, hash archive.ContentHash) bool {
 	installed := s.at(name)
 	return !s.byContent[hash].isSpare && (installed == nil || installed.hash != hash)
 }
 
-// locate returns a file with a content that the survey has.
+// locate returns a file on disk with the given content. The survey must have
+// one.
 func (s *Survey) locate(hash archive.ContentHash) (path string, found *finding) {
 	at := s.byContent[hash]
 	if at.isSpare {
@@ -182,8 +188,9 @@ func (s *Survey) locate(hash archive.ContentHash) (path string, found *finding) 
 	return s.pathOf(int(at.index)), &s.findings[at.index]
 }
 
-// realDirectories knows which paths of a tree are directories that no symlink leads
-// to. A user may have put a link in place of one of ours, and what lies behind it is theirs.
+// realDirectories caches which paths of a tree are directories that are reached
+// without following a symlink. If the user has replaced an installed directory
+// with a symlink, the files behind it are the user's.
 type realDirectories struct {
 	root  string
 	known map[string]bool
@@ -202,8 +209,8 @@ func (r realDirectories) has(dir string) bool {
 	return is
 }
 
-// checkSearchable fails for a directory whose files cannot be looked at, and would so
-// pass for missing.
+// checkSearchable fails if dir lacks search permission. Its files would
+// otherwise appear to be missing.
 func checkSearchable(dir string) error {
 	_, err := os.Lstat(dir + string(filepath.Separator) + ".")
 	return err

@@ -18,8 +18,8 @@ import (
 // own paths, until the switch is complete.
 const asidePrefix = "aside-"
 
-// mostNames keeps a message about a whole tree readable.
-const mostNames = 20
+// maxListedNames limits the paths in one message, to keep it readable.
+const maxListedNames = 20
 
 // A switcher turns the old install into the staged one, whose receipt is the journal.
 //
@@ -55,7 +55,7 @@ func (in *Install) completeUpdate(ctx context.Context) error {
 		return err
 	}
 	if len(next.Indexes) > 0 && !exists(next.Indexes[0].Path(in.path)) && makeIndexFolder(in.path) {
-		_ = os.Rename(in.workspace.Path(indexName), next.Indexes[0].Path(in.path)) // as an older release leaves it
+		_ = os.Rename(in.workspace.Path(indexName), next.Indexes[0].Path(in.path)) // older versions of rocm-prune leave the index in the workspace
 	}
 	return in.switchTo(next, plan)
 }
@@ -71,7 +71,7 @@ func (in *Install) switchTo(next *Receipt, plan *switchPlan) error {
 	}
 	in.accept(next)
 	if len(plan.left) > 0 {
-		in.Warn(fmt.Sprintf("no longer part of the install, but left because it has been changed: %s", text.List(plan.left, mostNames)))
+		in.Warn(fmt.Sprintf("no longer part of the install, but left because it has been changed: %s", text.List(plan.left, maxListedNames)))
 	}
 	return nil
 }
@@ -84,7 +84,8 @@ func (in *Install) unusedSavedDir() string {
 	}
 }
 
-// run makes a step, which may run further steps of its own.
+// run performs a step and records it for rollBack. A step may run further
+// steps.
 func (s *switcher) run(step step) error {
 	err := s.change(func() error { return step.do(s) })
 	if err == nil {
@@ -95,12 +96,13 @@ func (s *switcher) run(step step) error {
 
 func (s *switcher) warnOfSaved() {
 	if len(s.saved) > 0 {
-		s.Warn(fmt.Sprintf("replaced your %s; your version is saved in %s", text.List(s.saved, mostNames), filepath.Join(s.Dir, s.savedDir)))
+		s.Warn(fmt.Sprintf("replaced your %s; your version is saved in %s", text.List(s.saved, maxListedNames), filepath.Join(s.Dir, s.savedDir)))
 	}
 }
 
-// rollBack undoes the steps that were done. Where a killed run did some of the work,
-// that would not give the old install, so the journal stays instead.
+// rollBack undoes the completed steps. If this run was completing a killed
+// run's update, undoing would not restore the old install, so the journal stays
+// for the next run instead.
 func (s *switcher) rollBack(cause error) error {
 	halfUpdated := fault.Failed("%s is half updated: %w", s.Dir, cause).
 		WithHint("remove the cause, as by closing programs that use it; the next run completes the update")
@@ -122,14 +124,15 @@ func (s *switcher) rollBack(cause error) error {
 	return fault.Failed("%w; the earlier install is as it was", cause)
 }
 
-// saveForeignFiles saves all at and below a name in root that neither install has under its name.
+// saveForeignFiles saves every file at or below name in root whose content
+// matches neither the old receipt nor the new.
 func (s *switcher) saveForeignFiles(root, name string) error {
 	return filepath.WalkDir(joinPath(root, name), func(disk string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
 		name := filepath.ToSlash(disk[len(root)+1:])
-		if s.examiner.finds(s.Receipt.Find(name), disk) || s.examiner.finds(s.next.Find(name), disk) {
+		if s.examiner.matches(s.Receipt.Find(name), disk) || s.examiner.matches(s.next.Find(name), disk) {
 			return nil
 		}
 		return s.run(&save{path: name, from: disk})

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// syncTree puts a tree safely on disk. One call for its file system is far
-// faster than one for each file.
+// syncTree flushes a tree to disk. One syncfs for the file system is far faster
+// than an fsync for each file.
 func syncTree(dir string) error {
 	f, err := os.Open(dir)
 	if err != nil {

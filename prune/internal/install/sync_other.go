@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 )
 
-// syncTree puts a tree's files safely on disk.
+// syncTree flushes a tree's files to disk.
 func syncTree(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
@@ -18,7 +18,7 @@ func syncTree(dir string) error {
 		}
 		f, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if errors.Is(err, fs.ErrPermission) {
-			return nil // Windows flushes only what it may write
+			return nil // flushing needs write access on Windows, so skip read-only files
 		} else if err != nil {
 			return err
 		}
