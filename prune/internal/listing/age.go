@@ -11,7 +11,8 @@ import (
 const (
 	day = 24 * time.Hour
 
-	// staleAfter is the age at which the newest nightly suggests a frozen index.
+	// staleAfter is the age of the newest nightly beyond which the listing has
+	// probably stopped being updated.
 	staleAfter = 7 * day
 )
 

@@ -9,7 +9,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// choose ranks the tarballs of one version.
+// choose ranks the tarballs of one version, smallest first. suits is false if
+// none has what the query wants.
 func (q *Query) choose(tarballs []Tarball) (r Release, suits bool) {
 	r.Version = tarballs[0].Version
 	for _, t := range tarballs {
@@ -21,7 +22,7 @@ func (q *Query) choose(tarballs []Tarball) (r Release, suits bool) {
 	for _, t := range tarballs {
 		cost, ok := q.cost(strings.ToLower(t.Family), r.Unserved)
 		if t.Size > 0 && q.Tarball == "" && q.wantsNoTarget() {
-			cost = int(t.Size >> 10) // the listing knows best
+			cost = int(t.Size >> 10) // any family will do, so rank by the listed size
 		}
 		if ok {
 			suitable, costs[t.Family] = append(suitable, t), cost
@@ -38,14 +39,16 @@ func (q *Query) choose(tarballs []Tarball) (r Release, suits bool) {
 	return r, true
 }
 
-// isUnknownVariant reports whether a tarball's name has a word after its family that we do not
-// know, such as "debug" or "asan". Such a tarball is taken only if it is asked for by name.
+// isUnknownVariant reports whether a tarball's name has an unknown suffix after
+// its family, such as "debug" or "asan". Such a tarball is used only if
+// --tarball names it.
 func (q *Query) isUnknownVariant(family string) bool {
 	_, variant, _ := strings.Cut(family, "-")
 	return q.Rules.Families[family] == nil && !slices.Contains([]string{"", "all", "dcgpu", "dgpu", "igpu"}, variant)
 }
 
-// cost reports whether a family suits the query, and ranks it by its targets.
+// cost estimates the relative size of a family's tarball from its number of
+// targets, and reports whether the family suits the query.
 func (q *Query) cost(family string, unserved []string) (int, bool) {
 	size := max(1, len(q.Rules.Families[family]))
 	if strings.HasSuffix(family, "x") { // short for gfx110X-all
@@ -69,7 +72,7 @@ func (q *Query) cost(family string, unserved []string) (int, bool) {
 			return size, false
 		}
 		if _, isKnown := q.Rules.Targets[target]; !isKnown && strings.HasSuffix(family, "-all") {
-			size = 0 // of a family's tarballs, only that one is sure to have a new member
+			size = 0 // only the "-all" tarball is sure to include a target that the rules do not know
 		}
 	}
 	return size, len(served) > 0
@@ -79,8 +82,10 @@ func (q *Query) wantsNoTarget() bool {
 	return q.Selection != nil && !q.Selection.All && len(q.Selection.Targets) == 0
 }
 
-// sdkCost ranks the families for a job that wants none of their kernels. Of those with
-// equally many targets, Instinct's are the largest, and older GPUs' lack hipBLASLt.
+// sdkCost ranks a family for a run that wants no kernels. Among families with
+// equally many targets, the Instinct tarballs rank last, because they are the
+// largest. Those of older GPUs rank just before them, because they lack
+// hipBLASLt.
 func (q *Query) sdkCost(family string, size int) int {
 	has := func(targets []string) bool {
 		return slices.ContainsFunc(targets, func(target string) bool { return q.Rules.TarballHas(family, target) })

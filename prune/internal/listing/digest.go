@@ -11,7 +11,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// maxDigestFile is far above a line of sha256sum.
+// maxDigestFile limits a .sha256 file, which should hold only one line.
 const maxDigestFile = 4 << 10
 
 var hexDigest = regexp.MustCompile(`(?:^|[\s:=])([0-9a-f]{64})(?:\s|$)`)
@@ -31,7 +31,8 @@ func (t *Tarball) ReadDigest(ctx context.Context, client *fetch.Client, warn fun
 	return digest
 }
 
-// parseDigest finds the one SHA-256 in what sha256sum, shasum or PowerShell has written.
+// parseDigest extracts the SHA-256 from the output of sha256sum, shasum or
+// PowerShell. There must be exactly one.
 func parseDigest(data []byte) (string, error) {
 	data, err := text.Decode(data)
 	if err != nil {

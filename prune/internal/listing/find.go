@@ -21,7 +21,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// ErrNotPublished is the kind of error for a listing that has no release that suits.
+// ErrNotPublished is the kind of error for a listing without a matching
+// release.
 var ErrNotPublished = errors.New("not published")
 
 // A Query says which release is wanted, and where to look.
@@ -29,34 +30,37 @@ type Query struct {
 	Spec      *Spec
 	Rules     *rules.Rules
 	Mirror    string           // replaces the channel's hosts; {channel} in it stands for the channel
-	Platform  string           // the one that is being looked for
-	Tarball   string           // empty means the smallest that has the Selection
+	Platform  string           // the platform being searched; set by Find
+	Tarball   string           // a family, or "multiarch"; empty means the smallest tarball that covers Selection
 	Selection *rules.Selection // nil means all targets
-	MaxAge    time.Duration    // zero means any
+	MaxAge    time.Duration    // zero means no limit
 
 	AllowUnknown bool // a detected GPU counts even if nothing shows that AMD builds for it
 	Warn         func(string)
 }
 
-// A Release is a version, with those of its tarballs that suit the query.
+// A Release is one version, with its tarballs that suit the query.
 type Release struct {
 	Tarball            // the smallest
-	Larger   []Tarball // the others, smaller ones first
-	Families []string  // of all its tarballs
-	Unserved []string  // detected GPUs that had no say in the choice
+	Larger   []Tarball // the other suitable tarballs, smallest first
+	Families []string  // the families of all its tarballs, suitable or not
+	Unserved []string  // detected GPUs that were ignored when choosing the tarball
 }
 
-// Date returns when the release was made, or the zero time if nothing says.
+// Date returns when the release was made, or the zero time if that is unknown.
 func (r *Release) Date() time.Time {
 	named := r.Version.date()
-	// A mirror's file may be far younger than the nightly in it.
+	// A mirror may have copied a nightly long after it was built. So use the
+	// file's time only if it is within a day after the date in the version, or if
+	// the version has no date.
 	if late := r.Modified.Sub(named); named.IsZero() || late > 0 && late < day {
 		return r.Modified
 	}
 	return named
 }
 
-// ParsePlatforms reads a list as a user types it. An empty one means this machine's.
+// ParsePlatforms parses the value of --platform. An empty list means this
+// machine's platform.
 func ParsePlatforms(list string) (platforms []string, err error) {
 	for _, item := range text.SplitList([]string{list}) {
 		item = text.Fold(item)
@@ -76,7 +80,7 @@ func ParsePlatforms(list string) (platforms []string, err error) {
 	return []string{"linux"}, nil
 }
 
-// ParsePlatform is ParsePlatforms for a caller that needs one tarball.
+// ParsePlatform is like ParsePlatforms, but refuses more than one platform.
 func ParsePlatform(list string) ([]string, error) {
 	platforms, err := ParsePlatforms(list)
 	if len(platforms) > 1 {
@@ -86,7 +90,8 @@ func ParsePlatform(list string) ([]string, error) {
 	return platforms, err
 }
 
-// Find returns the first platform's releases whose version the others have too.
+// Find returns the matching releases of the first platform, newest first. It
+// leaves out versions that are not published for all of the platforms.
 func (q *Query) Find(ctx context.Context, client *fetch.Client, platforms []string) (common []Release, err error) {
 	for i, platform := range platforms {
 		q.Platform = platform
@@ -112,8 +117,9 @@ func (q *Query) Find(ctx context.Context, client *fetch.Client, platforms []stri
 	return common, q.checkAge(&common[0], false)
 }
 
-// hosts returns where to look, in order. The legacy hosts are frozen but still
-// answer, so only a version that was asked for is ever taken from there.
+// hosts returns the listings to search, in order. AMD's legacy hosts still
+// answer but get no new releases, so they are searched only for a spec that
+// names a version or a line.
 func (q *Query) hosts() (hosts []*url.URL, err error) {
 	channel := q.Rules.Channels[q.Spec.channel]
 	bases := []string{channel.URL}
@@ -137,7 +143,8 @@ func (q *Query) hosts() (hosts []*url.URL, err error) {
 	return hosts, nil
 }
 
-// legacyBases adds the folder of the releases from before the multiarch tarball.
+// legacyBases returns a channel's legacy listings, including the folder of
+// releases that predate the multiarch tarball.
 func legacyBases(channel rules.Channel) []string {
 	if host, ok := strings.CutSuffix(channel.LegacyURL, "/tarball-multi-arch/"); ok {
 		return []string{channel.LegacyURL, host + "/tarball/"}
@@ -172,7 +179,9 @@ func (q *Query) find(ctx context.Context, client *fetch.Client) ([]Release, erro
 		WithHint("%s", q.nearest(newestFirst(seen)))
 }
 
-// releases groups tarballs by version. isCurrent says that no newer line is listed.
+// releases groups tarballs by version, and returns the versions that suit the
+// query. isCurrent is true if the spec covers the newest nightly in the
+// listing.
 func (q *Query) releases(tarballs []Tarball, isCurrent bool) ([]Release, error) {
 	var releases []Release
 	var newest *Release
@@ -198,7 +207,8 @@ func (q *Query) releases(tarballs []Tarball, isCurrent bool) ([]Release, error) 
 	return releases, q.checkAge(&releases[0], isCurrent)
 }
 
-// nearest names the versions on either side of the one that was wanted.
+// nearest returns a hint with the listed versions just above and below the
+// requested version.
 func (q *Query) nearest(tarballs []Tarball) string {
 	const eachSide = 3
 	var versions []version

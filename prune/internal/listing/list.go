@@ -28,7 +28,8 @@ func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]Tarball, 
 	}
 	tarballs, err := readPages(ctx, client, start)
 	if fetch.IsMissing(err) && start.RawQuery == "" {
-		// A bucket has no page for a directory, but lists it from its root.
+		// An S3 bucket serves no page for a directory. Ask the bucket's root to
+		// list that prefix instead.
 		start.RawQuery = url.Values{"list-type": {"2"}, "prefix": {start.Path[1:]}}.Encode()
 		start.Path, start.RawPath = "/", ""
 		if inBucket, bucketErr := readPages(ctx, client, start); bucketErr == nil && len(inBucket) > 0 {
@@ -40,7 +41,8 @@ func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]Tarball, 
 			WithHint("try again later, or give --mirror or a tarball's URL")
 	}
 
-	// A mirror's own query, such as a token, goes with its files.
+	// If the mirror's URL has a query, such as an access token, pass it on to the
+	// URLs of its files.
 	access := base.Query()
 	maps.DeleteFunc(access, func(key string, _ []string) bool {
 		return slices.Contains([]string{"list-type", "prefix", "delimiter", "max-keys"}, key)
@@ -56,9 +58,9 @@ func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]Tarball, 
 	return newestFirst(tarballs), nil
 }
 
-// newestFirst sorts tarballs, keeps those of a version together, and drops repeats.
+// newestFirst sorts tarballs by descending version, and drops duplicates.
 func newestFirst(tarballs []Tarball) []Tarball {
-	uploaded := map[string]int64{} // all that tells dev builds apart
+	uploaded := map[string]int64{} // by version; dev builds can be ordered only by upload time
 	for _, t := range tarballs {
 		uploaded[t.Version.text] = max(uploaded[t.Version.text], t.Modified.UnixMilli())
 	}

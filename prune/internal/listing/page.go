@@ -21,15 +21,16 @@ type Tarball struct {
 	Family   string // multiarch, or a name such as gfx110X-all
 	URL      *url.URL
 	Listing  *url.URL
-	Digest   *url.URL  // of its .sha256, if the listing has one
+	Digest   *url.URL  // the URL of its .sha256 file; nil if the listing has none
 	Size     int64     // zero if the listing does not say
-	Modified time.Time // likewise
+	Modified time.Time // zero if the listing does not say
 }
 
 // Multiarch is the Family of the tarball that has all targets.
 const Multiarch = "multiarch"
 
-// The names of today, and those that AMD has proposed, in which multiarch has no family.
+// The patterns match today's tarball names, and the names that AMD has
+// proposed. In the proposed form, the multiarch tarball has no family part.
 const (
 	versionPattern = `(?P<version>\d[0-9A-Za-z.+]{1,120})`
 	namePattern    = `(?:therock-dist-(?P<platform>linux|windows)-(?P<family>[0-9A-Za-z-]{1,60})-` + versionPattern +
@@ -46,7 +47,8 @@ var (
 	scriptInPage = regexp.MustCompile(`\b(?:const|let|var)\s+files\s*=`)
 )
 
-// parseName reads a file name. Test tarballs and other files do not count.
+// parseName parses the file name of a tarball. It returns false for test
+// tarballs and other files.
 func parseName(name string) (Tarball, bool) {
 	match := wholeName.FindStringSubmatchIndex(name)
 	if match == nil {
@@ -63,7 +65,7 @@ type page struct {
 	location *url.URL
 	tarballs []Tarball
 	digests  []*url.URL
-	next     url.Values // the query of the page after it, if any
+	next     url.Values // the query for the next page; nil on the last page
 }
 
 // parsePage reads any of the three forms: S3's XML, the script array of AMD's
@@ -122,7 +124,8 @@ func (p *page) readBucket(data []byte) error {
 	lastKey := ""
 	for _, object := range bucket.Contents {
 		lastKey = object.Key
-		// Keys count from the bucket's root, and the listing may be served below that.
+		// Keys are relative to the bucket's root, but the listing may be served
+		// from a directory below the root.
 		name := object.Key
 		if dir, base := path.Split(name); strings.HasSuffix(p.location.Path, "/"+dir) {
 			name = base

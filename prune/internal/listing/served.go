@@ -6,8 +6,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// unserved returns the detected GPUs that have no say in the choice among a release's tarballs:
-// those that AMD does not build for, and those that are dispensable.
+// unserved returns the detected GPUs to ignore when choosing among a release's
+// tarballs: GPUs that AMD does not build for, and GPUs that [dispensable]
+// returns.
 func (q *Query) unserved(tarballs []string) (targets []string) {
 	if q.Selection == nil || q.AllowUnknown {
 		return nil
@@ -24,9 +25,10 @@ func (q *Query) unserved(tarballs []string) (targets []string) {
 	return rules.SortTargets(targets)
 }
 
-// dispensable returns those targets of a selection that are not worth the multiarch
-// tarball, given the names of a release's tarballs. They are integrated GPUs that were
-// only detected and have no family tarball, where another tarball has all the rest.
+// dispensable returns the targets that do not justify downloading the multiarch
+// tarball. These are integrated GPUs that were detected rather than named and
+// that no family tarball covers, provided that one family tarball covers all
+// other targets. tarballs has the family names of a release.
 func dispensable(r *rules.Rules, s *rules.Selection, tarballs []string) (targets []string) {
 	isPublished := func(targets ...string) bool { return TarballFor(r, tarballs, targets...) != "" }
 	var rest []string

@@ -10,12 +10,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// A Spec names the versions that a user would take.
+// A Spec is a parsed release name, such as "stable", "nightly@7.15" or
+// "7.14.1". It matches a set of versions.
 type Spec struct {
 	text    string
 	channel string
-	line    []int    // the numbers that they start with
-	exact   *version // the only one
+	line    []int    // the leading numbers that a version must have, such as 7 and 15; nil means any
+	exact   *version // set if the spec names a single version
 }
 
 var lineForm = regexp.MustCompile(`^\d{1,6}(\.\d{1,6}){0,2}$`)
@@ -63,7 +64,7 @@ func (s *Spec) matches(v version) bool {
 	return v.Channel() == s.channel && slices.Equal(v.numbers[:len(s.line)], s.line)
 }
 
-// ceiling returns a version that none of those named is above.
+// ceiling returns an upper bound on the versions that the spec matches.
 func (s *Spec) ceiling() version {
 	if s.exact != nil {
 		return *s.exact
@@ -82,7 +83,7 @@ func (s *Spec) Channel() string { return s.channel }
 // IsExact reports whether the spec names one version, as "7.14.1" does and "stable@7.14" does not.
 func (s *Spec) IsExact() bool { return s.exact != nil }
 
-// Pins reports whether the spec names that version and no other.
+// Pins reports whether the spec matches the given version and no other.
 func (s *Spec) Pins(version string) bool {
 	v, isVersion := parseVersion(version)
 	return s.exact != nil && isVersion && s.matches(v)

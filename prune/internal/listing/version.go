@@ -27,8 +27,9 @@ const (
 	final
 )
 
-// A version is one in any of TheRock's forms: 10.1.0, 10.1.0rc0, 10.1.0a20260811
-// and 10.1.0.dev0, each perhaps with a local part after a plus.
+// A version is a ROCm version in any of TheRock's forms: 10.1.0, 10.1.0rc0,
+// 10.1.0a20260811 or 10.1.0.dev0. Each may end in a local part after a plus
+// sign.
 type version struct {
 	text    string
 	numbers [3]int
@@ -54,7 +55,7 @@ func parseVersion(s string) (version, bool) {
 	v.serial, _ = strconv.Atoi(groups[5])
 	v.stage = map[string]stage{".dev": dev, "a": nightly, "rc": releaseCandidate, "": final}[groups[4]]
 	if v.stage == releaseCandidate && len(groups[5]) == len(dateLayout) {
-		v.stage = nightly // as they were named at first
+		v.stage = nightly // early nightlies were named rc plus a date
 	}
 	return v, true
 }
