@@ -16,14 +16,15 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// Dropped is what the user's own choices have dropped from an install. Its receipt
-// records that, so that a later check does not blame the input.
+// Dropped lists the files that the user's options have dropped from an install.
+// The receipt stores the lists, so that a later check blames those options
+// rather than AMD's tarball.
 type Dropped struct {
-	ByPattern []install.Name    // by --drop, and the symlinks that went with those
-	LeftOut   []install.LeftOut // by a profile or a component
+	ByPattern []install.Name    // dropped by --drop, or symlinks to dropped files
+	LeftOut   []install.LeftOut // dropped by --profile or --only
 }
 
-// Add takes note of an entry that was dropped.
+// Add records a dropped entry, if one of the user's options dropped it.
 func (t *Dropped) Add(d plan.Decision, profile string) {
 	var by install.LeftOut
 	switch {
@@ -38,7 +39,7 @@ func (t *Dropped) Add(d plan.Decision, profile string) {
 		return
 	}
 	if d.Store == "" && !loader.IsLibraryFile(d.Path) {
-		return // thousands of headers, which nothing is checked for
+		return // check looks only for libraries and kernels, so skip the thousands of headers
 	}
 	i := slices.IndexFunc(t.LeftOut, func(l install.LeftOut) bool { return l.Component == by.Component && l.Profile == by.Profile })
 	if i < 0 {
@@ -47,17 +48,18 @@ func (t *Dropped) Add(d plan.Decision, profile string) {
 	t.LeftOut[i].Paths = append(t.LeftOut[i].Paths, install.Name(d.Path))
 }
 
-// A ComponentProof requires that no kept library needs one that went with a component.
+// A ComponentProof checks that no kept library needs a library that --only
+// dropped. If a kept program does, it only warns.
 type ComponentProof struct {
 	Dropped  *Dropped
-	OldFiles []install.File // of an earlier install that stay too
+	OldFiles []install.File // files of an earlier install that are kept too
 	Rules    *rules.Rules
 	Only     []string
 	Warn     func(string)
 }
 
-// libraries returns the component of each library that went with one, by its file
-// name in lower case. A library is skipped if a kept file has the same name.
+// libraries maps the lower-case file name of each dropped library to its
+// component. A library is skipped if a kept file has the same name.
 func (t *Dropped) libraries(staying []install.File) map[string]string {
 	components := map[string]string{}
 	for _, left := range t.LeftOut {
@@ -81,7 +83,7 @@ func (p ComponentProof) Prove(next *install.Receipt, locate func(string) string)
 		if f.Type != install.Regular || !loader.IsLibraryFile(name) && f.Mode&0o100 == 0 && path.Ext(name) != ".exe" {
 			continue
 		}
-		binary, _ := object.Read(&tree.Node{Disk: locate(name), Size: f.Size}) // damage is for check to report
+		binary, _ := object.Read(&tree.Node{Disk: locate(name), Size: f.Size}) // a damaged binary is skipped here; check reports it
 		if binary == nil {
 			continue
 		}

@@ -1,5 +1,6 @@
-// Package losses tells what a run's options cost an install: the files that it had and will no
-// longer have (replaced.go), and the libraries that others need (dropped.go).
+// Package losses reports the harm that a run's options would do to an install.
+// [Describe] names the installed files that the run would remove.
+// [ComponentProof] finds kept libraries that need a dropped library.
 package losses
 
 import (
@@ -12,7 +13,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// Describe names what an earlier install in dir has, and a filter leaves out.
+// Describe returns warnings about the files of the install in dir that filter
+// would drop.
 func Describe(dir string, old *install.Receipt, rs *rules.Rules, filter *rules.Filter) (warnings []string) {
 	var targets, components []string
 	lost := map[rules.Reason]int{}
