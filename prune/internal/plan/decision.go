@@ -11,23 +11,23 @@ type Decision struct {
 	TarSize int64 // with its header and padding
 
 	Override    Override
-	Destination string // for LostDestination, whose Reason and Component are then the destination's
+	Destination string // for LostDestination, the dropped path; Reason and Component then describe that path
 }
 
-// An Override is why an entry goes although the rules keep it.
+// An Override is a reason to drop an entry that the rules would keep.
 type Override int
 
 // The overrides.
 const (
 	NoOverride      Override = iota
-	Stripped                 // nothing is left of its name
-	Repeated                 // another entry has its name
+	Stripped                 // --strip-components leaves nothing of its name
+	Repeated                 // another entry has the same name
 	LostDestination          // it is a symlink to something dropped
 )
 
 func (d *Decision) drop(why Override) { d.Keep, d.Override = false, why }
 
-// Words says why, as --verbose shows it.
+// Words returns the reason for the decision, as --verbose shows it.
 func (d *Decision) Words(policy rules.Policy) string {
 	switch {
 	case d.Override == Stripped:

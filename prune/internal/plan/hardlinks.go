@@ -9,12 +9,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// maxRereads limits the names of one file in an output without hard links, each
-// of which costs a reading of the input.
+// maxRereads limits the hard links to one file when the output is a zip. A zip
+// stores each link as a copy, and each copy costs another pass over the input.
 const maxRereads = 16
 
-// judgeHardLink holds a kept hard link whose bytes are not in the output: they
-// went by under a name that was dropped.
+// judgeHardLink decides about a hard link. A kept link is held until the end of
+// the input if its content is not in the output, because the file it points to
+// was dropped. It is also held if the output cannot store hard links.
 func (p *Planner) judgeHardLink(ln *link) (action, error) {
 	fileName := archive.Clean(ln.info.Link)
 	k := p.ledger.key(fileName)
@@ -25,7 +26,7 @@ func (p *Planner) judgeHardLink(ln *link) (action, error) {
 			p.orphans = append(p.orphans, ln.Path)
 		}
 		return p.decide(ln.Decision), nil
-	case fileName == ln.name: // GNU tar's way to store a name that it was given twice
+	case fileName == ln.name: // GNU tar stores a name that it was given twice as a link to itself
 		if other := p.ledger.links[k]; !p.CanLink || other != nil && other.held {
 			ln.drop(Repeated)
 		}
@@ -38,7 +39,7 @@ func (p *Planner) judgeHardLink(ln *link) (action, error) {
 	}
 	ln.content, ln.held = file.offset(), ln.Keep && (!inOutput || !p.CanLink)
 	if ln.symlink != "" && ln.Keep {
-		p.symlinks = append(p.symlinks, ln) // it is one too
+		p.symlinks = append(p.symlinks, ln) // a hard link to a symlink is a symlink too
 	}
 	if err := p.ledger.add(ln.name, newRecord(ln.content, ln.Keep, false), ln); err != nil || !ln.held {
 		return p.place(ln), err

@@ -8,10 +8,11 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A ledger remembers what became of each path, for the links that name it.
+// A ledger records whether each path was kept, so that links to the path can be
+// judged.
 //
-// Only links need their names, so the others are known by a 128-bit hash. That
-// keeps an entry at 24 bytes, however long its name.
+// Only links need their names stored. All other paths are identified by a
+// 128-bit hash, so an entry takes 24 bytes however long its name is.
 type ledger struct {
 	seeds   [2]maphash.Seed
 	records map[key]record
@@ -21,7 +22,8 @@ type ledger struct {
 
 type key [2]uint64
 
-// A record is the offset of the entry that has a path's content, and two flags.
+// A record packs two flags together with the offset of the entry that holds a
+// path's content.
 type record int64
 
 const (
@@ -46,13 +48,13 @@ func (r record) offset() int64 { return int64(r >> flagBits) }
 // A link is a symlink or a hard link.
 type link struct {
 	Decision
-	name     string // clean
+	name     string // after archive.Clean
 	info     archive.Info
 	symlink  string // what it points to, if it is a symlink or a hard link to one
 	content  int64  // for a hard link, the offset of its file
 	held     bool
-	pending  bool // it is in the output, but may be taken back, and so is not counted yet
-	replaces bool // the output has an earlier entry of its name
+	pending  bool // already in the output, but may be retracted, so not yet counted
+	replaces bool // the output has an earlier entry with the same name
 }
 
 func newLedger() ledger {
@@ -63,8 +65,9 @@ func (l *ledger) key(name string) key {
 	return key{maphash.String(l.seeds[0], name), maphash.String(l.seeds[1], name)}
 }
 
-// add records an entry, which replaces any earlier one of its name. The
-// directories above it exist wherever it does, with entries of their own or not.
+// add records an entry, replacing any earlier entry with the same name. It also
+// records the parent directories, which may have no entries of their own. A
+// parent counts as kept if anything below it is kept.
 func (l *ledger) add(name string, r record, ln *link) error {
 	k := l.key(name)
 	if old := l.records[k]; r&old&isDirectory != 0 {
@@ -98,8 +101,9 @@ func (l *ledger) add(name string, r record, ln *link) error {
 // isCurrent reports whether no later entry has taken a link's name.
 func (l *ledger) isCurrent(ln *link) bool { return l.links[l.key(ln.name)] == ln }
 
-// Chains of long symlinks can make a few kilobytes take minutes. Real links take
-// a fraction of this allowance for each entry.
+// With chains of long symlinks, a few kilobytes of input could take minutes to
+// resolve. These constants set a budget for lookups. Real archives use a small
+// fraction of it.
 const lookupCost, walkPerEntry, walkBase = 64, 4 << 10, 64 << 20
 
 func (l *ledger) checkWalked() error {
@@ -109,8 +113,9 @@ func (l *ledger) checkWalked() error {
 	return nil
 }
 
-// resolve follows a path in the input so far. It also reports whether the way
-// there is all kept, and whether a held link is on it.
+// resolve follows a path through the entries seen so far. kept reports whether
+// every path on the way was kept, and held whether the way leads through a held
+// symlink.
 func (l *ledger) resolve(name string) (dest string, found, kept, held bool) {
 	kept = true
 	dest, node := tree.Follow(name, func(name string) *tree.Node {

@@ -49,7 +49,7 @@ func (m Move) Name(name string) (string, bool) {
 	return m.prefix + "/" + strings.TrimLeft(strings.TrimPrefix(name, "./"), "/"), true
 }
 
-// Apply returns e as moved. The target of a hard link follows.
+// Apply returns e under its new name. The target of a hard link is renamed too.
 func (m Move) Apply(e *archive.Entry) *archive.Entry {
 	if e.Kind == archive.Metadata {
 		return e

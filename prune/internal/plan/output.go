@@ -8,13 +8,14 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// heldLinks is the links that wait for the end of the input, by offset.
+// heldLinks stores the links whose fate is decided at the end of the input, by
+// offset.
 type heldLinks struct {
 	entries map[int64]*archive.Entry
 	size    int64
 }
 
-// expect notes a link that is to be held when it comes.
+// expect marks a link, so that Output holds it back when the reader yields it.
 func (h *heldLinks) expect(info archive.Info) error {
 	h.size += info.End - info.Offset
 	if h.size > 64<<20 {
@@ -24,8 +25,8 @@ func (h *heldLinks) expect(info archive.Info) error {
 	return nil
 }
 
-// Output yields the wanted entries of a reader under their new names, except for the links that
-// must wait for the end. The reader must have the planner's Want.
+// Output yields the wanted entries of a reader under their new names, except
+// for held links. The reader must have been created with the planner's Want.
 func (p *Planner) Output(reader *archive.Reader) iter.Seq2[*archive.Entry, error] {
 	return func(yield func(*archive.Entry, error) bool) {
 		for e, err := range reader.All() {
@@ -43,8 +44,9 @@ func (p *Planner) Output(reader *archive.Reader) iter.Seq2[*archive.Entry, error
 	}
 }
 
-// HeldLinks yields what Output has held back. A kept hard link to a dropped file needs that file's
-// content after all, so the file is read again, and takes the name of its first link.
+// HeldLinks yields the links that Output held back and that are kept. A kept
+// hard link to a dropped file needs that file's content, so the file is read
+// again and written under the name of its first link.
 func (p *Planner) HeldLinks(reader *archive.Reader, end Ending) iter.Seq2[*archive.Entry, error] {
 	return func(yield func(*archive.Entry, error) bool) {
 		for _, offset := range end.Symlinks {

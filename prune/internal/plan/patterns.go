@@ -19,7 +19,7 @@ func NewPatternUse(filter *rules.Filter) *PatternUse {
 	return &PatternUse{filter, map[string]bool{}, map[string]bool{}}
 }
 
-// See takes note of a path that exists.
+// See records which patterns match a path of the input.
 func (u *PatternUse) See(name string) {
 	keep, drop := u.filter.Matches(name)
 	for _, pattern := range keep {
@@ -44,9 +44,9 @@ func (u *PatternUse) WarnOfUnused(warn func(string)) {
 	}
 }
 
-// dropsVersionOf reports whether --drop names a longer version of a library, as
-// libz.so.1.3 is of libz.so.1. The shorter name is then all but surely a symlink
-// that goes too.
+// dropsVersionOf reports whether --drop names a longer version of a library,
+// such as libz.so.1.3 for libz.so.1. The shorter name is then almost certainly
+// a symlink that will be dropped too.
 func dropsVersionOf(policy rules.Policy, name string) bool {
 	return strings.Contains(name, ".so") && slices.ContainsFunc(policy.Drop, func(pattern string) bool {
 		return strings.HasPrefix(path.Base(strings.ReplaceAll(pattern, `\`, "/")), path.Base(name)+".")

@@ -1,8 +1,10 @@
-// Package plan decides, entry by entry, what of an archive stays.
+// Package plan decides which entries of an archive are kept.
 //
-// The rules judge each path alone. The [Planner] adds what needs the whole
-// archive: where ROCm's root is, which links would break, and whether the wanted
-// targets were there. It needs no entry's bytes, so it can work from an index too.
+// The rules judge each path by itself. The [Planner] adds the decisions that
+// need the whole archive: where ROCm's root is, which links would break, and
+// whether the wanted targets are present. Start with [Planner.Want], which
+// judges one entry, and [Planner.Finish]. The planner needs no file content, so
+// it can also work from an index.
 package plan
 
 import (
@@ -16,13 +18,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// An action is what to do with an entry as it goes by.
+// An action is what to do with an entry when it is read.
 type action int
 
 const (
 	drop action = iota
 	keep
-	hold // a link whose fate [Planner.Finish] will tell
+	hold // a link that waits for [Planner.Finish] to decide
 )
 
 // Options says how to plan.
@@ -31,12 +33,12 @@ type Options struct {
 	Filter       *rules.Filter
 	Move         Move
 	AllowMissing bool
-	Unserved     []string // detected targets whose absence has been warned of
+	Unserved     []string // detected targets whose absence the user has already been warned about
 
-	CanReread  bool // the input
-	IsIndexed  bool // the input, so that a second reading costs little
-	CanLink    bool // the output has hard links
-	CanRetract bool // the output can take an entry back
+	CanReread  bool // the input can be read a second time
+	IsIndexed  bool // the input has an index, so a second read is cheap
+	CanLink    bool // the output can store hard links
+	CanRetract bool // the output can remove an entry that was already written
 
 	Decided    func(Decision)
 	Note, Warn func(string)
@@ -47,17 +49,17 @@ type Planner struct {
 	Options
 	root    *rules.Root
 	ledger  ledger
-	present map[string]bool // targets that have kernels
-	seen    map[string]bool // targets that have anything
-	forced  map[string]bool // targets that only --keep has kept
+	present map[string]bool // targets for which the input has rocBLAS kernels
+	seen    map[string]bool // targets for which the input has any file
+	forced  map[string]bool // unselected targets of which --keep has kept files
 
 	held      heldLinks
 	symlinks  []*link
-	hardLinks []*link // those that are held
+	hardLinks []*link // the held hard links
 	orphans   []string
 	patterns  *PatternUse
 	last      rules.Verdict
-	dropped   bool // anything so far that another root might have kept
+	dropped   bool // an entry was dropped that a different root might have kept
 
 	finish func() (Ending, error) // runs once
 }
@@ -116,8 +118,9 @@ func (p *Planner) judge(e archive.Info) (action, error) {
 // HasRoot reports whether the input has the shape of a ROCm tree.
 func (p *Planner) HasRoot() bool { return p.root.IsFound() }
 
-// Wrapper returns the directory around ROCm, with its slash, that an install leaves out. It is ""
-// if there is none, or if the entries are moved.
+// Wrapper returns the top-level directory around ROCm, with a trailing slash,
+// which an install strips. It is "" if there is none, or with
+// --strip-components or --prefix.
 func (p *Planner) Wrapper() string {
 	top, _, _ := strings.Cut(p.root.Prefix(), "/")
 	if !rules.IsWrapper(top) || p.Move != (Move{}) {
@@ -126,8 +129,8 @@ func (p *Planner) Wrapper() string {
 	return top + "/"
 }
 
-// Group returns what the entry that was judged last has in common with those that a run
-// keeps or drops along with it.
+// Group returns a key for the entry that was judged last. Entries with the same
+// key are usually kept or dropped together.
 func (p *Planner) Group(archive.Info) string {
 	return p.last.Component + " " + p.last.Store + " " + p.last.Target
 }
@@ -137,29 +140,31 @@ func (p *Planner) decide(d Decision) action {
 	if d.Keep {
 		return keep
 	}
-	p.dropped = p.dropped || d.Override != Stripped && !p.goesUnderAnyRoot(d)
+	p.dropped = p.dropped || d.Override != Stripped && !p.isDroppedUnderAnyRoot(d)
 	return drop
 }
 
-// goesUnderAnyRoot reports whether an entry is a kernel or a pack, which is known in any folder.
-func (p *Planner) goesUnderAnyRoot(d Decision) bool {
+// isDroppedUnderAnyRoot reports whether a dropped entry is a kernel or a pack
+// that the rules would drop wherever ROCm's root is.
+func (p *Planner) isDroppedUnderAnyRoot(d Decision) bool {
 	isGPUCode := d.Reason == rules.ReasonTarget || d.Reason == rules.ReasonKpack
 	return isGPUCode && !p.Filter.Judge(p.root.Prefix()+d.Path).Keep
 }
 
-// An Ending is what remains to be done after the last entry. Entries are known by
-// their offsets.
+// An Ending is the work that remains after the last entry. Entries are
+// identified by their offsets.
 type Ending struct {
-	Symlinks []int64   // held ones that stay after all
-	Retract  []string  // names in the output that go after all
+	Symlinks []int64   // held symlinks that must now be written
+	Retract  []string  // names that were written, and must now be removed
 	Rereads  []Rescues // each is one more reading of the input
 }
 
-// Rescues gives, for each entry that must be read again, the held hard links to it.
-// The first of those gets the bytes, and the others link to that.
+// Rescues maps the offset of each file that must be read again to the offsets
+// of its held hard links. The first link gets the content, and the others link
+// to the first.
 type Rescues map[int64][]int64
 
-// Offsets returns those of the entries that must be read again.
+// Offsets returns the offsets of the files that must be read again.
 func (r Rescues) Offsets() []int64 { return slices.Collect(maps.Keys(r)) }
 
 // Finish checks the archive as a whole, once all its entries have been judged. A second call

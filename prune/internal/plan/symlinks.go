@@ -10,9 +10,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// judgeSymlink keeps a symlink in its place unless it seems to lead to something
-// that is dropped. It is held then, since only the end of the input tells whether
-// that exists: a link that dangled already is not ours to drop.
+// judgeSymlink decides about a symlink. If the link seems to lead to a dropped
+// path, it is held: only the end of the input shows whether that path exists,
+// and a link that already dangles in the input must be kept.
 func (p *Planner) judgeSymlink(ln *link) (action, error) {
 	ln.symlink = ln.info.Link
 	if err := p.ledger.add(ln.name, newRecord(ln.info.Offset, ln.Keep, false), ln); err != nil || !ln.Keep {
@@ -31,8 +31,8 @@ func (p *Planner) judgeSymlink(ln *link) (action, error) {
 	return p.place(ln), p.ledger.checkWalked()
 }
 
-// place lets a link that is not held go by. Where the output could take a symlink
-// back, the last word on it waits for the end.
+// place passes on a link that is not held. If the output can retract entries, a
+// kept symlink is written now, but its decision is reported only at the end.
 func (p *Planner) place(ln *link) action {
 	ln.pending = ln.Keep && ln.symlink != "" && p.CanRetract
 	if ln.pending {
@@ -73,8 +73,9 @@ func (p *Planner) settleSymlinks(end *Ending) error {
 	return nil
 }
 
-// dropSymlink lets a symlink follow its dropped destination, unless it was asked
-// for, or its name is in an output that cannot take it back.
+// dropSymlink drops a symlink whose destination was dropped. It fails instead
+// if the link was selected by its target or by --keep, or if the link is
+// already in an output that cannot retract it.
 func (p *Planner) dropSymlink(ln *link, dest string, end *Ending) error {
 	inOutput := !ln.held || ln.replaces
 	if ln.Target != "" || ln.Reason == rules.ReasonKeep || inOutput && !p.CanRetract {
@@ -91,7 +92,8 @@ func (p *Planner) dropSymlink(ln *link, dest string, end *Ending) error {
 	return nil
 }
 
-// droppedOnTheWay returns a link's destination, or its next step if that is dropped itself.
+// droppedOnTheWay returns the dropped path to blame for a broken link: the
+// link's direct target if that is dropped, or else its final destination.
 func (p *Planner) droppedOnTheWay(ln *link, dest string) string {
 	if next := p.root.Relative(path.Join(path.Dir(ln.name), ln.symlink)); !p.Filter.Judge(next).Keep {
 		return next

@@ -12,8 +12,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// mostTargets keeps a message short, and still lists all of a real tarball.
-const mostTargets = 40
+// maxListedTargets limits the targets in a message. It is enough for all
+// targets of a real tarball.
+const maxListedTargets = 40
 
 func (p *Planner) noteTarget(d Decision, kind archive.Kind) {
 	verdict, class := d.Verdict, d.Class
@@ -21,7 +22,7 @@ func (p *Planner) noteTarget(d Decision, kind archive.Kind) {
 		return
 	}
 	p.seen[class.Target] = true
-	// A pattern that spells the target out is meant for it.
+	// No warning is needed if the --keep pattern names the target itself.
 	if verdict.Reason == rules.ReasonKeep && !p.Filter.Policy().Selection.Has(class.Target) && !strings.Contains(verdict.Pattern, class.Target) {
 		p.forced[class.Target] = true
 	}
@@ -62,7 +63,7 @@ func (p *Planner) checkTargets() error {
 	} else if len(unmentioned) > 0 {
 		p.Warn(fmt.Sprintf("the input has no rocBLAS kernels for this machine's %s, so ROCm will use only its other GPUs", strings.Join(unmentioned, ", ")))
 	}
-	lacks := "the input has no rocBLAS kernels for " + text.List(missing, mostTargets)
+	lacks := "the input has no rocBLAS kernels for " + text.List(missing, maxListedTargets)
 	switch {
 	case len(missing) > 0 && p.AllowMissing:
 		p.Warn(lacks)
@@ -70,7 +71,7 @@ func (p *Planner) checkTargets() error {
 		return fault.Unfit("%s, nor for any other target", lacks).
 			WithHint("check that SOURCE is a ROCm tarball, or add --allow-missing")
 	case len(missing) > 0:
-		return fault.Unfit("%s; it has %s", lacks, text.List(p.Present(), mostTargets)).
+		return fault.Unfit("%s; it has %s", lacks, text.List(p.Present(), maxListedTargets)).
 			WithHint("choose another tarball or target, or add --allow-missing")
 	case selection.All && len(p.present) == 0:
 		p.Warn("the input has no rocBLAS kernels for any target")
@@ -83,11 +84,11 @@ func (p *Planner) checkTargets() error {
 		}
 	}
 	if len(p.forced) > 0 {
-		p.Warn(fmt.Sprintf("--keep also keeps files of %s, which -t does not name", text.List(rules.SortTargets(slices.Collect(maps.Keys(p.forced))), mostTargets)))
+		p.Warn(fmt.Sprintf("--keep also keeps files of %s, which -t does not name", text.List(rules.SortTargets(slices.Collect(maps.Keys(p.forced))), maxListedTargets)))
 	}
 	if len(unknown) > 0 {
 		p.Warn(fmt.Sprintf("dropped the files of %s, which the rules do not know; -t with --allow-unknown keeps them",
-			text.List(rules.SortTargets(unknown), mostTargets)))
+			text.List(rules.SortTargets(unknown), maxListedTargets)))
 	}
 	return nil
 }
