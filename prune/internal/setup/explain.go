@@ -12,8 +12,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// Explain returns an error as a public function should: the context's cause if that
-// has ended, and otherwise with a remedy in the command's terms.
+// Explain prepares an error for return from a public function. If ctx has
+// ended, it returns the context's cause. Otherwise it adds a hint that names
+// the command's flags, where it knows one.
 func Explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
@@ -30,7 +31,8 @@ func Explain(ctx context.Context, err error) error {
 	return err
 }
 
-// remedyFor returns "" where the error's own remedy stands.
+// remedyFor returns a hint that replaces the error's own, or "" to keep the
+// error's own.
 func remedyFor(err error) string {
 	target, isTarget := errors.AsType[*rules.TargetError](err)
 	_, isDigest := errors.AsType[*archive.DigestError](err)

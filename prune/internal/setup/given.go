@@ -8,8 +8,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// GivenRules returns the rules of options that have the fields Rules and RulesFile. A
-// nil or zero Rules counts as not given.
+// GivenRules returns the rules for a pair of Rules and RulesFile options, of
+// which at most one may be set. A nil or zero parsed counts as not set.
 func GivenRules(ctx context.Context, parsed *rules.Rules, file string) (*rules.Rules, error) {
 	if parsed == nil || reflect.ValueOf(*parsed).IsZero() {
 		return LoadRules(ctx, file)

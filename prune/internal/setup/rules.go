@@ -1,6 +1,6 @@
-// Package setup turns the options that prune, bundle and release share into the
-// parts of a job: rules and targets. It also gives the errors of the
-// libraries below it the remedies that name the command's flags.
+// Package setup turns the options that prune, bundle and release share into
+// rules and targets: start with [LoadRules] and [Choice.Select]. [Explain] adds
+// hints that name the command's flags to the errors of lower packages.
 package setup
 
 import (
@@ -48,13 +48,14 @@ func readRules(ctx context.Context, path string) (*rules.Rules, error) {
 
 // A Choice is the rules and the targets as a caller gave them.
 type Choice struct {
-	Rules        *rules.Rules // nil means the built-in ones
+	Rules        *rules.Rules // nil means the built-in rules
 	Targets      []string
 	AllowUnknown bool
 	Warn         func(string)
 }
 
-// Select returns the rules, and the targets. Those are nil if none were named.
+// Select returns the rules and the selected targets. selection is nil if no
+// target was named.
 func (c Choice) Select(ctx context.Context) (rs *rules.Rules, selection *rules.Selection, err error) {
 	rs = c.Rules
 	if rs == nil {
@@ -82,7 +83,7 @@ func (c Choice) requireGPU(ctx context.Context) ([]string, error) {
 	return targets, nil
 }
 
-// OrSilence returns a callback that can be called, for one that may be nil.
+// OrSilence returns say, or a function that does nothing if say is nil.
 func OrSilence(say func(string)) func(string) {
 	if say == nil {
 		return func(string) {}
