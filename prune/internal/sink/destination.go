@@ -12,8 +12,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 )
 
-// A Destination is where a result goes. File and Directory exclude each other, and
-// Writer counts only without them.
+// A Destination is where a result goes. At most one of File and Directory may
+// be set. Writer is used only if both are empty.
 type Destination struct {
 	Writer          io.Writer
 	File, Directory string
@@ -22,7 +22,7 @@ type Destination struct {
 	archive.WriteOptions
 	Merge, StripWrapper, IsBundle, IsUpgrade bool
 	OnNote                                   func(string) // may be nil
-	KeepsStopped                             bool         // a directory's download stays for the next run, if this one fails
+	KeepsStopped                             bool         // if the run fails, keep a directory's download for the next run
 }
 
 // IsStream reports whether a reader sees the output as it is written.
@@ -30,7 +30,7 @@ func (d *Destination) IsStream() bool {
 	return !d.DryRun && d.Directory == "" && (d.File == "" || osfile.InPlace(d.File))
 }
 
-// Use returns the file or directory that the result takes the place of, if any.
+// Use returns the file or directory that the result will overwrite, if any.
 func (d *Destination) Use() osfile.Use {
 	switch {
 	case d.DryRun:
@@ -64,7 +64,8 @@ func (d *Destination) Check() (archive.Format, error) {
 	return d.FormatFor(d.File)
 }
 
-// Abort makes the reader of a stream fail, when a job ends before it has a Sink.
+// Abort ends a stream output so that its reader fails. It is for a run that
+// fails before it has opened a Sink.
 func (d *Destination) Abort() {
 	if !d.IsStream() {
 		return
@@ -75,7 +76,8 @@ func (d *Destination) Abort() {
 		}
 		return
 	}
-	// A FIFO's reader may be starting just now, or may never come.
+	// Opening a FIFO blocks until it has a reader, which may be starting just now
+	// or may never come. So wait only briefly.
 	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
 	defer cancel()
 	if f, err := osfile.Open(ctx, d.File, os.O_WRONLY|os.O_APPEND); err == nil {

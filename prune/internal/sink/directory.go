@@ -15,13 +15,15 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
-// worthKeeping is the least that a run must have fetched for its download to stay.
+// worthKeeping is how many bytes a failed run must have fetched for its
+// download to be kept.
 const worthKeeping = 8 << 20
 
 // A directory unpacks into the stage of an install, and reuses the files that are on disk.
 //
-// No failure costs a download. An earlier run's download is left alone until this run has an entry
-// of its own to put in its place, and Stop keeps what this run has fetched.
+// A failure should not lose downloaded data. An earlier run's download is left
+// untouched until this run has received an entry of its own, and Stop keeps
+// what this run has fetched.
 type directory struct {
 	*install.Install
 	ctx          context.Context
@@ -29,8 +31,8 @@ type directory struct {
 	note         func(string)
 	keepsStopped bool
 
-	earlier  *install.Download // that an earlier run has left; nil once it has been given up
-	hasBegun bool              // the download in the workspace is this run's
+	earlier  *install.Download // an earlier run's download; nil if there is none, or once it is discarded
+	hasBegun bool              // this run has taken over the download in the workspace
 }
 
 func (d *Destination) openDirectory(ctx context.Context, dir *install.State, input Input) (_ Sink, err error) {
@@ -73,7 +75,8 @@ func (s *directory) IndexLog() io.Writer {
 	return indexLog{s}
 }
 
-// An indexLog begins the download too, since the first entries of a tarball may all be dropped.
+// An indexLog calls begin on its first Write. Put alone would be too late,
+// since the first entries of a tarball may all be dropped.
 type indexLog struct{ *directory }
 
 func (l indexLog) Write(p []byte) (int, error) {
@@ -83,7 +86,10 @@ func (l indexLog) Write(p []byte) (int, error) {
 	return l.Install.IndexLog().Write(p)
 }
 
-// begin makes the download in the workspace this run's. By now the server has sent a real entry.
+// begin records this run as the owner of the download in the workspace, and
+// discards an earlier download that this run cannot resume. It is called only
+// after the source has delivered a real entry, so a bad server reply discards
+// nothing.
 func (s *directory) begin() error {
 	if s.hasBegun {
 		return nil
@@ -93,7 +99,7 @@ func (s *directory) begin() error {
 		s.note(fmt.Sprintf("discarding the stopped download of %s (%s), which this run cannot resume",
 			cmp.Or(s.earlier.Recipe.Version, s.earlier.Recipe.Source), text.Size(s.earlier.Size())))
 		s.earlier = nil
-		if s.input.Index == nil { // or else its files may still be reused, until the commit
+		if s.input.Index == nil { // with an index, the old files may still be reused until the commit
 			s.DiscardDownload()
 		}
 	}
@@ -128,7 +134,8 @@ func (s *directory) Stop(cause error, read archive.Summary) Parting {
 	return parting
 }
 
-// whatToKeep decides about the download when a run ends.
+// whatToKeep decides which parts of the download to keep when a run ends, and
+// what to tell the user.
 func (s *directory) whatToKeep(cause error, read archive.Summary) (install.Keep, Parting) {
 	wasCancelled := s.ctx.Err() != nil
 	isLarge := read.Arrived >= worthKeeping || install.HooksOf(s.ctx).KeepsAnySize
@@ -137,7 +144,7 @@ func (s *directory) whatToKeep(cause error, read archive.Summary) (install.Keep,
 	case cause == nil:
 		return install.KeepNothing, Parting{}
 	case !s.hasBegun:
-		return install.KeepAll, Parting{} // as this run has found it
+		return install.KeepAll, Parting{} // leave an earlier download as this run found it
 	case failsChecksum(cause):
 		return install.KeepNothing, Parting{}
 	case !isWorthIt && s.earlier == nil:
@@ -159,13 +166,14 @@ func (s *directory) whatIsKept(read archive.Summary) Parting {
 		amount = "the download is kept, with " + text.Size(read.Resumable) + " more than before"
 	}
 	free := text.Command("remove", s.Dir)
-	if s.Receipt != nil { // which remove would take too
+	if s.Receipt != nil { // remove would delete the install too
 		free = "deleting " + s.WorkspacePath()
 	}
 	return Parting{IsKept: true, Text: fmt.Sprintf("%s: the next run resumes at the start of the first file that is not complete, and %s frees it", amount, free)}
 }
 
-// whyNothingIsKept speaks only to a user who has stopped a download, and may expect to resume it.
+// whyNothingIsKept explains why the download was discarded. It is silent unless
+// the user cancelled a remote download, and so may expect to resume it.
 func (s *directory) whyNothingIsKept(read archive.Summary) Parting {
 	switch {
 	case !s.keepsStopped || !s.input.IsRemote || s.ctx.Err() == nil:

@@ -8,17 +8,17 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 )
 
-// A dryRun writes nothing. It has the files that a real run would find in the directory, and
-// checks the size that the result would have.
+// A dryRun is the Sink that writes nothing. Its Has answers as a real run's
+// would, and its Commit checks the size that the result would have.
 type dryRun struct {
-	survey  *install.Survey // nil without a directory and an index
+	survey  *install.Survey // nil unless there is both a directory and an index
 	maxSize int64
 	isTar   bool
 }
 
 func (d *Destination) openDryRun(ctx context.Context, dir *install.State, input Input) (Sink, error) {
 	s := &dryRun{maxSize: d.MaxSize, isTar: d.Directory == ""}
-	if format, _ := d.Check(); d.MaxSize > 0 && format != archive.FormatTar { // it has been checked
+	if format, _ := d.Check(); d.MaxSize > 0 && format != archive.FormatTar { // Check has already succeeded once
 		d.OnWarning("--max-size is not checked: a dry run cannot tell a compressed size")
 		s.maxSize = 0
 	}
