@@ -40,8 +40,9 @@ func (t *Tarball) listDirectory(ctx context.Context, opts Options) error {
 	return checkIntact(ctx, opts, root, t.Receipt)
 }
 
-// findRoot returns the directory that the links of an /opt/rocm lead into, and names what
-// that leaves out.
+// findRoot returns the real root of a directory like /opt/rocm, whose entries
+// are symlinks into a versioned directory. It warns about entries of dir that
+// are outside that root.
 func findRoot(dir string, note, warn func(string)) string {
 	root := tree.RealRoot(dir)
 	if root == dir {
@@ -49,7 +50,7 @@ func findRoot(dir string, note, warn func(string)) string {
 	}
 	note(fmt.Sprintf("the links of %s lead into %s, so that is read", dir, root))
 	var others []string
-	entries, _ := os.ReadDir(dir) // RealRoot has looked into it
+	entries, _ := os.ReadDir(dir) // RealRoot has just read dir
 	for _, entry := range entries {
 		own := osfile.Use{Path: filepath.Join(dir, entry.Name())}
 		if !own.IsSame(osfile.Use{Path: root}) && !own.IsSame(osfile.Use{Path: filepath.Join(root, entry.Name())}) {
@@ -62,8 +63,9 @@ func findRoot(dir string, note, warn func(string)) string {
 	return root
 }
 
-// checkIntact refuses an install that has lost or changed a file which the run would keep.
-// The copy would get a receipt that passes the damage off as sound.
+// checkIntact refuses a source install in which a file that the run would keep
+// is missing or modified. Otherwise the copy's receipt would record the damaged
+// file as correct.
 func checkIntact(ctx context.Context, opts Options, dir string, receipt *install.Receipt) error {
 	var kept []install.File
 	var names []string
@@ -92,7 +94,7 @@ func entriesOf(files *tree.Tree, output string) (entries []archive.DiskEntry) {
 		node := files.At(name)
 		e := archive.DiskEntry{Path: node.Disk}
 		e.Name, e.Mode, e.ModTime = "./"+name, node.Mode, node.ModTime
-		switch status, _ := osfile.Lstat(node.Disk); { // the reading reports a file that has gone
+		switch status, _ := osfile.Lstat(node.Disk); { // a vanished file is reported when it is read
 		case node.IsDir:
 			e.Kind = archive.Directory
 		case node.Link != "":

@@ -27,9 +27,9 @@ type Options struct {
 
 	Filter       *rules.Filter
 	AllowMissing bool
-	SHA256       string    // that the tarball must have; may be empty
+	SHA256       string    // the digest that the tarball must have; may be empty
 	Stdin        io.Reader // may be nil
-	Output       string    // a directory source leaves this path out, should it hold it
+	Output       string    // the result's path, which is skipped if it lies inside a directory source
 	Network      archive.URLOptions
 	Note         func(string)
 }
@@ -48,7 +48,7 @@ func (o Offer) Find(name string) *Tarball {
 	return nil
 }
 
-// Close closes all that are open.
+// Close closes all open tarballs.
 func (o Offer) Close() {
 	for _, t := range o.Tarballs {
 		t.Close()
@@ -81,7 +81,8 @@ func (s Source) Resolve(ctx context.Context, opts Options) (Offer, error) {
 	return Offer{Tarballs: []*Tarball{t}}, err
 }
 
-// remoteTarball lets the user's headers go only to the host of trusted.
+// remoteTarball returns the tarball at address. The user's headers are sent
+// only if address has the same origin as trusted.
 func remoteTarball(address, trusted *url.URL, network archive.URLOptions) *Tarball {
 	fileName := path.Base(address.Path)
 	return &Tarball{
@@ -124,8 +125,9 @@ func (s Source) resolveRelease(ctx context.Context, opts Options) (Offer, error)
 	return offer, nil
 }
 
-// narrowToDigest leaves only the tarball that has the required digest, if the listing tells which
-// that is. It asks about the smallest tarball, and about the multiarch one.
+// narrowToDigest reduces the offer to the tarball whose published digest equals
+// --sha256, if there is one. It checks only the smallest and the multiarch
+// tarball.
 func (o *Offer) narrowToDigest(ctx context.Context, opts Options) {
 	for i, t := range o.Tarballs {
 		if opts.SHA256 != "" && (i == 0 || t.Listed.Family == listing.Multiarch) && t.OfferedSHA256(ctx, opts.Query.Warn) == opts.SHA256 {
@@ -163,8 +165,9 @@ func (opts *Options) checkBuilt(unserved []string) error {
 		WithHint("name the target that it runs as with -t or HSA_OVERRIDE_GFX_VERSION; for a new GPU, add --allow-unknown")
 }
 
-// savingWithoutIntegrated says what -t would save, if only a detected integrated GPU calls for
-// the multiarch tarball.
+// savingWithoutIntegrated returns advice on using -t to get a smaller tarball,
+// if the multiarch tarball was chosen only because of a detected integrated
+// GPU. Otherwise it returns "".
 func savingWithoutIntegrated(query *listing.Query, families, served []string) string {
 	var integrated []string
 	for _, request := range query.Selection.Requests {

@@ -1,8 +1,9 @@
 // Package source turns what a user gives as SOURCE into tarballs that can be opened.
 //
-// [Parse] classifies the text once. [Source.Resolve] then finds the tarballs that it offers. A
-// path, a URL or a stream offers one. A release offers each of its tarballs that has the wanted
-// targets, and takes one request for a listing to tell.
+// Start with [Parse], which classifies the text. [Source.Resolve] then finds
+// the tarballs that the source offers. A path, a URL or a stream offers one
+// tarball. A release offers every tarball that has the wanted targets, which
+// Resolve finds by fetching a listing.
 package source
 
 import (
@@ -68,7 +69,8 @@ func Parse(given string) (s Source, err error) {
 
 func (s Source) isStdin() bool { return s.Text == "" || s.Text == "-" }
 
-// Pins reports whether the source is a release that names that version and no other.
+// Pins reports whether the source is a release that matches the given version
+// and no other.
 func (s Source) Pins(version string) bool { return s.Kind == Release && s.Spec.Pins(version) }
 
 // IsChannel reports whether the source is a release that moves on to newer versions.
@@ -85,8 +87,9 @@ func (s Source) IsSame(other Source) bool {
 	return s.Repeatable() != "" && s.Repeatable() == other.Repeatable()
 }
 
-// Repeatable returns the source as a receipt stores it: in a form that holds on another day and
-// from another directory. It is "" for a stream, and for a URL that needs its secrets.
+// Repeatable returns the source as a receipt stores it, so that a later run
+// from any directory can use it. It is "" for a stream, and for a URL with
+// credentials or a query.
 func (s Source) Repeatable() string {
 	switch s.Kind {
 	case Release:
@@ -98,7 +101,7 @@ func (s Source) Repeatable() string {
 	}
 }
 
-// RepeatablePath returns a path as it holds from any directory, or "" for a stream.
+// RepeatablePath returns path as an absolute path, or "" for a stream.
 func RepeatablePath(path string) string {
 	absolute, err := osfile.Absolute(path)
 	if err != nil || isStream(path) {

@@ -17,16 +17,17 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
 )
 
-// A Tarball is one input that a run could read. A directory counts as one too.
+// A Tarball is one input that a run could read. A source directory is
+// represented as a Tarball too.
 type Tarball struct {
 	Kind     Kind
 	Name     string // for messages and receipts, and so without secrets
 	FileName string // empty for a stream and a directory
 	Version  string // of ROCm, if that is known
 
-	Trusted *url.URL         // whose host may get the user's headers; nil unless it is remote
+	Trusted *url.URL         // the URL whose origin may receive the user's headers; nil unless the tarball is remote
 	Listed  *listing.Tarball // nil unless it is of a Release
-	Saving  string           // advice on how a smaller tarball would do; mostly empty
+	Saving  string           // advice on how to get a smaller tarball; usually empty
 
 	Entries []archive.DiskEntry // of a Directory
 	Receipt *install.Receipt    // of a Directory that is an install
@@ -34,10 +35,10 @@ type Tarball struct {
 	stdin    io.Reader
 	url      *url.URL
 	network  archive.URLOptions
-	families []string // of all tarballs of its release
+	families []string // the families of all tarballs in its release
 	opened   archive.Source
 
-	offeredSHA256 *string // nil until it has been asked for
+	offeredSHA256 *string // cached by OfferedSHA256; nil before the first call
 }
 
 // Installed returns the tarball that a receipt names. It cannot be opened.
@@ -73,7 +74,8 @@ func (t *Tarball) Open(ctx context.Context) (_ archive.Source, err error) {
 	return t.opened, err
 }
 
-// Close forgets all that a server has said, so the next Open starts clean.
+// Close closes the source and forgets the server's replies, so the next Open
+// starts afresh.
 func (t *Tarball) Close() {
 	if t.opened != nil {
 		t.opened.Close()
@@ -81,7 +83,8 @@ func (t *Tarball) Close() {
 	}
 }
 
-// Probe finds out the size of a tarball that is no stream, and whether it has ranges.
+// Probe returns the tarball's size, and whether it supports byte ranges. The
+// size of a stream is -1.
 func (t *Tarball) Probe(ctx context.Context) (archive.Probe, error) {
 	opened, err := t.Open(ctx)
 	if err != nil {
@@ -115,7 +118,8 @@ func (t *Tarball) OfferedSHA256(ctx context.Context, warn func(string)) string {
 	return *t.offeredSHA256
 }
 
-// Explain says what to do when a listing names a tarball that is not there, or has another digest.
+// Explain adds a hint to err if a listed tarball turns out to be missing, or to
+// have the wrong digest.
 func (t *Tarball) Explain(err error) error {
 	wrong, isWrong := errors.AsType[*archive.DigestError](err)
 	switch {
