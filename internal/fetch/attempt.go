@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// start asks for the rest of a part, if the host allows another request.
+// start requests the rest of a part. It reports false if the host allows no
+// further request now.
 func (w *window) start(p *part) bool {
 	slot, ok := w.host.acquire(p == w.parts[0])
 	if !ok {
@@ -30,14 +31,15 @@ func (w *window) start(p *part) bool {
 			p.attempt = nil
 		}
 		if err == nil {
-			w.setPace(a, p)
+			w.recordPeerTime(a, p)
 		}
 		w.schedule()
 	})
 	return true
 }
 
-// receive delivers a reply to its part.
+// receive reads a reply into its part, pausing while the window has no memory
+// for it.
 func (w *window) receive(p *part, a *attempt, b *body) error {
 	buffer := w.file.client.blocks.Get().(*[blockSize]byte)
 	defer w.file.client.blocks.Put(buffer)
@@ -54,7 +56,7 @@ func (w *window) receive(p *part, a *attempt, b *body) error {
 		for a.isPaused = true; !w.hasRoomFor(p) && w.err == nil && p.attempt == a; {
 			pausedAt := time.Now()
 			w.changed.Wait()
-			a.started = a.started.Add(time.Since(pausedAt)) // that time is not the server's fault
+			a.started = a.started.Add(time.Since(pausedAt)) // a pause for memory must not make the part look slow
 		}
 		a.isPaused = false
 		w.mu.Unlock()
@@ -65,8 +67,10 @@ func (w *window) receive(p *part, a *attempt, b *body) error {
 	return nil
 }
 
-// setPace tells the parts that are under way how long a finished one took.
-func (w *window) setPace(a *attempt, finished *part) {
+// recordPeerTime records in each running part how long a finished part took,
+// scaled up if the running part is larger. isStraggling compares against that
+// time.
+func (w *window) recordPeerTime(a *attempt, finished *part) {
 	took, size := time.Since(a.started), float64(finished.End-a.from)
 	for _, p := range w.parts {
 		if p.attempt != nil {
@@ -75,8 +79,10 @@ func (w *window) setPace(a *attempt, finished *part) {
 	}
 }
 
-// fail deals with a request that ended early. A refusal that may be due to the other
-// requests only makes them fewer. Any other failure counts against the part's budget.
+// fail handles a request that ended early. If it got no bytes while other
+// requests were running, the server may be limiting connections, so only the
+// host's limit is lowered. Any other failure counts against the part's retry
+// budget.
 func (w *window) fail(p *part, s slot, cause error, gotBytes bool) {
 	if gotBytes {
 		w.host.release()

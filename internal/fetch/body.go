@@ -17,22 +17,23 @@ import (
 
 var errCut = errors.New("the connection closed early")
 
-// A body reads the bytes from at up to end, over as many replies as it takes.
+// A body reads the bytes from offset at up to end. After a failure it
+// reconnects and resumes.
 type body struct {
 	file      *File
 	ctx       context.Context
 	at, end   int64
-	once      bool // give up at the first failure
-	needRange bool // do not skip to at in a reply with the whole file
+	once      bool // do not retry: return the first failure
+	needRange bool // fail if the server sends the whole file instead of the range
 	budget    retryBudget
 
-	avoidsRanges bool // ask for the whole file, and skip to at
+	avoidsRanges bool // request the whole file, and discard the bytes before at
 
 	reply    io.ReadCloser
 	location *url.URL
-	skip     int64 // bytes of reply before at
-	unframed bool  // reply ends when its connection does, so a cut looks like the end
-	probing  bool  // such a reply has ended, and the next request asks if there is more
+	skip     int64 // bytes of reply to discard before offset at
+	unframed bool  // reply has no length and no chunking, so a dropped connection looks like EOF
+	probing  bool  // an unframed reply has ended, and the next request checks whether there is more
 	probedAt int64
 	cancel   context.CancelCauseFunc
 	attempt  context.Context
@@ -46,7 +47,8 @@ func (b *body) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// step connects, skips or reads, or sits out the pause after a failure. It may yield no bytes.
+// step is like try, but after a failure it waits out the retry delay. It may
+// return no bytes and no error.
 func (b *body) step(p []byte) (int, error) {
 	n, err := b.try(p)
 	if err == nil || err == io.EOF {
@@ -69,7 +71,7 @@ func (b *body) isRanged() bool { return b.needRange || b.at > 0 && !b.avoidsRang
 // skipTo makes the next Read start at a later offset.
 func (b *body) skipTo(offset int64) { b.at, b.skip = offset, b.skip+offset-b.at }
 
-// try makes one step: it connects, skips or reads.
+// try does one thing: it connects, discards skipped bytes, or reads.
 func (b *body) try(p []byte) (int, error) {
 	if b.end == unknown {
 		b.end = b.file.Size()
@@ -90,7 +92,7 @@ func (b *body) try(p []byte) (int, error) {
 	case n > 0 && b.skip > 0:
 		b.skip -= int64(n)
 		return 0, nil
-	case n > 0: // any error will come again
+	case n > 0: // the next read will return any error again
 		b.at += int64(n)
 		return n, nil
 	case err == io.EOF && b.end == unknown && b.skip == 0:
@@ -126,8 +128,8 @@ func (b *body) readReply(p []byte) (int, error) {
 	return n, err
 }
 
-// connect always asks for the first URL, since a signed one that it redirects
-// to may have expired.
+// connect sends a request for the remaining bytes. It always uses the original
+// URL, since a signed URL from an earlier redirect may have expired.
 func (b *body) connect() error {
 	client := b.file.client
 	attempt, cancel := context.WithCancelCause(b.ctx)
@@ -135,7 +137,7 @@ func (b *body) connect() error {
 	b.watchdog = time.AfterFunc(client.Stall, func() { cancel(fmt.Errorf("the server was silent for %s", client.Stall)) })
 	defer b.watchdog.Stop()
 
-	var answered atomic.Bool // something is there that speaks, if not HTTP
+	var answered atomic.Bool // the peer has sent something, though perhaps not valid HTTP
 	request := client.newRequest(httptrace.WithClientTrace(attempt, &httptrace.ClientTrace{
 		GotFirstResponseByte: func() { answered.Store(true) },
 		TLSHandshakeDone:     func(_ tls.ConnectionState, err error) { answered.Store(err != nil) },
@@ -170,7 +172,7 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 	first, size := int64(0), reply.ContentLength
 	switch code := reply.StatusCode; {
 	case b.probing && (code == http.StatusRequestedRangeNotSatisfiable || code == http.StatusOK && size == unknown):
-		b.end = b.at // or else the archive's own checks will find the cut
+		b.end = b.at // if the file is truncated after all, the archive's checksums will show it
 		return io.EOF
 	case code == http.StatusRequestedRangeNotSatisfiable && ranged:
 		_, size = parseContentRange(reply.Header.Get("Content-Range"))
@@ -188,7 +190,7 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 		return newStatusError(reply)
 	}
 	if b.needRange && b.at > 0 && reply.StatusCode == http.StatusOK && !b.file.known().isStrong() {
-		return ErrNoRanges // none of it is used, so it casts no doubt on the rest
+		return ErrNoRanges // this reply is not used, so its version need not be checked
 	}
 	if err := b.file.admit(reply.Header, size); err != nil {
 		return err
@@ -205,7 +207,8 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 	return nil
 }
 
-// parseContentRange reads "bytes FIRST-LAST/SIZE". What it cannot read is unknown.
+// parseContentRange parses "bytes FIRST-LAST/SIZE". A number that is missing or
+// malformed is returned as unknown.
 func parseContentRange(value string) (first, size int64) {
 	number := func(s string) int64 {
 		n, err := strconv.ParseUint(strings.TrimSpace(s), 10, 62)
@@ -219,7 +222,8 @@ func parseContentRange(value string) (first, size int64) {
 	return number(start), number(total)
 }
 
-// blame returns the stall if that is what ended the attempt.
+// blame returns the cause of the attempt's cancellation, such as a stall, if
+// there is one. Otherwise it returns err without its URL.
 func (b *body) blame(err error) error {
 	if err != nil && b.attempt.Err() != nil {
 		return context.Cause(b.attempt)
@@ -227,10 +231,11 @@ func (b *body) blame(err error) error {
 	return bare(err)
 }
 
-// hangUp ends the current reply. One that was read to its end keeps its connection.
+// hangUp closes the current reply. If the reply was read to its end, its
+// connection is kept for reuse.
 func (b *body) hangUp() {
 	if b.reply != nil {
-		_ = b.reply.Close() // all that counts has been read
+		_ = b.reply.Close() // the needed bytes have been read
 		b.reply = nil
 	}
 	if b.cancel != nil {

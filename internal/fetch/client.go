@@ -1,9 +1,10 @@
 // Package fetch reads a file over HTTP as one unbroken stream.
 //
-// A broken transfer resumes where it stopped (body.go), within a budget of
-// retries (retry.go). It is split over several connections (window.go) if trials
-// show that those help (governor.go), and as far as the host allows (host.go). Start with stream.go.
-// All bytes must come from one version of the file (file.go).
+// A broken transfer is retried from its next byte (body.go), within a budget of
+// retries (retry.go). A download is split over several connections (window.go)
+// if trials show that they raise the speed (governor.go), and as far as the
+// host allows (host.go). All bytes must come from one version of the file
+// (file.go). Start with [File.Open] in stream.go.
 package fetch
 
 import (
@@ -37,25 +38,26 @@ const (
 type Options struct {
 	Header      http.Header   // sent only to the origins given to Trust
 	Stall       time.Duration // silence that counts as a failure; zero means the default
-	Connections int           // zero means as many as prove to help, up to the default
-	LimitRate   int64         // bytes a second over all connections; zero means any
+	Connections int           // zero adds connections while they raise the speed, up to the default
+	LimitRate   int64         // bytes a second over all connections; zero means no limit
 	HTTPClient  *http.Client  // nil means one that honours the proxy variables
-	Note        func(string)  // is told of retries, from any goroutine; may be nil
+	Note        func(string)  // receives messages about retries, from any goroutine; may be nil
 
-	// Retries is how many failures in a row are survived, and negative means none. Zero
-	// means the default, and once a file has begun to arrive, any number within five minutes.
+	// Retries is how many consecutive failures are retried. Negative means none.
+	// Zero means the default number or, once data has arrived, any number within
+	// five minutes.
 	Retries int
 }
 
 // A Client fetches files. It must be closed.
 type Client struct {
 	Options
-	http            http.Client
-	limiter         *rate.Limiter // nil without a LimitRate
-	trusted         []string
-	outlastsOutages bool
-	backoff         time.Duration // the first pause, which then doubles
-	memory          int           // that one window may fill
+	http                  http.Client
+	limiter               *rate.Limiter // nil without a LimitRate
+	trusted               []string
+	retriesThroughOutages bool
+	backoff               time.Duration // the first retry delay, which then doubles
+	memory                int           // bytes that one window may buffer
 
 	governor *governor
 	useful   atomic.Int64 // see Arrived
@@ -69,7 +71,7 @@ type Client struct {
 
 // NewClient returns a Client.
 func NewClient(opts Options) *Client {
-	c := &Client{Options: opts, outlastsOutages: opts.Retries == 0, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}, governor: newGovernor(opts)}
+	c := &Client{Options: opts, retriesThroughOutages: opts.Retries == 0, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}, governor: newGovernor(opts)}
 	c.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
 	c.Stall = cmp.Or(opts.Stall, defaultStall)
 	if opts.Note == nil {
@@ -99,7 +101,8 @@ func newTransport() *http.Transport {
 	}
 }
 
-// Trust lets the user's headers go to u's origin. It must not run beside a fetch.
+// Trust allows the user's headers to be sent to u's origin. It must not be
+// called concurrently with a fetch.
 func (c *Client) Trust(u *url.URL) { c.trusted = append(c.trusted, originOf(u)) }
 
 func (c *Client) hostOf(u *url.URL) *host {
@@ -112,18 +115,20 @@ func (c *Client) hostOf(u *url.URL) *host {
 	return c.hosts[originOf(u)]
 }
 
-// Close sums up the retries, and drops the idle connections, unless they are those of a caller's client.
+// Close reports the total number of retries. It closes idle connections, unless
+// the caller supplied the HTTP client.
 func (c *Client) Close() {
-	c.retries.sumUp(c.Note)
+	c.retries.reportTotal(c.Note)
 	if c.HTTPClient == nil {
 		c.http.CloseIdleConnections()
 	}
 }
 
-// Page returns a small file and the URL that it came from after redirects.
-// It is cut off after limit+1 bytes, which is how a caller knows.
+// Page fetches a small file, and returns it with its URL after redirects. It
+// reads at most limit+1 bytes, so the caller can tell that a file is too large.
 func (c *Client) Page(ctx context.Context, u *url.URL, limit int64) ([]byte, *url.URL, error) {
-	// A page may be made anew for each request, so a retry starts it over.
+	// A page may be generated for each request, so a retry starts from its first
+	// byte.
 	for budget := (retryBudget{}); ; {
 		b := &body{file: &File{client: c, url: u, isPage: true}, ctx: ctx, end: unknown, once: true}
 		page, err := io.ReadAll(io.LimitReader(b, limit+1))
@@ -138,7 +143,8 @@ func (c *Client) Page(ctx context.Context, u *url.URL, limit int64) ([]byte, *ur
 }
 
 func (c *Client) newRequest(ctx context.Context, u *url.URL) *http.Request {
-	// A body that is labelled gzip must stay the file's own bytes.
+	// Ask for identity, so that a reply labelled as gzip-encoded is not
+	// decompressed on the way.
 	header := http.Header{"Accept-Encoding": {"identity"}, "User-Agent": {"rocm-prune"}}
 	request := &http.Request{Method: http.MethodGet, URL: u, Header: header}
 	if slices.Contains(c.trusted, originOf(u)) {

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// ErrDownload is the kind of every error with which a download ends.
+// ErrDownload is the kind of every error that ends a download.
 var ErrDownload = errors.New("the download failed")
 
 // ErrGaveUp is the kind of error when the retries have run out.
@@ -24,12 +24,12 @@ var ErrGaveUp = errors.New("no retry is left")
 // errNotHTTP does not repeat the reply or its redirect, which may hold a secret.
 var errNotHTTP = errors.New("the reply is not valid HTTP, or redirects to no valid location")
 
-// A tlsError is a handshake that the two sides cannot agree on.
+// A tlsError is a failed TLS handshake.
 type tlsError struct{ error }
 
 func (e tlsError) Unwrap() error { return e.error }
 
-// A StatusError is a reply that is not the file.
+// A StatusError is an HTTP reply with an unexpected status.
 type StatusError struct {
 	Code       int
 	FromProxy  bool
@@ -55,7 +55,7 @@ func (e *StatusError) Error() string {
 	return status
 }
 
-func (e *StatusError) mayHeal() bool {
+func (e *StatusError) isTemporary() bool {
 	switch e.Code {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true
@@ -65,8 +65,8 @@ func (e *StatusError) mayHeal() bool {
 	return e.Code >= 500
 }
 
-// checkProxyReply keeps the status of a refused tunnel, of which net/http would
-// pass on only the words.
+// checkProxyReply turns a proxy's refusal of a tunnel into a StatusError.
+// net/http would return only the status text, without the code.
 func checkProxyReply(_ context.Context, _ *url.URL, _ *http.Request, reply *http.Response) error {
 	if reply.StatusCode == http.StatusOK {
 		return nil
@@ -90,11 +90,11 @@ func retryAfter(cause error) time.Duration {
 	return 0
 }
 
-// isRefusal reports whether a server has answered a request for a range, but not with the range.
-// It may still serve the whole file.
+// isRefusal reports whether a server has permanently refused a range request,
+// or ignored the range. It may still serve the whole file.
 func isRefusal(cause error) bool {
 	status, isStatus := errors.AsType[*StatusError](cause)
-	return isStatus && !status.FromProxy && !status.mayHeal() || errors.Is(cause, ErrNoRanges)
+	return isStatus && !status.FromProxy && !status.isTemporary() || errors.Is(cause, ErrNoRanges)
 }
 
 // isAboutTheFile reports whether a failure cannot be due to the number of connections.
@@ -102,7 +102,8 @@ func isAboutTheFile(cause error) bool {
 	return errors.Is(cause, ErrChanged) || errors.Is(cause, ErrNoRanges)
 }
 
-// explainAnswer names what was wrong with an answer that net/http would not take.
+// explainAnswer classifies the error of a request to which the peer sent
+// something that net/http rejected.
 func explainAnswer(err error) error {
 	_, isStatus := errors.AsType[*StatusError](err)
 	_, isSystem := errors.AsType[syscall.Errno](err)
@@ -119,17 +120,18 @@ func explainAnswer(err error) error {
 	return errNotHTTP
 }
 
-// judgeFailure reports whether a retry is of no use, with a remedy where one needs no
-// flag. Some failures are final only if the server has never answered properly.
+// judgeFailure reports whether retrying is pointless, and returns a hint where
+// there is one that names no flag. Some failures are final only if the server
+// has never sent a valid reply.
 func judgeFailure(cause error, hasAnswered bool) (isFinal bool, remedy string) {
 	if status, ok := errors.AsType[*StatusError](cause); ok {
 		switch {
 		case status.retryAfter > maxRetryAfter:
 			return true, fmt.Sprintf("the server asks for a pause of %s; run again after that", status.retryAfter.Round(time.Minute))
 		case status.FromProxy:
-			return !status.mayHeal(), "check HTTPS_PROXY and HTTP_PROXY; credentials go in as http://USER:PASSWORD@HOST:PORT"
+			return !status.isTemporary(), "check HTTPS_PROXY and HTTP_PROXY; credentials go in as http://USER:PASSWORD@HOST:PORT"
 		}
-		return !status.mayHeal(), ""
+		return !status.isTemporary(), ""
 	}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](cause)
 	_, badTLS := errors.AsType[tlsError](cause)
@@ -150,7 +152,8 @@ func judgeFailure(cause error, hasAnswered bool) (isFinal bool, remedy string) {
 	return false, ""
 }
 
-// bare strips what net/http adds to an error: URLs, which may hold secrets.
+// bare removes the URL that net/http adds to an error, since it may hold
+// secrets. It turns an early EOF into errCut.
 func bare(err error) error {
 	if e, ok := errors.AsType[*url.Error](err); ok {
 		err = e.Err

@@ -13,17 +13,18 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// unknown is a size or an end that the server has not told.
+// unknown stands for a size or an end offset that the server has not reported.
 const unknown = -1
 
 // ErrChanged is the cause when two replies are not of one version of the file.
 var ErrChanged = errors.New("the file changed on the server during the download")
 
-// A File is one version of what a URL names: the one of the first reply.
+// A File is one version of the file at a URL: the version that the first reply
+// had.
 //
-// Only a strong ETag proves that two replies are of one version. A differing
-// size, date or weak ETag proves that they are not. Where neither can be told,
-// the File is in doubt until it has been read twice with the same checksum.
+// Only a strong ETag proves that two replies have the same version. A different
+// size, date or weak ETag proves that they do not. If neither is proved, the
+// File is in doubt until two whole reads give the same checksum.
 type File struct {
 	client *Client
 	url    *url.URL
@@ -38,15 +39,15 @@ type File struct {
 	mu      sync.Mutex
 	version *version
 	doubt   bool
-	sum     *uint32 // of the first whole reading
-	from    int64   // where that has begun
+	sum     *uint32 // CRC of the first whole read; nil until it has ended
+	from    int64   // the offset at which that read began
 }
 
 // A version is what a reply tells about the file.
 type version struct {
 	size           int64
 	etag, modified string
-	isOpen         bool // only the size counts yet
+	isOpen         bool // only size is fixed; the next reply sets etag and modified
 }
 
 func (v version) isStrong() bool { return strings.HasPrefix(v.etag, `"`) }
@@ -63,7 +64,8 @@ func (f *File) Size() int64 { return f.known().size }
 // Address returns the URL with its query, which may be a secret, but without credentials.
 func (f *File) Address() string { return Redact(f.url) + "?" + f.url.RawQuery }
 
-// Validator returns the strong ETag, or else the date, or "" if no reply has told either.
+// Validator returns the strong ETag, or else the Last-Modified date, or "" if
+// no reply had either.
 func (f *File) Validator() string {
 	known := f.known()
 	if known.isStrong() {
@@ -72,16 +74,17 @@ func (f *File) Validator() string {
 	return known.modified
 }
 
-// AnyVersion returns the file for a caller that checks each byte itself. Its replies need only
-// have the right size, so a server whose ETag changes from node to node serves too.
+// AnyVersion returns a File for the same URL that only requires its replies to
+// have the right size. It is for a caller that verifies every byte itself, and
+// works even if the ETag differs between a server's nodes.
 func (f *File) AnyVersion() *File {
 	other := f.client.File(f.url)
 	other.ignoresValidators, other.version = true, &version{size: f.Size()}
 	return other
 }
 
-// ForgetVersion lets the next reply name the version. It is for a caller that uses no byte of the
-// earlier ones.
+// ForgetVersion forgets the ETag and date, so that the next reply sets them
+// anew. The caller must not rely on any byte of the earlier replies.
 func (f *File) ForgetVersion() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -103,7 +106,7 @@ func (f *File) known() version {
 	return *f.version
 }
 
-// admit checks a reply against the first one.
+// admit checks that a reply has the same version as the first reply.
 func (f *File) admit(header http.Header, size int64) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -129,7 +132,8 @@ func (f *File) admit(header http.Header, size int64) error {
 	return nil
 }
 
-// beginWholeReading forgets the checksum of a reading from another offset.
+// beginWholeReading notes that a read to the end of the file starts at from. It
+// discards the checksum of an earlier read that started elsewhere.
 func (f *File) beginWholeReading(from int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -138,7 +142,8 @@ func (f *File) beginWholeReading(from int64) {
 	}
 }
 
-// compare takes the checksum of a whole reading.
+// compare records the checksum of the first whole read, or compares a later
+// read's checksum with it.
 func (f *File) compare(sum uint32) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -153,9 +158,10 @@ func (f *File) compare(sum uint32) error {
 	return nil
 }
 
-// Confirm makes sure that all that has been read is of one version. If the server has
-// left that in doubt, it reads the file once more, and compares that with the whole
-// reading before. Ranges have nothing to be compared with, so doubt about them is an error.
+// Confirm verifies that all bytes read so far come from one version of the
+// file. If the server's headers leave that in doubt, it reads the file again
+// and compares the checksum with that of the earlier whole read. Bytes read as
+// ranges have no such checksum, so doubt about them is an error.
 func (f *File) Confirm(ctx context.Context) error {
 	f.mu.Lock()
 	doubt, wasReadWhole, from := f.doubt, f.sum != nil, f.from

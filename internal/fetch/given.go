@@ -11,8 +11,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// IsURL reports whether s is meant as a URL rather than a path, if only with a
-// slash too few.
+// IsURL reports whether s is meant as a URL rather than a path. That includes
+// the typo "https:/host".
 func IsURL(s string) bool {
 	s = text.Fold(s)
 	scheme, _, ok := strings.Cut(s, "://")

@@ -8,17 +8,19 @@ import (
 )
 
 const (
-	// A rate is measured over at least this long, or over a request's delay if that is longer.
+	// A slice is the interval over which a rate is measured. It lasts minSlice,
+	// or the reply delay if that is longer.
 	minSlice = 100 * time.Millisecond
 
-	// Once the number of connections has settled, slices are this many times as long, so that a
-	// hiccup is not taken for a change of the link.
+	// Once the number of connections has settled, slices are this many times as
+	// long, so that a brief dip is not mistaken for a change in the network.
 	settledSlices = 5
 
 	// A trial lasts at most this many slices.
 	trialSlices = 3
 
-	// Twice the connections must give gainToKeep times the rate. With clearGain, the trial ends early.
+	// Doubled connections are kept if they multiply the rate by gainToKeep. At
+	// clearGain, the trial ends early.
 	gainToKeep = 1.2
 	clearGain  = 1.6
 
@@ -31,32 +33,36 @@ const (
 	fallenShare   = 0.7
 	firstPause    = 2 * time.Second
 
-	// partTime is how long a part takes its connection. What has arrived out of order, and is lost
-	// by a stop, is at most twice that much of the link.
+	// partTime is how long one connection should need for a part. It bounds the
+	// data that has arrived out of order, and is lost if the run stops, to about
+	// twice this much transfer time.
 	partTime = time.Second
 
 	// assumedRate stands for a connection's rate until that has been measured.
 	assumedRate = 4e6
 )
 
-// A governor decides how many connections a download uses. Each must be earned.
+// A governor decides how many connections a download uses. It adds connections
+// only if they measurably raise the rate.
 //
-// More connections help where a server or a long way limits each one. On a home line they only
-// share its capacity, take it from others, and put bytes out of order. Only a trial can tell the two
-// apart. So the governor doubles the number while the total rate rises clearly, and takes back a
-// doubling that gains nothing. In later rounds it first tries half the number.
+// More connections help where the server, or high latency, limits each
+// connection. On a saturated home line they only share its capacity, crowd out
+// other traffic, and deliver bytes out of order. Only a trial can tell the two
+// cases apart. So the governor doubles the number while the total rate rises
+// clearly, and reverts a doubling that gains nothing. Such a series of trials
+// is a round. Later rounds first try half the number.
 type governor struct {
 	meter
 	most      int
 	isFixed   bool    // the user has chosen the number
-	rateLimit float64 // the user's; zero means none
+	rateLimit float64 // --limit-rate in bytes a second; zero means none
 
 	mu    sync.Mutex
 	limit int
 
 	sliceStart reading
 	rate       float64 // of the last slice, in bytes a second
-	connRate   float64 // of one connection, as it was before any trial that is running
+	connRate   float64 // the rate of one connection, measured before the running trial
 
 	trial       *trial
 	settledRate float64 // zero before the first round has ended
@@ -64,14 +70,14 @@ type governor struct {
 	pause       time.Duration
 }
 
-// A trial runs with another number of connections.
+// A trial measures the rate with a different number of connections.
 type trial struct {
-	from     int // the number before
+	from     int // the number of connections before the trial
 	baseline float64
-	isFirst  bool // of its round
+	isFirst  bool // it is the first trial of its round
 
 	began reading
-	start reading // of its measurement; zero until the new number has taken effect
+	start reading // when measuring began; zero until the new number has taken effect
 }
 
 func newGovernor(opts Options) *governor {
@@ -81,14 +87,15 @@ func newGovernor(opts Options) *governor {
 	}
 }
 
-// A pace is how a window is to ask for parts at present.
+// A pace is the governor's current advice on how a window should request parts.
 type pace struct {
 	connections int
 	partSize    int64
-	delay       time.Duration // of a reply
+	delay       time.Duration // from a request to its reply
 
-	// lead is the bytes that a connection receives while a new request waits for its reply, with a
-	// margin. The next request is made that early, so the link is never idle in between.
+	// lead is how many bytes a connection receives while a new request waits for
+	// its reply, plus a margin. The next request is sent that many bytes before a
+	// part ends, so the network is never idle.
 	lead int64
 }
 
@@ -102,7 +109,8 @@ func (g *governor) pace() pace {
 
 func (g *governor) slice() time.Duration { return max(minSlice, g.delay()) }
 
-// review is called often while a download runs. It is told how many bytes are still to come.
+// review measures the rate, and starts or ends trials. It must be called often
+// during a download, with the number of bytes still to come.
 func (g *governor) review(bytesLeft int64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -120,8 +128,9 @@ func (g *governor) review(bytesLeft int64) {
 	before, isStarved := g.rate, now.isStarvedSince(g.sliceStart)
 	g.setRate(now.rateSince(g.sliceStart), now)
 
-	// A rate that still moves, as in TCP's slow start, is no baseline. A reader that does not wait
-	// for the network, and a download that is nearly done, have nothing to gain.
+	// Start a trial only from a steady rate, not during TCP's slow start. Skip it
+	// if there is nothing to gain: the reader is not waiting for the network, the
+	// download is nearly done, or the rate is near the user's limit.
 	baseline := max(before, g.rate)
 	isSteady := baseline < gainToKeep*min(before, g.rate)
 	isWorthIt := isStarved && float64(bytesLeft) > 10*g.slice().Seconds()*baseline && (g.rateLimit == 0 || baseline < 0.75*g.rateLimit)
@@ -151,7 +160,7 @@ func (g *governor) startTrial(limit int, baseline float64, isFirst bool, now rea
 	g.limit = limit
 }
 
-// reviewTrial ends the trial once its outcome is clear, or with mustEnd, at once.
+// reviewTrial ends the trial if its outcome is clear, or if mustEnd is set.
 func (g *governor) reviewTrial(now reading, mustEnd bool) {
 	t := g.trial
 	if t.start.at.IsZero() && !mustEnd {
@@ -186,8 +195,9 @@ func (g *governor) reviewTrial(now reading, mustEnd bool) {
 	}
 }
 
-// hasTakenEffect reports whether the added requests have got their replies, or the parts of the
-// connections that are to go have ended.
+// hasTakenEffect reports whether the trial's number of connections is really in
+// use: the added requests have received replies, or enough time has passed for
+// the dropped connections to finish their parts.
 func (g *governor) hasTakenEffect(t *trial, now reading) bool {
 	added := int64(g.limit - t.from)
 	return added > 0 && now.replies-t.began.replies >= added || now.clock.Sub(t.began.clock) > partTime+g.delay()
@@ -207,9 +217,10 @@ func (g *governor) endRound(rate float64, now reading) {
 	g.pause = min(2*g.pause, roundInterval)
 }
 
-// advice tells a reader on one connection whether more have been earned, or else which trial of a
-// second one is running. That is nil if there is none.
-func (g *governor) advice() (hasEarnedMore bool, _ *trial) {
+// advice tells a single-connection reader whether to switch to several
+// connections. If a trial of a second connection is running, it returns that
+// trial, and otherwise nil.
+func (g *governor) advice() (shouldUseParts bool, _ *trial) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.trial != nil && g.trial.from == 1 {
@@ -224,8 +235,8 @@ func (g *governor) tailSize(t *trial) int64 {
 	return min(max(int64(2*g.slice().Seconds()*t.baseline), least), most)
 }
 
-// noteTrialReply and endTrial are for a second connection beside the first, whose one reply is all
-// of the trial.
+// noteTrialReply starts the measurement of a trial whose second connection
+// fetches only the tail. endTrial ends such a trial.
 func (g *governor) noteTrialReply(t *trial) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -239,7 +250,7 @@ func (g *governor) endTrial(t *trial, hasFailed bool) {
 	defer g.mu.Unlock()
 	switch {
 	case g.trial != t:
-	case hasFailed: // which tells nothing of the link, so the next round comes soon
+	case hasFailed: // a failure says nothing about the speed, so try again soon
 		g.limit, g.trial = 1, nil
 		g.endRound(math.Inf(1), g.read())
 	default:
@@ -254,7 +265,8 @@ func (g *governor) soloRate() float64 {
 	return g.connRate
 }
 
-// fallBack returns to one connection, and lets the next round come soon. It returns the number before.
+// fallBack returns to one connection, and schedules an early next round. It
+// returns the previous number of connections.
 func (g *governor) fallBack() (limit int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -263,7 +275,7 @@ func (g *governor) fallBack() (limit int) {
 	return limit
 }
 
-// restore takes a fallBack back.
+// restore undoes a fallBack.
 func (g *governor) restore(limit int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -5,24 +5,26 @@ import (
 	"time"
 )
 
-// growthPause is how long a host's limit stays down after a refusal that names no time.
+// growthPause is how long a host's limit stays lowered after a refusal without
+// Retry-After.
 const growthPause = time.Second
 
-// A host is what all requests for ranges share of one origin: how many may run at
-// once, and how long all must wait.
+// A host is the state that all range requests to one origin share: how many may
+// run at once, and until when all must wait.
 //
-// A refusal is ambiguous. The server may object to one connection too many, or be
-// down for all. So it lowers the limit to the requests that are still running. In
-// an outage those are refused in turn, and the last of them pauses the host.
+// A refused request is ambiguous: the server may limit connections, or it may
+// be down. So a refusal lowers the limit to the number of requests still
+// running. In an outage those fail in turn, and the last failure pauses the
+// host.
 type host struct {
 	mu            sync.Mutex
 	most, limit   int
 	running       int
-	started       int // counts requests, to tell whether one had company
+	started       int // requests started so far, to tell whether a request ran alone
 	pausedUntil   time.Time
 	growAfter     time.Time
-	headIsWaiting bool          // a head has found all connections taken
-	released      chan struct{} // closed at the next release; nil while nobody waits for that
+	headIsWaiting bool          // a window's head part found all connections taken
+	released      chan struct{} // closed at the next release; nil if nobody is waiting
 }
 
 // A slot is the permission for one request.
@@ -53,7 +55,8 @@ func (h *host) allowed() int {
 	return h.limit
 }
 
-// takeWaitingHead reports whether a head is waiting for a connection. The caller must then free one.
+// takeWaitingHead reports whether a window's head part is waiting for a
+// connection, and clears that flag. If so, the caller must free a connection.
 func (h *host) takeWaitingHead() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -76,7 +79,9 @@ func (h *host) release() {
 	}
 }
 
-// nextRelease lets a window go on as soon as another one's request has ended.
+// nextRelease returns a channel that is closed when the next request to the
+// host is released. It wakes a window that waits for another window's
+// connection.
 func (h *host) nextRelease() <-chan struct{} {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -86,8 +91,9 @@ func (h *host) nextRelease() <-chan struct{} {
 	return h.released
 }
 
-// releaseRefused ends a request that got no byte. It reports whether the request
-// was alone from start to end, so that their number cannot have been the reason.
+// releaseRefused ends a request that got no bytes, and lowers the limit. It
+// reports whether the request ran alone throughout, in which case too many
+// connections cannot have been the cause.
 func (h *host) releaseRefused(s slot, retryAfter time.Duration) (wasAlone bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -6,21 +6,22 @@ import (
 	"time"
 )
 
-// A meter counts what comes over the link, and how long readers wait for it.
+// A meter counts the bytes and replies that arrive, and how long readers wait
+// for them.
 type meter struct {
 	mu           sync.Mutex
 	total        reading
-	replyDelay   time.Duration // the longest of late, since one slow reply holds up all behind it
-	peakRate     float64       // the highest of late, in bytes a second
+	replyDelay   time.Duration // recent maximum, since one slow reply holds up all parts behind it
+	peakRate     float64       // recent maximum, in bytes a second
 	peakStart    reading
-	waiting      int // readers
+	waiting      int // the number of readers that are waiting
 	waitingSince time.Time
 }
 
-// A reading is a meter's counts at one moment.
+// A reading is a snapshot of a meter's counts.
 type reading struct {
-	// at is when the last byte came. Rates are taken from one arrival to another, and so stay
-	// true on a link that delivers in bursts.
+	// at is when the last byte arrived. Rates are measured from one arrival to
+	// another, so they stay accurate when data comes in bursts.
 	at      time.Time
 	clock   time.Time
 	bytes   int64
@@ -32,7 +33,8 @@ func (r reading) rateSince(start reading) float64 {
 	return float64(r.bytes-start.bytes) / r.at.Sub(start.at).Seconds()
 }
 
-// isStarvedSince reports whether the network, and not the reader, has set the pace.
+// isStarvedSince reports whether the network, rather than the reader, has been
+// the bottleneck since start.
 func (r reading) isStarvedSince(start reading) bool {
 	return r.waited-start.waited > r.clock.Sub(start.clock)*3/4
 }
@@ -72,10 +74,10 @@ func (m *meter) addBytes(n int) {
 	}
 }
 
-// Link returns the best rate of late in bytes a second, how long a reply may take, and how many
-// requests the host allows at once.
+// Link returns the network's recent peak rate in bytes a second, the recent
+// maximum delay of a reply, and how many requests the host allows at once.
 func (f *File) Link() (rate float64, delay time.Duration, connections int) {
-	const unmeasured = 100e6 // errs on the high side, which costs some bytes once, and no time
+	const unmeasured = 100e6 // a high guess wastes some bytes once, but no time
 	connections = f.client.hostOf(f.url).allowed()
 	m := &f.client.governor.meter
 	m.mu.Lock()
@@ -100,8 +102,9 @@ func (m *meter) endWait() {
 	}
 }
 
-// Arrived returns how many bytes of the client's files have come and are of use, read or not. It
-// also reports whether a reader has been waiting for seconds without a byte coming.
+// Arrived returns how many useful bytes the client has received, whether or not
+// they have been read yet. isWaiting reports whether a reader has waited for
+// seconds without any byte arriving.
 func (c *Client) Arrived() (bytes int64, isWaiting bool) {
 	const silence = 2 * time.Second
 	m := &c.governor.meter

@@ -13,19 +13,22 @@ const blockSize = 128 << 10
 // A part is a range that is fetched ahead. All its fields are under its window's lock.
 type part struct {
 	Range
-	arrived int64    // the offset up to which its bytes are there
-	blocks  [][]byte // those of them that have not been read
+	arrived int64    // the offset up to which its bytes have arrived
+	blocks  [][]byte // the bytes that have arrived and are not yet read
 	attempt *attempt // nil while nobody is fetching it
 	budget  retryBudget
 
-	// peerTime is the longest that other parts took while this one was under way.
+	// peerTime is the longest time that another part took while this part was
+	// running.
 	peerTime time.Duration
 }
 
 func (p *part) isComplete() bool { return p.arrived == p.End }
 
-// load returns how much of a connection a part that is under way counts for. One that ends
-// within the lead counts for less, so that small ranges on a distant server overlap their waits.
+// load returns the share of a connection that a running part counts as. A part
+// with less than the lead left counts as a fraction, so the next request starts
+// early. That lets small ranges from a distant server overlap their round
+// trips.
 func (p *part) load(pace pace) float64 { return min(1, float64(p.End-p.arrived)/float64(pace.lead)) }
 
 // An attempt is one request for the rest of a part.
@@ -33,13 +36,15 @@ type attempt struct {
 	cancel   context.CancelFunc
 	started  time.Time
 	from     int64
-	isPaused bool // by us, for want of memory
+	isPaused bool // the window has stopped reading the reply for lack of memory
 }
 
-// usualTime is how long a part should take. On one connection there is no peer to go by.
+// usualTime is how long a part should take. If no other part has finished
+// meanwhile, as with one connection, it is estimated from the pace.
 func (p *part) usualTime(pace pace) time.Duration { return cmp.Or(p.peerTime, 2*(partTime+pace.delay)) }
 
-// isStraggling reports whether asking again is likely to beat waiting.
+// isStraggling reports whether a part is so slow that a new request is likely
+// to finish sooner.
 func (p *part) isStraggling(pace pace) bool {
 	const leeway = 100 * time.Millisecond
 	a := p.attempt

@@ -17,8 +17,8 @@ type Range struct{ Start, End int64 }
 type Probe struct {
 	Size       int64 // -1 if it is not known
 	HasRanges  bool
-	HasVersion bool   // it gives a strong ETag
-	Start      string // the first two bytes, if it has ranges
+	HasVersion bool   // the server sends a strong ETag
+	Start      string // the file's first two bytes, if HasRanges
 }
 
 // Ranges reads the given ranges one after the other. The caller must check the bytes,
@@ -28,11 +28,12 @@ func (f *File) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
 	return f.newWindow(ctx, slices.Clone(ranges))
 }
 
-// A Queue reads ranges that are added as it goes, each with one request. Read must not get
-// ahead of them, or it ends.
+// A Queue reads ranges that the caller adds while reading, each with one
+// request. Read returns io.EOF if it catches up with the added ranges.
 //
-// The governor does not limit a Queue. Its rate depends on what its caller asks for, and so could
-// not judge a trial. The caller paces it by [File.Link] instead.
+// The governor does not limit a Queue: its rate depends on what the caller
+// adds, so a trial would mean nothing. The caller uses [File.Link] to decide
+// how far ahead to request.
 type Queue struct{ *window }
 
 // Queue returns an empty Queue. The caller must check the bytes, or call Confirm.
@@ -53,7 +54,8 @@ func (q Queue) Add(r Range) {
 	q.schedule()
 }
 
-// Probe asks for the first bytes, unless it has done so before.
+// Probe requests the first two bytes, to learn what the server supports. The
+// result is cached.
 func (f *File) Probe(ctx context.Context) (Probe, error) {
 	if earlier := f.probe.Load(); earlier != nil {
 		return *earlier, nil

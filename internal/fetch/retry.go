@@ -16,27 +16,30 @@ const (
 	maxBackoff    = 30 * time.Second
 	maxRetryAfter = 10 * time.Minute
 
-	// By default, a download that has begun outlasts an outage of this length. It looks
-	// often enough to go on soon after the end of that.
+	// By default, a download that has begun keeps retrying for outageLimit. It
+	// retries at least every outageBackoff, so it resumes soon after the outage.
 	outageLimit   = 5 * time.Minute
 	outageBackoff = 8 * time.Second
 
-	// A file that has been served is not given up for one stray refusal or login page.
+	// If the server has already served the file, a refusal or a login page may be
+	// a glitch, and is retried this many times.
 	oddReplyRetries = 2
 
-	// After the first retry, the others are summed up at most this often.
+	// The first retry is reported at once. Later retries are summarised at most
+	// this often.
 	noteInterval = time.Minute
 )
 
-// A retryBudget counts failures in a row. Progress refills it.
+// A retryBudget counts consecutive failures. Progress resets the count.
 type retryBudget struct {
 	failures   int
-	since      time.Time // of the first of them
+	since      time.Time // when the first of these failures happened
 	furthest   int64
 	oddReplies int
 }
 
-// spend returns the pause before the next attempt at byte at, or why there is none.
+// spend records a failure at byte offset at. It returns the delay before the
+// next attempt, or an error if there will be no further attempt.
 func (b *retryBudget) spend(f *File, cause error, at int64, isRanged bool) (time.Duration, error) {
 	if isFinal, _ := judgeFailure(cause, f.hasAnswered()); isFinal {
 		b.oddReplies++
@@ -48,7 +51,7 @@ func (b *retryBudget) spend(f *File, cause error, at int64, isRanged bool) (time
 	}
 	pause := min(f.client.backoff<<min(b.failures, 10), maxBackoff)
 	if at > b.furthest {
-		b.failures, b.oddReplies, b.furthest, pause = 0, 0, at, 0 // the server has just been working
+		b.failures, b.oddReplies, b.furthest, pause = 0, 0, at, 0 // bytes arrived since the last failure, so retry at once
 	}
 	if b.failures == 0 {
 		b.since = time.Now()
@@ -60,7 +63,7 @@ func (b *retryBudget) spend(f *File, cause error, at int64, isRanged bool) (time
 		gaveUp := fault.New(ErrGaveUp, "%w (attempt %d, at byte %d)", cause, b.failures, at)
 		return 0, fault.New(ErrDownload, "cannot download %s: %w", f.Name(), gaveUp)
 	}
-	pause -= rand.N(pause/2 + 1) // so that the jobs of a matrix do not return together
+	pause -= rand.N(pause/2 + 1) // jitter, so that parallel CI jobs do not retry together
 	return max(pause, retryAfter(cause)), nil
 }
 
@@ -70,15 +73,16 @@ func (f *File) failed(cause error) error {
 	return fault.New(ErrDownload, "cannot download %s: %w", f.Name(), cause).WithHint("%s", remedy)
 }
 
-// patienceLeft returns how much longer failures are survived, whatever their number.
+// patienceLeft returns how much longer failures are retried regardless of their
+// number.
 func (b *retryBudget) patienceLeft(f *File) time.Duration {
-	if !f.client.outlastsOutages || f.isPage || f.client.governor.read().bytes == 0 {
+	if !f.client.retriesThroughOutages || f.isPage || f.client.governor.read().bytes == 0 {
 		return 0
 	}
 	return outageLimit - time.Since(b.since)
 }
 
-// wait is spend for a caller that sits out the pause itself.
+// wait calls spend, reports the retry, and sleeps for the delay.
 func (b *retryBudget) wait(ctx context.Context, f *File, cause error, at int64, isRanged bool) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -99,7 +103,8 @@ func (b *retryBudget) noteRetry(f *File, cause error, at int64, pause time.Durat
 	f.client.retries.add(words, f.client.Note)
 }
 
-// A retryLog keeps a flaky link from filling the screen.
+// A retryLog limits the messages about retries, so that a flaky network does
+// not fill the screen.
 type retryLog struct {
 	mu           sync.Mutex
 	count, noted int
@@ -121,7 +126,7 @@ func (l *retryLog) add(words string, note func(string)) {
 	l.noted, l.notedAt = l.count, time.Now()
 }
 
-func (l *retryLog) sumUp(note func(string)) {
+func (l *retryLog) reportTotal(note func(string)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.count > l.noted {

@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// A standby keeps the first connection alive while a window reads the file. A server closes a
-// connection that takes nothing, so a little is read now and then, and thrown away.
+// A standby keeps the first connection alive while a window fetches the file.
+// Servers close a connection whose reply is not being read, so the standby now
+// and then reads a little and discards it.
 type standby struct {
 	body     *body
 	at       atomic.Int64 // how far the reply has been read
@@ -26,7 +27,7 @@ func (s *stream) keepAlive() *standby {
 		defer close(k.stopped)
 		buffer := make([]byte, blockSize)
 		for !k.isBroken.Load() {
-			// The reads take at most a two-hundredth of the link.
+			// Space the reads so that they use about 1/200 of the bandwidth.
 			rate, _, _ := s.file.Link()
 			select {
 			case <-time.After(min(max(time.Duration(200*blockSize/rate*float64(time.Second)), time.Second), 10*time.Second)):
@@ -52,19 +53,21 @@ func (k *standby) stop() (isOpen bool) {
 	return !k.isBroken.Load()
 }
 
-// A race tells which would finish sooner: the parts, or the first connection, which must first pass
-// all that the parts have fetched. Only one of the two runs at a time. The other is taken to be as
-// fast as it was when it last ran.
+// A race estimates which would finish the download sooner: the window's parts,
+// or the first connection, which must first skip all that the parts have
+// fetched. Only one of the two runs at a time. The other is assumed to be as
+// fast as when it last ran.
 type race struct {
 	firstRate, partsRate float64 // bytes a second
-	connections          int     // that the parts had
+	connections          int     // the number of connections that the parts last had
 	start                reading
 }
 
 func (r *race) restart(now reading) { r.start = now }
 
-// lap returns the rate since the last lap, once that is long enough ago. Unlike the governor's
-// rates, it counts the time in which nothing has come.
+// lap returns the rate since the last lap, once length has elapsed. Unlike the
+// governor's rates, it includes time in which nothing arrived. ok is also false
+// if the reader was the bottleneck.
 func (r *race) lap(now reading, length time.Duration) (rate float64, ok bool) {
 	elapsed := now.clock.Sub(r.start.clock)
 	if elapsed < length {

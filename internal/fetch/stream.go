@@ -14,19 +14,20 @@ import (
 
 // A stream reads some ranges of a file, in one of two ways.
 //
-// The first connection is one reply that runs on to the end of the file. It costs the least, and a
-// whole file begins on it. Once the governor has found that more connections help, a window of
-// parts takes over. The first connection then stays open as the way back (standby.go): a signed URL
-// may expire, or a server may turn against ranges, while that one reply still runs.
+// A whole file starts on the first connection: a single reply that runs to the
+// end of the file, which is the cheapest way. If the governor finds that more
+// connections help, a window of parts takes over. The first connection then
+// stays open as a fallback (standby.go), because its reply keeps running even
+// if a signed URL expires or the server starts refusing ranges.
 type stream struct {
 	file     *File
 	governor *governor
 	ctx      context.Context
 	cancel   context.CancelFunc
-	todo     []Range // the first starts at the next byte
-	end      error   // what Read has ended with
+	todo     []Range // the ranges left to read; the first starts at the next byte
+	end      error   // the error or io.EOF that ended reading
 
-	first   *body    // nil until a reading of ranges falls back to it
+	first   *body    // the first connection; for RangesOrWhole, nil until it falls back
 	parts   *window  // nil while the first connection is being read
 	standby *standby // may be nil
 	tail    *tail    // may be nil
@@ -39,7 +40,8 @@ type stream struct {
 // Open reads the whole file from its start.
 func (f *File) Open(ctx context.Context) io.ReadCloser { return f.OpenAt(ctx, 0) }
 
-// OpenAt reads a file from an offset to its end. With an offset above zero, it must be gzip.
+// OpenAt reads a file from an offset to its end. If the offset is above zero,
+// the file must be gzip, whose CRC is relied on to detect a mix of versions.
 func (f *File) OpenAt(ctx context.Context, from int64) io.ReadCloser {
 	f.beginWholeReading(from)
 	s := f.newStream(ctx, []Range{{Start: from, End: math.MaxInt64}})
@@ -108,10 +110,11 @@ func (s *stream) readFirst(p []byte) (int, error) {
 	return n, err
 }
 
-// steer does what the governor says, and reports whether the parts have taken over.
+// steer follows the governor's advice, and reports whether it has switched to
+// parts.
 func (s *stream) steer() bool {
 	at, size := s.todo[0].Start, s.file.Size()
-	if s.first.skip > 0 { // it is still catching up with the parts
+	if s.first.skip > 0 { // the first connection is still skipping what the parts fetched
 		if !s.race.isFirstLosing(s.governor.read(), size-at, s.first.skip) {
 			return false
 		}
@@ -123,15 +126,15 @@ func (s *stream) steer() bool {
 		s.mayUseParts = !errors.Is(s.tail.err, ErrNoRanges)
 	}
 	s.governor.review(size - at)
-	hasEarnedMore, trial := s.governor.advice()
-	if hasEarnedMore {
+	shouldUseParts, trial := s.governor.advice()
+	if shouldUseParts {
 		s.race.firstRate = s.governor.soloRate()
 		s.useParts()
 	} else if trial != nil && (s.tail == nil || s.tail.trial != trial) {
 		s.tail.discard()
 		s.tail = s.fetchTail(Range{Start: max(at, size-s.governor.tailSize(trial)), End: size}, trial)
 	}
-	return hasEarnedMore
+	return shouldUseParts
 }
 
 func (s *stream) useParts() {
@@ -160,7 +163,8 @@ func (s *stream) readParts(p []byte) (int, error) {
 	return n, nil
 }
 
-// leaveParts reports whether the first connection is still open.
+// leaveParts closes the window and returns to one connection. It reports
+// whether the first connection is still open.
 func (s *stream) leaveParts() (isOpen bool) {
 	_ = s.parts.Close() // cannot fail
 	s.file.client.useful.Add(-s.parts.unread)
@@ -205,7 +209,7 @@ type wholeStream struct {
 	*stream
 	from     int64
 	hasBegun bool
-	needsSum bool // to compare it with another reading
+	needsSum bool // sum is needed, for comparison with a second read
 	sum      uint32
 }
 
@@ -221,7 +225,7 @@ func (s *wholeStream) Read(p []byte) (int, error) {
 		s.sum = crc32.Update(s.sum, crc32.IEEETable, p[:n])
 	}
 	if err == io.EOF && s.needsSum {
-		s.needsSum = false // a second end must not count as a second reading
+		s.needsSum = false // a repeated io.EOF must not count as a second read
 		if changed := s.file.compare(s.sum); changed != nil {
 			s.end = s.file.failed(changed)
 			return n, s.end

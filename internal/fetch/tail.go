@@ -6,7 +6,8 @@ import (
 	"sync/atomic"
 )
 
-// A tail is the last bytes of a file, which a second connection fetches as its trial.
+// A tail is the last bytes of a file, fetched by a second connection during its
+// trial.
 //
 // Any other range would be fetched twice if the trial fails, since the first connection cannot skip
 // it. The tail is simply kept, and the first connection ends where the tail begins.
@@ -17,7 +18,7 @@ type tail struct {
 	useful *atomic.Int64
 
 	done chan struct{}
-	data []byte // these two are for after done
+	data []byte // data and err are valid once done is closed
 	err  error
 }
 
@@ -29,7 +30,7 @@ func (s *stream) fetchTail(r Range, trial *trial) *tail {
 		defer close(t.done)
 		defer func() { s.governor.endTrial(trial, t.err != nil && ctx.Err() == nil) }()
 		defer b.hangUp()
-		if _, t.err = b.step(nil); t.err != nil { // which connects
+		if _, t.err = b.step(nil); t.err != nil { // the first step only connects
 			return
 		}
 		s.governor.noteTrialReply(trial)
@@ -61,7 +62,9 @@ func (t *tail) limit(p []byte, at int64) []byte {
 	return p[:min(int64(len(p)), t.Start-at)]
 }
 
-// readAt returns 0 before the tail, and for a tail that has not arrived in time.
+// readAt copies the tail's bytes from offset at. It returns 0 if at is before
+// the tail. If the tail has not arrived by the time it is needed, readAt
+// discards it and returns 0.
 func (t *tail) readAt(p []byte, at int64) int {
 	if at < t.Start {
 		return 0
@@ -73,7 +76,7 @@ func (t *tail) readAt(p []byte, at int64) int {
 	return copy(p, t.data[min(at-t.Start, int64(len(t.data))):])
 }
 
-// discard gives up a tail, which may be nil.
+// discard cancels the tail's request and drops its data. t may be nil.
 func (t *tail) discard() {
 	if t.close(); t != nil {
 		t.useful.Add(-int64(len(t.data)))

@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	// Half of a part is there on average, so more can be under way than the memory would hold whole.
+	// On average a running part is half received, so spanSize can be twice
+	// heldSize.
 	maxPartSize = 8 << 20
-	spanSize    = 96 << 20 // of the parts that have been begun, and not yet read
-	heldSize    = 48 << 20 // of their bytes in memory
+	spanSize    = 96 << 20 // limit on the total size of parts that are started and not yet read
+	heldSize    = 48 << 20 // limit on their bytes in memory
 
 	// tick is how often a window looks for stragglers and for the end of a pause.
 	tick = 20 * time.Millisecond
@@ -20,9 +21,10 @@ const (
 
 // A window fetches ranges in parts over several connections, and yields them in order.
 //
-// The head, the part that is being read, can always be fetched. It needs no room, and a request
-// that is waiting for room gives up its connection to it. The head may be that of another window
-// on the same host.
+// The head is the part that is being read. To avoid deadlock it can always be
+// fetched: it is exempt from the memory limit, and a request that is paused for
+// memory yields its connection to the head. That also holds for the head of
+// another window on the same host.
 type window struct {
 	file     *File
 	host     *host
@@ -34,7 +36,7 @@ type window struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	todo    []Range
-	isQueue bool // its caller chooses how far ahead to ask, and each of its ranges is one part
+	isQueue bool // the caller chooses how far ahead to request, and each range is one part
 	parts   []*part
 	left    int64 // bytes that are still to come
 	unread  int64 // bytes that have arrived, and have not been read
@@ -55,11 +57,11 @@ func (f *File) newWindow(ctx context.Context, ranges []Range) *window {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.schedule()
-	w.running.Go(w.keepTime)
+	w.running.Go(w.runScheduler)
 	return w
 }
 
-func (w *window) keepTime() {
+func (w *window) runScheduler() {
 	for ticks := time.Tick(tick); w.ctx.Err() == nil; {
 		select {
 		case <-ticks:
@@ -73,7 +75,8 @@ func (w *window) keepTime() {
 	}
 }
 
-// schedule starts what can start, earlier parts first, and wakes all who wait.
+// schedule starts as many requests as are allowed, earlier parts first, and
+// wakes all waiting goroutines.
 func (w *window) schedule() {
 	defer w.changed.Broadcast()
 	if w.err == nil {
@@ -88,7 +91,7 @@ func (w *window) schedule() {
 	for _, p := range w.parts {
 		if p.isStraggling(pace) {
 			p.attempt.cancel()
-			p.attempt, p.peerTime = nil, 2*p.usualTime(pace) // so that a slow link is not asked for ever
+			p.attempt, p.peerTime = nil, 2*p.usualTime(pace) // allow more time, so that a slow network does not cause endless restarts
 		}
 		if p.attempt != nil {
 			load += p.load(pace)
@@ -110,7 +113,8 @@ func (w *window) hasConnectionFree(load float64, pace pace) bool {
 	return w.isQueue || load < float64(pace.connections)
 }
 
-// cutPart takes the next part off the ranges, unless the window reaches far enough ahead already.
+// cutPart splits the next part off the remaining ranges. It reports false if
+// there are none, or if the window already reaches far enough ahead.
 func (w *window) cutPart(pace pace) bool {
 	for len(w.todo) > 0 && w.todo[0].Start == w.todo[0].End {
 		w.todo = w.todo[1:]
@@ -131,7 +135,8 @@ func (w *window) cutPart(pace pace) bool {
 	return true
 }
 
-// yieldToAHead ends the last request that is waiting for room, if a head lacks a connection.
+// yieldToAHead cancels the last request that is paused for memory, if a head
+// part is waiting for a connection.
 func (w *window) yieldToAHead() {
 	for _, p := range slices.Backward(w.parts) {
 		if p.attempt == nil || !p.attempt.isPaused {
@@ -165,8 +170,8 @@ func (w *window) newBlock() []byte {
 	return w.file.client.blocks.Get().(*[blockSize]byte)[:0]
 }
 
-// hasRoomFor reports whether more of a part may be received. The one that is being
-// read always may, or nothing would ever make room.
+// hasRoomFor reports whether more of a part may be received. The head always
+// may, since only reading it frees memory.
 func (w *window) hasRoomFor(p *part) bool {
 	return w.hasRoom() || p.isComplete() || p == w.parts[0]
 }
