@@ -18,10 +18,11 @@ const stageName = "tree"
 // DirectoryOptions says how to unpack.
 type DirectoryOptions struct {
 	Threads int   // zero means the CPUs that the process may use
-	MaxSize int64 // of all files, past which the error is a [SizeError]; zero means any
+	MaxSize int64 // limit on the total size of the files, enforced with a [SizeError]; zero means no limit
 
-	// IsStage writes straight into path, which must be an empty directory that nobody else
-	// uses. Commit and Close then leave all where it is, for a caller that commits it itself.
+	// IsStage writes directly into path, which must be an empty directory that
+	// nobody else uses. Commit and Close then neither rename nor delete anything.
+	// It is for a caller that commits the directory itself.
 	IsStage bool
 
 	// OnWarning is told of entries that are left out, such as devices. It may be nil.
@@ -30,18 +31,19 @@ type DirectoryOptions struct {
 
 // A DirectoryWriter is the [Sink] that unpacks.
 //
-// No entry can lead it outside its directory. Files get their permission bits and
-// times, but no owner. Where the system does not allow symlinks, each becomes a copy.
+// No entry can make it write outside its directory. Files get their permission
+// bits and times, but no owner. Where the system does not allow symlinks, each
+// symlink becomes a copy.
 type DirectoryWriter struct {
 	guard       guard
-	name, path  string            // as the caller gave it, and absolute
+	name, path  string            // the directory as the caller gave it, and as an absolute path
 	workspace   *osfile.Workspace // nil for a stage
 	unpacker    *unpack.Unpacker  // nil once closed
 	size, limit int64
 }
 
-// CreateDirectory starts a directory, which appears at path when it is committed.
-// Until then it lies in a hidden directory beside that. Nothing may be at path yet.
+// CreateDirectory starts a directory that appears at path on Commit. Until then
+// it is built in a hidden directory beside path. path must not exist.
 func CreateDirectory(ctx context.Context, path string, opts DirectoryOptions) (*DirectoryWriter, error) {
 	absolute, err := osfile.Absolute(path)
 	if err != nil {
@@ -74,7 +76,8 @@ func (d *DirectoryWriter) claimWorkspace() (err error) {
 	return nil
 }
 
-// Put implements [Sink]. A later entry replaces an earlier one of its name.
+// Put implements [Sink]. A later entry replaces an earlier entry with the same
+// name.
 func (d *DirectoryWriter) Put(e *Entry) error {
 	if e.IsOmitted() && e.raw.Size == 0 {
 		return d.guard.do(func() error { return d.unpacker.Put(e.raw, nil) })
@@ -90,19 +93,21 @@ func (d *DirectoryWriter) Put(e *Entry) error {
 
 // An ExistingFile is a file on disk that has the content of an entry.
 type ExistingFile struct {
-	Path  string // on the file system of the directory
+	Path  string // must be on the same file system as the directory
 	CRC32 uint32 // IEEE, for the Result
 
-	// Stays leaves the file where it is, and as it is. The Result lists it, and hard links
-	// lead to it, but the directory lacks it. That is for a stage that is laid over its place.
+	// Stays leaves the file in place and unchanged. The Result lists it, and hard
+	// links are made to it, but it is not put into the directory. This is for a
+	// stage that will be merged into the tree that holds the file.
 	Stays bool
 
-	// LinksStay, with Stays, makes no hard link to the file either. The Result lists each with
-	// the file's StaysAt, and the directory lacks it.
+	// LinksStay, together with Stays, also skips creating hard links to the file.
+	// The Result still lists each link, with the file's StaysAt.
 	LinksStay bool
 }
 
-// Adopt is Put for a File that need not be written. It moves the file in, and gives it the
+// Adopt is like Put for a File whose content is already on disk. Unless
+// file.Stays is set, it moves the file into the directory and gives it the
 // header's mode and time.
 func (d *DirectoryWriter) Adopt(h Header, file ExistingFile) error {
 	return d.guard.do(func() error {
@@ -114,7 +119,7 @@ func (d *DirectoryWriter) Adopt(h Header, file ExistingFile) error {
 	})
 }
 
-// Remove takes back what was put under a name, if anything was.
+// Remove deletes the entry that was put under name, if there is one.
 func (d *DirectoryWriter) Remove(name string) error {
 	return d.guard.do(func() error { return d.unpacker.Remove(name) })
 }

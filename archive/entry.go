@@ -12,7 +12,7 @@ import (
 // A Kind is what an entry makes when it is unpacked.
 type Kind uint8
 
-// The kinds. As POSIX asks, a type of entry that nobody knows is a File.
+// The kinds. As POSIX requires, an entry of unknown type is a File.
 const (
 	File      = Kind(tarstream.File)
 	Directory = Kind(tarstream.Directory)
@@ -25,16 +25,18 @@ const (
 // Info is what is known of an entry before any of it is fetched.
 type Info struct {
 	Name string // as in the archive; see [Clean]
-	Link string // what a Symlink or HardLink names
+	Link string // the target of a Symlink or HardLink
 	Kind Kind
 	Size int64 // of a File when unpacked
 
-	// Offset and End are where the entry's blocks lie in the plain tar. No two
-	// entries of one input have the same Offset. NewEntry only passes them on.
+	// Offset and End are where the entry's blocks lie in the uncompressed tar. No
+	// two entries of one input have the same Offset. NewEntry keeps both as
+	// given.
 	Offset, End int64
 
-	// ContentHash is set only in an omitted Entry, and in the Info that Want and Has get from an
-	// index. The source has then been proved to be that index's tarball.
+	// ContentHash is set only in an omitted Entry, and in the Info that Want and
+	// Has get from an index. It is set only if [Index.Prove] has matched the
+	// index to the source.
 	ContentHash ContentHash
 }
 
@@ -76,18 +78,19 @@ func omittedEntry(h Header, hash ContentHash) *Entry {
 	return &Entry{Header: h, raw: &tarstream.Entry{Info: h.raw(), Mode: h.Mode, ModTime: h.ModTime}}
 }
 
-// IsOmitted reports whether the entry was not fetched, because [ReadOptions].Has has its content.
-// It can be put only into a [DirectoryWriter], and only if its Size is zero. For a File with
-// content, there is [DirectoryWriter.Adopt].
+// IsOmitted reports whether the entry was not fetched, because
+// [ReadOptions].Has reported that the caller has its content. An omitted entry
+// can be put only into a [DirectoryWriter], and only if its Size is zero. For a
+// File with content, use [DirectoryWriter.Adopt].
 func (e *Entry) IsOmitted() bool { return e.body == nil }
 
 func errOmitted(e *Entry) error { return fault.Usage("the entry %s has not been fetched", e.Name) }
 
 // NewEntry makes a file, directory or link that is in no archive yet. Its owner is 0.
 //
-// A Sink's Put reads the content of a File, which must have exactly h.Size bytes.
-// For other kinds it may be nil. If it is an *os.File, a directory gets its copy
-// from the kernel.
+// A Sink's Put reads the content of a File, which must have exactly h.Size
+// bytes. For other kinds, content may be nil. If content is an *os.File, a
+// DirectoryWriter lets the kernel copy it.
 func NewEntry(h Header, content io.Reader) (*Entry, error) {
 	raw, body, err := tarstream.Make(h.raw(), h.Mode, h.ModTime, content)
 	if err != nil {

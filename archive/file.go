@@ -10,7 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// A file stays open, so that a second reading sees the same one.
+// A file is a Source on disk. It stays open, so that a second pass reads the
+// same file even if the path has been replaced.
 type file struct {
 	*os.File
 	info fs.FileInfo
@@ -61,7 +62,7 @@ func (f *file) Confirm(context.Context) error {
 	return nil
 }
 
-// explained names the input in a reader's errors.
+// explained adds the input's name to a reader's errors.
 type explained struct {
 	io.Reader
 	name string

@@ -10,7 +10,7 @@ import (
 )
 
 // A Format is a kind of archive. Letter case does not matter, and an extension
-// such as "tgz" or ".tar.zst" serves too.
+// such as "tgz" or ".tar.zst" is accepted too.
 type Format string
 
 // The formats. A zip can only be written.
@@ -22,8 +22,9 @@ const (
 	FormatZip  Format = "zip"
 )
 
-// FormatFor returns the format that [Create] would write to a path with these
-// options, or why it would refuse them. The path of a [NewWriter] is "".
+// FormatFor returns the format that [Create] would write to path with these
+// options, or the error with which Create would refuse them. For [NewWriter],
+// pass "".
 func (opts WriteOptions) FormatFor(path string) (Format, error) {
 	format, err := opts.formatFor(path)
 	if err != nil {

@@ -10,11 +10,13 @@ import (
 // MaxIndexSize is the limit on the bytes of a stored index.
 const MaxIndexSize = index.MaxSize
 
-// An Index lists the entries of one gzip tarball, where decoding can start for each, and
-// hashes that prove what is fetched. Get one from [Summary] or [ParseIndex].
+// An Index lists the entries of one gzip tarball, the points where decoding can
+// start, and hashes that verify the fetched bytes. Get an Index from [Summary]
+// or [ParseIndex].
 type Index struct{ index *index.Index }
 
-// ParseIndex reads what [Index.MarshalBinary] or an IndexLog got, in this or an earlier release.
+// ParseIndex parses the output of [Index.MarshalBinary], or the bytes written
+// to an IndexLog. It also accepts the formats of earlier releases.
 func ParseIndex(data []byte) (*Index, error) {
 	x, err := index.Decode(data)
 	if err != nil {
@@ -26,10 +28,12 @@ func ParseIndex(data []byte) (*Index, error) {
 // MarshalBinary returns the index as a file.
 func (x *Index) MarshalBinary() ([]byte, error) { return x.index.Encode() }
 
-// IsPartial reports whether the index ends early, as the IndexLog of a stopped reading does.
+// IsPartial reports whether the index covers only the start of the tarball, as
+// the IndexLog of an interrupted read does.
 func (x *Index) IsPartial() bool { return x.index.IsPartial }
 
-// HasSHA256 reports whether a reading with this index can tell the tarball's SHA-256.
+// HasSHA256 reports whether a Reader that uses this index can report the
+// tarball's SHA-256.
 func (x *Index) HasSHA256() bool { return x.index.HasSHA256 }
 
 // SHA256 returns the digest of the tarball in hex, or "" if the index lacks it or is partial.
@@ -57,13 +61,14 @@ func (x *Index) Header(info Info) Header {
 // ContentHash means that none is known.
 type ContentHash [16]byte
 
-// HashContent returns the hash of all that r has.
+// HashContent returns the hash of everything that r yields.
 func HashContent(r io.Reader) (ContentHash, error) {
 	digest, err := index.DigestOf(r)
 	return ContentHash(digest), err
 }
 
-// HasContentHashes is false for an index of format 1, by which no file can be reused.
+// HasContentHashes reports whether files on disk can be matched to the index's
+// entries. It is false for an index of format 1.
 func (x *Index) HasContentHashes() bool { return x.index.HasDigests }
 
 // IndexPeekSize is how much of the start of a file [PeekIndex] needs.

@@ -11,7 +11,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// chooseFromIndex offers the entries of the index to Want.
+// chooseFromIndex calls Want for each entry of the index, and records which
+// entries to fetch.
 func (r *Reader) chooseFromIndex() error {
 	x := r.opts.Index.index
 	if err := r.proveIndex(); err != nil {
@@ -42,8 +43,10 @@ func (r *Reader) chooseFromIndex() error {
 	return nil
 }
 
-// proveIndex decides whether the index's hashes count for entries that are not read. A complete
-// index without proof can still serve, since it checks all that is fetched by it.
+// proveIndex verifies that the index belongs to the source. Only then can its
+// content hashes stand in for entries that are not fetched. A complete index
+// that cannot be verified is still usable for fetching, since every fetched
+// byte is checked against it.
 func (r *Reader) proveIndex() error {
 	var err error
 	if r.source != nil {
@@ -68,11 +71,11 @@ func (r *Reader) listedInfo(e *index.Entry) Info {
 	return info
 }
 
-// A selection is some entries of an index, by their sorted offsets.
+// A selection is a subset of an index's entries, as sorted offsets.
 type selection struct {
 	index   *index.Index
 	fetched []int64
-	omitted []int64 // ReadOptions.Has has their content
+	omitted []int64 // not fetched, because ReadOptions.Has returned true
 }
 
 func (s selection) size() int64 { return sizeOf(s.index.Ranges(s.fetched)) }
@@ -89,7 +92,8 @@ func (r *Reader) selectEntries(x *index.Index, offsets []int64) selection {
 	return s
 }
 
-// Omitted yields the entries of the index that All will not fetch, because Has has their content.
+// Omitted yields the entries of the index that All will not fetch, because Has
+// returned true for them.
 func (r *Reader) Omitted() iter.Seq[Info] {
 	return func(yield func(Info) bool) {
 		for _, offset := range r.wanted.omitted {
@@ -112,14 +116,16 @@ func sizeOf(ranges []index.Range) (total int64) {
 	return total
 }
 
-// An indexedPass yields a selection, and fetches only what it must.
+// An indexedPass yields the entries of a selection, and fetches only their byte
+// ranges.
 type indexedPass struct {
 	*pass
-	selection // of the entries that are still to come
+	selection // the entries that are still to come
 
 	current *index.Entry // the fetched entry that was yielded last; may be nil
 
-	// Without a SHA-256 that proves each byte, each entry is proved by its digest.
+	// digester checks each entry against its content hash. It is nil if the index
+	// has SHA-256 hashes, which already cover every byte.
 	digester *index.Digester
 }
 
@@ -170,7 +176,8 @@ func (p *indexedPass) nextListed() (*Entry, error) {
 	}
 	listed := p.index.At(p.fetched[0])
 	raw, body, err := p.scanner.At(listed.Offset)
-	// Want has judged what the index lists, which a faulty index could get wrong.
+	// Want judged the entry as the index lists it. Check that the real header
+	// agrees, in case the index is wrong.
 	if err == io.EOF || err == nil && !p.index.Describes(listed, raw) {
 		return nil, mismatchAt(listed)
 	}

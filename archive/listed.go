@@ -17,9 +17,10 @@ type DiskEntry struct {
 	Path string
 }
 
-// NewListReader returns a Reader of files on disk, which yields the entries that tar would
-// make of them. It gives each its Offset and End, and holds the list to the limits of an
-// archive. A file must keep its size and time while it is read.
+// NewListReader returns a Reader of files on disk, which yields the entries
+// that tar would make of them. It sets each entry's Offset and End, and applies
+// the same limits as to an archive. A file must keep its size and time while it
+// is read.
 //
 // Of the options, only Want and OnProgress apply.
 func NewListReader(ctx context.Context, list []DiskEntry, opts ReadOptions) (*Reader, error) {
@@ -38,7 +39,8 @@ func NewListReader(ctx context.Context, list []DiskEntry, opts ReadOptions) (*Re
 	return r, nil
 }
 
-// wantOffsets wants the entries at some sorted offsets.
+// wantOffsets returns a Want function that accepts the entries at the given
+// sorted offsets.
 func wantOffsets(offsets []int64) func(Info) (bool, error) {
 	return func(info Info) (bool, error) {
 		_, isWanted := slices.BinarySearch(offsets, info.Offset)
@@ -52,7 +54,7 @@ type listedPass struct {
 	reader *Reader
 	want   func(Info) (bool, error)
 	rest   []DiskEntry
-	total  atomic.Int64 // of the files that are not known to be unwanted
+	total  atomic.Int64 // total size of the files, less those skipped so far
 
 	current DiskEntry
 	file    *os.File // nil unless the current entry has content
@@ -63,7 +65,7 @@ func (r *Reader) openListed(want func(Info) (bool, error)) *pass {
 	for _, e := range r.listed {
 		p.total.Add(e.Size)
 	}
-	p.cleanups = append(p.cleanups, func() { _ = p.closeFile() }) // the reading has ended early
+	p.cleanups = append(p.cleanups, func() { _ = p.closeFile() }) // in case the pass ends early
 	r.watch.expect(p.total.Load)
 	p.next, p.verify = p.nextWanted, func() error { return nil }
 	return p.pass

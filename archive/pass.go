@@ -10,8 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// A pass is one reading of the source: whole (whole.go), by an index (indexed.go), with
-// hops (seeking.go), or of files on disk (listed.go).
+// A pass is one read through the source: whole (whole.go), by an index
+// (indexed.go), with seeking (seeking.go), or of files on disk (listed.go).
 type pass struct {
 	// next returns the next wanted entry, and then io.EOF.
 	next func() (*Entry, error)
@@ -25,8 +25,9 @@ type pass struct {
 	scanner   *tarstream.Scanner
 	blocks    *deflate.Recorder // made for the first Sink that splices
 
-	// Where the input's entries end, and the length of its end marker. A Sink that
-	// has been given all of them ends as the input does.
+	// entriesEnd is where the input's entries end, and trailer is the length of
+	// its end marker. A Sink that was given every entry uses them to end exactly
+	// as the input does.
 	entriesEnd, trailer int64
 }
 
@@ -36,7 +37,8 @@ func (r *Reader) newPass() *pass {
 	return p
 }
 
-// use makes in the pass's input, and returns it with its progress counted.
+// use makes the pass close in when it ends, and returns a reader of in that
+// counts progress.
 func (p *pass) use(r *Reader, in io.ReadCloser, total func() int64) io.Reader {
 	p.cleanups = append(p.cleanups, func() { _ = in.Close() }) // it was only read
 	r.watch.expect(total)
@@ -49,8 +51,9 @@ func (p *pass) scan(pieces piece.Source) {
 	p.scanner = tarstream.NewScanner(pieces)
 }
 
-// sourceBlocks returns the deflate blocks that the entries are decoded from.
-// Recording them costs a copy, so it starts only here, at the body of an entry.
+// sourceBlocks returns the recorder of the deflate blocks that the entries are
+// decoded from. Recording costs a copy, so it starts only on the first call, at
+// the start of body.
 func (p *pass) sourceBlocks(body *tarstream.Body) *deflate.Recorder {
 	if p.blocks == nil && p.scanner != nil {
 		p.blocks = &deflate.Recorder{From: body.Start()}
@@ -68,7 +71,7 @@ func (p *pass) close() {
 	p.next, p.verify, p.cleanups, p.scanner, p.blocks = nil, nil, nil, nil, nil
 }
 
-// wrap returns the result of a scanner as that of next.
+// wrap converts a scanner's result to the result of next.
 func (p *pass) wrap(raw *tarstream.Entry, body *tarstream.Body, err error) (*Entry, error) {
 	if err != nil {
 		return nil, err

@@ -12,14 +12,15 @@ const progressInterval = 100 * time.Millisecond
 type Progress struct {
 	Done      int64
 	Total     int64 // -1 while it is not known, and never 0
-	IsWaiting bool  // for the network, from which nothing has come for some seconds
+	IsWaiting bool  // nothing has arrived from the network for some seconds
 }
 
-// A watch reports the progress of one reading. The reports come from a goroutine, so that a slow
-// terminal does not hold up the data. A reading that has nothing to fetch gets none.
+// A watch reports the progress of one call of All or Reread. The reports come
+// from a goroutine, so that a slow terminal does not hold up the data. If there
+// is nothing to fetch, there are no reports.
 type watch struct {
 	reader *Reader
-	before int64        // bytes that earlier readings have brought
+	before int64        // bytes that had arrived before the watch began
 	total  func() int64 // nil until a pass has something to fetch
 
 	last    Progress
@@ -37,7 +38,7 @@ func (r *Reader) newWatch() *watch {
 	return w
 }
 
-// expect starts the reports. Only the first call of a reading counts.
+// expect starts the reports. Later calls on the same watch do nothing.
 func (w *watch) expect(total func() int64) {
 	if w.reader.opts.OnProgress == nil || w.total != nil {
 		return

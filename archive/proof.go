@@ -6,13 +6,14 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
 )
 
-// Prove returns nil if the source is the tarball that the index describes, even in the parts that
-// are not read. Proof is the size and the trailer of a gzip file with one member, or else the
-// same URL with the same strong ETag. A partial index that ends in gzip's first member needs
-// neither, since a reading checks that member's CRC at its end.
+// Prove returns nil if the source is the tarball that the index describes,
+// including the parts that will not be read. The size must match. So must the
+// gzip trailer if the file has one gzip member, or else the URL and its strong
+// ETag. A partial index that ends within the first gzip member needs neither,
+// since the Reader checks that member's CRC when it gets there.
 //
-// Without proof, the error is [ErrIndexMismatch], [ErrIndexUnproved], [ErrNoRanges] or that of
-// the source.
+// Otherwise the error is [ErrIndexMismatch], [ErrIndexUnproved], [ErrNoRanges]
+// or an error of the source.
 func (x *Index) Prove(ctx context.Context, source Source) error {
 	ranged, ok := source.(RangeSource)
 	if !ok {
@@ -40,7 +41,7 @@ func (x *Index) Prove(ctx context.Context, source Source) error {
 	return ErrIndexUnproved
 }
 
-// readLandmarks is index.CheckLandmarks for ranges that open yields.
+// readLandmarks fetches the index's landmark ranges with open, and checks them.
 func readLandmarks(ctx context.Context, x *index.Index, open rangeOpener) (hasOneChecksum bool, err error) {
 	in := open(ctx, x.Landmarks())
 	defer in.Close()

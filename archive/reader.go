@@ -24,36 +24,43 @@ type ReadOptions struct {
 	// once for each entry, and an error from it ends the reading.
 	Want func(Info) (bool, error)
 
-	// Has reports whether the caller has the content of a wanted entry already, by its
-	// ContentHash. Such an entry is not fetched, and is yielded in its place without content: see
-	// [Entry.IsOmitted]. Has is asked only about the entries of a proved Index. It may be nil.
+	// Has reports whether the caller already has the content of a wanted entry,
+	// judging by its ContentHash. Such an entry is not fetched, and is yielded
+	// without content: see [Entry.IsOmitted]. Has is called only if the Index
+	// passes [Index.Prove]. It may be nil.
 	Has func(Info) bool
 
-	SHA256 string // in hex, that the input must have; empty skips the check
+	SHA256 string // the digest that the input must have, in hex; empty skips the check
 	Digest bool   // compute Summary.SHA256, which takes time
 
-	// Index lets the Reader fetch only the ranges of the wanted entries, and proves those.
-	// With a partial one, it then reads on from where that ends, and checks gzip's CRC of
-	// the whole. SHA256, Digest and MakeIndex need an index that [Index.HasSHA256].
+	// Index lets the Reader fetch and verify only the ranges of the wanted
+	// entries. With a partial index, the Reader then reads the rest of the
+	// source, and checks gzip's CRC of the whole. SHA256, Digest and MakeIndex
+	// need an index for which [Index.HasSHA256] is true.
 	Index *Index
 
-	// MakeIndex asks for Summary.Index, with a SHA-256. It does not go with a complete Index.
+	// MakeIndex asks for Summary.Index, with a SHA-256. It cannot be combined
+	// with a complete Index.
 	MakeIndex bool
 
-	// IndexLog asks for Summary.Index too, but with no SHA-256 unless another option needs
-	// one. It gets that index while it grows, about every 2 MiB, and more often on a slow link. [ParseIndex] reads what it
-	// has got at any time, so that a later reading can go on from there. If a Write fails,
-	// there are no more. With a complete Index, or an input that is not gzip, there are none.
+	// IndexLog also asks for Summary.Index, but without a SHA-256 unless another
+	// option needs one. The growing index is written to IndexLog about every 2
+	// MiB, and more often on a slow network. [ParseIndex] accepts the bytes
+	// written up to any point, so that a later Reader can resume from there.
+	// After a failed Write, nothing more is written. Nothing is written with a
+	// complete Index, or if the input is not gzip.
 	IndexLog io.Writer
 
-	// Seek hops over large unwanted files of a gzip [RangeSource], where that saves time.
-	// The length in gzip's trailer proves that no entry was missed, but its CRC goes
-	// unchecked. Seek cannot be combined with SHA256, Digest, Index, MakeIndex or IndexLog.
+	// Seek skips large unwanted files of a gzip [RangeSource], where that saves
+	// time. The length in gzip's trailer shows that no entry was missed, but
+	// gzip's CRC is not checked. Seek cannot be combined with SHA256, Digest,
+	// Index, MakeIndex or IndexLog.
 	Seek bool
 
-	// Group tells a new index which entries belong together. A later reading can
-	// start most cheaply where the group changes. With nil, it can every 512 KiB.
-	// It is called for each entry, right after Want.
+	// Group tells a new index which entries belong together. The index places
+	// restart points where the group changes, so that later reads can start there
+	// cheaply. If Group is nil, it places them every 512 KiB. Group is called for
+	// each entry, right after Want.
 	Group func(Info) string
 
 	// OnProgress may be nil. It is called from another goroutine, ten times a second
@@ -65,7 +72,7 @@ func (opts *ReadOptions) needsSHA256() bool {
 	return opts.SHA256 != "" || opts.Digest || opts.MakeIndex
 }
 
-// check refuses what is malformed or in conflict.
+// check refuses malformed and conflicting options.
 func (opts *ReadOptions) check() error {
 	digest, err := hex.DecodeString(opts.SHA256)
 	switch {
@@ -85,21 +92,23 @@ func (opts *ReadOptions) check() error {
 
 // A Summary is what a Reader has learnt.
 type Summary struct {
-	BytesRead int64 // from the source, over all readings so far
-	Arrived   int64 // likewise, with those that a stop has left unread
-	ToRead    int64 // by All; known from NewReader on if there is an Index, and else zero
+	BytesRead int64 // read from the source, over all passes so far
+	Arrived   int64 // BytesRead, plus bytes that were received but never read
+	ToRead    int64 // bytes that All will fetch; set by NewReader if there is an Index, otherwise zero
 
-	// SHA256 is that of the whole input, in hex, if an option called for it or an Index had
-	// it. It is set once All has ended without an error, or with a complete Index, from the start.
+	// SHA256 is the digest of the whole input, in hex, if an option asked for it
+	// or the Index has it. It is set once All has ended without an error or, with
+	// a complete Index, from the start.
 	SHA256 string
 
 	// Index is what MakeIndex or IndexLog asked for, once All has ended without an error.
 	// It is nil unless the input is gzip.
 	Index *Index
 
-	// Resumable is how many bytes of the source a later reading can leave out, with what
-	// IndexLog has got, or with a complete Index, by keeping the entries that were fetched whole.
-	// It is set when All ends, and is zero if the source has no ranges.
+	// Resumable is how many bytes of the source a later Reader need not fetch
+	// again. That Reader must use the index written to IndexLog or, with a
+	// complete Index, reuse the entries that were fully fetched. It is set when
+	// All ends, and is zero if the source has no ranges.
 	Resumable int64
 
 	// CanResume is set when All ends, if the source has ranges and an index was used or logged.
@@ -108,7 +117,8 @@ type Summary struct {
 	// HasSkipped is set as soon as Seek has left out some of the input.
 	HasSkipped bool
 
-	// Skippable is at most how many bytes Seek would have spared a reading of all.
+	// Skippable is an upper bound on the bytes that Seek would have saved. It is
+	// set when the whole source is read.
 	Skippable int64
 }
 
@@ -122,7 +132,7 @@ type Reader struct {
 
 	bytesRead atomic.Int64
 	summary   Summary
-	isProved  bool         // the source is the tarball of opts.Index
+	isProved  bool         // the source is verified to be the tarball of opts.Index
 	wanted    selection    // from opts.Index
 	offsets   seek.Offsets // of the entries that a seeking All has yielded
 	started   bool
@@ -132,12 +142,13 @@ type Reader struct {
 // NewReader returns a Reader of source. Cancelling ctx ends any reading with the
 // context's cause.
 //
-// With Seek it fails with [ErrCannotSeek] if the source does not allow that. With an index,
-// it fails with [ErrIndexMismatch] or [ErrNoRanges] if the two do not fit. If they do, it
-// calls Want for every entry of the index, so that a caller can give up before any is fetched.
+// With Seek, it fails with [ErrCannotSeek] if the source does not allow
+// seeking. With an index, it fails with [ErrIndexMismatch] or [ErrNoRanges] if
+// the index cannot be used with the source. Otherwise it calls Want for every
+// entry of the index, so that a caller can stop before any entry is fetched.
 //
-// With a complete Index, source may be nil. The index is then taken on trust, and a reading
-// fails unless Has has all that is wanted.
+// With a complete Index, source may be nil. The index is then trusted, and
+// reading fails unless Has returns true for every wanted entry.
 func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, error) {
 	r, err := newReader(ctx, opts)
 	if err != nil {
@@ -168,9 +179,10 @@ func newReader(ctx context.Context, opts ReadOptions) (*Reader, error) {
 
 // All yields the wanted entries, each valid until the next. It can be used once.
 //
-// An error comes last, with a nil entry. The loop ends without one only when all that was
-// read has been proved: by the input's checksums, by an index, or with Seek, by gzip's
-// length alone. The order is that of the archive, but entries that Seek has missed come last.
+// An error comes last, with a nil entry. The loop ends without an error only
+// when everything read has been verified: by the input's checksums, by an index
+// or, with Seek, by gzip's length alone. Entries come in the archive's order,
+// except that entries which a seek jumped over by mistake come last.
 func (r *Reader) All() iter.Seq2[*Entry, error] {
 	open := func() (*pass, error) {
 		if r.started {
@@ -179,7 +191,7 @@ func (r *Reader) All() iter.Seq2[*Entry, error] {
 		r.started = true
 		switch {
 		case r.opts.Index != nil:
-			toRead := r.summary.ToRead // with the rest, if the index is partial
+			toRead := r.summary.ToRead // includes the unindexed rest, if the index is partial
 			r.watch.expect(func() int64 { return toRead })
 			return r.openIndexed(r.wanted)
 		case r.source == nil:
@@ -195,11 +207,13 @@ func (r *Reader) All() iter.Seq2[*Entry, error] {
 	return r.read(open)
 }
 
-// Reread yields the entries with the given offsets from another reading, in the
-// order of the archive. It serves hard links whose file has gone by unwanted.
+// Reread reads the source again, and yields the entries at the given offsets in
+// the archive's order. Use it to get the content of a hard link whose file was
+// not wanted.
 //
-// It is for after All, and needs a [RangeSource]. With an index, given or just made, it
-// fetches only those entries. It fails if the source is no longer what All has read.
+// Call it after All. It needs a [RangeSource]. With an index, whether given or
+// just made, it fetches only those entries. It fails if the source has changed
+// since All.
 func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 	offsets = slices.Compact(slices.Sorted(slices.Values(offsets)))
 	return r.read(func() (*pass, error) {
@@ -233,19 +247,20 @@ func (r *Reader) read(passes ...func() (*pass, error)) iter.Seq2[*Entry, error] 
 	return func(yield func(*Entry, error) bool) {
 		r.watch = r.newWatch()
 		var err error
-		goesOn := true
-		for i := 0; i < len(passes) && goesOn && err == nil; i++ {
-			goesOn, err = r.readPass(passes[i], yield)
+		wantsMore := true
+		for i := 0; i < len(passes) && wantsMore && err == nil; i++ {
+			wantsMore, err = r.readPass(passes[i], yield)
 		}
-		r.watch.stop(goesOn && err == nil)
+		r.watch.stop(wantsMore && err == nil)
 		if err != nil {
 			yield(nil, cmp.Or(context.Cause(r.ctx), err))
 		}
 	}
 }
 
-// readPass is the one loop of all readings.
-func (r *Reader) readPass(open func() (*pass, error), yield func(*Entry, error) bool) (goesOn bool, err error) {
+// readPass opens a pass, yields its entries and verifies it. wantsMore is false
+// if the caller stopped the loop.
+func (r *Reader) readPass(open func() (*pass, error), yield func(*Entry, error) bool) (wantsMore bool, err error) {
 	p, err := open()
 	if err != nil {
 		return false, err
@@ -265,7 +280,9 @@ func (r *Reader) readPass(open func() (*pass, error), yield func(*Entry, error) 
 	return false, context.Cause(r.ctx)
 }
 
-// acceptDigest takes the SHA-256 of the whole input, from the index or a reading.
+// acceptDigest records the SHA-256 of the whole input, from the index or from a
+// pass. It fails if that differs from the required digest, or from an earlier
+// one.
 func (r *Reader) acceptDigest(sum []byte) error {
 	got := hex.EncodeToString(sum)
 	if r.opts.SHA256 != "" && got != r.opts.SHA256 {

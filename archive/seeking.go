@@ -16,7 +16,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// checkSeekable makes sure that the source is a gzip file whose ranges are of one version.
+// checkSeekable checks that the source is a gzip file with byte ranges, and
+// that a change between two ranges would be detected.
 func (r *Reader) checkSeekable() error {
 	source, ok := r.source.(RangeSource)
 	if !ok {
@@ -64,21 +65,22 @@ func (s seekStream) Request(start, end int64) {
 	s.add(fetch.Range{Start: start, End: end})
 }
 
-// openSeeking starts the pass that offers every entry to Want, and hops over large unwanted ones.
+// openSeeking starts the pass that offers every entry to Want, and skips large
+// unwanted files.
 func (r *Reader) openSeeking() *pass {
 	p, source := r.newPass(), r.source.(RangeSource)
 	var entries *seek.Reader
 	entries = seek.Open(p.ctx, seekable{source, transportOf(source), &r.bytesRead}, r.opts.Threads, func(raw *tarstream.Info) (bool, error) {
-		p.entriesEnd, r.summary.HasSkipped = raw.End, entries.HasHopped()
+		p.entriesEnd, r.summary.HasSkipped = raw.End, entries.HasSkipped()
 		return r.opts.Want(infoOf(raw))
 	})
-	// The total is the most that can still come, and shrinks with each hop.
+	// The total is an upper bound, which shrinks with each skip.
 	r.watch.expect(func() int64 { return r.bytesRead.Load() + entries.Left() })
 	p.cleanups = append(p.cleanups, entries.Close)
 	p.scanner = entries.Scanner
 	p.next = func() (*Entry, error) {
 		raw, body, err := entries.NextEntry()
-		r.summary.HasSkipped = entries.HasHopped()
+		r.summary.HasSkipped = entries.HasSkipped()
 		if errors.Is(err, ErrMisled) {
 			err = fault.Failed("%w", err).WithHint("read it again without seeking")
 		}
@@ -86,7 +88,7 @@ func (r *Reader) openSeeking() *pass {
 	}
 	p.verify = func() error {
 		r.offsets = entries.Offsets()
-		if !entries.HasHopped() {
+		if !entries.HasSkipped() {
 			p.trailer = p.scanner.Trailer()
 		}
 		return source.Confirm(r.ctx)
@@ -94,9 +96,10 @@ func (r *Reader) openSeeking() *pass {
 	return p
 }
 
-// rereadAfterSeeking finds the entries to which a seeking pass has given the offsets.
+// rereadAfterSeeking reads entries again after a seeking pass. That pass gave
+// provisional offsets, which must be translated to true offsets and back.
 func (r *Reader) rereadAfterSeeking(offsets []int64) (*pass, error) {
-	given := map[int64]int64{} // by where the entry lies
+	given := map[int64]int64{} // provisional offsets, by true offset
 	for _, offset := range offsets {
 		given[r.offsets.InTar(offset)] = offset
 	}
@@ -116,10 +119,11 @@ func (r *Reader) rereadAfterSeeking(offsets []int64) (*pass, error) {
 	return p, nil
 }
 
-// countSkippable returns a want that also adds up what seeking would have spared.
+// countSkippable wraps want, to also add up the bytes that seeking would have
+// saved.
 func (r *Reader) countSkippable(scanner *tarstream.Scanner, want func(Info) (bool, error)) func(Info) (bool, error) {
-	var position, start int64 // in the file: of the latest piece, and of the last entry
-	var size int64            // of that entry, if it was unwanted
+	var position, start int64 // offsets in the compressed file: of the latest piece, and of the previous entry
+	var size int64            // size of the previous entry if it was unwanted, or else zero
 	scanner.Tap(func(p *piece.Piece, _ int64) { position = p.Origin.To / 8 })
 	return func(info Info) (bool, error) {
 		r.summary.Skippable += seek.Spares(size, position-start)

@@ -48,7 +48,7 @@ type Unpacked struct {
 	SameFileAs string
 }
 
-// A guard keeps a Sink from going on after a failure, a Commit or a Close.
+// A guard makes every call of a Sink fail after an error, a Commit or a Close.
 type guard struct {
 	ctx context.Context
 	err error

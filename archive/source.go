@@ -17,11 +17,12 @@ type Source interface {
 	// Open reads from the start. Only a [RangeSource] must be able to do that twice.
 	Open(ctx context.Context) io.ReadCloser
 
-	// Confirm makes sure that all that was read is one version of the archive. A
-	// Reader skips it where a checksum shows as much.
+	// Confirm verifies that all bytes read came from one version of the archive.
+	// A Reader skips it if a checksum already shows that.
 	Confirm(ctx context.Context) error
 
-	// Close is for whoever made the Source. A Reader does not call it.
+	// Close must be called by the creator of the Source. A Reader does not call
+	// it.
 	Close()
 }
 

@@ -60,7 +60,8 @@ func (r interruptible) Read(p []byte) (int, error) {
 	done := make(chan struct{})
 	stop := context.AfterFunc(r.ctx, func() {
 		defer close(done)
-		// The Read's own error tells the outcome.
+		// Errors are ignored: if the interruption fails, the Read just keeps
+		// waiting.
 		switch waiting := r.reader.(type) {
 		case interface{ SetReadDeadline(t time.Time) error }:
 			_ = waiting.SetReadDeadline(time.Now())

@@ -16,8 +16,8 @@ type tarPacker struct {
 	writer  *tarstream.Writer
 	isPlain bool
 
-	copyOf  *pass // that all entries so far have come from
-	isMixed bool  // some have come from elsewhere, or were renamed
+	copyOf  *pass // the pass that the latest entry came from
+	isMixed bool  // some entries came from another pass, or were renamed
 }
 
 func newTarPacker(ctx context.Context, t *target, format Format, opts WriteOptions) (*tarPacker, error) {
@@ -45,7 +45,8 @@ func (p *tarPacker) put(e *Entry) error {
 	return p.writer.Put(e.raw, e.body)
 }
 
-// trailer returns the length of the end marker. A whole copy ends as its input does.
+// trailer returns the length of the end marker. An unmodified copy of a whole
+// input gets the same length as the input had.
 func (p *tarPacker) trailer() int64 {
 	if from := p.copyOf; from != nil && !p.isMixed && from.trailer > 0 && from.entriesEnd == p.writer.Size() {
 		return from.trailer
@@ -60,7 +61,7 @@ func (p *tarPacker) endingSize() (int64, error) {
 	if p.isPlain {
 		return p.trailer(), nil
 	}
-	// Zeros and a format's ending compress to less than this.
+	// An upper bound on the compressed end marker plus the format's trailer.
 	return 256 + p.trailer()/100 + p.target.size.Load()/10_000, nil
 }
 
@@ -73,8 +74,9 @@ func (p *tarPacker) end() error {
 
 func (p *tarPacker) stop(abort bool) {
 	if abort {
-		// The first failure is the one to report. The compression gets no
-		// trailer, which would tell some readers that all is well.
+		// Errors are ignored, since the caller reports the first failure. The
+		// compressed stream gets no trailer, because some readers would take that
+		// for success.
 		_, _ = p.writer.Break(), p.encoder.Flush()
 	}
 	p.encoder.Stop()

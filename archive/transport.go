@@ -9,16 +9,17 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// A transport is what a Reader needs of a source beyond the public interfaces. A server has its
-// own ways to do these things (url.go), and any other source gets the plain ones below.
+// A transport is what a Reader needs of a source beyond the public interfaces.
+// remote (url.go) implements it for HTTP, and local for every other source.
 type transport interface {
 	// version returns the source's [index.Version], or "".
 	version() string
 
-	// offersRanges makes no request, since the source may be out of reach by now.
+	// offersRanges reports whether the source is known to support ranges. It
+	// makes no request, since the source may be unreachable by now.
 	offersRanges() bool
 
-	// firstBytes returns the two by which a format is known.
+	// firstBytes returns the first two bytes, which identify the format.
 	firstBytes(ctx context.Context) (string, error)
 
 	checkLandmarks(ctx context.Context, x *index.Index) (hasOneChecksum bool, err error)
@@ -26,18 +27,19 @@ type transport interface {
 	// indexedRanges reads ranges whose every byte an index will check.
 	indexedRanges(ctx context.Context, ranges []fetch.Range) io.ReadCloser
 
-	// openRest reads from an offset to the end. With isCheckedByCRC, gzip's checksum will show
-	// whether that is of the same file as all before.
+	// openRest reads from an offset to the end. isCheckedByCRC says that gzip's
+	// CRC will detect a changed file, so the transport need not.
 	openRest(ctx context.Context, from int64, isCheckedByCRC bool) io.ReadCloser
 
-	// queue reads on from an offset, as far as request has announced.
+	// queue reads from an offset onward. The caller must announce each range with
+	// request before reading it.
 	queue(ctx context.Context, from int64) (in io.ReadCloser, request func(fetch.Range))
 
-	// arrived returns how many bytes have come, and whether the source has fallen silent. read is
-	// how many have been read.
+	// arrived returns how many bytes have been received, and whether the source
+	// has stalled. read is how many bytes the Reader has consumed.
 	arrived(read int64) (bytes int64, isWaiting bool)
 
-	// Link is that of a seek.File.
+	// Link implements the method of seek.File.
 	Link() (rate float64, delay time.Duration, connections int)
 }
 
@@ -83,7 +85,7 @@ func (l local) queue(ctx context.Context, from int64) (io.ReadCloser, func(fetch
 }
 
 func (l local) Link() (rate float64, delay time.Duration, connections int) {
-	const decodingRate = 250e6 // of a few cores, rather less
+	const decodingRate = 250e6 // bytes a second; a low estimate for a few cores
 	return decodingRate, 0, fetch.DefaultConnections
 }
 

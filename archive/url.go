@@ -11,19 +11,20 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// URLOptions says how to download. The zero value serves.
+// URLOptions says how to download. The zero value gives the defaults.
 type URLOptions struct {
 	Header       http.Header   // sent to the URL's host, and to none that it redirects to
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
-	Connections  int           // at most 64; zero means as many as prove to help, up to 16
-	LimitRate    int64         // bytes a second over all connections; zero means any
+	Connections  int           // at most 64; zero adds connections while they raise the speed, up to 16
+	LimitRate    int64         // bytes a second over all connections; zero means no limit
 
-	// Retries is how many failures in a row are survived, and negative means none. Zero
-	// means 6, and once bytes have arrived, any number within five minutes.
+	// Retries is how many consecutive failures are retried. Negative means none.
+	// Zero means 6 or, once data has arrived, any number within five minutes.
 	Retries int
 
-	// HTTPClient makes the requests. With nil, one is used that honours the proxy variables.
-	// Ranges that share one HTTP/2 connection are no faster than that is alone.
+	// HTTPClient makes the requests. If it is nil, a client that honours the
+	// proxy variables is used. With HTTP/2, parallel ranges share one connection
+	// and so gain no speed.
 	HTTPClient *http.Client
 
 	// OnNote is told of retries, from any goroutine. It may be nil.
@@ -33,8 +34,9 @@ type URLOptions struct {
 // OpenURL returns the source at an http or https URL, which must be closed. Nothing is
 // requested yet.
 //
-// A broken transfer resumes at its next byte, and gets more connections if those help. The
-// source is the version of the file that its first reply is of, and never joins two.
+// A broken transfer resumes at its next byte, and more connections are added if
+// they help. The first reply fixes the version of the file. Bytes of two
+// versions are never mixed.
 func OpenURL(address string, opts URLOptions) (RangeSource, error) {
 	u, err := fetch.ParseURL(address)
 	if err != nil {
@@ -54,12 +56,13 @@ func OpenURL(address string, opts URLOptions) (RangeSource, error) {
 	return &remote{File: client.File(u), client: client}, nil
 }
 
-// A remote is a file on a server, with the connections to that.
+// A remote is a file on a server, with the client that fetches it.
 type remote struct {
 	*fetch.File
 	client *fetch.Client
 
-	// A caller may prove an index before it makes a Reader, which need not ask again then.
+	// The cached result of checkLandmarks. A caller may verify an index before it
+	// makes a Reader, which then need not fetch the landmarks again.
 	recognised     *index.Index
 	hasOneChecksum bool
 }

@@ -17,9 +17,9 @@ type wholePass struct {
 	decoder *codec.Decoder
 	want    func(Info) (bool, error)
 
-	digest  hash.Hash      // nil if there is a builder, which hashes itself, or no need
+	digest  hash.Hash      // nil if no digest is needed, or if builder computes it
 	builder *index.Builder // may be nil
-	group   string         // of the last entry
+	group   string         // the group of the previous entry
 }
 
 // openFirst starts the pass that offers every entry to Want.
@@ -36,12 +36,14 @@ func (r *Reader) openFirst() (*pass, error) {
 	if p.decoder.Format == codec.Gzip {
 		p.want = r.countSkippable(p.scanner, p.want)
 	}
-	// No mix of two files passes one checksum over it all.
+	// If one checksum covers the whole input, a mix of two versions cannot have
+	// passed.
 	p.verify = func() error { return p.finish(p.decoder.HasOneChecksum()) }
 	return p.pass, nil
 }
 
-// openRest starts the pass that offers Want the entries which a partial index lacks.
+// openRest starts the pass over the part of the source that a partial index
+// does not cover.
 func (r *Reader) openRest() (*pass, error) {
 	x := r.opts.Index.index
 	p := &wholePass{pass: r.newPass(), reader: r, want: r.opts.Want, builder: r.newBuilder(x)}
@@ -75,7 +77,8 @@ func (r *Reader) openAgain(offsets []int64) (*pass, error) {
 		return nil, err
 	}
 	p.verify = func() error {
-		// Two readings may each pass their checksum, and yet be of two files.
+		// The file may have been replaced since the first pass and still have valid
+		// checksums, so always confirm the version.
 		if err := p.finish(false); err != nil || len(missing) == 0 {
 			return err
 		}
@@ -154,7 +157,9 @@ func (p *wholePass) startsGroup(info Info) bool {
 	return p.group != before
 }
 
-// finish makes sure that the pass has read the right file, and one version of it.
+// finish checks the input's digest, confirms that all bytes came from one
+// version of the source unless isOneVersion already says so, and completes the
+// index.
 func (p *wholePass) finish(isOneVersion bool) error {
 	r := p.reader
 	if sum := p.sha256(); sum != nil {
@@ -174,7 +179,7 @@ func (p *wholePass) finish(isOneVersion bool) error {
 	return nil
 }
 
-// sha256 returns nil if none has been computed.
+// sha256 returns the input's digest, or nil if this pass computes none.
 func (p *wholePass) sha256() []byte {
 	switch {
 	case p.builder != nil:

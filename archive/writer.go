@@ -20,10 +20,11 @@ type WriteOptions struct {
 	Format  Format // empty means by the path's extension, or else FormatTar
 	Level   int    // of compression; zero means the default, and lets gzip be spliced
 	Threads int    // zero means the CPUs that the process may use; the bytes do not depend on it
-	MaxSize int64  // of the archive, past which the error is a [SizeError]; zero means any
+	MaxSize int64  // limit on the archive's size, enforced with a [SizeError]; zero means no limit
 	Digest  bool   // compute Result.SHA256
 
-	// OnWarning is told of entries that are left out, as a FIFO is of a zip. It may be nil.
+	// OnWarning is told of entries that are left out, such as a FIFO in a zip. It
+	// may be nil.
 	OnWarning func(string)
 }
 
@@ -33,7 +34,7 @@ type Writer struct {
 	guard  guard
 	target *target
 	packer packer
-	ended  bool // the end of the archive has been begun
+	ended  bool // Commit has started to write the end of the archive
 	closed bool
 }
 
@@ -41,18 +42,22 @@ type Writer struct {
 type packer interface {
 	put(e *Entry) error
 
-	// endingSize writes all that is pending, and returns the most that end will add.
+	// endingSize flushes pending output, and returns an upper bound on the bytes
+	// that end will add.
 	endingSize() (int64, error)
 
-	// end writes what a reader takes for success.
+	// end writes the end of the archive, which tells a reader that it is
+	// complete.
 	end() error
 
-	// stop ends all work. With abort, it first makes a reader fail.
+	// stop ends all work. With abort, it first writes bytes that make a reader of
+	// the stream fail.
 	stop(abort bool)
 }
 
-// Create starts an archive, which appears at path when it is committed. Until then
-// it lies in a hidden directory beside that. A FIFO or a device is written in place.
+// Create starts an archive that appears at path on Commit. Until then it is
+// built in a hidden directory beside path. A FIFO or a device is written in
+// place.
 func Create(ctx context.Context, path string, opts WriteOptions) (*Writer, error) {
 	format, err := opts.FormatFor(path)
 	if err != nil {
@@ -89,7 +94,7 @@ func newWriter(ctx context.Context, t *target, format Format, opts WriteOptions)
 	}
 	encoding := ctx
 	if t.isStream {
-		encoding = context.WithoutCancel(ctx) // a cancelled stream must still get its failing end
+		encoding = context.WithoutCancel(ctx) // after a cancellation, Close must still write the bytes that make a reader fail
 	}
 	w := &Writer{guard: guard{ctx: ctx}, target: t}
 	if format == FormatZip {
@@ -123,7 +128,8 @@ func (w *Writer) Commit() (Result, error) {
 func (w *Writer) commit() error {
 	t := w.target
 	if t.isStream && t.limit > 0 {
-		// A reader takes the ending for success, so the size must be settled first.
+		// Once a stream's reader has seen the end marker, it reports success. So
+		// check the size limit before writing the marker.
 		ending, err := w.packer.endingSize()
 		if err != nil {
 			return err
@@ -132,7 +138,7 @@ func (w *Writer) commit() error {
 			return err
 		}
 	}
-	w.ended, t.ctx = true, context.WithoutCancel(t.ctx) // half an end marker can pass for a whole one
+	w.ended, t.ctx = true, context.WithoutCancel(t.ctx) // no cancelling from here on: a reader may accept half an end marker
 	if err := w.packer.end(); err != nil {
 		return err
 	}
@@ -154,15 +160,17 @@ func (w *Writer) Close() {
 	w.target.close()
 }
 
-// Abort makes a program that reads an archive from w fail. It is for a caller that
-// gives up before it has a Writer, since some readers accept an empty stream.
+// Abort makes a program that reads an archive from w fail. Call it if you fail
+// before you have a Writer, because some readers accept an empty stream as
+// success.
 func Abort(w io.Writer) {
 	if f, ok := w.(*os.File); ok {
 		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-			return // it is being appended to, and has no reader
+			return // a file that is being appended to has no reader to warn
 		}
 	}
-	// The reader may be gone, and the caller has the failure that matters.
+	// Ignore errors: the reader may be gone, and the caller already has an error
+	// to report.
 	_ = tarstream.NewWriter(func(data []byte, _ int64) error {
 		_, err := w.Write(data)
 		return err
@@ -190,7 +198,8 @@ func (t *target) Write(p []byte) (int, error) {
 	return n, fault.Writing("the output", err)
 }
 
-// mayGrow says why the archive must not grow by so much, or returns nil.
+// mayGrow returns an error if the run is cancelled, or if more bytes would take
+// the archive past its size limit.
 func (t *target) mayGrow(more int64) error {
 	if t.ctx.Err() != nil {
 		return context.Cause(t.ctx)

@@ -15,16 +15,16 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// A zipPacker writes a zip. Its directory comes last, and no reader takes a zip
-// without one. It has no hard links, so it must be given each name as a file.
+// A zipPacker writes a zip. The central directory comes last, and marks the zip
+// as complete. Zip has no hard links, so each name must be put as a file.
 type zipPacker struct {
 	target  *target
 	buffer  *bufio.Writer
 	writer  *zip.Writer
 	encoder *deflate.Encoder
-	member  io.Writer // where the encoder writes at present
+	member  io.Writer // the zip member that the encoder is writing
 	warn    func(string)
-	ending  int64 // no less than the directory will take
+	ending  int64 // upper bound on the size of the central directory
 }
 
 func newZipPacker(ctx context.Context, t *target, opts WriteOptions) *zipPacker {
@@ -94,8 +94,9 @@ func (z *zipPacker) stop(abort bool) {
 	if !abort {
 		return
 	}
-	// bsdtar reads a zip from a pipe without its directory, and takes an empty
-	// input too. It does refuse a file that ends early.
+	// When bsdtar reads a zip from a pipe, it accepts a missing central
+	// directory, and also an empty input. It does refuse a truncated member, so
+	// start one.
 	if z.buffer.Flush() == nil && z.target.size.Load() == 0 {
 		Abort(z.target.writer)
 	} else {

@@ -2,18 +2,22 @@
 // without an index.
 //
 //	file:  │ header │ sample │ . . . . . gap . . . . . │ tail │ header │
-//	                         └───────── a hop ────────▶ landing
+//	                         └───────── a skip ───────▶ landing
 //
-// Compressed GPU code hardly shrinks in gzip, so a sample of a file tells about where
-// it ends. A hop lands a little before that, and searches for the next header (hop.go).
-// It then counts on as if the gap had held just the rest of that file.
+// Compressed GPU code hardly shrinks in gzip, so a sample from the start of a
+// file predicts roughly where the file ends. A skip lands a little before that
+// place, and searches for the next tar header (skip.go). Offsets then continue
+// as if the gap had held only the rest of that file. Start with [Open] and
+// [Reader.NextEntry].
 //
-// That is a guess. The proof is gzip's trailer, which has the tar's length modulo 2^32:
-// a gap that held other entries, or a header from a tar inside the file, changes the
-// count. Then the gaps are read until it is right (mend.go). Entries that were missed
-// come last, if that means the same (order.go).
+// That assumption is checked against gzip's trailer, which has the tar's length
+// modulo 2^32. If a gap held other entries, or the header came from a tar
+// inside the file, the counted length is wrong. Recovery then reads the gaps
+// until the length matches (recovery.go). Missed entries are yielded last,
+// provided that the changed order unpacks to the same tree (order.go).
 //
-// A hop costs a request's wait, so it is made only where it spares more than the link could
-// carry meanwhile. Where there is no such file, the reading asks further and further ahead,
-// until it is a plain one (pace.go). A run decodes from one place on at that pace (run.go).
+// A skip costs a round trip, so it is made only where it saves more bytes than
+// the network could carry in that time. While there is nothing to skip, the
+// Reader requests further and further ahead, until it is as fast as a plain
+// download (pace.go). A run decodes from one place on at that pace (run.go).
 package seek

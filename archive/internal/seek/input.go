@@ -8,19 +8,20 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// A File is the tarball, wherever it lies.
+// A File is the tarball, local or remote.
 type File interface {
 	Size() int64
 
 	// From starts a Stream at an offset. Two may be open at once.
 	From(ctx context.Context, offset int64) Stream
 
-	// Link returns the best rate of late in bytes a second, how long a request may wait for
-	// its reply, and how many can be under way at once.
+	// Link returns the network's recent peak rate in bytes a second, how long a
+	// request may wait for its reply, and how many requests can run at once.
 	Link() (rate float64, delay time.Duration, connections int)
 }
 
-// A Stream reads on from one offset. It is read only as far as it has been requested.
+// A Stream reads onward from one offset. Bytes must be announced with Request
+// before they are read.
 type Stream interface {
 	io.ReadCloser
 
@@ -36,7 +37,7 @@ type input struct {
 	requested fileOffset
 
 	start     fileOffset
-	kept      []byte // the bytes from start on
+	kept      []byte // a copy of the bytes from start on, while isKeeping is set
 	isKeeping bool
 }
 
@@ -54,7 +55,8 @@ func (in *input) request(end fileOffset, partSize int64) {
 	}
 }
 
-// readAt reads bytes that have been kept, or else the next of the stream.
+// readAt reads from the kept bytes if offset is within them, and otherwise
+// reads the stream's next bytes.
 func (in *input) readAt(out []byte, offset fileOffset) (int, error) {
 	if at := offset.minus(in.start); at < int64(len(in.kept)) {
 		return copy(out, in.kept[at:]), nil
@@ -69,7 +71,7 @@ func (in *input) readAt(out []byte, offset fileOffset) (int, error) {
 		in.kept = nil
 	}
 	switch {
-	case n > 0: // any error will come again
+	case n > 0: // the next read will return any error again
 		return n, nil
 	case err == io.EOF: // the file has shrunk
 		return 0, fault.Cut()
@@ -77,7 +79,7 @@ func (in *input) readAt(out []byte, offset fileOffset) (int, error) {
 	return 0, err
 }
 
-// close must not run beside a Read, which cancel ends.
+// close must not be called during a Read. Call cancel first to end the Read.
 func (in *input) close() {
 	in.cancel()
 	_ = in.stream.Close() // it was only read

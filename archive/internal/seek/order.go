@@ -12,12 +12,13 @@ import (
 // maxWaiting bounds the memory for hard links whose file has not been seen.
 const maxWaiting = 10_000
 
-// An order knows whether an entry can come late and still mean the same. It cannot if an
-// entry that lies behind it in the tar has been given out, and concerns its path.
+// An order checks that yielding an entry late does not change the unpacked
+// tree. It would if an entry that comes later in the tar, and involves the same
+// path, has already been yielded.
 type order struct {
 	seed    maphash.Seed
-	written map[uint64]tarOffset // by path, also of the directories above: the last place that has it
-	linked  map[uint64]tarOffset // the same for the files of hard links
+	written map[uint64]tarOffset // by path hash, the offset of the last entry at or below that path
+	linked  map[uint64]tarOffset // by path hash, the offset of the last hard link to that path
 	waiting []waitingLink
 }
 
@@ -32,10 +33,12 @@ func newOrder() order {
 
 func (o *order) key(name string) uint64 { return maphash.String(o.seed, tarstream.Clean(name)) }
 
-// isFull says that no more paths are noted, so that no entry may come late.
+// isFull reports whether too many paths were seen to record more. No entry may
+// then be yielded late.
 func (o *order) isFull() bool { return len(o.written) > tarstream.MaxEntries }
 
-// add notes an entry that is given out. at is its offset, or that of its gap.
+// add records an entry that is being yielded. at is its offset or, for a late
+// entry, the offset of its gap.
 func (o *order) add(e *tarstream.Info, at tarOffset) {
 	for name := tarstream.Clean(e.Name); name != "" && !o.isFull(); name = name[:max(0, strings.LastIndexByte(name, '/'))] {
 		key := maphash.String(o.seed, name)
@@ -56,7 +59,8 @@ func (o *order) addLate(e *tarstream.Info, at tarOffset) error {
 	return nil
 }
 
-// mustWait holds back a hard link whose file may lie in a gap.
+// mustWait holds back a hard link whose file may lie in a gap, and reports
+// whether it did.
 func (o *order) mustWait(e *tarstream.Entry, body *tarstream.Body) bool {
 	if _, isKnown := o.written[o.key(e.Link)]; e.Kind != tarstream.HardLink || isKnown || e.End > body.Start() || len(o.waiting) == maxWaiting {
 		return false

@@ -11,7 +11,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// ErrMisled means that a hop went wrong in a way that later entries cannot make up for.
+// ErrMisled means that a skip went wrong in a way that recovery cannot correct.
 var ErrMisled = errors.New("seeking has gone wrong")
 
 // A Reader yields the entries of a gzip tarball, and is the [piece.Source] of their bytes.
@@ -23,17 +23,17 @@ type Reader struct {
 	file     File
 	inflater *inflate.Inflater
 	run      *run
-	last     *piece.Piece // that the run has given
-	position atomic.Int64 // in the file, up to which all has been requested or hopped over
+	last     *piece.Piece // the latest piece from run
+	position atomic.Int64 // the file offset up to which everything has been requested or skipped
 
-	entryEnd tarOffset  // of the entry that is being read
-	sample   *sampling  // nil unless that may be hopped over
-	sure     fileOffset // the file is likely to be needed up to here
-	wasted   int64      // on hops that failed
-	gaps     []gap
+	entryEnd   tarOffset  // the end of the entry that is being read
+	sample     *sampling  // nil unless the current entry is a candidate for a skip
+	neededUpTo fileOffset // the file is likely to be needed up to here
+	wasted     int64      // bytes spent on failed skips
+	gaps       []gap
 
-	order   order
-	mending *mending // nil until the end of the file has been reached
+	order    order
+	recovery *recovery // nil until the end of the file has been reached
 }
 
 // Open starts to read a file. want is asked once for each entry.
@@ -44,7 +44,7 @@ func Open(ctx context.Context, file File, threads int, want func(*tarstream.Info
 	return r
 }
 
-// startAt starts a run that is not likely to be needed beyond a ceiling.
+// startAt starts a run at p. The run does not request ahead beyond ceiling.
 func (r *Reader) startAt(p inflate.Point, ceiling fileOffset) {
 	start := bitOffset(p.Bit).inFile()
 	r.run, r.last = newRun(openInput(r.ctx, r.file, start), start, paceOf(r.file)), nil
@@ -52,8 +52,9 @@ func (r *Reader) startAt(p inflate.Point, ceiling fileOffset) {
 	r.run.decoder = r.inflater.Open(r.ctx, r.run, p)
 }
 
-// HasHopped reports whether any of the file has been left out, so that its CRC is unchecked.
-func (r *Reader) HasHopped() bool { return len(r.gaps) > 0 }
+// HasSkipped reports whether any of the file has been left out, so that its CRC
+// is unchecked.
+func (r *Reader) HasSkipped() bool { return len(r.gaps) > 0 }
 
 // Left returns how many bytes of the file lie ahead. Any goroutine may call it.
 func (r *Reader) Left() int64 { return r.file.Size() - r.position.Load() }
@@ -71,21 +72,21 @@ func (r *Reader) NextEntry() (*tarstream.Entry, *tarstream.Body, error) {
 		if wanted || err != nil {
 			return e, body, err
 		}
-		if size := e.End - body.Start(); size >= minSize && r.mayHop() {
+		if size := e.End - body.Start(); size >= minSize && r.maySkip() {
 			r.sample = &sampling{start: tarOffset(body.Start()), end: r.entryEnd, size: min(e.Size, size)}
 		}
 	}
 }
 
 func (r *Reader) nextOfAll() (*tarstream.Entry, *tarstream.Body, error) {
-	for r.mending == nil {
+	for r.recovery == nil {
 		e, body, err := r.Scanner.Next()
 		switch {
 		case err == io.EOF:
-			r.beginMending()
+			r.beginRecovery()
 		case err != nil:
 			return nil, nil, err
-		case r.HasHopped() && r.order.mustWait(e, body):
+		case r.HasSkipped() && r.order.mustWait(e, body):
 		default:
 			r.order.add(&e.Info, tarOffset(e.Offset))
 			return e, body, nil
@@ -94,10 +95,11 @@ func (r *Reader) nextOfAll() (*tarstream.Entry, *tarstream.Body, error) {
 	return r.nextLate()
 }
 
-// mayHop is false after a first gzip member, since a trailer counts only its own member,
-// and once the input has proved hard to guess.
-func (r *Reader) mayHop() bool {
-	return r.mending == nil && r.run.decoder.Members() == 0 && len(r.gaps) < maxGaps && r.wasted < r.file.Size()/20
+// maySkip reports whether skips are still allowed. They stop after the first
+// gzip member, since a trailer counts only its own member, and after too many
+// skips have been made or have failed.
+func (r *Reader) maySkip() bool {
+	return r.recovery == nil && r.run.decoder.Members() == 0 && len(r.gaps) < maxGaps && r.wasted < r.file.Size()/20
 }
 
 // Next implements [piece.Source].
@@ -105,19 +107,21 @@ func (r *Reader) Next() (*piece.Piece, error) {
 	if err := r.lookAhead(); err != nil {
 		return nil, err
 	}
-	p, err := r.run.next(r.sure, paceOf(r.file))
+	p, err := r.run.next(r.neededUpTo, paceOf(r.file))
 	if err != nil {
 		return nil, err
 	}
 	r.last = p
-	if r.mending != nil {
+	if r.recovery != nil {
 		return p, r.checkLanding(p)
 	}
 	r.position.Store(int64(r.run.requested()))
 	return p, nil
 }
 
-// lookAhead hops if the entry allows it, and else works out how much of the file it will take.
+// lookAhead skips the rest of the current entry if it can. Otherwise it
+// estimates how far the entry extends in the file, so that those bytes are
+// requested early.
 func (r *Reader) lookAhead() error {
 	p := r.last
 	if p == nil || endOf(p).tar >= r.entryEnd {
@@ -130,14 +134,14 @@ func (r *Reader) lookAhead() error {
 			return nil
 		}
 		r.sample = nil
-		if ratio >= minRatio && !s.isTar && r.mayHop() {
-			return r.hop(s, here, ratio)
+		if ratio >= minRatio && !s.isTar && r.maySkip() {
+			return r.skip(s, here, ratio)
 		}
 	}
 	if len(p.Data) > 0 && p.Origin.To > p.Origin.From {
 		const caution = 0.8
 		ratio := here.ratioSince(place{bitOffset(p.Origin.From), tarOffset(p.Offset)})
-		r.sure = here.bit.inFile().plus(int64(caution * ratio * float64(r.entryEnd.minus(here.tar))))
+		r.neededUpTo = here.bit.inFile().plus(int64(caution * ratio * float64(r.entryEnd.minus(here.tar))))
 	}
 	return nil
 }

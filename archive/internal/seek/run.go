@@ -13,15 +13,15 @@ type run struct {
 	input   *input
 	decoder *inflate.Reader
 	first   *piece.Piece // decoded before the run began; may be nil
-	ceiling fileOffset   // beyond which it asks only for what the decoder is waiting for
-	read    fileOffset   // belongs to the decoder
+	ceiling fileOffset   // beyond this offset, request only what the decoder is waiting for
+	read    fileOffset   // used only by the decoder's goroutine
 
 	mu                   sync.Mutex
 	changed              sync.Cond
 	pace                 pace
-	lastChance           fileOffset // where a hop was last missed, or the run's start
+	lastChance           fileOffset // where a chance to skip was last missed, or the run's start
 	decoded, limit       fileOffset
-	chunkStart, chunkEnd fileOffset // of what the decoder is waiting for
+	chunkStart, chunkEnd fileOffset // the chunk that the decoder is waiting for
 	isStopped            bool
 }
 
@@ -39,14 +39,14 @@ func (r *run) locked(change func()) {
 	r.changed.Broadcast()
 }
 
-// next returns the next piece. The file is likely to be needed up to sure.
-func (r *run) next(sure fileOffset, p pace) (*piece.Piece, error) {
+// next returns the next piece. The file is likely to be needed up to neededUpTo.
+func (r *run) next(neededUpTo fileOffset, p pace) (*piece.Piece, error) {
 	if first := r.first; first != nil {
 		r.first = nil
 		return first, nil
 	}
 	r.locked(func() {
-		wanted := max(sure, r.decoded).plus(p.ahead(r.decoded.minus(r.lastChance)))
+		wanted := max(neededUpTo, r.decoded).plus(p.ahead(r.decoded.minus(r.lastChance)))
 		r.pace, r.limit = p, max(r.limit, min(wanted, r.decoded.plus(maxAhead), r.ceiling))
 		r.request()
 	})
@@ -59,9 +59,9 @@ func (r *run) next(sure fileOffset, p pace) (*piece.Piece, error) {
 }
 
 func (r *run) request() {
-	const overlap = 1 << 10 // of chunks
+	const overlap = 1 << 10 // enough for the overhang between the decoder's chunks
 	if r.decoded.plus(overlap) >= r.chunkStart {
-		r.limit = max(r.limit, r.chunkEnd.plus(overlap)) // or else nothing would ever be decoded
+		r.limit = max(r.limit, r.chunkEnd.plus(overlap)) // the decoder cannot make progress until its chunk is complete
 	}
 	r.input.request(r.limit, r.pace.partSize(r.limit.minus(r.decoded)))
 }
@@ -79,7 +79,8 @@ func (r *run) NextChunkSize() (size int) {
 	return size
 }
 
-// Read is for the decoder.
+// Read gives the decoder its input. It blocks until the bytes have been
+// requested.
 func (r *run) Read(out []byte) (int, error) {
 	r.mu.Lock()
 	for !r.isStopped && r.read >= r.input.requested && r.read < r.input.size {
@@ -95,7 +96,9 @@ func (r *run) Read(out []byte) (int, error) {
 	return n, err
 }
 
-// missChance makes the run ask for as little as at its start, since more chances are likely to follow.
+// missChance records that a skip was missed because its bytes were already
+// requested. It resets the read-ahead to its minimum, since more chances are
+// likely to follow.
 func (r *run) missChance() { r.locked(func() { r.lastChance = r.decoded }) }
 
 // requested returns how far the run has asked.

@@ -6,8 +6,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// A file is hopped over only if it has this size, and gzip leaves at least this share of it.
-// The end of any other is too hard to guess.
+// A file is skipped only if it has at least minSize bytes and a compression
+// ratio of at least minRatio. Otherwise its end is too hard to guess.
 const (
 	minSize  = 512 << 10
 	minRatio = 0.8
@@ -15,26 +15,28 @@ const (
 
 const sampleSize = 32 << 10
 
-// Spares returns about how much a hop would spare of a file that takes packed bytes in gzip.
+// Spares estimates how many bytes a skip would save on a file of the given size
+// that takes packed bytes in gzip.
 func Spares(size, packed int64) int64 {
 	if size < minSize || float64(packed) < minRatio*float64(size) {
 		return 0
 	}
-	return min(packed, size) * 9 / 10 // without its sample and its tail
+	return min(packed, size) * 9 / 10 // less the sample and the tail, which are still read
 }
 
-// A sampling looks at the start of an unwanted file, as it goes by.
+// A sampling measures the compression ratio at the start of an unwanted file.
 type sampling struct {
 	start, end tarOffset // of the file's body
 	size       int64
 
 	history []byte
 	point   inflate.Point // the last block that has a whole window in history
-	from    place         // the first inside the file; zero until there is one
+	from    place         // the first place inside the file; zero until it is reached
 	isTar   bool
 }
 
-// add returns the share that gzip leaves of the file, once there is enough to tell.
+// add takes the next piece. It returns the file's compression ratio once the
+// sample is large enough.
 func (s *sampling) add(p *piece.Piece) (ratio float64, ok bool) {
 	s.history = append(s.history[:copy(s.history, s.history[max(0, len(s.history)-inflate.WindowSize):])], p.Data...)
 	before := min(max(0, s.start.minus(tarOffset(p.Offset))), int64(len(p.Data)))

@@ -61,7 +61,7 @@ func kept(i int, parts ...[]byte) sample.Entry {
 	return sample.Entry{Name: fmt.Sprint("kept", i), Data: slices.Concat(parts...)}
 }
 
-// flyingOver returns entries in which a hop over the first flies over the given ones, and lands
+// flyingOver returns entries in which a skip over the first flies over the given ones, and lands
 // in the last as if that were the first.
 func flyingOver(number int, missed ...sample.Entry) []sample.Entry {
 	return slices.Concat([]sample.Entry{dropped(number, sample.Noise(1, megabyte), make([]byte, 2*megabyte))}, missed,
@@ -158,7 +158,7 @@ func TestAReadingThatAsksFarAheadSlowsDownForAChance(t *testing.T) {
 	}
 	got, err := seekThrough(&memoryFile{content: sample.FastGzip(sample.Tar(append(entries, kept(1, sample.Noise(1, megabyte)))...))}, 2)
 	if err != nil || got.gaps < 4 || got.gaps > 6 {
-		t.Errorf("got %v, with %d hops", err, got.gaps)
+		t.Errorf("got %v, with %d skips", err, got.gaps)
 	}
 }
 
@@ -198,7 +198,7 @@ func TestAMemberInAGapMakesAllGapsBeRead(t *testing.T) {
 		for {
 			e, _, err := r.NextEntry()
 			if err != nil {
-				if err != io.EOF || len(late) != 2 || !r.mending.hasMembers {
+				if err != io.EOF || len(late) != 2 || !r.recovery.hasMembers {
 					t.Errorf("with a member from %d on: %v, after %q", cut, err, late)
 				}
 				break
@@ -249,7 +249,7 @@ func drawTraps(t *rapid.T) (entries []sample.Entry, hasInnerTar bool) {
 // A wrong guess may cost time, but never a file. Nor may a reading simply give up.
 func TestSeekingGivesWhatAFullReadGives(t *testing.T) {
 	t.Parallel()
-	runs, hopped, gaveUp := 0, 0, 0
+	runs, withSkips, gaveUp := 0, 0, 0
 	rapid.Check(t, func(t *rapid.T) {
 		entries, hasInnerTar := drawTraps(t)
 		plain := sample.Tar(entries...)
@@ -269,13 +269,13 @@ func TestSeekingGivesWhatAFullReadGives(t *testing.T) {
 		case !got.equals(readPlain(plain)):
 			t.Fatalf("got %q at %q, want %q", got.order, got.offsets, readPlain(plain).offsets)
 		case got.gaps > 0:
-			hopped++
+			withSkips++
 		}
 		if _, err := seekThrough(&memoryFile{content: packed[:len(packed)*rapid.IntRange(1, 99).Draw(t, "percent")/100]}, threads); err == nil {
 			t.Fatal("a cut file passes")
 		}
 	})
-	if hopped < runs/2 || gaveUp > runs/8 {
-		t.Errorf("of %d readings, %d have hopped and %d have given up", runs, hopped, gaveUp)
+	if withSkips < runs/2 || gaveUp > runs/8 {
+		t.Errorf("of %d readings, %d have skipped and %d have given up", runs, withSkips, gaveUp)
 	}
 }

@@ -12,38 +12,42 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// errSound ends the reading of a gap that holds what it was taken to hold.
-var errSound = errors.New("the gap is sound")
+// errGapAsAssumed stops the reading of a gap that turns out to hold no missed
+// entries.
+var errGapAsAssumed = errors.New("the gap is sound")
 
-// mending is the reading of gaps, after the end of the file has been reached.
-type mending struct {
-	unread     []gap  // the most doubtful first
-	shortfall  uint32 // of the counted length against the trailer's
-	hasMembers bool   // there are several, so that the trailer proves nothing
-	read       []*reading
-	open       *reading
+// A recovery is the phase after the end of the file has been reached, in which
+// gaps are read to find missed entries.
+type recovery struct {
+	unread     []gap  // gaps not yet read, the most doubtful first
+	shortfall  uint32 // the trailer's length minus the counted length
+	hasMembers bool   // the file has several gzip members, so the trailer proves nothing
+	read       []*gapRead
+	open       *gapRead
 }
 
-// A reading is that of one gap. Its entries get offsets beyond all that were given out.
-type reading struct {
+// A gapRead is the state of reading one gap. Its entries get provisional
+// offsets above all offsets used so far.
+type gapRead struct {
 	gap
-	shift   int64     // from the gap's own offsets to those
+	shift   int64     // added to the gap's own offsets to get the provisional offsets
 	next    tarOffset // the shifted offset of the next entry
-	arrived bool      // at the block where the hop landed
-	missed  int64     // bytes of the tar; known on arrival
+	arrived bool      // decoding has reached the block where the skip landed
+	missed  int64     // bytes of the tar that the skip missed; set once arrived is true
 }
 
-func (r *Reader) beginMending() {
-	r.mending = &mending{
+func (r *Reader) beginRecovery() {
+	r.recovery = &recovery{
 		unread:    slices.SortedStableFunc(slices.Values(r.gaps), func(a, b gap) int { return cmp.Compare(b.doubt, a.doubt) }),
 		shortfall: r.run.decoder.ClaimedSize() - uint32(r.last.End()), hasMembers: r.run.decoder.Members() > 1,
 	}
 	r.position.Store(r.file.Size())
 }
 
-// nextLate returns the entries that were missed, and then those that have waited for them.
+// nextLate returns the entries that skips have missed, and then the hard links
+// that were held back for them.
 func (r *Reader) nextLate() (*tarstream.Entry, *tarstream.Body, error) {
-	m := r.mending
+	m := r.recovery
 	for m.open != nil || len(m.unread) > 0 && (m.shortfall != 0 || m.hasMembers) {
 		if m.open == nil {
 			r.openGap()
@@ -56,34 +60,35 @@ func (r *Reader) nextLate() (*tarstream.Entry, *tarstream.Body, error) {
 		switch {
 		case err == io.EOF, err == nil && tarOffset(e.Offset) != m.open.landedHeader():
 			return nil, nil, m.open.misled()
-		case err != nil && !errors.Is(err, errSound):
+		case err != nil && !errors.Is(err, errGapAsAssumed):
 			return nil, nil, err
 		}
 		m.shortfall -= uint32(m.open.missed)
 		m.hasMembers = m.hasMembers || r.run.decoder.Members() > 0
 		m.read, m.open = append(m.read, m.open), nil
 	}
-	if r.HasHopped() && m.shortfall != 0 && !m.hasMembers {
+	if r.HasSkipped() && m.shortfall != 0 && !m.hasMembers {
 		return nil, nil, fault.Damaged("the input has damaged gzip data: the length in its trailer does not match")
 	}
 	return r.order.nextWaiting()
 }
 
 func (r *Reader) openGap() {
-	m := r.mending
-	g := &reading{gap: m.unread[0]}
+	m := r.recovery
+	g := &gapRead{gap: m.unread[0]}
 	m.open, m.unread = g, m.unread[1:]
 	r.run.close()
 	from := g.from
-	from.Offset = r.Scanner.Restart() + 1 // with a break, so that nothing takes the two for one stretch
+	from.Offset = r.Scanner.Restart() + 1 // leave a hole, so that the new offsets do not look contiguous with the old
 	g.shift = from.Offset - g.from.Offset
-	g.next, r.entryEnd, r.sure = g.end.plus(g.shift), 0, g.landing.bit.inFile()
-	r.startAt(from, r.sure)
+	g.next, r.entryEnd, r.neededUpTo = g.end.plus(g.shift), 0, g.landing.bit.inFile()
+	r.startAt(from, r.neededUpTo)
 }
 
-// checkLanding looks for the block where the hop landed in a piece of the open gap.
+// checkLanding looks in a piece of the open gap for the block where the skip
+// landed. Its offset shows how many bytes were missed.
 func (r *Reader) checkLanding(p *piece.Piece) error {
-	g := r.mending.open
+	g := r.recovery.open
 	if g == nil || g.arrived {
 		return nil
 	}
@@ -99,31 +104,33 @@ func (r *Reader) checkLanding(p *piece.Piece) error {
 	case g.missed < 0:
 		return g.misled()
 	case g.missed == 0:
-		return errSound
+		return errGapAsAssumed
 	}
 	return nil
 }
 
-// landedHeader returns the shifted offset of the header that the hop went on from.
-func (g *reading) landedHeader() tarOffset { return g.end.plus(g.shift + g.missed) }
+// landedHeader returns the shifted offset of the header at which reading
+// continued after the skip.
+func (g *gapRead) landedHeader() tarOffset { return g.end.plus(g.shift + g.missed) }
 
-func (g *reading) misled() error {
+func (g *gapRead) misled() error {
 	return fmt.Errorf("%w: near byte %d, it took a file's content for an entry", ErrMisled, g.landing.bit.inFile())
 }
 
-// Offsets maps the offsets that entries were given to those that they have in the tar.
-type Offsets []*reading
+// Offsets maps the provisional offsets of entries to their true offsets in the
+// tar.
+type Offsets []*gapRead
 
-// Offsets is for after the last entry.
+// Offsets returns the mapping. Call it only after the last entry.
 func (r *Reader) Offsets() Offsets {
-	return slices.DeleteFunc(slices.Clone(r.mending.read), func(g *reading) bool { return g.missed == 0 })
+	return slices.DeleteFunc(slices.Clone(r.recovery.read), func(g *gapRead) bool { return g.missed == 0 })
 }
 
-// InTar returns where the entry that was given an offset really lies.
+// InTar returns the true offset of the entry with the given provisional offset.
 func (o Offsets) InTar(offset int64) int64 {
 	given := tarOffset(offset)
-	before := given // the gaps that end up to here have moved it
-	if i := slices.IndexFunc(o, func(g *reading) bool { return given >= g.end.plus(g.shift) && given < g.landedHeader() }); i >= 0 {
+	before := given // each gap that ends at or before this offset moves the entry
+	if i := slices.IndexFunc(o, func(g *gapRead) bool { return given >= g.end.plus(g.shift) && given < g.landedHeader() }); i >= 0 {
 		given, before = given.plus(-o[i].shift), o[i].end-1
 	}
 	for _, g := range o {

@@ -9,36 +9,40 @@ import (
 )
 
 const (
-	// maxRatio is for bytes that do not shrink at all, with deflate's own framing.
+	// maxRatio is the compression ratio of incompressible bytes, including
+	// deflate's framing.
 	maxRatio = 1.002
 
-	// A hop lands this far before the guessed end: a share of the way, within bounds.
+	// A skip lands before the guessed end, by marginShare of the distance, within
+	// these bounds.
 	marginShare          = 0.05
 	minMargin, maxMargin = 160 << 10, 16 << 20
 
-	landingSize = 192 << 10 // two stored blocks to find one by, and a window
-	maxGaps     = 1024      // each keeps a window
+	landingSize = 192 << 10 // enough for two stored blocks, which identify a block start, and a window
+	maxGaps     = 1024      // bounds the memory, since each gap stores a window
 )
 
-// A gap is what a hop has left out. Offsets in the tar are as they were counted at the time.
+// A gap is the range that a skip has left out. Its tar offsets are provisional:
+// they assume that earlier gaps held no entries.
 type gap struct {
 	from       inflate.Point
-	end        tarOffset  // of the file that was hopped over, where the next header was taken to be
-	landing    place      // the block at which the hop landed, if the guess is right
-	guessedEnd fileOffset // the header came about there, or before
+	end        tarOffset  // the end of the skipped file, where the next header was assumed to be
+	landing    place      // the block at which the skip landed, if the guess is right
+	guessedEnd fileOffset // the next header was at or before about this offset
 	doubt      float64
 }
 
-// hop tries to go on near the end of the sampled file, if that is worth the wait. here is how
-// far it has been decoded. If the hop fails, the run goes on as it was.
-func (r *Reader) hop(s *sampling, here place, ratio float64) error {
+// skip tries to continue near the end of the sampled file, if that saves time.
+// here is how far the file has been decoded. If the attempt fails, the current
+// run continues unchanged.
+func (r *Reader) skip(s *sampling, here place, ratio float64) error {
 	ratio = min(ratio, maxRatio)
 	left := s.end.minus(here.tar)
 	way := float64(left) * ratio
 	end := here.bit.inFile().plus(int64(way))
 	target := end.plus(-int64(min(max(marginShare*way, minMargin), maxMargin)))
 	p := paceOf(r.file)
-	minGain := max(p.minGain(), r.file.Size()/(4*maxGaps)) // the gaps must last for the large files
+	minGain := max(p.minGain(), r.file.Size()/(4*maxGaps)) // save the limited number of gaps for the large files
 	if end >= r.run.input.size || target.minus(here.bit.inFile()) < p.least()+minGain {
 		return nil
 	}
@@ -65,12 +69,12 @@ func (r *Reader) hop(s *sampling, here place, ratio float64) error {
 	r.gaps = append(r.gaps, g)
 	r.run.close()
 	in.isKeeping = false
-	r.run, r.sure = r.resume(in, landing, g.landing.tar), end
+	r.run, r.neededUpTo = r.resume(in, landing, g.landing.tar), end
 	return nil
 }
 
-// land asks for the bytes up to the guessed end, and starts to decode them. It returns nil
-// if that is of no use.
+// land requests the bytes up to the guessed end, and starts to decode them. It
+// returns nil if it finds no usable place to continue from.
 func (r *Reader) land(in *input, end fileOffset, p pace) (*inflate.Landing, error) {
 	size := max(end.minus(in.start)+p.least(), landingSize)
 	in.request(in.start.plus(size), p.partSize(size))
@@ -85,12 +89,13 @@ func (r *Reader) land(in *input, end fileOffset, p pace) (*inflate.Landing, erro
 	}
 	landing := r.inflater.Land(start, int64(in.start))
 	if landing == nil || tarstream.MayHoldHeader(landing.Output[:len(landing.Output)-inflate.WindowSize]) {
-		return nil, nil // it has come down among other entries
+		return nil, nil // no block was found, or the skip has overshot into other entries
 	}
 	return landing, nil
 }
 
-// resume starts a run at a landing, whose first byte is given an offset.
+// resume starts a run at a landing. offset is the tar offset to assume for the
+// landing's first byte.
 func (r *Reader) resume(in *input, landing *inflate.Landing, offset tarOffset) *run {
 	end := int64(offset) + int64(len(landing.Output))
 	next := newRun(in, bitOffset(landing.Bit()).inFile(), paceOf(r.file))
@@ -102,21 +107,24 @@ func (r *Reader) resume(in *input, landing *inflate.Landing, offset tarOffset) *
 	return next
 }
 
-// findHeader returns how many bytes lie between a landing and the next header. It reads
-// on to the likely number, so that a tar inside the file gives itself away.
-func (r *Reader) findHeader(in *input, landing *inflate.Landing, fileSize, likely, most int64, sure fileOffset) (tail int64, found bool) {
+// findHeader returns how many decoded bytes lie between a landing and the next
+// tar header. It keeps reading for at least likely bytes, to rule out headers
+// of a tar nested inside the file. A header beyond most bytes is rejected.
+func (r *Reader) findHeader(in *input, landing *inflate.Landing, fileSize, likely, most int64, neededUpTo fileOffset) (tail int64, found bool) {
 	const blockSize = 512
 	scout, search := r.resume(in, landing, 0), tarstream.NewSearch(fileSize)
 	defer scout.stop()
 	unseen := int64(len(landing.Output) - inflate.WindowSize)
 	for {
-		// An error is of the guess, or else the run that goes on will meet it too.
-		p, err := scout.next(sure, paceOf(r.file))
+		// An error here is not reported. Either the guess was wrong, or the current
+		// run will meet the same error.
+		p, err := scout.next(neededUpTo, paceOf(r.file))
 		if err != nil || scout.decoder.Members() > 0 || endOf(p).bit.inFile().minus(in.start) > 2*maxMargin {
 			return 0, false
 		}
 		for rest := p.Data; len(rest) > 0; {
-			// In steps, so that what lies beyond the file is not held against a header.
+			// Search in small steps, so that data past the file's end cannot
+			// invalidate a header that was already found.
 			step := rest[:min(len(rest), 8*blockSize)]
 			search.Add(step)
 			rest = rest[len(step):]
