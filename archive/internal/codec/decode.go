@@ -58,8 +58,9 @@ func Decode(ctx context.Context, src io.Reader, threads int) (*Decoder, error) {
 	return d, nil
 }
 
-// HasOneChecksum reports whether a single checksum has covered all of the input,
-// once it has been read. No mix of two files can have passed then.
+// HasOneChecksum reports whether a single checksum covered the whole input. If
+// so, a mix of two versions of the file cannot have passed. Call it after
+// reading to the end.
 func (d *Decoder) HasOneChecksum() bool {
 	gzip, ok := d.Source.(*inflate.Reader)
 	return ok && gzip.Members() == 1
@@ -78,8 +79,8 @@ func sniff(start []byte) Format {
 	return Tar
 }
 
-// A watchedReader remembers whether its own reads failed. It is not read again
-// once it has ended, since a terminal or a FIFO would go on.
+// A watchedReader remembers whether reading the input failed. After io.EOF it
+// does not read again, since a terminal or a FIFO could yield more data.
 type watchedReader struct {
 	io.Reader
 	ended   bool

@@ -1,4 +1,5 @@
-// Package codec finds, decodes and encodes the compression around a tar.
+// Package codec detects, decodes and encodes the compression around a tar.
+// Start with [Decode] and [NewEncoder].
 package codec
 
 import (
@@ -19,9 +20,11 @@ const (
 	XZ   Format = "xz"
 )
 
-// An Encoder compresses a tar. Its output does not depend on its threads.
+// An Encoder compresses a tar. Its output does not depend on the number of
+// threads.
 type Encoder interface {
-	// Write takes data that lies at offset in the input's tar, or is piece.Made.
+	// Write compresses data. offset is its position in the input's tar, or
+	// piece.Made if it is not from the input.
 	Write(data []byte, offset int64) error
 
 	// Flush writes all that has been given, but no trailer.
@@ -34,8 +37,9 @@ type Encoder interface {
 	Stop()
 }
 
-// NewEncoder returns the Encoder of a format. A level of zero is the default. For
-// gzip that is to splice, and then the Splicer is returned too, to be given a source.
+// NewEncoder returns the Encoder of a format. A level of zero means the
+// default. For gzip the default is to splice, and the Splicer is then returned
+// too, so that the caller can set its source.
 func NewEncoder(ctx context.Context, out io.Writer, format Format, level, threads int) (Encoder, *deflate.Splicer, error) {
 	switch format {
 	case Gzip:

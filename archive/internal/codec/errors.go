@@ -9,8 +9,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// An inputError marks a failure to read the input, so that it is not taken for
-// damage when it comes back out of a library's decoder.
+// An inputError marks a failure to read the input, so that it is not mistaken
+// for corrupt data after it has passed through a library's decoder.
 type inputError struct{ error }
 
 func (e inputError) Unwrap() error { return e.error }

@@ -5,7 +5,8 @@ import "io"
 const (
 	tarBlock = 512
 
-	// From gatherSize on, a system call costs less than a copy.
+	// For writes of gatherSize or more, a system call is cheaper than copying
+	// into a buffer.
 	gatherSize = 64 << 10
 )
 

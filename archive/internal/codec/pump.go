@@ -12,7 +12,8 @@ const (
 	pumpBacklog   = 8
 )
 
-// A pump is the [piece.Source] of an ordinary reader, which it reads ahead.
+// A pump turns an io.Reader into a [piece.Source], and reads ahead in a
+// goroutine.
 type pump struct {
 	ctx     context.Context
 	cancel  context.CancelFunc

@@ -41,8 +41,8 @@ func xzWindow(start []byte) int64 {
 	return window
 }
 
-// xzHasOtherFilter reports whether the first block's header is sound, and names a
-// filter before LZMA2. The library would call that damage.
+// xzHasOtherFilter reports whether the first block's header is valid and names
+// a filter before LZMA2. The library would report such a file as corrupt.
 func xzHasOtherFilter(start []byte) bool {
 	if len(start) <= xzFrameSize {
 		return false
@@ -52,8 +52,8 @@ func xzHasOtherFilter(start []byte) bool {
 		binary.LittleEndian.Uint32(header[size:]) == crc32.ChecksumIEEE(header[:size])
 }
 
-// An xzReader makes sure that a stream ends in a footer. The library takes some
-// cuts for a clean end.
+// An xzReader checks that an xz stream ends in a footer, because the library
+// mistakes some truncations for a clean end.
 type xzReader struct {
 	in      *tailReader
 	decoder *xz.Reader
@@ -84,7 +84,7 @@ func isXZFooter(b []byte) bool {
 		binary.LittleEndian.Uint32(b) == crc32.ChecksumIEEE(b[4:10])
 }
 
-// A tailReader remembers the last bytes that it read, short of trailing zeros.
+// A tailReader remembers the last bytes that it read, ignoring trailing zeros.
 type tailReader struct {
 	io.Reader
 	tail  []byte

@@ -17,8 +17,8 @@ import (
 const xzFlags = "\x00\x01"
 
 // An xzEncoder compresses blocks in parallel and frames them as one stream, as
-// xz -T does. The library could only make a stream of each, and Python's
-// streaming reader stops after the first.
+// xz -T does. The library could only make a separate stream of each block, and
+// Python's streaming reader stops after the first stream.
 type xzEncoder struct {
 	out       *piece.OrderedWriter
 	blockSize int
@@ -30,7 +30,8 @@ type xzEncoder struct {
 type xzRecord struct{ packed, plain int }
 
 func newXZEncoder(ctx context.Context, out io.Writer, level, threads int) *xzEncoder {
-	// The library has one speed, so a level can only choose how far it looks back.
+	// The library has no speed settings, so the level only sets the block and
+	// dictionary size.
 	e := &xzEncoder{out: piece.NewOrderedWriter(ctx, out, threads), blockSize: 4 << 20}
 	if level != 0 {
 		e.blockSize = 1 << 20 << ((level - 1) / 2)
@@ -81,7 +82,7 @@ func (e *xzEncoder) compress(out io.Writer, block []byte) error {
 		return err
 	}
 	for step := range slices.Chunk(block, 64<<10) {
-		if err := e.out.Err(); err != nil { // a block takes seconds
+		if err := e.out.Err(); err != nil { // check between steps, since a whole block takes seconds
 			return err
 		}
 		if _, err := w.Write(step); err != nil {

@@ -11,8 +11,8 @@ import (
 const (
 	zstdDefaultLevel = 3
 
-	// A thread works on four windows at a time and holds that three times over,
-	// so these two bound the memory.
+	// Each thread of the library works on four windows at a time, and holds three
+	// buffers of that size. So these two constants bound the memory.
 	zstdWindow     = 1 << 20
 	zstdMaxThreads = 8
 )
@@ -41,7 +41,8 @@ func (e *zstdEncoder) Write(data []byte, _ int64) error {
 	return err
 }
 
-// Stop has to close the frame, since nothing else ends the library's goroutines.
+// Stop discards further output and closes the frame, since only Close ends the
+// library's goroutines.
 func (e *zstdEncoder) Stop() {
 	e.gate.shut.Store(true)
 	_ = e.Close() // nothing reaches the output any more
