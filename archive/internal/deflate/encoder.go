@@ -1,9 +1,10 @@
-// Package deflate writes one deflate stream on all cores, and can take blocks
-// over from the stream that its bytes were decoded from.
+// Package deflate writes one deflate stream on all cores. If the bytes were
+// decoded from another deflate stream, it can copy that stream's blocks instead
+// of compressing them again.
 //
-// The [Encoder] compresses; the [Splicer] decides what need not be compressed.
-// Neither lets the number of threads, or the way in which the bytes arrive,
-// change its output.
+// Start with the [Encoder], which compresses. The [Splicer] decides which
+// blocks can be copied. The output depends neither on the number of threads nor
+// on how the input is split into writes.
 package deflate
 
 import (
@@ -38,7 +39,8 @@ type Encoder struct {
 	part               *part // the one being filled
 }
 
-// A part is bytes to compress, followed by blocks that are ready.
+// A part is plain bytes to compress, followed by blocks that are already
+// compressed (ready).
 type part struct {
 	window, plain, ready []byte
 	after                []byte // the window after ready
@@ -127,7 +129,7 @@ func (e *Encoder) Flush() error {
 	return e.out.Wait()
 }
 
-// Close ends the stream. What is written next starts a new one.
+// Close ends the stream. A later Write starts a new stream.
 func (e *Encoder) Close() error {
 	const emptyFinalBlock = "\x03\x00"
 	e.part.ready, e.part.after = append(e.part.ready, emptyFinalBlock...), e.part.after[:0]

@@ -3,12 +3,13 @@ package deflate
 // A joint fits copied blocks between the Encoder's parts, which start and end
 // on byte boundaries.
 //
-// Blocks start at any bit. Shifting them would be slow, and would break stored
-// blocks, whose padding depends on their position. Instead, empty blocks bring
-// the output to the bit at which the source's block starts within its byte.
+// Deflate blocks can start at any bit. Shifting them would be slow, and would
+// break stored blocks, whose padding depends on their position. Instead, empty
+// blocks pad the output until it has the same bit position within a byte as the
+// source's block.
 type joint struct {
 	copying bool
-	next    int64 // the source's bit after the last copied one
+	next    int64 // the bit in the source that follows the last copied block
 	bits    bitWriter
 }
 
@@ -33,7 +34,7 @@ func (j *joint) add(block *sourceBlock) []byte {
 	return w.bytes
 }
 
-// finish returns what brings the output back to a byte boundary.
+// finish returns the bytes that bring the output back to a byte boundary.
 func (j *joint) finish() []byte {
 	j.bits.bytes, j.copying = j.bits.bytes[:0], false
 	if j.bits.count > 0 {

@@ -2,8 +2,9 @@ package deflate
 
 import "github.com/rocm-prune/rocm-prune/archive/internal/piece"
 
-// maxBlock bounds the output of a block that is worth holding back. zlib's
-// largest, a block of zeros, is twice that, and costs little to compress again.
+// maxBlock limits the decoded size of a block that is buffered for copying.
+// zlib's largest block, which is all zeros, is twice this size and cheap to
+// compress again.
 const maxBlock = 4 << 20
 
 // A sourceBlock is a block of the source with the empty blocks before it.
@@ -16,12 +17,12 @@ type sourceBlock struct {
 
 // A Recorder keeps the blocks of a source that a [Splicer] may still copy.
 type Recorder struct {
-	// From is an offset before which no block counts. It makes the output the
-	// same, whichever piece the Recorder was shown first.
+	// From is the offset before which blocks are ignored. It keeps the output
+	// independent of which piece the Recorder saw first.
 	From int64
 
-	done  []*sourceBlock // those that can be copied, in order
-	open  *sourceBlock   // the newest, whose end is not known yet
+	done  []*sourceBlock // the complete blocks that can be copied, in order
+	open  *sourceBlock   // the newest block, whose end is not known yet
 	bit   int64          // where the last piece ended
 	spare []*sourceBlock
 }
@@ -43,7 +44,7 @@ func (r *Recorder) Observe(p *piece.Piece, consumedUpTo int64) {
 			r.extend(p, b.Bit, start)
 			r.begin(b.Bit, start)
 		}
-		// Copying it would end the output.
+		// A final block cannot be copied, since it would end the output stream.
 		r.open.unfit = r.open.unfit || b.Final
 	}
 	r.extend(p, p.Origin.To, p.End())
@@ -77,7 +78,8 @@ func (r *Recorder) begin(from, start int64) {
 	*r.open = sourceBlock{start: start, end: start, from: from, to: from, raw: r.open.raw[:0]}
 }
 
-// first returns the first block from offset on that may be fit to copy, or nil.
+// first returns the first block at or after offset that may be copyable, or
+// nil.
 func (r *Recorder) first(offset int64) *sourceBlock {
 	offset = max(offset, r.From)
 	for len(r.done) > 0 && r.done[0].start < offset {

@@ -9,20 +9,20 @@ import (
 // A Splicer compresses bytes that mostly come from a deflate stream, by copying
 // that stream's blocks.
 //
-// A run is a stretch of the source that reaches the output unbroken. A block
-// refers at most a window back. So if it lies in a run, at least a window after
-// its start, it means the same in the output. Only the edges of runs are left
-// for the Encoder.
+// A run is a stretch of the source that reaches the output unchanged. A block
+// refers back by at most one window. So a block that lies inside a run, at
+// least a window after the run's start, decodes to the same bytes in the output
+// and can be copied. Only the edges of runs are left for the Encoder.
 type Splicer struct {
 	encoder *Encoder
 	source  *Recorder // nil while there is nothing to copy from
 
 	runStart, runEnd int64
-	pending          bytes.Buffer // the end of the run, which may yet prove a whole block
+	pending          bytes.Buffer // the last bytes of the run, held until it is known whether they fill a block
 	joint            joint
 }
 
-// NewSplicer returns a Splicer that leaves to e what it cannot copy.
+// NewSplicer returns a Splicer that passes to e the bytes that it cannot copy.
 func NewSplicer(e *Encoder) *Splicer { return &Splicer{encoder: e} }
 
 // SetSource says which source the offsets of later writes are in. With nil,
@@ -35,7 +35,8 @@ func (s *Splicer) SetSource(source *Recorder) error {
 	return s.EndRun()
 }
 
-// Write takes data that lies at offset in the decoded source, or is piece.Made.
+// Write takes the next data. offset is its position in the decoded source, or
+// piece.Made if it is not from the source.
 func (s *Splicer) Write(data []byte, offset int64) error {
 	if s.source == nil {
 		offset = piece.Made
@@ -61,8 +62,9 @@ func (s *Splicer) Write(data []byte, offset int64) error {
 		case block.start > at:
 			err = s.encode(s.pending.Next(int(min(block.start, s.runEnd) - at)))
 		case block == s.source.open || block.end >= s.runEnd:
-			// A block that ends just here waits too: whether that is known by now
-			// depends on how the source was cut into pieces.
+			// Wait even if the block ends exactly here. Whether its end is known yet
+			// depends on how the source was cut into pieces, and the output must not
+			// depend on that.
 			return nil
 		default:
 			err = s.encoder.insert(s.joint.add(block), s.pending.Next(int(block.end-block.start)))
