@@ -13,25 +13,29 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// Ranges only ever start at entries, so only entries get points: where the owner
-// changes, and now and then for the sake of single files. The distances are in bits
-// of the tarball.
+// A read always starts at an entry, so restart points are placed only in blocks
+// where an entry starts: after minSpacing where the entry's group changes, and
+// otherwise after maxSpacing, so that single files can be fetched cheaply too.
+// The distances are in bits of the tarball.
 const (
 	minSpacing = 8 * 32 << 10
 	maxSpacing = 8 * 512 << 10
 
-	// A point is logged after logSpacing or logInterval, whichever is reached first. That is how
-	// much a stopped reading may lose, beside the entry that is under way.
+	// A point is logged after logSpacing or logInterval, whichever comes first.
+	// That bounds the progress that a stopped run loses, apart from the entry it
+	// was reading.
 	logSpacing  = 8 * 2 << 20
 	logInterval = 100 * time.Millisecond
 )
 
 const (
-	// lookAhead is how much output after a point shows what it needs of its window.
+	// lookAhead is how much output after a point must be decoded to learn which
+	// bytes of the point's window are used.
 	lookAhead = 2 * inflate.WindowSize
 
-	// maxHistory bounds the pieces that are held. A block that outlasts them gets
-	// no point, and an earlier one serves.
+	// maxHistory limits the pieces that are retained. If a block's window has
+	// already been released, the block gets no point, and reads start at an
+	// earlier point.
 	maxHistory = 32
 
 	maxLandmarkSize = 32
@@ -40,41 +44,44 @@ const (
 // BuildOptions says what a Builder makes.
 type BuildOptions struct {
 	WithSHA256 bool
-	From       *Index // a partial index to go on with, which then decides on the SHA-256; may be nil
+	From       *Index // a partial index to continue, which overrides WithSHA256; may be nil
 
-	// Log gets the index as it grows. It may be nil, and is given up if it fails.
+	// Log receives the index as it grows. It may be nil. After a failed Write it
+	// is not used again.
 	Log io.Writer
 
-	// Source tells the tarball's size, or -1, and its [Version], or "".
+	// Source returns the tarball's size (or -1) and its [Version] (or "").
 	Source func() (size int64, version string)
 }
 
-// A Builder makes an index as a by-product of reading a tarball. It must be
-// written the tarball's bytes, and be shown its pieces and its entries.
+// A Builder makes an index while a tarball is being read. The caller must pass
+// it the tarball's bytes with Write, the decoded pieces with Observe, and the
+// entries with Add.
 type Builder struct {
 	hasher
 	index    Index
 	source   func() (size int64, version string)
 	inflater *inflate.Inflater
 	digester Digester
-	digested int // entries that have their digest
+	digested int // the number of entries whose digest is complete
 
 	history        []piece.Piece
 	marks          []point // blocks whose entries are not all known yet
-	boundaries     []bool  // for each entry: its owner differs from the one before
-	started, ended int     // entries whose first, and whose last, block has been passed
-	members        int     // that have ended, though all before a partial index's end count as one
+	boundaries     []bool  // for each entry, whether it starts a new group
+	started, ended int     // the number of entries whose first block, and whose last block, has been processed
+	members        int     // gzip members that have ended; those before a partial index's end count as one
 	trailer        landmark
 
-	window, bytesAtPoint []byte // are used again for each point
+	window, bytesAtPoint []byte // scratch buffers, reused for each point
 
 	log      *encoder // nil if there is none
-	due      *Index   // the next state to be logged
+	due      *Index   // the next partial index to write to the log; may be nil
 	loggedAt time.Time
 	loggedTo int64 // the bit of the last point in the log
 }
 
-// NewBuilder returns a Builder for a reading from the start, or of [Index.Rest].
+// NewBuilder returns a Builder for a read from the start of the tarball or,
+// with opts.From, of [Index.Rest].
 func NewBuilder(opts BuildOptions) *Builder {
 	b := &Builder{source: opts.Source, inflater: inflate.New(1)}
 	b.index.HasDigests, b.index.HasSHA256 = true, opts.WithSHA256
@@ -82,14 +89,14 @@ func NewBuilder(opts BuildOptions) *Builder {
 		b.log = &encoder{out: opts.Log}
 	}
 	if opts.From != nil {
-		b.goOnFrom(opts.From)
+		b.resumeFrom(opts.From)
 	} else if opts.WithSHA256 {
 		b.hash = sha256.New()
 	}
 	return b
 }
 
-func (b *Builder) goOnFrom(x *Index) {
+func (b *Builder) resumeFrom(x *Index) {
 	rest, _ := x.Rest()
 	b.size, b.index.HasSHA256 = rest.Start, x.HasSHA256
 	if x.HasSHA256 {
@@ -112,11 +119,11 @@ func (b *Builder) SHA256() []byte {
 	return b.hash.Sum(nil)
 }
 
-// Logged returns how many bytes of the tarball the log has got to.
+// Logged returns how many bytes of the tarball the logged index covers.
 func (b *Builder) Logged() int64 { return b.loggedTo / 8 }
 
-// Add takes the next entry. A boundary is one that a run may want without the
-// one before it.
+// Add takes the next entry. boundary says that the entry starts a new group, so
+// a later run may want it without the previous entry.
 func (b *Builder) Add(e *tarstream.Entry, body *tarstream.Body, boundary bool) {
 	b.endDigest()
 	b.digester.Begin(e, body)
@@ -177,7 +184,8 @@ func (b *Builder) Finish(trailer int64) *Index {
 	return &x
 }
 
-// passBlock deals with the entries that start or end in the oldest block.
+// passBlock removes the oldest block from marks. It records the end of each
+// entry that ends in the block, and adds a restart point there if one is due.
 func (b *Builder) passBlock() {
 	block, next, entries := b.marks[0], b.marks[1], b.index.Entries
 	b.marks = b.marks[1:]
@@ -201,7 +209,9 @@ func (b *Builder) passBlock() {
 	}
 }
 
-// addPoint returns the tarball's bytes from the point on, or nil if the history does not reach it.
+// addPoint adds a restart point, and returns the compressed bytes that follow
+// it. It adds nothing and returns nil if the point's window is no longer in
+// history.
 func (b *Builder) addPoint(at point) []byte {
 	windowStart := max(0, at.offset-inflate.WindowSize)
 	if b.history[0].Offset > windowStart {
@@ -242,7 +252,8 @@ func (b *Builder) upToLastPoint(entries int, source []byte) *Index {
 	return &x
 }
 
-// logWhatIsDue waits until the SHA-256 has passed the cells that the entries need.
+// logWhatIsDue writes b.due to the log, but not before the tarball's size is
+// known and the SHA-256 has covered all cells that its entries need.
 func (b *Builder) logWhatIsDue() {
 	if b.due == nil {
 		return

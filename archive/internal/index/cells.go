@@ -14,16 +14,16 @@ import (
 
 // With a SHA-256, the tarball is cut into cells, the unit in which it is fetched and checked.
 //
-// A digest for each cell beside the digest of the whole would hash every byte
-// twice. So the index keeps the state of the one SHA-256 after each cell. A cell
-// is right if it takes the hash from the state before it to the state after it,
-// and the last one ends in the tarball's digest.
+// Storing a digest for each cell as well as for the whole file would hash every
+// byte twice. So the index stores the intermediate state of the whole file's
+// SHA-256 after each cell. A cell is valid if hashing it from the previous
+// state gives the next state. The last cell must give the tarball's digest.
 const cellSize = 64 << 10
 
 func cellsIn(size int64) int64 { return (size + cellSize - 1) / cellSize }
 
 // crypto/sha256 marshals a hash as this prefix, its eight words, a block of
-// pending bytes and the length, and promises to keep reading that.
+// pending bytes and the length. It promises to keep accepting that format.
 const statePrefix = "sha\x03"
 
 func stateOf(h hash.Hash) (state [sha256.Size]byte) {
@@ -36,13 +36,13 @@ func (x *Index) hashBefore(cell int64) hash.Hash {
 	h := sha256.New()
 	if cell > 0 {
 		marshaled := append(append([]byte(statePrefix), x.states[cell-1][:]...), make([]byte, sha256.BlockSize)...)
-		// If this failed, so would the check that it is for.
+		// If this fails, the cell check that uses h fails too.
 		_ = h.(encoding.BinaryUnmarshaler).UnmarshalBinary(binary.BigEndian.AppendUint64(marshaled, uint64(cell*cellSize)))
 	}
 	return h
 }
 
-// checkCell reports whether data is the given cell.
+// checkCell reports whether data is the correct content of the given cell.
 func (x *Index) checkCell(cell int64, data []byte) bool {
 	h := x.hashBefore(cell)
 	h.Write(data)
@@ -52,7 +52,7 @@ func (x *Index) checkCell(cell int64, data []byte) bool {
 	return stateOf(h) == x.states[cell]
 }
 
-// checkable widens a range to whole cells, if the index has those.
+// checkable widens a range to whole cells, if the index has a SHA-256.
 func (x *Index) checkable(r Range) Range {
 	if !x.HasSHA256 {
 		return r
@@ -60,7 +60,8 @@ func (x *Index) checkable(r Range) Range {
 	return Range{Start: r.Start / cellSize * cellSize, End: min(cellsIn(r.End)*cellSize, x.Size)}
 }
 
-// readChecked reads a checkable range from in. With a SHA-256, it yields no byte unchecked.
+// readChecked reads the range r, as returned by checkable, from in. With a
+// SHA-256, each cell is verified before any of its bytes is returned.
 func (x *Index) readChecked(in io.Reader, r Range) io.Reader {
 	if !x.HasSHA256 {
 		return io.LimitReader(in, r.End-r.Start)
@@ -107,8 +108,9 @@ func (r *cellReader) next() ([]byte, error) {
 	return data, nil
 }
 
-// A hasher counts the tarball's bytes. If it has a hash, it notes its state after each cell.
-// It is written to by the goroutine that reads the input, which is ahead of the entries.
+// A hasher counts the tarball's bytes and, if hash is set, records the hash's
+// state after each cell. It is written to by the goroutine that reads the
+// input, which runs ahead of the goroutine that handles the entries.
 type hasher struct {
 	hash hash.Hash // may be nil
 	size int64
@@ -136,7 +138,7 @@ func (h *hasher) Write(p []byte) (int, error) {
 func (h *hasher) noteState() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if int64(len(h.states)) < h.size/cellSize { // a partial index may have had it
+	if int64(len(h.states)) < h.size/cellSize { // a resumed partial index may already have this state
 		h.states = append(h.states, stateOf(h.hash))
 	}
 }

@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	headerSize     = len(magic) + 4 // with the version
-	lengthSize     = 4              // of a section's length
+	headerSize     = len(magic) + 4 // the magic and the format version
+	lengthSize     = 4              // the length field of a section
 	maxTableWindow = 8 << 20
 
-	// PeekSize holds the first zstd block of an index file, and so the tarball's size.
+	// PeekSize is enough bytes for the first zstd block of an index file, which
+	// holds the tarball's size.
 	PeekSize = 160 << 10
 )
 
@@ -61,7 +62,8 @@ func Peek(start []byte) (tarballSize int64, err error) {
 	return 0, nil
 }
 
-// Decode reads an index file of any format, in memory that its limits bound.
+// Decode parses an index file of any format version. The format's limits bound
+// the memory that it uses.
 func Decode(file []byte) (*Index, error) {
 	switch {
 	case !hasMagic(file):
@@ -80,7 +82,8 @@ func Decode(file []byte) (*Index, error) {
 	if version == formatVersion {
 		return decodeSections(file, headerSize, z)
 	}
-	// A whole file of any format ends in the SHA-256 of all before.
+	// In every format version, a complete file ends in the SHA-256 of all
+	// preceding bytes. That tells a newer format from a damaged file.
 	content := file[:len(file)-sha256.Size]
 	switch {
 	case sha256.Sum256(content) != [sha256.Size]byte(file[len(content):]), version == 0:
@@ -117,7 +120,8 @@ func decodeSections(file []byte, at int, z *zstd.Decoder) (*Index, error) {
 	return &r.index, nil
 }
 
-// decodeFormat1 reads what follows the version. It has a SHA-256 and no digests.
+// decodeFormat1 parses the bytes after the version in a file of format 1. That
+// format always has a SHA-256, and never has digests of entries.
 func decodeFormat1(content []byte, z *zstd.Decoder) (*Index, error) {
 	var h struct {
 		Size, Trailer int64

@@ -9,23 +9,23 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// A Digest is the XXH3-128 of an entry's content. That of a sparse file is of its header
-// and its stored bytes, and so matches no file on disk.
+// A Digest is the XXH3-128 of an entry's content. For a sparse file it covers
+// the header and the stored bytes, and so matches no file on disk.
 type Digest [16]byte
 
-// DigestOf returns the digest of all that r has.
+// DigestOf returns the digest of everything that r yields.
 func DigestOf(r io.Reader) (Digest, error) {
 	hash := xxh3.New()
 	_, err := io.Copy(hash, r)
 	return hash.Sum128().Bytes(), err
 }
 
-// A Digester hashes one entry at a time, as the pieces go by. So it does not matter
-// whether anyone reads that entry.
+// A Digester hashes one entry at a time from the decoded pieces, whether or not
+// anyone reads the entry's content.
 type Digester struct {
 	hash    xxh3.Hasher
 	current *piece.Piece
-	at, end int64 // of what remains to be hashed
+	at, end int64 // the range of the tar that remains to be hashed
 }
 
 // Begin starts on an entry whose header has just been read.

@@ -10,9 +10,10 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// An index file is the magic and a version, and then sections. Each adds entries, points
-// and states to those before it, and replaces the Head. So a file that is cut off
-// anywhere still has the index of its last whole section.
+// An index file is the magic and a version, followed by sections. Each section
+// adds entries, points and hash states to the earlier sections, and replaces
+// the Head. So a truncated file is still a valid index, up to its last complete
+// section.
 const (
 	magic         = "rocm-prune index"
 	formatVersion = 2
@@ -47,7 +48,8 @@ type encoder struct {
 	written    Index
 }
 
-// write adds a section with what x has beyond the index of the last call, in one Write.
+// write appends a section with everything that x adds to the previously written
+// index. It makes a single Write call.
 func (e *encoder) write(x *Index) (err error) {
 	var section []byte
 	if e.sum == nil {
@@ -68,7 +70,8 @@ func (e *encoder) write(x *Index) (err error) {
 	return err
 }
 
-// table returns the content of the section that leads from one index to a longer one.
+// table returns the uncompressed content of the section that extends before to
+// x.
 func (x *Index) table(before *Index) []byte {
 	var t tableWriter
 	t.head(&x.Head)
@@ -127,7 +130,7 @@ func (t *tableWriter) head(h *Head) {
 	}
 }
 
-// lastOf returns the last item, or the zero one.
+// lastOf returns the last item, or the zero value if there is none.
 func lastOf[T any](items []T) (last T) {
 	if len(items) == 0 {
 		return last

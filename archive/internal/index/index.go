@@ -1,12 +1,14 @@
 // Package index lets a run read only those parts of a gzip tarball that it lacks.
 //
-// As in zlib's zran, an [Index] has restart points: deflate blocks, each with the
-// window before it. It also lists every entry, so that a run knows what it wants
-// before it fetches anything (span.go). What is fetched is proved by the digest of each
-// entry's content (digest.go), or byte for byte by the tarball's SHA-256 (cells.go).
+// As in zlib's zran, an [Index] has restart points: deflate blocks, each stored
+// with the window before it. It also lists every entry, so that a run knows
+// which ranges it needs before it fetches anything. Start with [Index.Ranges]
+// and [Index.Read]. Fetched data is verified by the digest of each entry's
+// content (digest.go), or byte for byte by the tarball's SHA-256 (cells.go).
 //
-// An index can be written while it is being made (build.go). If that stops, it is
-// partial, and a later reading goes on from its last point. docs/formats.md has the format.
+// An index can be written out while it is being built (build.go). If the run
+// stops, the index is partial, and a later run resumes from its last point.
+// docs/formats.md describes the format.
 package index
 
 import (
@@ -25,7 +27,7 @@ type Index struct {
 	Head
 	Entries []Entry
 
-	states [][sha256.Size]byte // of the SHA-256, after each cell but the last
+	states [][sha256.Size]byte // the SHA-256's intermediate state after each cell but the last
 	points []point
 }
 
@@ -33,11 +35,12 @@ type Index struct {
 type Head struct {
 	Size       int64
 	IsPartial  bool
-	HasDigests bool // its entries have those, and modes and times; format 1 has none
-	HasSHA256  bool // it has the states, and unless it is partial, the digest
+	HasDigests bool // entries have digests, modes and times; false in format 1
+	HasSHA256  bool // states is filled in, and so is SHA256 unless the index is partial
 
-	// HasOneChecksum says that a single gzip member holds all that is indexed. Where that
-	// is not enough to recognise the tarball, Version is set: see [Version].
+	// HasOneChecksum says that a single gzip member holds everything that is
+	// indexed, so its CRC identifies the tarball. Otherwise the tarball is
+	// identified by Version: see [Version].
 	HasOneChecksum bool
 	Version        string
 
@@ -45,26 +48,26 @@ type Head struct {
 	Trailer int64 // length of the tar's end marker
 
 	landmark landmark
-	checksum piece.Checksum // of a partial index: that of the member up to the last point
+	checksum piece.Checksum // in a partial index, the checksum of the gzip member up to the last point
 }
 
-// A landmark is a few bytes by which a tarball is recognised: gzip's trailer, or for a
-// partial index, those at its last point.
+// A landmark is a few bytes at a known offset that identify a tarball: gzip's
+// trailer or, for a partial index, the bytes at its last point.
 type landmark struct {
 	at    int64
 	bytes string
 }
 
-// An Entry is one of the tar's.
+// An Entry describes one entry of the tar.
 type Entry struct {
 	tarstream.Info
 	Mode    fs.FileMode
 	ModTime time.Time
 	Digest  Digest
-	end     int64 // the tarball's bytes before this one are enough to decode it
+	end     int64 // the offset in the compressed tarball up to which bytes are needed to decode the entry
 }
 
-// Describes reports whether a header is the one that e lists.
+// Describes reports whether header matches the index's entry e.
 func (x *Index) Describes(e *Entry, header *tarstream.Entry) bool {
 	return e.Info == header.Info && (!x.HasDigests || e.Mode == header.Mode && e.ModTime.Equal(header.ModTime))
 }

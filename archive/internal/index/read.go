@@ -22,8 +22,8 @@ type Reader struct {
 	reached int64
 }
 
-// Read decodes the entries at the given offsets from in, which must yield what
-// [Index.Ranges] names for them.
+// Read decodes the entries at the given offsets. in must yield the bytes of the
+// ranges that [Index.Ranges] returns for the same offsets.
 func (x *Index) Read(ctx context.Context, in io.Reader, offsets []int64, threads int) *Reader {
 	return &Reader{index: x, ctx: ctx, in: in, inflater: inflate.New(threads), spans: x.spans(offsets)}
 }

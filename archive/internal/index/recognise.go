@@ -13,11 +13,12 @@ import (
 
 const gzipTrailerSize = 8
 
-// ErrMismatch is the cause when a fetched byte is not the one that was indexed.
+// ErrMismatch is the cause when fetched bytes differ from the indexed tarball.
 var ErrMismatch = errors.New("the input differs from the tarball that the index describes")
 
-// Landmarks returns the ranges by which a file of the right size is recognised. With all
-// of the SHA-256, those are the first cell and the last.
+// Landmarks returns the ranges to fetch in order to recognise the tarball, once
+// its size has matched. For a complete index with a SHA-256, they are the first
+// cell and the last.
 func (x *Index) Landmarks() []Range {
 	if x.hasAllCells() {
 		return []Range{x.checkable(Range{End: 1}), x.checkable(Range{Start: max(0, x.Size-gzipTrailerSize), End: x.Size})}
@@ -27,8 +28,9 @@ func (x *Index) Landmarks() []Range {
 
 func (x *Index) hasAllCells() bool { return x.HasSHA256 && !x.IsPartial }
 
-// CheckLandmarks fails with ErrMismatch unless in has the tarball's bytes of [Index.Landmarks].
-// It reports whether those include a gzip checksum that covers all indexed entries.
+// CheckLandmarks reads the ranges of [Index.Landmarks] from in, and fails with
+// ErrMismatch if they differ from the indexed tarball. It reports whether one
+// gzip checksum covers all indexed entries.
 func (x *Index) CheckLandmarks(in io.Reader) (hasOneChecksum bool, err error) {
 	if !x.hasAllCells() {
 		found, err := io.ReadAll(in)
@@ -51,8 +53,9 @@ func (x *Index) CheckLandmarks(in io.Reader) (hasOneChecksum bool, err error) {
 	return binary.LittleEndian.Uint32(end[len(end)-4:]) == uint32(x.EntriesEnd()+x.Trailer), nil
 }
 
-// Version returns the value of Head.Version for a tarball at a URL. validator is its ETag or
-// date. Only a strong ETag can prove a version, and only for one URL: many servers make it of a
+// Version returns the value of Head.Version for a tarball at a URL. validator
+// is its ETag or date. Only a strong ETag identifies a version, and only
+// together with its URL, because many servers derive the ETag from just a
 // file's size and time. The URL is hashed, since its query may hold a secret.
 func Version(url, validator string) string {
 	if !strings.HasPrefix(validator, `"`) {
@@ -73,7 +76,7 @@ func (x *Index) HasOtherVersion(version string) bool {
 	return now != "" && then != "" && now != then
 }
 
-// ID returns a word that all complete indexes of one tarball have in common.
+// ID returns 16 hex digits that identify the indexed tarball.
 func (x *Index) ID() string {
 	if !x.HasDigests {
 		return fmt.Sprintf("%x", x.SHA256[:8])

@@ -11,14 +11,15 @@ import (
 // A Range is some bytes of the tarball.
 type Range = fetch.Range
 
-// A span is a range that is decoded in one go.
+// A span is a range that is decoded from a single restart point.
 type span struct {
 	Range
 	from   point
 	tarEnd int64
 }
 
-// mergeGap is the most bytes that are fetched only to save a request.
+// mergeGap is the largest gap between two ranges that is fetched anyway, to
+// save a request.
 const mergeGap = 64 << 10
 
 // spans returns what must be decoded for the entries at the given offsets, which
@@ -27,7 +28,7 @@ func (x *Index) spans(offsets []int64) []span {
 	var spans []span
 	for _, offset := range offsets {
 		after, _ := slices.BinarySearchFunc(x.points, offset+1, func(p point, offset int64) int { return cmp.Compare(p.offset, offset) })
-		var from point // the start of the file
+		var from point // the zero point is the start of the file
 		if after > 0 {
 			from = x.points[after-1]
 		}
@@ -51,8 +52,8 @@ func (x *Index) Ranges(offsets []int64) []Range {
 	return ranges
 }
 
-// Rest returns what a reading must fetch to go on where a partial index ends, and the
-// point in that from which it decodes.
+// Rest returns the range that must be fetched to continue after a partial
+// index, and the point in that range where decoding starts.
 func (x *Index) Rest() (Range, inflate.Point) {
 	last := x.points[len(x.points)-1]
 	from := last.unpack()

@@ -14,8 +14,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 )
 
-// A tableReader fills an index from the uncompressed tables of its file, and holds it to the
-// limits. It yields zeros once anything was wrong.
+// A tableReader parses the uncompressed tables of an index file, and enforces
+// the limits. After any error, failed is set and all numbers read as zero.
 type tableReader struct {
 	in             *bufio.Reader
 	index          Index
@@ -28,8 +28,9 @@ const tarBlockSize = 512
 // maxInflation is the most that deflate can expand its input. It bounds the tar of a tarball.
 const maxInflation = 1032
 
-// readSection reports whether the table was sound, and has left a sound index. frameSize is
-// that of the compressed table. Hashes do not compress, so it bounds their number.
+// readSection reads one table, and reports whether both it and the resulting
+// index are valid. frameSize is the table's compressed size. Hashes do not
+// compress, so frameSize bounds their number.
 func (r *tableReader) readSection(frameSize int64) bool {
 	x := &r.index
 	r.readHead()
@@ -41,7 +42,7 @@ func (r *tableReader) readSection(frameSize int64) bool {
 	for ; states > 0 && !r.failed; states-- {
 		x.states = append(x.states, [sha256.Size]byte(r.bytes(sha256.Size)))
 	}
-	return r.isAtTheEnd() && x.isSound()
+	return r.isAtTheEnd() && x.isConsistent()
 }
 
 func (r *tableReader) readFormat1() bool {
@@ -49,7 +50,7 @@ func (r *tableReader) readFormat1() bool {
 	points := r.number(entries)
 	r.readEntries(entries, cellSize)
 	r.readPoints(points)
-	return r.isAtTheEnd() && r.index.isSound()
+	return r.isAtTheEnd() && r.index.isConsistent()
 }
 
 func (r *tableReader) readHead() {
@@ -74,7 +75,8 @@ func (r *tableReader) readHead() {
 	r.index.Head = h
 }
 
-// readEntries takes their ends in the tarball in units of so many bytes.
+// readEntries reads count entries. Their end offsets in the tarball are stored
+// as multiples of unit bytes.
 func (r *tableReader) readEntries(count, unit int64) {
 	x := &r.index
 	for ; count > 0 && !r.failed; count-- {
@@ -109,8 +111,8 @@ func (r *tableReader) readPoints(count int64) {
 	}
 }
 
-// isSound reports whether the parts of an index go together.
-func (x *Index) isSound() bool {
+// isConsistent reports whether the fields of an index agree with each other.
+func (x *Index) isConsistent() bool {
 	const shortestEndMarker = 1024
 	switch {
 	case x.Size == 0, !x.hasItsStates(), !x.HasDigests && !x.hasAllCells(), x.HasDigests && x.landmark.bytes == "":
@@ -121,7 +123,8 @@ func (x *Index) isSound() bool {
 	return x.Trailer >= shortestEndMarker && x.Trailer <= tarstream.MaxTotalSize
 }
 
-// hasItsStates reports whether every cell that a reading may need can be checked.
+// hasItsStates reports whether the index has the hash state of every cell that
+// a read may need.
 func (x *Index) hasItsStates() bool {
 	states := int64(len(x.states))
 	switch {

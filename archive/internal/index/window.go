@@ -16,7 +16,8 @@ func packWindow(window []byte) (packed []byte) {
 		if len(rest) == 0 {
 			return packed
 		}
-		// A shorter gap costs less than a new pair.
+		// End the run at four zeros. Storing fewer zeros is cheaper than starting a
+		// new pair.
 		run, _, _ := bytes.Cut(rest, []byte("\x00\x00\x00\x00"))
 		packed = binary.AppendUvarint(packed, uint64(zeros+len(window)-len(rest)))
 		packed = append(binary.AppendUvarint(packed, uint64(len(run))), run...)
