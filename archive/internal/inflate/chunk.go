@@ -7,16 +7,18 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 )
 
-// overhang is how much of the next chunk each chunk repeats, so that a header
-// or symbol that starts in it can be read to its end from one slice. The last
-// chunk has zeros there.
+// overhang is how many bytes of the next chunk each chunk repeats at its end,
+// so that a header or symbol that starts in a chunk can be read from one slice.
+// In the last chunk the overhang is zeros.
 const overhang = 512
 
-// maxChunkTime ends a chunk early on a slow link. What waits in a chunk is lost if the run is stopped.
+// maxChunkTime ends a chunk early on a slow network, because bytes that wait in
+// an unfinished chunk are lost if the run is stopped.
 const maxChunkTime = 100 * time.Millisecond
 
-// A PacedSource is an input that says how much is read of it before decoding goes on.
-// Small chunks are slower, but waste less if the rest of the input is not needed.
+// A PacedSource is an input that chooses the size of each chunk. Small chunks
+// decode more slowly, but waste less if the rest of the input turns out not to
+// be needed.
 type PacedSource interface {
 	io.Reader
 	NextChunkSize() int
@@ -29,7 +31,7 @@ type chunk struct {
 	size    int
 	filled  int   // bytes of data that came from the file
 	end     error // in the last chunk: io.EOF, or why reading failed
-	isSmall bool  // so that a guess in it would not pay
+	isSmall bool  // too small to be worth decoding in parallel
 	buffer  *piece.Buffer
 	job     *job
 
@@ -37,7 +39,7 @@ type chunk struct {
 	next   *chunk
 }
 
-// feed cuts src into chunks and starts their jobs. The first job goes on from
+// feed cuts src into chunks and starts their jobs. The first job continues with
 // the given decoder, and so has nothing to guess.
 func (r *Reader) feed(src io.Reader, last *chunk, first *decoder) {
 	var carry []byte
@@ -66,7 +68,7 @@ func (r *Reader) feed(src io.Reader, last *chunk, first *decoder) {
 // read fills the chunk with carry and then from src.
 func (ch *chunk) read(src io.Reader, carry []byte) {
 	buf := ch.buffer.Bytes
-	want := len(buf) - overhang // leaves room for zeros, should the file end late
+	want := len(buf) - overhang // leave room for the zero overhang, in case the file ends at the end of buf
 	if paced, ok := src.(PacedSource); ok {
 		const leastToShare = 96 << 10 // a block or two
 		want = min(want, paced.NextChunkSize()+overhang)

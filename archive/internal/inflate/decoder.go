@@ -34,10 +34,10 @@ type decoder struct {
 	header     memberHeader
 }
 
-// A segment is a piece on its way to the Reader.
+// A segment is a decoded piece that a job sends to the Reader.
 type segment struct {
 	piece.Piece
-	chunk   *chunk          // the one that it was decoded from
+	chunk   *chunk          // the chunk that it was decoded from
 	wide    uint            // 1 while Data is wide symbols
 	trailer *piece.Checksum // set if a member ends with the segment
 	err     error           // what comes after the segment; io.EOF at a clean end
@@ -49,8 +49,9 @@ func (d *decoder) start(bit int64, window []byte, wide uint) {
 	d.window.set(window, wide)
 }
 
-// canYield reports whether a job that guessed the given bit may take over. Its
-// markers assume a whole window, which the start of a member does not have.
+// canYield reports whether a job that guessed the given bit may take over from
+// d. That job's markers assume a full window, so d must not be near the start
+// of a gzip member.
 func (d *decoder) canYield(guess int64) bool {
 	return d.bit == guess && d.phase == atBlock && len(d.window.data) == WindowSize<<d.window.wide
 }
@@ -58,8 +59,8 @@ func (d *decoder) canYield(guess int64) bool {
 // decode fills buf from ch. It stops when buf is full, at the end of the chunk
 // or of a member, or on arriving at a block that starts at the bit pause.
 //
-// The buffer starts with a copy of the window, so that a match needs no second
-// place to look.
+// The buffer starts with a copy of the window, so that every match can be
+// copied from within the buffer.
 func (d *decoder) decode(ch *chunk, buf *piece.Buffer, pause int64) *segment {
 	c := cursor{
 		in: ch.data, bit: int(d.bit - 8*ch.offset), inStop: ch.size,
@@ -80,7 +81,7 @@ func (d *decoder) decode(ch *chunk, buf *piece.Buffer, pause int64) *segment {
 		problem := d.step(&c, s)
 		d.bit = 8*ch.offset + int64(c.bit)
 		switch {
-		case c.bit > 8*ch.filled: // it has read the zeros behind the file
+		case c.bit > 8*ch.filled: // the decoder has read into the zero overhang, past the end of the file
 			s.err = ch.cutError()
 		case problem != "":
 			s.err = fault.Damaged("the input has damaged gzip data near byte %d: %s", d.bit/8, problem)
@@ -108,7 +109,7 @@ func (d *decoder) decode(ch *chunk, buf *piece.Buffer, pause int64) *segment {
 	return s
 }
 
-// cutError is the error for data that needs more than the last chunk has.
+// cutError returns the error for a stream that continues past the last chunk.
 func (ch *chunk) cutError() error {
 	if ch.end == nil || ch.end == io.EOF {
 		return fault.Cut()

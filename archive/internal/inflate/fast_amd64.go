@@ -23,7 +23,8 @@ func narrow(dst, symbols []byte, m *markerTable) {
 	narrowPortable(dst, symbols, m)
 }
 
-// A repeat turns the bytes of a short period into a full register of them.
+// A repeat is the shuffle that fills a register with copies of a short pattern,
+// for a match whose distance is the pattern's period.
 type repeat struct {
 	shuffle [32]byte // i mod the period
 	step    int      // the largest multiple of the period in a register

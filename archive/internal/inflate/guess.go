@@ -5,17 +5,19 @@ import (
 	"math/bits"
 )
 
-// searchLimit bounds the search for a block. Encoders end one at least every
-// 64 KiB or so; where there is none, the job before has to come through anyway.
+// searchLimit bounds the search for a block. Encoders start a new block at
+// least every 64 KiB or so. If none is found, the previous job decodes this
+// chunk.
 const searchLimit = 256 << 10
 
 // guessBlock returns the first bit of in[:size] at which a block seems to start,
 // or -1. It overwrites scratch.
 //
-// Two things are unlikely by chance: a valid header of a dynamic block, and the
-// length of a stored block beside its complement. A stored block starts up to
-// seven bits of padding before its length, so the guess is its end instead. That
-// also covers the empty stored blocks that threaded encoders leave.
+// Two patterns are unlikely to occur by chance: a valid header of a dynamic
+// block, and the length of a stored block followed by its complement. A stored
+// block has up to seven bits of padding before its length, so its exact start
+// is unknown, and the guess is its end instead. That also covers the empty
+// stored blocks that threaded encoders leave.
 func guessBlock(in []byte, size int, scratch *codes) int {
 	// A word is tested at 48 positions at once, and each needs 13 bits.
 	const stride = 6
@@ -57,8 +59,8 @@ func isDynamicHeader(in []byte, bit int, scratch *codes) bool {
 	return ok
 }
 
-// hasCompletePrecode is the cheap test that all but one candidate in some
-// hundreds fails: the code lengths at the start of the header must fill the
+// hasCompletePrecode is a cheap test that rejects all but one in several
+// hundred candidates: the code lengths at the start of the header must fill the
 // code space exactly.
 func hasCompletePrecode(in []byte, bit int) bool {
 	n := peek(in, bit+13)&15 + 4

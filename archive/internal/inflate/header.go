@@ -38,7 +38,7 @@ func (c *codes) readDynamic(in []byte, bit int) (int, bool) {
 		precodeLengths[symbol] = uint8(triples >> (3 * i) & 7)
 	}
 	bit += 3 * nPrecode
-	precode := &c.dist // free until the lengths have been read
+	precode := &c.dist // borrowed as scratch space until the lengths have been read
 	if !precode.build(precodeLengths[:], precodeAlphabet) {
 		return bit, false
 	}

@@ -29,11 +29,11 @@ type job struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	claimed atomic.Bool   // by the job itself, or by an earlier one that got here first
+	claimed atomic.Bool   // set by the job itself, or by an earlier job that reached this chunk first
 	started chan struct{} // closed when the job no longer waits for a thread
 	guessed chan struct{} // closed once guess is set
 	guess   int64
-	window  chan *markerTable // confirms the job
+	window  chan *markerTable // receives the window from the previous job, which confirms this job
 
 	segments  chan *segment
 	successor *job          // set before segments is closed
@@ -88,8 +88,9 @@ func (j *job) takeThread() {
 	}
 }
 
-// freeThread lets a later job start. A job that waits does so for good: when it
-// goes on, others are waiting for it, and it must not queue behind them.
+// freeThread gives up the job's thread token, so that a later job can start.
+// The job never takes a token again: by the time it continues, other jobs
+// depend on it, and it must not queue behind them.
 func (j *job) freeThread() {
 	if j.hasThread {
 		<-j.reader.busy
@@ -132,7 +133,7 @@ func (j *job) run(ch *chunk) {
 		}
 
 		s := d.decode(ch, j.reader.output.Get(), pause)
-		if s.wide == 0 { // while the bytes are in the cache
+		if s.wide == 0 { // compute the CRC while the bytes are still in the CPU cache
 			s.CRC = crc32.ChecksumIEEE(s.Data)
 		}
 		j.held = append(j.held, s)
@@ -148,13 +149,15 @@ func (j *job) run(ch *chunk) {
 	}
 }
 
-// enterNext returns the chunk after ch and the guess of its job. If that job has
-// not started, all threads are busy, and it is cheaper to go on than to guess.
+// enterNext returns the chunk after ch, and the guess of that chunk's job. If
+// that job has not started, all threads are busy. This job then claims the
+// chunk, since continuing is cheaper than guessing.
 func (j *job) enterNext(ch *chunk) (next *chunk, guess int64) {
 	select {
 	case <-ch.linked:
 	case m := <-j.window:
-		// There may be no room for the next chunk until the Reader has caught up.
+		// The job was confirmed while waiting. Send its segments now, because the
+		// next chunk may not be read until the Reader has consumed them.
 		j.confirm(m)
 		j.send()
 		return j.enterNext(ch)
@@ -191,8 +194,9 @@ func (j *job) confirm(m *markerTable) {
 	j.decoder.window.resolve(m)
 }
 
-// handOver confirms next. This is the only step that runs in file order, so it
-// comes before the bulk of the markers is resolved.
+// handOver passes the window to next, which confirms it. This is the only step
+// that must run in file order, so it is done before this job resolves the
+// markers in its held segments.
 func (j *job) handOver(next *job) {
 	m := j.reader.tables.Get().(*markerTable)
 	m.learn(j.decoder.window.data)

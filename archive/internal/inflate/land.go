@@ -8,21 +8,24 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 )
 
-// A Landing is a place in the middle of a stream from which decoding can go on,
-// although nothing before it has been read.
+// A Landing is a place in the middle of a stream from which decoding can
+// continue, although nothing before it has been read.
 type Landing struct {
-	// Block is the bit at which a block seemed to start. All rests on that guess.
+	// Block is the bit at which a block seemed to start. The Landing is valid
+	// only if that guess is right.
 	Block int64
 
-	// Output is what was decoded from there. Its last WindowSize bytes are exact.
-	// Before those, a zero stands for each byte that was copied from the unknown.
+	// Output is what was decoded from Block on. Its last WindowSize bytes are
+	// exact. In the earlier bytes, a zero stands for each byte that was copied
+	// from the unknown window.
 	Output []byte
 
 	decoder decoder
 }
 
-// Land guesses a block in input, which lies at an offset in the file, and decodes until
-// the unknown window is out of reach. It returns nil if input is too short for that.
+// Land guesses the start of a block in input, which lies at offset in the file.
+// It decodes until the output no longer depends on the unknown window. It
+// returns nil if it finds no block, or if input ends first.
 func (f *Inflater) Land(input []byte, offset int64) *Landing {
 	const step, maxOutput = 4 << 10, 1 << 20
 	ch := &chunk{offset: offset, buffer: f.input.Get()}
@@ -54,11 +57,11 @@ func (f *Inflater) Land(input []byte, offset int64) *Landing {
 // Bit returns the position in the file after Output.
 func (l *Landing) Bit() int64 { return l.decoder.bit }
 
-// Resume starts to decode what follows a Landing's Output, and gives that an offset.
-// src holds the file from byte l.Bit()/8 on.
+// Resume starts to decode the data after a Landing's Output. The first piece
+// gets the given offset. src holds the file from byte l.Bit()/8 on.
 func (f *Inflater) Resume(ctx context.Context, src io.Reader, l *Landing, offset int64) *Reader {
 	first := f.decoders.Get().(*decoder)
 	*first = l.decoder
-	first.window.set(l.decoder.window.data, 0) // in its own store
+	first.window.set(l.decoder.window.data, 0) // point the window at first's own store, not at l's
 	return f.open(ctx, src, first, offset)
 }

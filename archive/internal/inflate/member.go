@@ -19,19 +19,20 @@ const (
 
 // A memberHeader tracks the optional fields, which may span chunks.
 type memberHeader struct {
-	fields byte // those still to come
+	fields byte // flags of the fields still to come
 	skip   int  // bytes left of the extra field
 	crc    uint32
 }
 
-// readTrailer returns what a member claims about its content.
+// readTrailer reads a gzip member's trailer: the CRC and length of its content.
 func readTrailer(c *cursor) *piece.Checksum {
 	in := c.in[c.bit>>3:]
 	c.bit += 64
 	return &piece.Checksum{CRC: binary.LittleEndian.Uint32(in), Size: binary.LittleEndian.Uint32(in[4:])}
 }
 
-// readFraming reads some of what lies between deflate streams.
+// readFraming reads the next part of a gzip member's header, or of the padding
+// after the last member.
 func (d *decoder) readFraming(c *cursor) (problem string) {
 	in, own := c.in[c.bit>>3:], c.in[c.bit>>3:c.inStop]
 	switch {
@@ -66,9 +67,9 @@ func (d *decoder) readFraming(c *cursor) (problem string) {
 	return ""
 }
 
-// readField reads on in the next optional field, and returns how many bytes it
-// took. own is the part of in before the overhang, which only a field of fixed
-// size may run into.
+// readField continues reading the header's optional fields, and returns how
+// many bytes it consumed. own is the part of in before the overhang. Only a
+// fixed-size field may extend into the overhang.
 func (h *memberHeader) readField(in, own []byte) (n int, ok bool) {
 	switch {
 	case h.skip > 0:

@@ -23,14 +23,14 @@ const (
 // An Inflater holds the buffers that its Readers share.
 type Inflater struct {
 	threads int
-	chunks  int // in memory at once
+	chunks  int // the most chunks in memory at once
 	backlog int // segments that a job may decode ahead of the Reader
 
 	readAhead int64
 
 	input, output    *piece.Pool
 	decoders, tables sync.Pool
-	plain            *markerTable // for wide symbols among which there is no marker
+	plain            *markerTable // converts wide symbols that include no marker
 }
 
 // New returns an Inflater that decodes on up to the given number of threads.
@@ -52,7 +52,8 @@ func newSized(threads, chunks, chunkSize, segmentSize int) *Inflater {
 	return f
 }
 
-// ReadAhead returns how much input a Reader must have at hand to keep all threads busy.
+// ReadAhead returns how much input must be available to a Reader to keep all
+// threads busy.
 func (f *Inflater) ReadAhead() int64 { return f.readAhead }
 
 // A Point is a block from which decoding can start. The zero Point is the start
@@ -60,7 +61,7 @@ func (f *Inflater) ReadAhead() int64 { return f.readAhead }
 type Point struct {
 	Bit    int64  // position in the file
 	Offset int64  // position in the decoded stream
-	Window []byte // what comes before; only the bytes that are referred to matter
+	Window []byte // the output before the point; only the bytes that are referred to matter
 
 	// Before is the checksum of the member up to here. With nil, that member goes unchecked.
 	Before *piece.Checksum
@@ -75,15 +76,15 @@ type Reader struct {
 	busy    chan struct{} // a token for each job that is using a thread
 	room    chan struct{} // a token for each chunk in memory
 
-	oldest  *chunk // the first that is still in memory
-	job     *job   // the one whose segments come next
+	oldest  *chunk // the oldest chunk that is still in memory
+	job     *job   // the job whose segments come next
 	current *segment
 	offset  int64
-	member  piece.Checksum // of what has been read of the member
+	member  piece.Checksum // checksum of the current gzip member so far
 	partial bool           // the member's start was not read, so it cannot be checked
-	members int            // those that have ended
+	members int            // the number of gzip members that have ended
 	claimed uint32         // the length in the last trailer
-	guesses int            // those that proved right
+	guesses int            // the number of guesses that were right
 	err     error
 }
 
@@ -105,7 +106,7 @@ func (f *Inflater) open(ctx context.Context, src io.Reader, first *decoder, offs
 	r := &Reader{
 		Inflater: f, offset: offset, partial: first.bit > 0,
 		busy: make(chan struct{}, f.threads), room: make(chan struct{}, f.chunks),
-		oldest: &chunk{linked: make(chan struct{})}, // only leads to the first chunk
+		oldest: &chunk{linked: make(chan struct{})}, // an empty list head, before the first chunk
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	lead := r.oldest
@@ -145,7 +146,8 @@ func (r *Reader) Next() (*piece.Piece, error) {
 // Members returns how many gzip members have been read to their end.
 func (r *Reader) Members() int { return r.members }
 
-// ClaimedSize returns the length, modulo 2^32, in the trailer of the last of those members.
+// ClaimedSize returns the length, modulo 2^32, in the trailer of the last
+// member that has ended.
 func (r *Reader) ClaimedSize() uint32 { return r.claimed }
 
 // receive returns the next segment, or nil if the Reader was cancelled.
@@ -170,8 +172,8 @@ func (r *Reader) receive() *segment {
 	return nil
 }
 
-// releaseBefore recycles the chunks before ch. A job of theirs that is not on
-// the chain guessed wrong, and must stop reading them first.
+// releaseBefore recycles the chunks before ch. A job that guessed wrong may
+// still be reading its chunk, so such jobs are cancelled and awaited first.
 func (r *Reader) releaseBefore(ch *chunk) {
 	for ; r.oldest != ch; r.oldest = r.oldest.next {
 		if j := r.oldest.job; j != r.job {

@@ -8,12 +8,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 )
 
-// Sparse returns p's window with zeros for the bytes that nothing after p refers
-// to, which compresses to a fraction. source holds the file from byte p.Bit/8 on.
-// If it is too short to tell, the window is returned whole.
+// Sparse returns p's window with zeros in place of the bytes that no later
+// match refers to, so that it can be stored in a fraction of the space. source
+// holds the file from byte p.Bit/8 on. If source is too short to tell, the
+// whole window is returned.
 //
-// It decodes with an unknown window until that is out of reach. The markers in
-// the output are then the bytes that were copied.
+// It decodes one window's length of output with markers in place of the window.
+// The markers that appear in the output are the bytes that are used.
 func (f *Inflater) Sparse(p Point, source []byte) []byte {
 	ch := &chunk{offset: p.Bit >> 3, buffer: f.input.Get()}
 	defer ch.buffer.Release()
@@ -24,7 +25,7 @@ func (f *Inflater) Sparse(p Point, source []byte) []byte {
 	d.start(p.Bit, markers[:], 1)
 	out := f.output.Get()
 	defer out.Release()
-	// The buffer is shortened to the window, as much output, and the slack.
+	// Shorten the buffer to the window, an equal amount of output, and the slack.
 	short := &piece.Buffer{Bytes: out.Bytes[:4*WindowSize+outSlack]}
 	s := d.decode(ch, short, noGuess)
 	if len(s.Data) < 2*WindowSize && s.trailer == nil {

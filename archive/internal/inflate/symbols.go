@@ -14,10 +14,10 @@ const (
 
 // A cursor is the state of the symbol loop.
 //
-// The loop has no careful variant for the ends of its buffers. It stops at the
-// first round that starts past inStop or outStop, and both buffers go on far
-// enough for one more round: out by outSlack, and in by a chunk's overhang, of
-// which the loop reads at most 32 bytes.
+// The loop has no slow path for the ends of its buffers. It stops at the first
+// round that starts past inStop or outStop, and both buffers extend far enough
+// for one more round: out by outSlack, and in by a chunk's overhang, of which
+// the loop reads at most 32 bytes.
 type cursor struct {
 	in     []byte
 	bit    int // next bit of in

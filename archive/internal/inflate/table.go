@@ -42,7 +42,7 @@ type table [1<<litlenBits + litlenSymbols/2<<(maxCodeLen-litlenBits)]entry
 // codes holds the two Huffman codes of a block.
 type codes struct{ litlen, dist table }
 
-// An alphabet gives each symbol's entry, short of its code length.
+// An alphabet holds each symbol's table entry, without its code length.
 type alphabet struct {
 	entries []entry
 	width   uint

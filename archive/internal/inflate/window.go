@@ -13,7 +13,8 @@ const firstMarker = 1<<16 - WindowSize
 // markerBits is set in a word of four wide symbols where one is a marker.
 const markerBits = 0x8000_8000_8000_8000
 
-// markers is the unknown window itself. It never changes.
+// markers is the window that a guessing job starts with: one marker for each
+// position. It never changes.
 var markers = func() (w [2 * WindowSize]byte) {
 	for i := range WindowSize {
 		binary.LittleEndian.PutUint16(w[2*i:], uint16(firstMarker+i))
@@ -50,7 +51,7 @@ type window struct {
 	wide  uint   // 1 while data is wide symbols
 }
 
-// set makes the window the end of output.
+// set copies the last WindowSize symbols of output into the window.
 func (w *window) set(output []byte, wide uint) {
 	w.data = w.store[:copy(w.store[:], output[max(0, len(output)-WindowSize<<wide):])]
 	w.wide = wide
@@ -68,7 +69,7 @@ func (w *window) hasMarkers() bool {
 			return true
 		}
 	}
-	return len(rest) > 0 // too few to be worth a look
+	return len(rest) > 0 // assume that a remainder shorter than a word has a marker
 }
 
 // resolve turns a wide window into bytes.
