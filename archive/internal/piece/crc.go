@@ -2,8 +2,9 @@ package piece
 
 import "hash/crc32"
 
-// CombineCRC returns the CRC-32 of two stretches joined, from the CRC of each
-// and the length of the second, so that jobs can sum their own segments.
+// CombineCRC returns the CRC-32 of two byte strings joined, given the CRC of
+// each and the length n of the second. It lets jobs compute the CRCs of their
+// segments in parallel.
 //
 // A CRC is the remainder of a polynomial. Appending n bytes multiplies the
 // first polynomial by x^(8n), and that power is built by repeated squaring.

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 )
 
-// Threads returns how many threads a user's number stands for. Zero means the
-// CPUs that the process may use.
+// Threads returns the number of threads to use for a user's setting. Zero means
+// the CPUs that the process may use.
 func Threads(asked int) int {
 	const most = 256
 	if asked < 1 {
@@ -84,7 +84,7 @@ func (w *OrderedWriter) Fail(err error) {
 	}
 }
 
-// Err returns the first failure. A long job can give up once there is one.
+// Err returns the first failure. A long job can poll it to stop early.
 func (w *OrderedWriter) Err() error {
 	if err := w.failure.Load(); err != nil {
 		return *err

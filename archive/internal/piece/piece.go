@@ -1,5 +1,6 @@
-// Package piece carries bytes between threads: pooled pieces from a decoder to
-// their destination, and parts that are made in parallel and written in order.
+// Package piece passes bytes between threads. A decoder is a [Source] of
+// pieces, which are stretches of its output in pooled buffers. For encoders, an
+// [OrderedWriter] makes parts in parallel and writes them in order.
 package piece
 
 // A Piece is a stretch of a decoded stream.
@@ -7,14 +8,15 @@ type Piece struct {
 	Data   []byte
 	Offset int64   // of Data in the decoded stream
 	Buffer *Buffer // holds Data; retain it to use Data after the next piece
-	CRC    uint32  // IEEE, of Data; zero if the decoder has not worked it out
+	CRC    uint32  // IEEE CRC of Data; zero if the decoder has not computed it
 	Origin Origin  // zero unless the stream is gzip
 }
 
 // End returns the offset after the piece.
 func (p *Piece) End() int64 { return p.Offset + int64(len(p.Data)) }
 
-// Made is the offset of bytes that are not from the decoded stream.
+// Made is used in place of an offset for bytes that were generated, rather than
+// taken from the decoded stream.
 const Made = -1
 
 // Origin tells which compressed bits a piece was decoded from. Positions count
@@ -25,11 +27,12 @@ type Origin struct {
 	Buffer   *Buffer // holds Bytes
 	Blocks   []Block // the deflate blocks that start in the piece
 
-	Before     Checksum // of the gzip member up to the piece
-	EndsMember bool     // so that Bytes ends in gzip's trailer
+	Before     Checksum // checksum of the gzip member before this piece
+	EndsMember bool     // the piece ends a gzip member, and Bytes ends in its trailer
 }
 
-// A Checksum is what gzip's trailer has of a member: its CRC-32, and its length modulo 2^32.
+// A Checksum is the content of a gzip member's trailer: its CRC-32, and its
+// length modulo 2^32.
 type Checksum struct{ CRC, Size uint32 }
 
 // A Block marks the start of a deflate block.
@@ -49,6 +52,6 @@ type Source interface {
 	Close()
 }
 
-// A Tap sees each piece before any of its bytes is used. Whatever lies before
-// consumedUpTo has been used already, or never will be.
+// A Tap is a callback that sees each piece before any of its bytes is used. The
+// bytes before offset consumedUpTo have already been used or skipped.
 type Tap func(p *Piece, consumedUpTo int64)

@@ -5,9 +5,10 @@ import (
 	"sync/atomic"
 )
 
-// A Pool recycles buffers of one size. Unlike sync.Pool it hands out the buffer
-// that came back last, whichever thread returned it: that one is still cached,
-// and the pool never grows past what was in use at once.
+// A Pool recycles buffers of one size. Unlike sync.Pool, it hands out the
+// buffer that was returned last, by any thread. That buffer is likely still in
+// the CPU cache, and the pool never grows past the most that were in use at
+// once.
 type Pool struct {
 	size int
 	mu   sync.Mutex
