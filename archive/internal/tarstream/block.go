@@ -25,7 +25,7 @@ var (
 	checksumField = field{148, 156}
 	linkField     = field{157, 257}
 	magicField    = field{257, 265}
-	prefixField   = field{345, 476} // as far as star has it, which keeps times after that
+	prefixField   = field{345, 476} // only 131 bytes, because star stores times in the rest
 )
 
 const (
@@ -39,8 +39,8 @@ type record []byte
 
 func (r record) body() []byte { return r[blockSize:][:sizeOf(r)] }
 
-// splitHeader parts a header that archive/tar has accepted into its records and
-// the rest, which starts with the entry's own block.
+// splitHeader splits a header that archive/tar has accepted into its records
+// and the rest, which starts with the entry's own block.
 func splitHeader(header []byte) (records []record, rest []byte) {
 	for t := header[typeAt]; t == tar.TypeXHeader || t == tar.TypeGNULongName || t == tar.TypeGNULongLink; t = header[typeAt] {
 		n := blockSize + padded(sizeOf(header))
@@ -73,7 +73,7 @@ func storedSize(h *tar.Header, header []byte) int64 {
 	if h.Typeflag == tar.TypeGNUSparse {
 		return size
 	}
-	return size - int64(len(rest)-blockSize) // the map that has been read counts as body
+	return size - int64(len(rest)-blockSize) // the sparse map counts as body in the size, but has been read as header
 }
 
 // recordBlock returns the header block of a record with a body of size bytes.

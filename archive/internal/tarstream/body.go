@@ -10,8 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// A Body is the blocks of an entry after its header. They come from a Scanner, or
-// are made of a reader's content.
+// A Body is the blocks of an entry after its header. They come from a Scanner
+// or, for an entry from Make, from an io.Reader.
 type Body struct {
 	stream         *stream
 	made           *madeContent
@@ -24,14 +24,14 @@ type Span struct {
 	Data   []byte
 	Offset int64 // in the tar, or piece.Made
 	Buffer *piece.Buffer
-	CRC    uint32 // that of a whole piece, or zero
+	CRC    uint32 // set if the span is a whole piece with a known CRC, or else zero
 }
 
 // Start returns the offset of the body in its tar.
 func (b *Body) Start() int64 { return b.start }
 
-// CheckUnread refuses a body of which some has been read or skipped. Writing it
-// would lose those bytes.
+// CheckUnread fails if part of the body has been read or skipped, since writing
+// the entry would then lose those bytes.
 func (b *Body) CheckUnread() error {
 	if b.at > b.start {
 		return errSpent()
@@ -82,7 +82,8 @@ func (e *Entry) Open(b *Body) io.Reader {
 	return io.LimitReader(b, e.Size)
 }
 
-// Content calls use with each stretch of what Open returns, uncopied where it can.
+// Content calls use with each span of the content that Open would return,
+// avoiding copies where it can.
 func (e *Entry) Content(b *Body, use func(Span) error) error {
 	next := b.next
 	if e.sparse {
@@ -105,8 +106,8 @@ func (e *Entry) Content(b *Body, use func(Span) error) error {
 	return nil
 }
 
-// A sparseReader lets archive/tar, which alone knows the sparse map, read an entry
-// again. Its holes are zeros.
+// A sparseReader expands a sparse file, with zeros for its holes. It parses the
+// entry again with archive/tar, which does not expose the sparse map.
 type sparseReader struct {
 	entry  *Entry
 	body   *Body

@@ -15,10 +15,10 @@ import (
 
 const blockSize = 512
 
-// A Kind is what an entry makes. The values are part of the index format.
+// A Kind is the type of an entry. The values are part of the index format.
 type Kind uint8
 
-// The kinds. As POSIX asks, a type that nobody knows is a File.
+// The kinds. As POSIX requires, an entry of unknown type is a File.
 const (
 	File Kind = iota
 	Directory
@@ -28,7 +28,7 @@ const (
 	Metadata // a global header or a volume label
 )
 
-// Info is what can be judged of an entry without its bytes.
+// Info is what is known of an entry without reading its content.
 type Info struct {
 	Name        string // as in the archive
 	Link        string
@@ -37,7 +37,7 @@ type Info struct {
 	Offset, End int64 // of all its blocks in the tar
 }
 
-// An Entry is an archive member, short of its body.
+// An Entry is an archive member, without its body.
 type Entry struct {
 	Info
 	Mode    fs.FileMode // permission bits only
@@ -46,14 +46,15 @@ type Entry struct {
 	header []byte // all blocks before the body
 	stored int64  // bytes in the body, without padding
 	sparse bool
-	made   bool // header is no longer the input's
+	made   bool // header was generated or rewritten, rather than copied from the input
 }
 
 // IsVerbatim reports whether the header is still the input's own.
 func (e *Entry) IsVerbatim() bool { return !e.made }
 
-// Stored returns what decides a file's content: the number of bytes in its body, and for a
-// sparse file also the header, which has its map.
+// Stored returns the number of bytes in the entry's body. For a sparse file it
+// also returns the header, since the sparse map there determines the content
+// too.
 func (e *Entry) Stored() (sparseHeader []byte, size int64) {
 	if e.sparse {
 		return e.header, e.stored

@@ -35,7 +35,8 @@ func looksLikeTar(block []byte) bool {
 	return len(block) > magicField.end && bytes.HasPrefix(magicField.of(block), []byte(magicWord))
 }
 
-// notTar says what an input is instead, from its first bytes.
+// notTar returns the error for an input that is not a tar. It guesses from the
+// first bytes what the input is.
 func notTar(start []byte) error {
 	const check = "check the URL or path; with curl, -f shows an HTTP error and -L follows a redirect"
 	const formats = "give a tar, plain or compressed once with gzip, zstd or xz"

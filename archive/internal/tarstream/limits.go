@@ -12,7 +12,8 @@ const (
 	// MaxNames bounds all names together, which some destinations must remember.
 	MaxNames = 256 << 20
 
-	// maxTrailer is the end marker, and the largest record that bsdtar pads to.
+	// maxTrailer is the size of the end marker plus the largest record that
+	// bsdtar pads to.
 	maxTrailer = 2*blockSize + 4<<20
 
 	maxRecord = 1 << 20
@@ -45,7 +46,8 @@ func (b *budget) spend(e *Info) error {
 	return nil
 }
 
-// A Layout places entries that are in no archive as a tar would, within the limits.
+// A Layout assigns offsets to entries as if they were in a tar, and enforces
+// the limits.
 type Layout struct {
 	budget budget
 	end    int64

@@ -19,8 +19,8 @@ import (
 // madeSpanSize is how much of a reader's content is held at a time.
 const madeSpanSize = 256 << 10
 
-// Make returns an entry that is in no archive yet, owned by 0. The content of a
-// File is read when its Body is.
+// Make returns a new entry, owned by user 0. For a File, content is read when
+// the Body is read.
 func Make(info Info, mode fs.FileMode, modTime time.Time, content io.Reader) (*Entry, *Body, error) {
 	types := map[Kind]byte{File: tar.TypeReg, Directory: tar.TypeDir, Symlink: tar.TypeSymlink, HardLink: tar.TypeLink}
 	if info.Kind == Directory {
@@ -113,8 +113,9 @@ func (b *Body) IsLargeFile() bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// CopyFile lets the kernel copy the content, which on Linux is copy_file_range and
-// may share the blocks. Another thread reads it meanwhile, for its checksum.
+// CopyFile lets the kernel copy the content. On Linux that uses
+// copy_file_range, which may share the disk blocks. Another goroutine reads the
+// file at the same time to compute its checksum.
 func (b *Body) CopyFile(out *os.File) error {
 	m, source := b.made, b.made.reader.(*os.File)
 	start, err := source.Seek(0, io.SeekCurrent)

@@ -43,8 +43,8 @@ func (e *Entry) Renamed(name, link string) *Entry {
 	return &renamed
 }
 
-// replacePAX gives new values to the keys that a valid PAX body has, and notes
-// which those were.
+// replacePAX replaces the values of those keys in values that occur in a valid
+// PAX body, and records those keys in replaced.
 func replacePAX(body []byte, values map[string]string, replaced map[string]bool) (out []byte) {
 	for len(body) > 0 {
 		digits, pair, _ := bytes.Cut(body, []byte(" "))

@@ -22,7 +22,7 @@ type Scanner struct {
 // NewScanner returns a Scanner of source.
 func NewScanner(source piece.Source) *Scanner { return &Scanner{stream: stream{source: source}} }
 
-// Tap shows tap the piece that is being read, and each one after it.
+// Tap registers tap, and calls it for the current piece and each later piece.
 func (s *Scanner) Tap(tap piece.Tap) {
 	s.stream.taps = append(s.stream.taps, tap)
 	if s.stream.current != nil && s.stream.err == nil {
@@ -36,7 +36,7 @@ func (s *Scanner) Tap(tap piece.Tap) {
 // its end, so that all checksums have passed.
 func (s *Scanner) Next() (*Entry, *Body, error) { return s.At(s.next) }
 
-// At is Next for the entry at an offset that lies ahead.
+// At is like Next, but skips ahead to the entry at offset.
 func (s *Scanner) At(offset int64) (*Entry, *Body, error) {
 	if err := s.stream.skipTo(offset); err != nil {
 		return nil, nil, err
@@ -46,7 +46,7 @@ func (s *Scanner) At(offset int64) (*Entry, *Body, error) {
 	switch {
 	case err == io.EOF && len(in.recorded) == 2*blockSize && isZero(in.recorded):
 		return nil, nil, s.drain()
-	case err != nil && !errors.Is(err, tar.ErrInsecurePath): // names are for the destination to judge
+	case err != nil && !errors.Is(err, tar.ErrInsecurePath): // the destination decides which names are safe
 		return nil, nil, explain(err, &in, offset)
 	}
 	e, err := newEntry(h, in.recorded, offset)
@@ -67,8 +67,9 @@ func (s *Scanner) StartAt(offset int64) { s.next = offset }
 // SkipBody reads on to the end of the last entry, so that the taps have seen all of it.
 func (s *Scanner) SkipBody() error { return s.stream.skipTo(s.next) }
 
-// Restart lets the Scanner go on after its source has ended or failed, if that now has
-// more pieces, at later offsets. It returns the offset that they must start from.
+// Restart lets the Scanner continue after its source has ended or failed, for a
+// source that now has more pieces. It returns the lowest offset that those
+// pieces may have.
 func (s *Scanner) Restart() int64 {
 	s.stream.offset += int64(len(s.stream.rest))
 	s.stream.current, s.stream.rest, s.stream.err = nil, nil, nil

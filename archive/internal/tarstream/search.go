@@ -8,16 +8,17 @@ import (
 // A Search looks for the header that follows a file, in bytes that start somewhere
 // inside that file.
 //
-// What looks like a header may belong to a tar inside the file. So the Search follows
-// the entries from there, and starts anew where they do not lead to another header.
+// What looks like a header may belong to a tar nested inside the file. So the
+// Search follows the chain of entries from each candidate, and drops the
+// candidate if the chain does not lead to another valid header.
 type Search struct {
-	padding int // zeros that come before the right header
+	padding int // the number of zeros that must precede the right header
 
 	data   []byte
 	offset int64 // of data
-	from   int64 // where a header is looked for
-	first  int64 // of the headers that have led here; -1 if there is none
-	isFit  bool  // first has the padding
+	from   int64 // where to look for the next header
+	first  int64 // the candidate: the first header of the current chain; -1 if there is none
+	isFit  bool  // first is preceded by the expected padding
 }
 
 // NewSearch returns a Search for the end of a file of the given size.
@@ -32,12 +33,13 @@ func (s *Search) Add(data []byte) {
 	for s.from+blockSize <= s.offset+int64(len(s.data)) {
 		s.step(int(s.from - s.offset))
 	}
-	// A block before the place is kept, for the padding.
+	// Keep one block before s.from, to check a candidate's padding.
 	spent := int(max(0, min(s.from-s.offset-blockSize, int64(len(s.data)))))
 	s.data, s.offset = s.data[:copy(s.data, s.data[spent:])], s.offset+int64(spent)
 }
 
-// step moves on from an index of data that has a whole block after it.
+// step checks for a header at data[at:], which must hold a whole block, and
+// advances s.from.
 func (s *Search) step(at int) {
 	if size, ok := parseBlock(s.data[at:][:blockSize]); ok {
 		if s.first < 0 {
@@ -58,10 +60,12 @@ func (s *Search) step(at int) {
 // magicWord starts the magic field of both POSIX and GNU headers.
 const magicWord = "ustar"
 
-// MayHoldHeader reports whether data has the word that every header has.
+// MayHoldHeader reports whether data contains "ustar", the magic of a tar
+// header.
 func MayHoldHeader(data []byte) bool { return bytes.Contains(data, []byte(magicWord)) }
 
-// parseBlock returns the size of the body that follows a sound header block.
+// parseBlock reports whether block is a valid header, and returns the size of
+// the body that follows.
 func parseBlock(block []byte) (size int64, ok bool) {
 	if !looksLikeTar(block) {
 		return 0, false

@@ -37,7 +37,8 @@ func (s *stream) fill() error {
 	return s.err
 }
 
-// take returns between 1 and most bytes, which the archive must still have.
+// take returns between 1 and most bytes. The end of the source counts as a
+// truncation.
 func (s *stream) take(most int64) ([]byte, error) {
 	if err := s.fill(); err != nil {
 		return nil, unexpected(err)
@@ -48,7 +49,7 @@ func (s *stream) take(most int64) ([]byte, error) {
 	return data, nil
 }
 
-// next is take for bytes that are handed on, and not needed again.
+// next is like take, but also marks all earlier bytes as consumed.
 func (s *stream) next(most int64) (Span, error) {
 	s.consumedUpTo = s.offset
 	data, err := s.take(most)
@@ -90,7 +91,7 @@ func unexpected(err error) error {
 type recorder struct {
 	*stream
 	recorded []byte
-	failure  error // not the parser's own
+	failure  error // an error from the stream or a limit, as opposed to a parse error
 }
 
 func (r *recorder) Read(p []byte) (int, error) {

@@ -53,7 +53,8 @@ func (w *Writer) Trailer() int64 {
 	return (w.size+2*blockSize+recordSize-1)/recordSize*recordSize - w.size
 }
 
-// End writes the end marker as trailer zeros. A reader takes that for success.
+// End writes the end marker, as trailer zero bytes. It tells a reader that the
+// archive is complete.
 func (w *Writer) End(trailer int64) error {
 	zeros := make([]byte, recordSize)
 	for ; trailer > 0; trailer -= recordSize {
@@ -66,9 +67,9 @@ func (w *Writer) End(trailer int64) error {
 
 // Break ends the archive in a way that makes every reader fail.
 //
-// Stopping does that only inside an entry's content. Between entries, GNU tar,
-// bsdtar and Python all take it for the end, but each refuses a PAX header whose
-// body never comes.
+// Simply stopping has that effect only inside an entry's content. Between
+// entries, GNU tar, bsdtar and Python all take it for the end of the archive.
+// But each of them refuses a PAX header whose body never comes.
 func (w *Writer) Break() error {
 	if w.size < w.contentEnd {
 		return nil
