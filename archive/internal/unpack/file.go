@@ -23,14 +23,15 @@ type file struct {
 
 func (f *file) open() (err error) {
 	if f.out == nil {
-		// O_NONBLOCK means nothing for a file, but spares the four system calls in
-		// which package os would set it and take it back.
+		// O_NONBLOCK has no effect on a regular file, but saves the four system
+		// calls with which package os would set and clear it.
 		f.out, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, f.Mode|0o200)
 	}
 	return err
 }
 
-// write takes the CRC of data if the decoder has worked that out, and else zero.
+// write writes the next data. crc is the CRC of data if the decoder has
+// computed it, and otherwise zero.
 func (f *file) write(data []byte, crc uint32) error {
 	if int64(len(data)) == f.Size {
 		f.CRC32 = crc32.ChecksumIEEE(data)
@@ -81,7 +82,8 @@ func (f *file) advance(data []byte, crc uint32, err error) error {
 	return nil
 }
 
-// close returns err, or else its own failure.
+// close sets the file's mode and time, and closes it. It returns err if that is
+// not nil, or else the error from closing.
 func (f *file) close(err error) error {
 	if f.out == nil {
 		return err

@@ -17,7 +17,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// link makes it a second name of target, or a copy where that is not allowed.
+// link creates the item as a hard link to target, or as a copy where hard links
+// are not allowed.
 func (u *Unpacker) link(it, target *item) error {
 	name := it.Path
 	if target == nil || target.Kind == tarstream.Directory {
@@ -81,8 +82,8 @@ func isNotAllowed(err error) bool {
 		errors.Is(err, windowsNoPrivilege) || errors.Is(err, windowsInvalidFunction)
 }
 
-// copyTree makes name a copy of what from resolves to. inside lists the
-// directories that are being copied, so that a loop is seen.
+// copyTree makes name a copy of the file or directory that from resolves to.
+// inside lists the directories that are being copied, to detect loops.
 func (u *Unpacker) copyTree(layout *layout, name, from string, inside []string) error {
 	source, found := osfile.Follow(from, func(name string) osfile.Step { return layout.steps[name] })
 	if !found || source == "" || slices.Contains(inside, source) || strings.HasPrefix(name, source+"/") {

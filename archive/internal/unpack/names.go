@@ -16,8 +16,9 @@ func nameProblem(name string) string {
 
 var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[1-9¹²³]) *(\.|$)`)
 
-// windowsNameProblem also finds the names that Windows would take for others: a
-// colon opens a hidden stream, and a dot at the end is dropped.
+// windowsNameProblem says why Windows cannot hold a name, or returns "". That
+// includes names that Windows would silently reinterpret: a colon opens an
+// alternate data stream, and a trailing dot is dropped.
 func windowsNameProblem(name string) string {
 	for part := range strings.SplitSeq(name, "/") {
 		switch {

@@ -9,8 +9,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// writeWhole makes a file from one stretch of bytes. For the many small files of a tree, an
-// os.File costs nearly as much as the writing, and setting the time by name finds the file twice.
+// writeWhole creates a file from one slice, with raw system calls. For the many
+// small files of a tree, an os.File would cost nearly as much as the write
+// itself, and setting the time by path would look the file up a second time.
 func (f *file) writeWhole(data []byte) error {
 	fd, err := osfile.Retrying(func() (int, error) {
 		return unix.Open(f.path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(f.Mode|0o200))

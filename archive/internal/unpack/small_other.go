@@ -2,7 +2,7 @@
 
 package unpack
 
-// writeWhole makes a file from one stretch of bytes.
+// writeWhole creates a file from one slice.
 func (f *file) writeWhole(data []byte) error {
 	if err := f.open(); err != nil {
 		return err

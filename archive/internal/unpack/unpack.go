@@ -1,7 +1,8 @@
 // Package unpack writes the entries of a tar into a new, private directory.
 //
-// No entry can lead it elsewhere: names with .. and absolute ones are refused,
-// and symlinks are made last, so there are none on disk to write through.
+// Start with [New] and [Unpacker.Put]. No entry can write outside the
+// directory: absolute names and names with .. are refused, and symlinks are
+// made last, so there are none on disk to write through.
 package unpack
 
 import (
@@ -22,7 +23,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// An Unpacker fills one directory. It must be stopped, finished or not.
+// An Unpacker fills one directory. Stop must always be called, even after
+// Finish.
 type Unpacker struct {
 	root    string
 	warn    func(string)
@@ -53,9 +55,9 @@ type File struct {
 // An item is an entry that has been unpacked, or for a symlink, will be.
 type item struct {
 	File
-	holds     bool // a directory has something in it, if only a symlink to come
+	holds     bool // a directory is not empty, counting symlinks that are yet to be made
 	linksStay bool // as in Existing
-	linkGroup int  // is shared by the hard links to one file; zero for none
+	linkGroup int  // the same number for all hard links to one file; zero if it has none
 }
 
 // New returns an Unpacker for the empty directory root.
@@ -84,7 +86,8 @@ type Existing struct {
 	LinksStay bool // hard links to it are listed, but not made
 }
 
-// Adopt takes a file that exists for an entry. It is moved into the tree, unless it stays.
+// Adopt uses an existing file as the content of an entry. The file is moved
+// into the tree, unless file.Stays is set.
 func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing, hash [16]byte) error {
 	if e.Kind != tarstream.File {
 		return fault.Usage("cannot adopt a file for %s, which is not a regular file", e.Name)
@@ -95,15 +98,16 @@ func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing, hash [16]byte) error
 			it.StaysAt, it.linksStay = file.Path, file.LinksStay
 			return nil
 		}
-		if _, err := os.Lstat(u.disk(it.Path)); err == nil { // which a rename would replace
+		if _, err := os.Lstat(u.disk(it.Path)); err == nil { // Rename would silently replace it
 			return cannotWrite(it, fs.ErrExist)
 		}
-		_ = osfile.SetAttributes(file.Path, it.Mode, it.ModTime) // not every file system has them
+		_ = osfile.SetAttributes(file.Path, it.Mode, it.ModTime) // not every file system has modes and times
 		return cannotWrite(it, os.Rename(file.Path, u.disk(it.Path)))
 	})
 }
 
-// put checks an entry's name, makes way for it, and lets create make it.
+// put checks an entry's name, removes any earlier entry with that name, and
+// calls create.
 func (u *Unpacker) put(e *tarstream.Entry, create func(*item) error) error {
 	name := tarstream.Clean(e.Name)
 	switch {
@@ -119,7 +123,7 @@ func (u *Unpacker) put(e *tarstream.Entry, create func(*item) error) error {
 		u.warn(fmt.Sprintf("%s is a device or FIFO, and was not created", name))
 		return nil
 	case e.Kind == tarstream.HardLink && tarstream.Clean(e.Link) == name && u.items[name] != nil:
-		return nil // GNU tar's way to store a name that it was given twice
+		return nil // GNU tar stores a name that it was given twice as a link to itself
 	}
 	if problem := nameProblem(name); problem != "" {
 		return refuse(name, problem)
@@ -187,7 +191,7 @@ func (u *Unpacker) makeParents(name string) error {
 	return nil
 }
 
-// remove makes way for a later entry of the same name.
+// remove deletes an item, to make way for a later entry with the same name.
 func (u *Unpacker) remove(old *item) error {
 	name := old.Path
 	delete(u.items, name)
@@ -212,7 +216,7 @@ func (u *Unpacker) Finish() ([]File, error) {
 		return nil, err
 	}
 	files := u.list()
-	for _, f := range slices.Backward(files) { // inner ones first, while they can be reached
+	for _, f := range slices.Backward(files) { // innermost first, while their parents are still accessible
 		if f.Kind == tarstream.Directory {
 			setTime(u.disk(f.Path), f.ModTime)
 			_ = os.Chmod(u.disk(f.Path), f.Mode) // not every file system has modes
@@ -234,7 +238,7 @@ func (u *Unpacker) list() []File {
 	return files
 }
 
-// Remove takes back what was put under a name, if anything was.
+// Remove deletes the entry that was put under name, if there is one.
 func (u *Unpacker) Remove(name string) error {
 	if it := u.items[tarstream.Clean(name)]; it != nil {
 		return u.remove(it)

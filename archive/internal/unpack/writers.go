@@ -11,23 +11,24 @@ import (
 const (
 	maxWriters = 8
 
-	// A batch holds on to one buffer, so these bound the memory.
+	// Each batch retains one buffer, so these constants bound the memory.
 	jobBacklog  = 4
 	maxBatchLen = 32
 )
 
 // writers write files in parallel, straight from the decoder's buffers.
 //
-// Handing over each small file would cost as much as writing it. So writes
-// travel in batches, and a job is the batches up to the next end of a file. A job
-// stays on one writer, which keeps a file's writes in order.
+// Handing each small file to another goroutine would cost as much as writing
+// it. So writes are sent in batches. A job is a series of batches that ends at
+// the end of a file. One writer handles a whole job, which keeps a file's
+// writes in order.
 type writers struct {
 	jobs    chan chan batch
 	running sync.WaitGroup
 	pending sync.WaitGroup // jobs not yet done
 	failure atomic.Pointer[error]
 
-	job   chan batch // being filled, like batch
+	job   chan batch // the job being filled; nil if there is none
 	batch batch
 }
 
@@ -105,7 +106,7 @@ func (w *writers) write(f *file, e *tarstream.Entry, body *tarstream.Body) error
 	if direct {
 		return f.close(err)
 	}
-	if w.job != nil { // so that a large file is whole on disk, however late the next one comes
+	if w.job != nil { // finish a large file on disk now, even if the next entry is slow to arrive
 		w.endJob()
 	}
 	return err
