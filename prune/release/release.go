@@ -1,9 +1,9 @@
 // Package release finds TheRock's tarballs by channel and version.
 //
-// A spec names the versions that a caller would take: a channel ("stable", "rc",
-// "nightly", "dev", or "latest" for the newest nightly), a line such as
-// "stable@7.14", or a version such as "7.14.1". [Find] returns the newest of them,
-// and [List] all. No tarball is ever fetched.
+// A spec names a set of versions: a channel ("stable", "rc", "nightly", "dev",
+// or "latest" for the newest nightly), a line such as "stable@7.14", or a
+// version such as "7.14.1". Start with [Find], which returns the newest match,
+// or [List], which returns all. Neither fetches a tarball.
 //
 // Errors are [ErrNotPublished] and those of package prune: see its ErrUsage, ErrUnfit and Hint.
 package release
@@ -21,23 +21,24 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// ErrNotPublished is, for errors.Is, a listing that has no release that suits.
+// ErrNotPublished means that the listing has no matching release. Test for it
+// with errors.Is.
 var ErrNotPublished = listing.ErrNotPublished
 
-// Options says where to look, and which of a version's tarballs suits. The zero
-// value asks AMD's hosts for this system's multiarch tarball.
+// Options says where to look, and which of a version's tarballs to choose. The
+// zero value asks AMD's hosts for this system's multiarch tarball.
 type Options struct {
-	Targets      []string     // as in prune.Options; the smallest tarball with them all suits. Empty means all
-	Rules        *rules.Rules // nil means the built-in ones, with those of RulesFile
-	RulesFile    string       // adds to the built-in rules; it does not go with Rules
+	Targets      []string     // as in prune.Options; the smallest tarball with all of them is chosen. Empty means all
+	Rules        *rules.Rules // nil means the built-in rules, plus RulesFile
+	RulesFile    string       // adds to the built-in rules; cannot be combined with Rules
 	AllowUnknown bool         // accept a well-formed target that the rules lack
 
 	Mirror   string        // a listing to use instead of AMD's; {channel} in it stands for the channel
 	Platform string        // "linux" or "windows"; empty means this machine's. List also takes both
 	Tarball  string        // "multiarch" or a family; empty means by Targets
-	MaxAge   time.Duration // of the newest release; zero means any
+	MaxAge   time.Duration // fail if the newest release is older; zero means no limit
 
-	Retries      int           // network failures in a row to survive; zero means 6, negative none
+	Retries      int           // consecutive network failures to retry; zero means 6, negative means none
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
 	HTTPClient   *http.Client  // nil means one that honours the proxy variables
 	Header       http.Header   // sent to the listing's host, and to no other
@@ -45,24 +46,25 @@ type Options struct {
 	OnNote, OnWarning func(string) // may be nil
 }
 
-// A Release is a version, with the one of its tarballs that suits.
+// A Release is a version, with the tarball that was chosen for the Options.
 type Release struct {
 	Version  string
 	Channel  string
 	Platform string
 	Tarball  string    // "multiarch", or a family such as "gfx110X-all"
-	Tarballs []string  // all that the version has
+	Tarballs []string  // the names of all tarballs of this version
 	Size     int64     // zero if the listing does not say
-	Date     time.Time // likewise
+	Date     time.Time // zero if it is not known
 
-	// SHA256 is the tarball's digest in hex, if the listing has a .sha256 beside it. Only
-	// Find fetches that.
+	// SHA256 is the tarball's digest in hex, if the listing has a .sha256 file
+	// beside it. Only Find sets it.
 	SHA256 string
 
 	URL string // without credentials and query, and so safe to show
 
-	// Download is the URL with the mirror's credentials and query, and Listing that
-	// of the page that names it. Neither is safe to show.
+	// Download is the tarball's URL with the mirror's credentials and query, and
+	// Listing is the URL of the listing. Both may hold secrets, so do not show
+	// them.
 	Download, Listing string
 }
 
@@ -87,8 +89,9 @@ func Find(ctx context.Context, spec string, opts Options) (Release, error) {
 	return releases[0], nil
 }
 
-// List returns the releases that spec names, newest first. It is an error if there
-// is none. With two platforms, it has the first one's releases whose version both have.
+// List returns the releases that spec names, newest first. It is an error if
+// there is none. With two platforms, it returns the first platform's releases,
+// for the versions that are published for both.
 func List(ctx context.Context, spec string, opts Options) ([]Release, error) {
 	releases, err := lookUp(ctx, spec, opts, false)
 	return releases, setup.Explain(ctx, err)
