@@ -22,8 +22,8 @@ type Component struct {
 	Paths      []string `toml:"paths,omitempty" json:"paths,omitempty"`
 }
 
-// claims is the patterns of all components. Many calls need none, so they are
-// compiled when the first one does.
+// claims holds the path patterns of all components. Many calls need none of
+// them, so they are compiled on first use.
 type claims struct {
 	once  sync.Once
 	globs globs // typed holds the components' names
@@ -64,8 +64,9 @@ func (r *Rules) validateComponents() error {
 	return nil
 }
 
-// ComponentsOf returns the components that claim a path relative to ROCm's root.
-// Mostly that is one. It is none for a path that the rules do not know.
+// ComponentsOf returns the components that claim a path relative to ROCm's
+// root. Most paths have exactly one. A path that the rules do not know has
+// none.
 func (r *Rules) ComponentsOf(name string) (components []string) {
 	if r.claims == nil { // the rules are not from Parse
 		return nil
@@ -107,7 +108,8 @@ func (r *Rules) readComponents(lists []string) ([]string, error) {
 	return slices.Compact(names), nil
 }
 
-// suggestComponents also knows a component by its libraries, as blas is by rocblas.
+// suggestComponents returns the hint for an unknown component. It suggests
+// similar names, and maps a library to its component, such as rocblas to blas.
 func (r *Rules) suggestComponents(typed string) string {
 	const maxEdits = 2
 	var owners, near []string

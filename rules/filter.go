@@ -17,9 +17,9 @@ type Kpack string
 
 // The kpack policies.
 const (
-	KpackDrop Kpack = "drop" // none
-	KpackBLAS Kpack = "blas" // those of BLAS, the solver and the sparse library
-	KpackKeep Kpack = "keep" // all
+	KpackDrop Kpack = "drop" // keep no packs
+	KpackBLAS Kpack = "blas" // keep the packs of BLAS, the solver and the sparse library
+	KpackKeep Kpack = "keep" // keep all packs
 )
 
 // A Policy is what a user wants kept.
@@ -28,8 +28,8 @@ type Policy struct {
 	Kpack     Kpack      // empty means KpackDrop, or with Only, KpackKeep
 	Profile   string     // empty means "sdk"
 
-	// Only lists the components to keep, with those that they need. Empty or "all" means
-	// all. A path that no component claims stays.
+	// Only lists the components to keep. Their dependencies are kept too. Empty
+	// or "all" means all. A path that belongs to no component is kept.
 	Only []string
 
 	// Keep and Drop are patterns for paths relative to ROCm's root, with *, ?, [a-z],
@@ -54,7 +54,7 @@ const (
 // A Verdict says whether a path stays, and why.
 type Verdict struct {
 	Class
-	Component string // that claims the path, a chosen one if there are several; empty if none does
+	Component string // the path's component, or ""; if several claim the path, a selected component is preferred
 	Keep      bool
 	Reason    Reason
 	Pattern   string // for ReasonKeep and ReasonDrop, the first that matched
@@ -113,7 +113,8 @@ func withoutBlanks(patterns []string) []string {
 // Policy returns the filter's policy, with its defaults filled in.
 func (f *Filter) Policy() Policy { return f.policy }
 
-// Components returns those that Policy.Only keeps, sorted, with all that they need.
+// Components returns the components that Policy.Only keeps, including their
+// dependencies, in sorted order.
 func (f *Filter) Components() []string { return slices.Sorted(maps.Keys(f.components)) }
 
 // Judge returns the verdict on a clean path relative to ROCm's root, such as
@@ -145,8 +146,10 @@ func (f *Filter) Judge(name string) Verdict {
 	return v
 }
 
-// Selects reports whether the files of a target are wanted. A generic target's are if one of its
-// members is selected, or a GPU that the rules do not know, and that may be one.
+// Selects reports whether the files of a target are wanted. The files of a
+// generic target are wanted if one of its members is selected. They are also
+// wanted if a GPU that the rules do not know is selected, since that GPU may be
+// a member.
 func (f *Filter) Selects(target string) bool {
 	selection, members := f.policy.Selection, f.rules.Families[target]
 	return selection.Has(target) || members != nil && slices.ContainsFunc(selection.Targets, func(selected string) bool {
@@ -155,8 +158,9 @@ func (f *Filter) Selects(target string) bool {
 	})
 }
 
-// Matches returns all patterns of the policy that match a path, also those that
-// do not decide. A pattern that matches no path of an archive is likely a slip.
+// Matches returns all Keep and Drop patterns that match a path, even those that
+// do not decide the verdict. Callers use it to find patterns that match
+// nothing, which are likely typos.
 func (f *Filter) Matches(name string) (keep, drop []string) {
 	return f.keep.all(name), f.drop.all(name)
 }

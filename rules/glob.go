@@ -15,7 +15,8 @@ const (
 	maxExpandedSize = 4 << 20
 )
 
-// globs is a list of patterns, each of which takes a path and all below it.
+// globs is a list of patterns. A pattern matches a path and everything below
+// it.
 //
 // Trying every pattern on every directory of every path would take longer than
 // unpacking. So the patterns share a tree with one edge for each component, and
@@ -29,7 +30,7 @@ type globNode struct {
 	literal  map[string]*globNode
 	wild     []wildEdge
 	anyDepth *globNode // after **
-	loops    bool      // this node is after **, and so takes any component
+	loops    bool      // this node follows **, and so matches any number of components
 	ends     []globEnd
 }
 
@@ -42,7 +43,7 @@ type wildEdge struct {
 // A globEnd is one alternative of a pattern.
 type globEnd struct {
 	pattern   int // index into typed
-	precision int // how many of its characters are no wildcards
+	precision int // the number of its characters other than *; the most precise match wins
 }
 
 // newGlobs compiles patterns with *, ?, [], {} and **.
@@ -151,7 +152,8 @@ func (n *globNode) step(next []*globNode, component string) []*globNode {
 	return next
 }
 
-// enter adds a node, and those after it that need no component.
+// enter appends node to nodes, with the ** nodes after it, since ** may match
+// nothing.
 func enter(nodes []*globNode, node *globNode) []*globNode {
 	for ; node != nil; node = node.anyDepth {
 		if !node.loops || !slices.Contains(nodes, node) {

@@ -9,10 +9,12 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// nearest returns the target or family that name is most likely a slip for, or "".
+// nearest returns the target or family for which name is most likely a typo, or
+// "".
 //
-// It never offers another GPU, whose kernels would not run. So the number must be the
-// same, or else be one that no GPU can have, with two digits swapped.
+// It never suggests a different real GPU, whose kernels would not run. So the
+// chip number must be the same, unless the typed number is impossible and
+// differs only by two swapped digits.
 func (r *Rules) nearest(name string) string {
 	const maxEdits = 5 // enough for a missing gfx, or a missing -all
 	if len(name) > 64 {
@@ -32,7 +34,8 @@ var numberInName = regexp.MustCompile(`[0-9][0-9a-f]*`)
 
 func chipNumber(name string) string { return numberInName.FindString(name) }
 
-// couldBeAGPU allows for one generation after the newest that the rules know.
+// couldBeAGPU reports whether a chip number is well formed, and at most one
+// generation after the newest that the rules know.
 func (r *Rules) couldBeAGPU(number string) bool {
 	if _, wellFormed := baseTarget("gfx" + number); !wellFormed || len(r.Targets) == 0 {
 		return false
@@ -45,7 +48,8 @@ func (r *Rules) couldBeAGPU(number string) bool {
 	return generation(number) <= generation(chipNumber(names[len(names)-1]))+1
 }
 
-// isSwap reports whether a and b differ by swapping two neighbours.
+// isSwap reports whether a and b differ only by a swap of two adjacent
+// characters.
 func isSwap(a, b string) bool {
 	for i := 0; len(a) == len(b) && i+1 < len(a); i++ {
 		if a[i] != b[i] {

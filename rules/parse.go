@@ -73,12 +73,13 @@ func decode(source []byte) (*Rules, error) {
 	if bytes.IndexByte(source, 0) >= 0 {
 		return nil, errors.New("it is not text, or is UTF-16 without a byte order mark; save it as UTF-8")
 	}
-	// Text copied from a web page has no-break spaces, or its code fence.
+	// Text copied from a web page may have no-break spaces, or a Markdown code
+	// fence.
 	source = bytes.ReplaceAll(source, []byte("\u00a0"), []byte(" "))
 	if bytes.HasPrefix(bytes.TrimSpace(source), []byte("```")) {
 		return nil, errors.New("it starts with a Markdown code fence; remove the lines with ```")
 	}
-	// The parser takes time in the square of a table's keys.
+	// The TOML parser's time is quadratic in the number of keys in a table.
 	if bytes.Count(source, []byte("="))+bytes.Count(source, []byte("[")) > 10*maxItems {
 		return nil, fmt.Errorf("it has more than the limit of %d keys and tables", 10*maxItems)
 	}

@@ -2,7 +2,8 @@ package rules
 
 import "strings"
 
-// cleanPattern undoes the ways in which people type a path: ./lib/, /lib, lib\x.
+// cleanPattern normalises the ways in which people type a path: ./lib/, /lib,
+// lib\x.
 func cleanPattern(typed string) string {
 	var parts []string
 	for part := range strings.SplitSeq(strings.ReplaceAll(strings.TrimSpace(typed), `\`, "/"), "/") {
@@ -18,7 +19,8 @@ func cleanPattern(typed string) string {
 
 // countAlternatives bounds how many patterns without braces the pattern stands for.
 func countAlternatives(pattern string) int {
-	// Each open brace has the sum of its finished choices, and the product of the present one.
+	// For each open brace, sum counts the alternatives of its finished choices,
+	// and product those of the current choice.
 	type count struct{ sum, product int }
 	open := []count{{0, 1}}
 	for at := 0; at < len(pattern); at = nextSymbol(pattern, at) {

@@ -13,11 +13,12 @@ func IsWrapper(name string) bool {
 	return strings.HasPrefix(name, "therock-dist-") || strings.HasPrefix(name, "rocm-")
 }
 
-// A Root finds ROCm's root in the names of an archive, as they go by.
+// A Root finds ROCm's root directory from the entry names of an archive, one
+// name at a time.
 //
-// The root is the shallowest directory seen so far that holds one of the names
-// at the top of a ROCm tree. So once lib has appeared, a copy of a store in
-// extras/lib is just some files.
+// The root is the shallowest directory seen so far that holds one of the
+// top-level names of a ROCm tree. So once lib has appeared, a copy of a store
+// under extras/lib is treated as ordinary files.
 type Root struct {
 	top    []string
 	found  bool
@@ -28,7 +29,7 @@ type Root struct {
 // NewRoot returns a Root for one archive.
 func (r *Rules) NewRoot() *Root { return &Root{top: r.Top} }
 
-// See takes note of an entry's clean name.
+// See updates the root from an entry's clean name.
 func (r *Root) See(name string) {
 	end := 0
 	for depth := 0; depth <= maxWrapperDepth && (!r.found || depth <= r.depth); depth++ {

@@ -16,9 +16,10 @@ var builtin string
 // Builtin returns the text of the built-in rules, whose comments explain each key.
 func Builtin() string { return builtin }
 
-// Rules is the built-in rules together with a user's. Get them from [Parse], and
-// treat the fields, which are those of the file, as read-only. The zero Rules knows
-// nothing; options that take a Rules use the built-in ones in its place.
+// Rules is the built-in rules merged with a user's rules. Get them from
+// [Parse]. The fields mirror the keys of the rules file, and must be treated as
+// read-only. The zero Rules is empty; options that take a Rules use the
+// built-in rules in its place.
 type Rules struct {
 	Version    int                  `toml:"version" json:"version"`
 	Top        []string             `toml:"top,omitempty" json:"top,omitempty"`
@@ -36,7 +37,7 @@ type Rules struct {
 	digest   string
 	matchers []matcher
 	claims   *claims
-	storeOf  map[string]string // by directory
+	storeOf  map[string]string // store names, by directory
 }
 
 // A Target is a GPU architecture.
@@ -99,8 +100,9 @@ func (r *Rules) FamiliesOf(target string) []string {
 	return families
 }
 
-// TarballHas reports whether the tarball of a family, such as "gfx110X-all", holds a
-// target. Where the rules lack either of the two, the names decide.
+// TarballHas reports whether the tarball of a family, such as "gfx110X-all",
+// holds a target. If the rules do not know the family or the target, it
+// compares their names.
 func (r *Rules) TarballHas(family, target string) bool {
 	family = text.Fold(family)
 	if strings.HasSuffix(family, "x") {

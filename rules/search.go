@@ -8,9 +8,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// Search returns the targets that a query names: by a product's name as a driver or a
-// shop writes it, by whole words of such a name, or by the start of a target or family.
-// A model that the rules lack gives none, and never its neighbour's.
+// Search returns the targets that match a query. The query may be a product's
+// name as a driver or a shop writes it, whole words of such a name, or the
+// start of a target or family. A model that the rules lack matches nothing,
+// rather than a similar model.
 func (r *Rules) Search(query string) []string {
 	words := searchWords(query)
 	if len(words) == 0 {
@@ -29,7 +30,8 @@ func (r *Rules) Search(query string) []string {
 	})
 }
 
-// productsIn returns the targets of the longest names that the words hold whole.
+// productsIn returns the targets of the longest product names that occur whole
+// in words.
 func (r *Rules) productsIn(words []string) (targets []string) {
 	longest := 1
 	for _, target := range r.TargetNames() {
@@ -63,8 +65,8 @@ var (
 	modelSuffix = regexp.MustCompile(`^([admsx]|xtx?|gre)$`)
 )
 
-// searchWords parts letters from digits, and drops case, punctuation, and the words
-// that do not tell models apart.
+// searchWords splits s into lower-case runs of letters and runs of digits. It
+// drops words such as "AMD" that do not tell models apart.
 func searchWords(s string) []string {
 	words := searchWord.FindAllString(ryzenTier.ReplaceAllString(strings.ToLower(s), "$1"), -1)
 	return slices.DeleteFunc(words, func(word string) bool {

@@ -14,13 +14,13 @@ import (
 // A TargetError reports a name in a list of targets that no rule knows.
 type TargetError struct {
 	Name       string
-	Nearest    string // what it may be a slip for, or ""
+	Nearest    string // the name for which Name may be a typo, or ""
 	WellFormed bool   // SelectOptions.AllowUnknown would accept it
 }
 
 func (e *TargetError) Error() string { return fmt.Sprintf("unknown target %.80q", e.Name) }
 
-// Unwrap makes the error a wrong call.
+// Unwrap makes the error match the usage error of packages prune and archive.
 func (e *TargetError) Unwrap() error { return fault.ErrUsage }
 
 // Hint returns a remedy, or "".
@@ -33,7 +33,7 @@ func (e *TargetError) Hint() string {
 
 // A Selection is the targets that a user asked for. The zero Selection is "none".
 type Selection struct {
-	All      bool     // whatever the input has
+	All      bool     // every target that the input has
 	Targets  []string // sorted
 	Requests []Request
 }
@@ -50,7 +50,8 @@ type Request struct {
 
 func (r Request) isSingle() bool { return slices.Equal(r.Members, []string{BaseTarget(r.Name)}) }
 
-// InstructionSets returns those that the request names: its members, or a name such as gfx1250-strict.
+// InstructionSets returns the instruction sets that the request names: a
+// family's members, or a single name such as gfx1250-strict.
 func (r Request) InstructionSets() []string {
 	if r.isSingle() {
 		return []string{r.Name}
@@ -58,9 +59,10 @@ func (r Request) InstructionSets() []string {
 	return r.Members
 }
 
-// Accepts reports whether code for an instruction set serves the request. A target that is named
-// alone must match exactly. A family has both gfx1250 and gfx1250-strict, and the driver does not
-// tell which of the two a detected GPU is.
+// Accepts reports whether code for an instruction set satisfies the request. A
+// target that was named by itself must match exactly. A family accepts both
+// gfx1250 and gfx1250-strict. So does a detected GPU, since the driver does not
+// say which of the two it is.
 func (r Request) Accepts(instructionSet string) bool {
 	if r.isSingle() && !r.Detected {
 		return instructionSet == r.Name
@@ -68,8 +70,9 @@ func (r Request) Accepts(instructionSet string) bool {
 	return slices.Contains(r.Members, BaseTarget(instructionSet))
 }
 
-// InstructionSets returns Targets as a compiler is given them. They differ only in a name such as
-// gfx1250-strict, whose files are among those of gfx1250.
+// InstructionSets returns the selection in the form that a compiler takes. It
+// differs from Targets only for a name such as gfx1250-strict, which Targets
+// lists as gfx1250.
 func (s *Selection) InstructionSets() []string {
 	names := []string{}
 	for _, request := range s.Requests {
@@ -81,8 +84,8 @@ func (s *Selection) InstructionSets() []string {
 // Has reports whether the target is selected.
 func (s *Selection) Has(target string) bool { return s.All || slices.Contains(s.Targets, target) }
 
-// IsNone reports whether the user asked for no target at all. A nil Selection has
-// not been asked.
+// IsNone reports whether the user asked for no target at all. It is false for a
+// nil Selection, which means that the user did not say.
 func (s *Selection) IsNone() bool { return s != nil && !s.All && len(s.Requests) == 0 }
 
 // String lists the targets, each family with its members.
@@ -111,7 +114,7 @@ type SelectOptions struct {
 
 // Select reads lists of targets as build systems, rocminfo and people spell them.
 func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
-	if strings.Contains(strings.Join(lists, " "), "://") { // not repeated, as it may hold a secret
+	if strings.Contains(strings.Join(lists, " "), "://") { // the message omits the URL, which may hold a secret
 		return nil, fault.Usage("a list of targets holds a URL").WithHint("quote the variable that holds the list; it may be empty")
 	}
 	s := &Selection{}
@@ -151,7 +154,7 @@ func (s *Selection) add(request Request) {
 // Two names turn up in lists of targets, and have no files of their own.
 const (
 	cpuAgent     = "gfx000"      // as rocm_agent_enumerator prints it
-	portableCode = "amdgcnspirv" // whose packs all targets share
+	portableCode = "amdgcnspirv" // portable code, whose packs all targets share
 )
 
 var oneTargetFamily = regexp.MustCompile(`^(` + targetPattern + `)-(?:all|dgpu|dcgpu|igpu)$`)
@@ -174,7 +177,8 @@ func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
 		if opts.Native == nil {
 			return nil, nil
 		}
-		// What the machine reports is no typo, so it need not be known.
+		// A detected target cannot be a typo, so it is accepted even if the rules
+		// lack it.
 		targets, err := opts.Native()
 		var requests []Request
 		for _, target := range targets {

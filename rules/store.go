@@ -60,7 +60,7 @@ type Class struct {
 
 // Classify returns the class of a path relative to ROCm's root.
 func (r *Rules) Classify(name string) Class {
-	if strings.Contains(name, "gfx") { // spares most paths the patterns
+	if strings.Contains(name, "gfx") { // most paths can skip the regular expressions
 		for _, m := range r.matchers {
 			if groups := m.pattern.FindStringSubmatch(name); groups != nil && r.isOwner(groups[m.target]) {
 				return Class{m.store, strings.Clone(groups[m.target])}
@@ -75,7 +75,9 @@ func (r *Rules) Classify(name string) Class {
 	return Class{}
 }
 
-// isOwner is false for a generic target whose members are unknown, so that its files stay.
+// isOwner reports whether files can be dropped as belonging to target. It is
+// false for a generic target whose members are unknown, so that its files are
+// kept.
 func (r *Rules) isOwner(target string) bool {
 	return target != "" && (!strings.HasSuffix(target, "-generic") || r.Families[target] != nil)
 }
@@ -84,8 +86,8 @@ func (r *Rules) isOwner(target string) bool {
 // target, but neither runs the other's code.
 const strictSuffix = "-strict"
 
-// InstructionSet returns the name of the code in a target's file: the target, or a name such as
-// gfx1250-strict.
+// InstructionSet returns the instruction set of the file name, which belongs to
+// target: the target itself, or a name such as gfx1250-strict.
 func InstructionSet(name, target string) string {
 	if strings.Contains(name, target+strictSuffix) || strings.Contains(name, target+"_strict") {
 		return target + strictSuffix
@@ -93,7 +95,8 @@ func InstructionSet(name, target string) string {
 	return target
 }
 
-// BaseTarget returns the target with whose files those of an instruction set are kept.
+// BaseTarget returns the target under which an instruction set's files are
+// kept, such as gfx1250 for gfx1250-strict.
 func BaseTarget(instructionSet string) string {
 	return strings.TrimSuffix(instructionSet, strictSuffix)
 }
