@@ -25,7 +25,7 @@ func Copy(from, to string, mode fs.FileMode, modTime time.Time) (crc uint32, err
 	if err := cmp.Or(err, out.Close()); err != nil {
 		return 0, err
 	}
-	_ = SetAttributes(to, mode, modTime) // not every file system has them
+	_ = SetAttributes(to, mode, modTime) // not every file system has modes and times
 	return sum.Sum32(), nil
 }
 

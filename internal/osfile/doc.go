@@ -1,9 +1,11 @@
-// Package osfile does with files what package os leaves to its caller.
+// Package osfile has the file operations that package os lacks.
 //
-// It keeps a result out of sight until it is whole. A run builds its result in a
-// [Workspace] on the destination's file system, and then renames it. The workspace
-// has a fixed name and a lock that dies with its process. So two runs cannot share
-// a destination, and each run can clear what a killed one left.
+// Its main job is to keep a result invisible until it is complete: start with
+// [Create] and [Claim]. A run builds its result in a [Workspace] on the
+// destination's file system, and then renames it. The workspace has a fixed
+// name, and a lock that is released when its process dies. So two runs cannot
+// write the same destination, and each run can clear what a killed run left.
 //
-// It also makes pipes larger, and lets a context interrupt a wait for one.
+// It also enlarges pipes, and lets a context interrupt a blocked read or open
+// of a pipe.
 package osfile

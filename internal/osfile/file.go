@@ -11,8 +11,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// A File appears under its name when it is committed, and not before. A FIFO or
-// a device cannot wait for that, and is written in place.
+// A File is an output that appears under its name only on Commit. A FIFO or a
+// device cannot be replaced by a rename, and is written in place.
 type File struct {
 	file      *os.File
 	name      string // as the user gave it
@@ -24,13 +24,13 @@ type File struct {
 // InPlace reports whether a path is written directly, as a stream.
 func InPlace(path string) bool {
 	if path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/") {
-		return true // a file behind these is open elsewhere, and a rename would leave it behind
+		return true // the file behind such a path is already open, so replacing it would lose the output
 	}
 	info, err := os.Stat(path)
 	return err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
-// Create starts a file. It must be closed, committed or not.
+// Create starts a file. Close must always be called, even after Commit.
 func Create(ctx context.Context, name string) (*File, error) {
 	f := &File{name: name, path: followLinks(name)}
 	var err error
@@ -55,7 +55,8 @@ func Create(ctx context.Context, name string) (*File, error) {
 	return f, nil
 }
 
-// WarnIfUnlocked says so if nothing keeps a second run from writing the same file.
+// WarnIfUnlocked warns if the file system has no locks to keep a second run
+// from writing the same file.
 func (f *File) WarnIfUnlocked(warn func(string)) { f.workspace.WarnIfUnlocked(warn) }
 
 func (f *File) Write(p []byte) (int, error) {
@@ -71,7 +72,8 @@ func (f *File) commit() error {
 		return f.file.Close()
 	}
 	if f.replaces != nil {
-		// Were the power to fail, the old file would be gone and the new one empty.
+		// Without a sync, a power cut could leave the old file gone and the new
+		// file empty.
 		if err := f.file.Sync(); err != nil {
 			return err
 		}
@@ -85,7 +87,7 @@ func (f *File) commit() error {
 
 // Close drops the file unless it was committed.
 func (f *File) Close() {
-	_ = f.file.Close() // Commit has checked, if it matters
+	_ = f.file.Close() // Commit has already reported any error that matters
 	if f.workspace != nil {
 		f.workspace.Discard()
 	}

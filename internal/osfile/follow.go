@@ -8,7 +8,7 @@ import (
 // maxHops is Linux's limit on the symlinks in one path.
 const maxHops = 40
 
-// A Step is what [Follow] must know of a path. The zero Step is a missing one.
+// A Step is what [Follow] must know of a path. The zero Step is a missing path.
 type Step struct {
 	Exists, IsDir bool
 	Link          string

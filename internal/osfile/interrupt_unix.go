@@ -10,10 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Interruptible returns a reader of f that gives up soon after ctx is cancelled.
+// Interruptible returns a reader of f whose Read returns soon after ctx is
+// cancelled.
 //
-// Deadlines need a non-blocking descriptor, and that flag would show in every
-// process that shares it. So it waits in poll instead, a short while at a time.
+// Read deadlines need a non-blocking descriptor, and that flag would affect
+// every process that shares the descriptor. So the reader waits in poll
+// instead, with a short timeout.
 func Interruptible(ctx context.Context, f *os.File) io.Reader { return reader{ctx, f} }
 
 type reader struct {

@@ -9,7 +9,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// Interruptible returns a reader of f that gives up soon after ctx is cancelled.
+// Interruptible returns a reader of f whose Read returns soon after ctx is
+// cancelled.
 func Interruptible(ctx context.Context, f *os.File) io.Reader { return reader{ctx, f} }
 
 type reader struct {
@@ -21,7 +22,7 @@ func (r reader) Read(p []byte) (int, error) {
 	returned, done := make(chan struct{}), make(chan struct{})
 	stop := context.AfterFunc(r.ctx, func() {
 		defer close(done)
-		// Again and again, since the read may not have begun yet.
+		// Cancel repeatedly, since the read may not have begun yet.
 		for {
 			_ = windows.CancelIoEx(windows.Handle(r.file.Fd()), nil)
 			select {

@@ -16,10 +16,10 @@ func Open(ctx context.Context, path string, flag int) (*os.File, error) {
 	opened, released := make(chan struct{}), make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		defer close(released)
-		// Only the other end can wake the system call.
+		// Only opening the FIFO's other end can wake the blocked open.
 		if both, err := os.OpenFile(path, os.O_RDWR|syscall.O_NONBLOCK, 0); err == nil {
 			<-opened
-			_ = both.Close() // nothing went through it
+			_ = both.Close() // no data was written
 		}
 	})
 	f, err := os.OpenFile(path, flag, 0)
@@ -28,6 +28,6 @@ func Open(ctx context.Context, path string, flag int) (*os.File, error) {
 		return f, err
 	}
 	<-released
-	_ = f.Close() // nor through this; a nil file is fine
+	_ = f.Close() // no data was written; Close accepts a nil file
 	return nil, context.Cause(ctx)
 }

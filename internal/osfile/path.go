@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Absolute is filepath.Abs, but takes .. as the system does: from where a symlink
-// leads, not from where it lies.
+// Absolute is like filepath.Abs, but resolves .. as the kernel does: after a
+// symlink, .. is the parent of the link's target.
 func Absolute(path string) (string, error) {
 	slashed := "/" + filepath.ToSlash(path) + "/"
 	last := strings.LastIndex(slashed, "/../")

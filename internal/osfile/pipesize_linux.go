@@ -6,20 +6,22 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mostRoom is the largest pipe that a user may have by default.
-const mostRoom = 1 << 20
+// maxPipeSize is Linux's default limit on the pipes of an unprivileged user.
+const maxPipeSize = 1 << 20
 
-// EnlargePipe gives an input all the room that it may have. At 64 KiB, the two ends
-// of a pipe spend more time waking each other than on the data.
-func EnlargePipe(f *os.File) { resize(f, mostRoom) }
+// EnlargePipe raises a pipe's capacity to the maximum. At the default of 64
+// KiB, the two ends spend more time waking each other than moving data.
+func EnlargePipe(f *os.File) { resize(f, maxPipeSize) }
 
-// EnlargeOutputPipe keeps half the room back. [EnlargePipe] can then let a write that is
-// stuck behind a slow reader finish, and the stream end as a failed one must.
-func EnlargeOutputPipe(f *os.File) { resize(f, mostRoom/2) }
+// EnlargeOutputPipe raises a pipe's capacity to half the maximum. After a
+// signal, [EnlargePipe] adds the other half. That unblocks a write that is
+// stuck behind a slow reader, so the bytes that mark the stream as failed can
+// be written.
+func EnlargeOutputPipe(f *os.File) { resize(f, maxPipeSize/2) }
 
 func resize(f *os.File, size int) {
 	if conn, err := f.SyscallConn(); err == nil {
-		// It fails for what is no pipe, and then nothing is lost.
+		// This fails harmlessly if f is not a pipe.
 		_ = conn.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, size) })
 	}
 }

@@ -32,8 +32,9 @@ func RenameNew(from, to string) error {
 	return retryWhileInUse(func() error { return windows.MoveFileEx(source, target, 0) })
 }
 
-// retryWhileInUse outlasts a virus scanner, which holds each new file for a moment. Windows says
-// "access denied" also of a running program, and of a folder in which a file is open.
+// retryWhileInUse retries change for a moment, because virus scanners briefly
+// hold each new file open. "Access denied" is retried too: Windows reports it
+// for a running program, and for a folder in which a file is open.
 func retryWhileInUse(change func() error) error {
 	const patience = 2 * time.Second
 	start := time.Now()

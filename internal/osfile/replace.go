@@ -17,7 +17,7 @@ func Replace(path string, isDurable bool, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(draft.Name()) // unless it has been renamed
+	defer os.Remove(draft.Name()) // does nothing after the rename
 	err = write(draft)
 	if err == nil && isDurable {
 		err = draft.Sync()

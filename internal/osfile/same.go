@@ -8,11 +8,11 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// A Use is one of the files of a run.
+// A Use is a file that a run reads or writes.
 type Use struct {
 	Role   string // what the user knows it as, such as "--rules"
 	Path   string
-	Stream any // counts if Path is empty or "-", and if it is an *os.File
+	Stream any // used if Path is empty or "-"; ignored unless it is an *os.File
 }
 
 // CheckDistinct refuses a run in which an output would take the place of an input
@@ -41,11 +41,12 @@ func (u Use) stat() (info fs.FileInfo) {
 	return info
 }
 
-// IsSame reports whether the two are one file, or will be.
+// IsSame reports whether u and other are the same file, or will be once it is
+// created.
 func (u Use) IsSame(other Use) bool {
 	a, b := u.stat(), other.stat()
 	if a != nil && b != nil {
-		// A terminal or /dev/null may well serve twice.
+		// A terminal or /dev/null may be used twice without harm.
 		return (a.Mode().IsRegular() || a.IsDir()) && os.SameFile(a, b)
 	}
 	return u.hasPath() && other.hasPath() && followLinks(u.Path) == followLinks(other.Path)

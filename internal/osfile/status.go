@@ -14,14 +14,14 @@ type Status struct {
 	ID         FileID
 	Size       int64
 	ModTime    int64 // in nanoseconds since 1970
-	ChangeTime int64 // likewise; it cannot be set, and also moves with a new name or mode
+	ChangeTime int64 // ctime, in the same unit; it cannot be set, and also changes with a rename or chmod
 	Mode       fs.FileMode
 	Names      uint32 // its number of hard links
 	Owner      int32  // as os.Geteuid gives it
 }
 
-// IsRecent reports whether a file was changed so shortly before a moment that a write just after
-// that moment could leave its Status the same.
+// IsRecent reports whether the file was changed within one timestamp tick of
+// moment. A write just after moment could then leave its Status unchanged.
 func (s Status) IsRecent(moment time.Time) bool {
 	tick := 50 * time.Millisecond
 	if s.ChangeTime%int64(time.Second) == 0 {

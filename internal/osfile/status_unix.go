@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These make the system calls themselves. For the many small files of a tree, package os would
-// add as much work as the reading takes.
+// These functions make system calls directly. For the many small files of a
+// tree, the overhead of package os would equal the cost of reading them.
 
 // Lstat returns the Status of a path, without following a symlink at its end.
 func Lstat(path string) (Status, error) {

@@ -31,7 +31,7 @@ func Lstat(path string) (Status, error) {
 		return Status{}, err
 	}
 	var times struct{ created, accessed, written, changed, attributes windows.Filetime }
-	_ = windows.GetFileInformationByHandleEx(handle, windows.FileBasicInfo, (*byte)(unsafe.Pointer(&times)), uint32(unsafe.Sizeof(times))) // not every file system tells
+	_ = windows.GetFileInformationByHandleEx(handle, windows.FileBasicInfo, (*byte)(unsafe.Pointer(&times)), uint32(unsafe.Sizeof(times))) // not every file system reports these times
 	return Status{
 		ID:   FileID{uint64(file.VolumeSerialNumber), uint64(file.FileIndexHigh)<<32 | uint64(file.FileIndexLow)},
 		Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: times.changed.Nanoseconds(),

@@ -22,7 +22,7 @@ const (
 	ownSuffix = ".rocm-prune"
 )
 
-// ErrBusy is the cause when another run has the workspace.
+// ErrBusy is the cause when another run has locked the workspace.
 var ErrBusy = errors.New("another rocm-prune is writing")
 
 // A Workspace is a locked directory.
@@ -34,7 +34,8 @@ type Workspace struct {
 	isUnlocked bool   // its file system has no locks
 }
 
-// Beside returns where the workspace for a path lies.
+// Beside returns the path of the workspace for a destination: a hidden
+// directory next to it.
 func Beside(path string) string {
 	name := filepath.Base(path)
 	if len(name) > 200 { // the suffix must fit into a file name
@@ -49,10 +50,11 @@ func IsOwn(name string) bool {
 	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, ownSuffix)
 }
 
-// Claim takes the workspace at dir for what the user knows as name. It may hold
-// what an earlier run left.
+// Claim creates and locks the workspace at dir. name is the destination's name,
+// for messages. The workspace may hold files from an earlier run.
 func Claim(dir, name string) (*Workspace, error) {
-	// A run that ends removes the lock file, perhaps between our steps.
+	// Retry, because a finishing run may remove the lock file between these
+	// steps.
 	for range 5 {
 		if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, fault.Writing(name, err)
@@ -68,14 +70,14 @@ func Claim(dir, name string) (*Workspace, error) {
 		case errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.ENOLCK), errors.Is(err, syscall.EINVAL):
 			return &Workspace{dir: dir, lock: lock, name: name, isUnlocked: true}, nil
 		case err != nil:
-			_ = os.Remove(dir) // if it is empty, as when the lock had no room
+			_ = os.Remove(dir) // succeeds if dir is empty, as when the disk was too full for the lock file
 			return nil, fault.Writing(name, err)
 		case !locked:
 			return nil, busy(name)
 		case isCurrent(lock):
 			return &Workspace{dir: dir, lock: lock, name: name}, nil
 		}
-		_ = lock.Close() // its file is gone
+		_ = lock.Close() // the locked file has been deleted, so try again
 	}
 	return nil, busy(name)
 }
@@ -93,7 +95,8 @@ func busy(name string) error {
 	return fault.Failed("%w %s", ErrBusy, name).WithHint("wait for it, or choose another destination")
 }
 
-// WarnIfUnlocked says so if nothing keeps a second run out.
+// WarnIfUnlocked warns if the file system has no locks to keep a second run
+// out.
 func (w *Workspace) WarnIfUnlocked(warn func(string)) {
 	if w != nil && w.isUnlocked {
 		warn(fmt.Sprintf("the file system of %s has no locks, so make sure that no other rocm-prune writes there meanwhile", w.name))
@@ -103,16 +106,17 @@ func (w *Workspace) WarnIfUnlocked(warn func(string)) {
 // Path returns the path of a name in the workspace.
 func (w *Workspace) Path(name string) string { return filepath.Join(w.dir, name) }
 
-// Clear removes all that the workspace holds, but for the given names.
+// Clear removes everything in the workspace except the given names.
 func (w *Workspace) Clear(spared ...string) error { return ClearWorkspace(w.dir, spared...) }
 
-// ClearWorkspace is Clear for the workspace at dir, if there is one. It is for a caller that
-// has found the disk too full for a lock.
+// ClearWorkspace is like Clear, but needs no lock, and does nothing if dir does
+// not exist. It lets a caller free space on a disk that is too full for a lock
+// file.
 func ClearWorkspace(dir string, spared ...string) error {
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return nil
 	}
-	defer os.Remove(dir) // which fails while it has its lock
+	defer os.Remove(dir) // fails harmlessly if dir still holds the lock file
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		if entry.Name() != lockName && !slices.Contains(spared, entry.Name()) {
@@ -130,10 +134,11 @@ func (w *Workspace) createAlone(name string) (*os.File, error) {
 	return os.OpenFile(w.Path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
-// Release gives the workspace up, and removes it if it has been cleared. What it
-// cannot remove, the next run will.
+// Release unlocks the workspace, and removes it if it is empty. The next run
+// removes any leftovers.
 func (w *Workspace) Release() {
-	// Unix must remove the file while it is locked, and Windows cannot.
+	// On Unix the lock file must be removed while it is still locked. Windows can
+	// remove it only after it is closed.
 	removed := os.Remove(w.lock.Path()) == nil
 	_ = w.lock.Close()
 	if !removed {
@@ -154,7 +159,7 @@ func RemoveTree(path string) error {
 	if info, _ := os.Lstat(path); err == nil || info == nil || !info.IsDir() {
 		return err
 	}
-	_ = os.Chmod(path, 0o700) // if it was needed and fails, so does the rest
+	_ = os.Chmod(path, 0o700) // if this fails and was needed, the removals below fail too
 	entries, err := os.ReadDir(path)
 	for _, entry := range entries {
 		err = cmp.Or(err, RemoveTree(filepath.Join(path, entry.Name())))
