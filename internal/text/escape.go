@@ -1,5 +1,7 @@
-// Package text is the border for outside text: it reads files as people save
-// them, and keeps names from acting as anything but text where they are shown.
+// Package text handles text that crosses the program's boundary. It reads files
+// and lists as people write them ([Decode], [SplitList]). It escapes and quotes
+// names, so that a terminal, a CI log or a shell treats them as plain text
+// ([Printable], [ShellWord]).
 package text
 
 import (
@@ -32,7 +34,8 @@ func Printable(s string) string {
 	return b.String()
 }
 
-// List joins items with commas, and counts those beyond the first most.
+// List joins up to most items with commas, and ends with "and N more" if there
+// are others.
 func List(items []string, most int) string {
 	if len(items) <= most {
 		return strings.Join(items, ", ")
