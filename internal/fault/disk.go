@@ -7,8 +7,9 @@ import (
 	"syscall"
 )
 
-// Writing reports a failure to write what the user knows as name. The path in
-// err is left out, since it is often that of a stage.
+// Writing wraps a failure to write the destination that the user knows as name,
+// and adds a hint. The path in err is left out, since it is often a temporary
+// path in the stage.
 func Writing(name string, err error) error {
 	if _, known := errors.AsType[*Error](err); known && !errors.Is(err, ErrInUse) || Hint(err) != "" || err == nil {
 		return err
@@ -40,7 +41,8 @@ func Bare(err error) error {
 	return err
 }
 
-// IsDiskFull reports whether a write failed for want of room.
+// IsDiskFull reports whether a write failed for lack of space, or on a quota or
+// file size limit.
 func IsDiskFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }

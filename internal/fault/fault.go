@@ -1,5 +1,6 @@
-// Package fault gives an error the two things that a user needs beside its
-// cause: its kind, and a remedy.
+// Package fault adds two things to an error: a kind, which callers test with
+// errors.Is, and a hint that tells the user what to do next. Start with [New]
+// and [Error.WithHint].
 package fault
 
 import (
@@ -29,7 +30,8 @@ type Error struct {
 	hint  string
 }
 
-// New returns an error that matches kind, whose own text is not shown.
+// New returns an error that matches kind in errors.Is. The text of kind is not
+// part of the message.
 func New(kind error, format string, args ...any) *Error {
 	return &Error{cause: fmt.Errorf(format, args...), kind: kind}
 }
@@ -37,10 +39,11 @@ func New(kind error, format string, args ...any) *Error {
 // Failed reports a run that went wrong in a way that has no kind of its own.
 func Failed(format string, args ...any) *Error { return New(nil, format, args...) }
 
-// Usage reports a wrong call, found before any data is read.
+// Usage reports invalid options or arguments, found before any data is read.
 func Usage(format string, args ...any) *Error { return New(ErrUsage, format, args...) }
 
-// Unfit reports a result that would not serve the user.
+// Unfit reports a result that would be unusable, such as a ROCm without the
+// wanted target.
 func Unfit(format string, args ...any) *Error { return New(ErrUnfit, format, args...) }
 
 // Damaged reports an input that is not what its format promises.
@@ -53,7 +56,7 @@ func Cut() error {
 	return Damaged("%w", New(io.ErrUnexpectedEOF, "the input is cut short: it ends before the archive does"))
 }
 
-// PastLimit is the refusal of an input that passes the named limit.
+// PastLimit reports an input that exceeds the named limit.
 func PastLimit(limit string) *Error {
 	return New(ErrLimit, "the input is past the limit of %s", limit).WithHint("check that it is the right file")
 }
@@ -80,7 +83,7 @@ func (e *Error) Is(kind error) bool { return kind == e.kind || errors.Is(e.also,
 // As finds what was given to Matching.
 func (e *Error) As(target any) bool { return errors.As(e.also, target) }
 
-// Hint returns the remedy, or else that of the cause.
+// Hint returns e's remedy or, if it has none, the remedy of its cause.
 func (e *Error) Hint() string {
 	if e.hint != "" {
 		return e.hint
@@ -88,7 +91,7 @@ func (e *Error) Hint() string {
 	return Hint(e.cause)
 }
 
-// OrHint gives err a remedy for the case that it has none.
+// OrHint adds remedy to err, unless err already has a hint.
 func OrHint(err error, remedy string) error {
 	return Failed("%w", err).WithHint("%s", cmp.Or(Hint(err), remedy))
 }
