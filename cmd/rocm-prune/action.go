@@ -20,8 +20,9 @@ func actionInputs() []string {
 	return []string{"targets", "only", "kpack", "profile", "index", "sha256", "seek", "max-age", "mirror"}
 }
 
-// actionInput returns an input as workflows give them: perhaps empty, with the line
-// break of a YAML block, or with a ~ that no shell has expanded.
+// actionInput returns an input of the Action, or "". It trims the line break
+// that a YAML block adds, and expands a leading ~/, since no shell has done
+// that.
 func actionInput(name string) string {
 	value := strings.TrimSpace(os.Getenv("INPUT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))))
 	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(value, "~/") {
@@ -52,14 +53,16 @@ func applyActionInputs(flags *pflag.FlagSet, o *prune.Options) error {
 	o.Source = cmp.Or(o.Source, "stable")
 	o.Directory = cmp.Or(o.Directory, filepath.Join(os.Getenv("RUNNER_TEMP"), "rocm"))
 	if o.Index != "" && !fetch.IsURL(o.Index) {
-		// A cache that missed has not made its directory. If this fails, the run says so.
+		// After a cache miss the directory does not exist yet. If this fails, the
+		// run reports it later.
 		_ = os.MkdirAll(filepath.Dir(o.Index), 0o777)
 	}
 	return nil
 }
 
-// applyActionArgs splits the input args at blanks and by its quotes. Nothing in it is
-// expanded or run. No message repeats it, since it may hold a secret header.
+// applyActionArgs parses the Action's input "args" as flags. It splits the
+// value at spaces and honours quotes, but expands and runs nothing. No message
+// repeats the value, since it may hold a secret header.
 func applyActionArgs(flags *pflag.FlagSet) error {
 	parser := new(shellwords.Parser)
 	words, err := parser.Parse(actionInput("args"))

@@ -14,7 +14,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
-// needs requires at least one argument, and no more than most, if that is not zero.
+// needs returns a validator that requires at least one argument, and at most
+// most. Zero means no upper limit.
 func needs(name string, most int) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		switch {
@@ -27,7 +28,8 @@ func needs(name string, most int) cobra.PositionalArgs {
 	}
 }
 
-// oneSource also catches the words that were meant as something else.
+// oneSource checks that there is at most one SOURCE, and that it is not a
+// mistyped command.
 func oneSource(command *cobra.Command, args []string) error {
 	args = nonBlank(args)
 	if len(args) == 0 {
@@ -52,7 +54,8 @@ func nonBlank(args []string) (kept []string) {
 	return kept
 }
 
-// noURLs keeps a URL, which may hold a secret, out of the messages about a path or a word.
+// noURLs refuses a URL among the arguments, before some message about a path
+// can print the URL's secrets.
 func noURLs(command *cobra.Command, args []string) error {
 	if i := slices.IndexFunc(args, fetch.IsURL); i >= 0 {
 		return wrongCall(command, "%s takes no URL, but was given %s", command.Name(), shown(args[i]))
@@ -60,7 +63,8 @@ func noURLs(command *cobra.Command, args []string) error {
 	return nil
 }
 
-// shown returns a word of the command line as it may be repeated.
+// shown returns a word of the command line in a form that is safe to print: a
+// URL loses its secrets.
 func shown(word string) string {
 	if !fetch.IsURL(word) {
 		return word
@@ -91,7 +95,7 @@ func unknownCommand(root *cobra.Command, word string) error {
 	case len(similar) > 0 && len(word) > 1:
 		return unknown.WithHint("did you mean %s?", similar[0])
 	case root.Flags().NFlag() > 0 || isNearAChannel:
-		return nil // more likely a file that is missing
+		return nil // more likely a missing file or a mistyped channel, which the run reports
 	}
 	return unknown
 }

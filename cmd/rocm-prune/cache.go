@@ -15,16 +15,18 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-// The Action's input cache keeps a shelf in GitHub's cache. An entry there never changes, so
-// each tarball has its own key. One step of action.yml names the keys to restore, and the
-// install names the one to save.
+// The Action's input "cache" keeps a shelf of indexes in GitHub's cache. A
+// cache entry cannot be changed, so each tarball has its own key. One step of
+// action.yml outputs the keys to restore, and the install step outputs the key
+// to save.
 
 // actionShelf is the directory that action.yml restores and saves.
 func actionShelf() string {
 	return filepath.Join(os.Getenv("RUNNER_TEMP"), "rocm-prune-shelf") + string(os.PathSeparator)
 }
 
-// applyActionCache makes that shelf the run's, if the input asks for it.
+// applyActionCache sets --index to the Action's shelf, if the input "cache" is
+// true.
 func applyActionCache(o *prune.Options) error {
 	value := actionInput("cache")
 	isAsked, err := strconv.ParseBool(cmp.Or(strings.ToLower(value), "false"))
@@ -41,8 +43,8 @@ func applyActionCache(o *prune.Options) error {
 
 var unfitForAKey = regexp.MustCompile(`[^A-Za-z0-9._+-]`)
 
-// cacheKey returns the key of the tarball at a path or URL. It ends in a slash, since GitHub
-// also takes a key that only starts with the one asked for.
+// cacheKey returns the cache key of the tarball at a path or URL. The key ends
+// in a slash, because GitHub also matches keys by prefix.
 func cacheKey(source string) string {
 	const longest = 400
 	name := unfitForAKey.ReplaceAllString(tarballName(source), "_")
@@ -56,14 +58,15 @@ func tarballName(source string) string {
 	return filepath.Base(source)
 }
 
-// tellCacheKeys looks the release up, and gives the key of its tarball. The other key is that
-// of the multiarch tarball, whose index serves any targets.
+// tellCacheKeys looks up the release, and writes two step outputs: the cache
+// key of its tarball, and the key of the multiarch tarball, whose index serves
+// any targets.
 func tellCacheKeys(ctx context.Context, o *prune.Options) error {
 	if o.Index != actionShelf() {
 		return nil
 	}
 	quiet := *o
-	quiet.OnMessage = nil // the install says it all again
+	quiet.OnMessage = nil // the install step prints the same messages
 	tarballs, err := prune.Tarballs(ctx, quiet)
 	if err != nil {
 		return err

@@ -12,13 +12,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// A console is the one voice in which the command speaks on stderr. All that it
-// says is escaped, since names come from archives and servers.
+// A console prints all of the command's messages to stderr. It escapes every
+// message, since names in them come from archives and servers.
 type console struct {
 	mu       sync.Mutex
-	began    bool // the call was accepted
+	began    bool // cobra has accepted the command line
 	quiet    bool
-	inAction bool // so the reader writes inputs of a workflow, and no flags
+	inAction bool // running in the GitHub Action, whose users write inputs rather than flags
 	progress progress
 }
 

@@ -81,8 +81,9 @@ func newEnvCommand(c *console) *cobra.Command {
 	return command
 }
 
-// dirOrROCmPath returns the DIR of a command that only reads an install. One that
-// changes an install must not use it: a variable is too easily left over.
+// dirOrROCmPath returns the DIR argument, or else ROCM_PATH. Only commands that
+// read an install may use it: a stale ROCM_PATH must never choose what gets
+// changed.
 func dirOrROCmPath(args []string) string {
 	if len(args) > 0 {
 		return args[0]

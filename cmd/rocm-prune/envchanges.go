@@ -9,8 +9,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-// activeInstall is the variable in which env leaves its install for the next env.
-// ROCM_PATH would not do: where a user has set that to /usr, PATH would lose /usr/bin.
+// activeInstall is the variable in which env records its install, so that the
+// next env can undo its changes. ROCM_PATH cannot be used for that: if a user
+// has set it to /usr, PATH would lose /usr/bin.
 const activeInstall = "ROCM_PRUNE_ENV"
 
 const listSeparator = string(os.PathListSeparator)
@@ -19,18 +20,19 @@ const listSeparator = string(os.PathListSeparator)
 type envChange struct {
 	prune.Variable
 
-	// stale is the items of a list that an earlier env has put there. Each goes only
-	// once, since the user may have had it in the list too.
+	// stale lists the items that an earlier env added to a list variable. Only
+	// one occurrence of each is removed, since the user may have had the same
+	// item in the list before.
 	stale []string
 }
 
-// envChanges returns the changes that put an install's variables in the place of
-// those of the active install.
+// envChanges returns the changes that replace the active install's variables
+// with the given variables.
 func envChanges(variables []prune.Variable) (changes []envChange) {
 	earlierRoot := os.Getenv(activeInstall)
 	var earlier []prune.Variable
 	if earlierRoot != "" {
-		earlier, _ = prune.Environment(earlierRoot, nil) // none if it has been removed
+		earlier, _ = prune.Environment(earlierRoot, nil) // nil if that install has been removed
 	}
 	for _, v := range variables {
 		change := envChange{Variable: v}
@@ -61,7 +63,8 @@ func valuesOf(variables []prune.Variable, name string) []string {
 	return nil
 }
 
-// staleItems returns the items of a list that the install at root adds, or that lay in it and are gone.
+// staleItems returns the items of the list variable name that came from the
+// install at root: items in added, and paths under root that no longer exist.
 func staleItems(name, root string, added []string) (stale []string) {
 	for _, item := range presentItems(name) {
 		isGone := false
@@ -86,8 +89,9 @@ func presentItems(name string) []string {
 // own returns the install's part of the value.
 func (c envChange) own() string { return strings.Join(c.Values, listSeparator) }
 
-// whole returns all of the value, for a form in which nothing is expanded. A list
-// takes the items that it has in this process.
+// whole returns the variable's complete new value, for output forms that cannot
+// refer to the old value. A list includes the items that it has in this
+// process.
 func (c envChange) whole() string {
 	if !c.IsList {
 		return c.own()

@@ -13,7 +13,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-// The forms of env that are files for other programs than shells.
+// This file has the output forms of env that are read by programs other than
+// shells.
 
 func cannotHold(form, name, value, allowed string) error {
 	return fault.Usage("--shell %s cannot hold %s, which is %.200q: it takes only %s", form, name, value, allowed).
@@ -45,8 +46,8 @@ func spellGitHub(v prune.Variable) string {
 	return v.Name + "<<" + delimiter + "\n" + value + "\n" + delimiter
 }
 
-// spellDocker writes lines of a Dockerfile. The lists that they extend are the image's,
-// so the environment of this process has no part in them.
+// spellDocker writes ENV lines for a Dockerfile. They extend the image's list
+// variables, so the environment of this process is not used.
 func spellDocker(changes []envChange) (string, error) {
 	var file strings.Builder
 	for _, c := range changes {
@@ -65,8 +66,9 @@ func spellDocker(changes []envChange) (string, error) {
 	return file.String(), nil
 }
 
-// spellDotenv writes what all readers of .env files take alike. Some of them expand
-// ${ and undo \\ and \' even within single quotes.
+// spellDotenv writes a .env file. It refuses values that readers of such files
+// would interpret differently: some expand ${ and unescape \\ and \' even
+// within single quotes.
 func spellDotenv(changes []envChange) (string, error) {
 	var file strings.Builder
 	for _, c := range changes {

@@ -54,8 +54,9 @@ func checkStdout(o *prune.Options) error {
 	return nil
 }
 
-// warnOfMisnamedStdout speaks up for "> x.tar.gz", where the shell keeps the name to itself. Only
-// Linux tells it.
+// warnOfMisnamedStdout warns if stdout is redirected to a file such as
+// x.tar.gz, which would get a plain tar. Only on Linux can the file's name be
+// found out.
 func warnOfMisnamedStdout(c *console, o *prune.Options) {
 	path, err := os.Readlink("/proc/self/fd/1")
 	if err != nil || !usesStdout(o) || o.Format != "" {
@@ -70,7 +71,8 @@ func usesStdout(o *prune.Options) bool {
 	return o.IsStream() && (o.OutputFile == "" || isStdout(o.OutputFile))
 }
 
-// abortStream makes a reader fail, when a call is refused before it reaches the library.
+// abortStream makes the reader of a stream output fail. It is for a call that
+// is refused before it reaches the library.
 func abortStream(o *prune.Options) {
 	if checkStdout(o) == nil {
 		o.Abort()

@@ -47,7 +47,7 @@ func exportInstall(c *console, dir string) (root string, err error) {
 	for _, v := range variables {
 		if v.Name == "PATH" {
 			path = slices.Clone(v.Values)
-			slices.Reverse(path) // the runner puts each line first
+			slices.Reverse(path) // the runner prepends each line to PATH
 		} else {
 			environment = append(environment, spellGitHub(v))
 		}
@@ -55,8 +55,9 @@ func exportInstall(c *console, dir string) (root string, err error) {
 	return root, cmp.Or(appendLines("GITHUB_ENV", environment), appendLines("GITHUB_PATH", path))
 }
 
-// installedTargets lists them as CMake's GPU_TARGETS does. Of a family, only the members
-// count that the input has, each under the name that it has there.
+// installedTargets returns the installed targets in the format of CMake's
+// GPU_TARGETS. It lists only the selected targets that the input has, under the
+// input's names for them, such as gfx1250-strict.
 func installedTargets(r *prune.Report) string {
 	if len(r.InputTargets) == 0 {
 		return strings.Join(r.Targets, ";")

@@ -13,7 +13,7 @@ import (
 // The annotations of a flag.
 const (
 	groupKey = "group" // its heading in the help
-	firstKey = "first" // most people need it
+	firstKey = "first" // the short --help shows the flag
 )
 
 // group puts the flags that define adds under a heading.
@@ -26,8 +26,8 @@ func group(flags *pflag.FlagSet, heading string, define func()) {
 	})
 }
 
-// showFirst names the flags that --help shows. The others need --help-all. Where no flag of a
-// command is named, --help shows them all.
+// showFirst marks the flags that --help shows. The others need --help-all. If
+// none of a command's flags is marked, --help shows them all.
 func showFirst(flags *pflag.FlagSet, names ...string) {
 	for _, name := range names {
 		flags.Lookup(name).Annotations[firstKey] = []string{}
@@ -41,7 +41,8 @@ func hasShortHelp(command *cobra.Command) (has bool) {
 	return has
 }
 
-// addHelpAll gives a command a flag that also sets --help, which is all that cobra looks at.
+// addHelpAll adds the flag --help-all. It also sets --help, since cobra checks
+// only that flag.
 func addHelpAll(command *cobra.Command) {
 	flags := command.Flags()
 	flags.BoolFunc("help-all", "print this help with all flags", func(string) error { return flags.Set("help", "true") })

@@ -84,8 +84,9 @@ func refuseReleaseAsDir(command *cobra.Command, args []string) error {
 		WithHint("put the directory before it, or write ./%s if that is the directory's name", args[0])
 }
 
-// meansFolderNamedInstall reports whether a call is the main job on a path named install, as
-// scripts from before that command write it. Such a call has no DIR.
+// meansFolderNamedInstall reports whether "install" on the command line is a
+// SOURCE path rather than the command. Scripts that predate the command may
+// prune a folder of that name. Such a call has no DIR argument.
 func meansFolderNamedInstall(args []string) bool {
 	if _, err := os.Lstat("install"); err != nil {
 		return false
@@ -95,7 +96,8 @@ func meansFolderNamedInstall(args []string) bool {
 	return flags.Parse(args) == nil && slices.Equal(nonBlank(flags.Args()), []string{"install"})
 }
 
-// appendIfTakenBack adds a switch that an install remembers, if it is given as false.
+// appendIfTakenBack appends f's name to cleared if f is a boolean flag that an
+// install remembers, and the user has set it to false.
 func appendIfTakenBack(cleared []string, f *pflag.Flag) []string {
 	if f.Value.String() == "false" && slices.Contains([]string{"seek", "allow-unknown", "allow-missing"}, f.Name) {
 		return append(cleared, f.Name)

@@ -14,8 +14,8 @@ import (
 
 func main() {
 	cobra.EnableCommandSorting = false // the help lists them in the order of use
-	// The heap is mostly pooled buffers without pointers, which are cheap to
-	// collect around and costly to double.
+	// The heap is mostly pooled buffers without pointers. Frequent collections
+	// are therefore cheap, while letting the heap double would waste much memory.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(25)
 	}

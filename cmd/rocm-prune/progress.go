@@ -31,7 +31,8 @@ const (
 	plainInterval = 10 * time.Second
 	jsonInterval  = 500 * time.Millisecond
 
-	// The rate is that of the last seconds, so that it follows a link that changes.
+	// The rate is averaged over the last rateWindow, so that it follows changes
+	// in the network.
 	rateWindow = 4 * time.Second
 )
 
@@ -74,7 +75,7 @@ func (c *console) showProgress(now prune.Progress) {
 	p.add(now, time.Now())
 	switch since := time.Since(p.shown); {
 	case p.mode == progressBar:
-		columns, _, _ := term.GetSize(int(os.Stderr.Fd())) // zero if it does not tell
+		columns, _, _ := term.GetSize(int(os.Stderr.Fd())) // zero if the terminal does not report its size
 		p.draw(cmp.Or(columns, 80))
 	case p.mode == progressPlain && since >= plainInterval:
 		p.shown = time.Now()
@@ -85,10 +86,10 @@ func (c *console) showProgress(now prune.Progress) {
 }
 
 func (p *progress) add(now prune.Progress, at time.Time) {
-	if p.recent == nil || now.Done < p.last.Done { // a new reading
+	if p.recent == nil || now.Done < p.last.Done { // a new pass over the input has begun
 		p.recent, p.shown = nil, at
 	}
-	if p.last.IsWaiting && !now.IsWaiting { // the outage says nothing of the rate to come
+	if p.last.IsWaiting && !now.IsWaiting { // drop the samples of the outage, which would understate the rate
 		p.recent = p.recent[max(0, len(p.recent)-1):]
 	}
 	p.last, p.recent = now, append(p.recent, progressSample{at, now.Done})
@@ -97,7 +98,7 @@ func (p *progress) add(now prune.Progress, at time.Time) {
 	}
 }
 
-// endProgress takes the bar away, or tells a program the final count.
+// endProgress clears the bar or, in JSON mode, prints the final count.
 func (c *console) endProgress() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -122,7 +123,7 @@ func (p *progress) renderBar(width int) string {
 	bar := progressbar.NewOptions64(p.last.Total,
 		progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(width), progressbar.OptionSetTheme(progressbar.ThemeASCII),
 		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
-	_ = bar.Set64(p.last.Done) // which is never past the total
+	_ = bar.Set64(p.last.Done) // Done never exceeds Total
 	_ = bar.RenderBlank()
 	return strings.TrimRight(strings.TrimPrefix(bar.String(), "\r"), " ")
 }
@@ -134,7 +135,8 @@ func (p *progress) clear() {
 	}
 }
 
-// pace returns the bytes a second of late, and the time left, or -1.
+// pace returns the recent rate in bytes a second, and the time left. left is
+// negative if it is unknown.
 func (p *progress) pace() (rate float64, left time.Duration) {
 	first, last := p.recent[0], p.recent[len(p.recent)-1]
 	rate = float64(last.done-first.done) / max(last.at.Sub(first.at), time.Millisecond).Seconds()
@@ -147,7 +149,7 @@ func (p *progress) pace() (rate float64, left time.Duration) {
 // longestWords is the length of "999 MB of 999 GB, 999 kB/s, ETA 99h59m59s".
 const longestWords = 41
 
-// words describes the progress in at most so many characters.
+// words describes the progress in a string no longer than most.
 func (p *progress) words(most int) string {
 	rate, left := p.pace()
 	amount, outlook := text.Size(p.last.Done), ", "+text.Size(int64(rate))+"/s"

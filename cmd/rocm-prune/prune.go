@@ -18,7 +18,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A pruneCall is the main job, as the command line describes it.
+// A pruneCall is the parsed command line of the root command, install or
+// upgrade.
 type pruneCall struct {
 	console *console
 	opts    prune.Options
@@ -26,15 +27,15 @@ type pruneCall struct {
 	headers           []string
 	report, progress  string
 	verbose, quiet    bool
-	github, cacheKeys bool // it is a step of the Action, or the one before its cache
+	github, cacheKeys bool // run as the Action's install step, or as its step that outputs the cache keys
 
 	// For install and upgrade.
-	repeat     repeater // nil for the main job
+	repeat     repeater // nil for the root command
 	addTargets []string
-	cleared    []string // the flags that are not to be repeated
+	cleared    []string // flags that must not be inherited from the receipt
 
 	defaultTargets []string // from the flag, or else from a variable
-	targetsFrom    string   // a flag or a variable; empty if neither named any
+	targetsFrom    string   // the flag or variable that named the targets; empty if none did
 }
 
 func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
@@ -107,7 +108,7 @@ func addKeepFlags(flags *pflag.FlagSet, o *prune.Options, kpackDefault string) {
 	flags.BoolVar(&o.AllowMissing, "allow-missing", false, "accept a target that the input lacks")
 }
 
-// addRunFlags adds those of any call that reads a tarball.
+// addRunFlags adds the flags that every command that reads a tarball has.
 func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 	o := &call.opts
 	group(flags, "Where to get it", func() {
@@ -130,7 +131,8 @@ func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 	})
 }
 
-// prepare adds to the options what only a command has: streams and variables.
+// prepare completes the options from the standard streams and environment
+// variables, which the library does not read itself.
 func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	o, c := &call.opts, call.console
 	if err := c.setMode(call.progress, call.quiet); err != nil {
@@ -170,8 +172,9 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	return checkPaths(ctx, o, call.report)
 }
 
-// indexFromEnvironment returns the default of --index. A variable is not meant for every run,
-// so it does not count for a source that no index can serve.
+// indexFromEnvironment returns the default of --index, from ROCM_PRUNE_INDEX.
+// The variable applies to every run, so it is ignored for a directory source,
+// which cannot use an index.
 func indexFromEnvironment(source string) string {
 	if info, err := os.Stat(source); err == nil && info.IsDir() && !release.IsSpec(source) {
 		return ""

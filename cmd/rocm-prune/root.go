@@ -62,12 +62,15 @@ func addCommands(root *cobra.Command, heading string, commands ...*cobra.Command
 	}
 }
 
-// refuseCall explains what cobra would not accept.
+// refuseCall turns cobra's error about a command line into a usage error with a
+// hint. It also aborts a stream output, so that the next command in a pipe
+// fails.
 func refuseCall(command *cobra.Command, cause error) error {
 	if !command.HasParent() {
-		// What cobra has parsed lacks all after a flag that only the meant command has.
+		// After a mistyped command, cobra stops at the first flag that the root
+		// lacks, and may have parsed no argument. Fall back to os.Args then.
 		if err := unknownCommand(command, slices.Concat(nonBlank(command.Flags().Args()), os.Args[1:])[0]); err != nil {
-			return err // nobody meant an archive, so nothing goes to stdout
+			return err // no archive was intended, so write nothing to stdout
 		}
 	}
 	if !command.HasParent() || command.Flags().Lookup("output") != nil {

@@ -10,10 +10,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// The forms of env that a shell runs. A list is read when the script runs, so that the
-// script can be saved. None leaves an empty item, which would mean the current directory.
+// This file has the output forms of env that a shell runs. They read the old
+// value of a list variable when the script runs, so the script can be saved for
+// later. No form leaves an empty item in a list, which would mean the current
+// directory.
 
-// shWithout defines a function that prints a list without the first of each named item.
+// shWithout defines a shell function that prints a list without the first
+// occurrence of each given item.
 const shWithout = `rocm_prune_without() { list=":$1:"; shift; for item in "$@"; do ` +
 	`case $list in *":$item:"*) list=${list%%":$item:"*}:${list#*":$item:"};; esac; done; list=${list#:}; printf %s "${list%:}"; };`
 
@@ -39,8 +42,9 @@ func spellSh(changes []envChange) (string, error) {
 	return shWithout + "\n" + removals.String() + "unset -f rocm_prune_without;\n" + exports.String(), nil
 }
 
-// forSh returns a change as sh must have it, and the separator of its list. On Windows, Git Bash
-// keeps PATH in its own form, and converts it for each program that it starts.
+// forSh converts a change for sh, and returns it with its list separator. On
+// Windows, Git Bash keeps PATH in Unix form, and converts it back for each
+// program that it starts.
 func (c envChange) forSh(system string) (_ envChange, separator string) {
 	if system != "windows" || c.Name != "PATH" {
 		return c, listSeparator
@@ -66,7 +70,8 @@ func quoteAll(values []string, quote func(string) string) string {
 	return strings.Join(quoted, " ")
 }
 
-// spellFish counts on fish taking any variable that ends in PATH for a list.
+// spellFish writes a fish script. It relies on fish treating any variable whose
+// name ends in PATH as a list.
 func spellFish(changes []envChange) (string, error) {
 	var script strings.Builder
 	for _, c := range changes {
@@ -84,7 +89,7 @@ func spellFish(changes []envChange) (string, error) {
 			fmt.Fprintf(&script, "set -e %s;\n", c.Name)
 		}
 	}
-	return script.String() + "true;\n", nil // set passes on the status of what came before it
+	return script.String() + "true;\n", nil // fish's set keeps the previous exit status, which may be a failure
 }
 
 func fishWord(s string) string {

@@ -12,7 +12,8 @@ import (
 )
 
 // After a signal, a run gets this long to end by itself. Removing a stage takes
-// time; a stream has nothing to remove, and may be stuck behind its reader.
+// time. A stream output has nothing to remove, and may be blocked by its
+// reader.
 const (
 	stageGrace  = 30 * time.Second
 	streamGrace = 2 * time.Second
@@ -22,7 +23,7 @@ type interruption struct{ signal syscall.Signal }
 
 func (i interruption) Error() string { return "stopped by a signal: " + i.signal.String() }
 
-// A signalWatch turns a signal into the end of a context.
+// A signalWatch cancels a context when a signal arrives.
 type signalWatch struct{ streams atomic.Bool }
 
 func watchSignals(parent context.Context, c *console) (context.Context, *signalWatch) {
@@ -31,7 +32,7 @@ func watchSignals(parent context.Context, c *console) (context.Context, *signalW
 
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+	if !signal.Ignored(syscall.SIGHUP) { // nohup ignores SIGHUP, which must stay ignored
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancelCause(parent)
@@ -44,7 +45,8 @@ func watchSignals(parent context.Context, c *console) (context.Context, *signalW
 		if w.streams.Load() {
 			grace = streamGrace
 		}
-		// timeout(1) sends its signal twice, so only a later one is impatience.
+		// timeout(1) sends its signal twice in a row. So only a signal that comes
+		// at least a second later cuts the grace period short.
 		time.Sleep(time.Second)
 		for len(signals) > 0 {
 			<-signals
@@ -53,7 +55,7 @@ func watchSignals(parent context.Context, c *console) (context.Context, *signalW
 		case <-signals:
 		case <-time.After(grace - time.Second):
 		}
-		time.AfterFunc(time.Second, func() { os.Exit(exitCode(cause)) }) // stderr may be stuck too
+		time.AfterFunc(time.Second, func() { os.Exit(exitCode(cause)) }) // exit even if the write to stderr blocks
 		c.fail(cause)
 		os.Exit(exitCode(cause))
 	}()

@@ -78,10 +78,10 @@ func (call *pruneCall) installRoot() string {
 		return ""
 	}
 	root := filepath.Join(o.Directory, archive.Clean(o.Prefix))
-	if _, err := prune.Environment(root, nil); err != nil { // as for an asset that has been cut down
+	if _, err := prune.Environment(root, nil); err != nil { // the directory is not a full ROCm tree, as with a trimmed asset
 		return ""
 	}
-	if root[0] == '-' { // Join has taken its ./ away
+	if root[0] == '-' { // Join has removed the ./ that kept it from looking like a flag
 		root = "./" + root
 	}
 	return root

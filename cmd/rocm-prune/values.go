@@ -37,7 +37,8 @@ func (v *checkedValue) Set(s string) error {
 	return v.Value.Set(s)
 }
 
-// warnOfRepeats says so if a call names two destinations, as if it would write both.
+// warnOfRepeats warns if a destination flag is given twice, since only the last
+// value is used.
 func warnOfRepeats(c *console, flags *pflag.FlagSet) {
 	flags.Visit(func(f *pflag.Flag) {
 		v, ok := f.Value.(*checkedValue)
@@ -60,7 +61,8 @@ func (p parsed) Type() string       { return p.kind }
 func (p parsed) String() string     { return "" }
 func (p parsed) Set(s string) error { return p.set(strings.TrimSpace(s)) }
 
-// number takes a decimal number of at least the given one.
+// number returns a flag value that parses a decimal integer, which must not be
+// below least.
 func number(into *int, least int) pflag.Value {
 	return parsed{"N", func(s string) (err error) {
 		if *into, err = strconv.Atoi(s); err != nil || *into < least {
@@ -70,7 +72,8 @@ func number(into *int, least int) pflag.Value {
 	}}
 }
 
-// retries turns the flag's zero into the library's "none".
+// retries returns the value of --retries. It turns 0 into -1, because the
+// library takes zero for the default.
 func retries(into *int) pflag.Value {
 	return parsed{"N", func(s string) error {
 		err := number(into, 0).Set(s)
@@ -92,7 +95,8 @@ func byteSize(into *int64) pflag.Value {
 	}}
 }
 
-// byteRate takes a size a second. As in curl, a bare K, M or G is a power of 1024.
+// byteRate returns a flag value that parses bytes a second. As in curl, a bare
+// K, M or G is a power of 1024.
 func byteRate(into *int64) pflag.Value {
 	return parsed{"SIZE", func(s string) error {
 		s = strings.TrimSuffix(strings.ToLower(s), "/s")
@@ -110,7 +114,7 @@ func byteRate(into *int64) pflag.Value {
 	}}
 }
 
-// duration takes Go's durations, and days.
+// duration returns a flag value that parses a Go duration, or days such as 7d.
 func duration(into *time.Duration) pflag.Value {
 	return parsed{"D", func(s string) (err error) {
 		s, unit := strings.ToLower(strings.ReplaceAll(s, " ", "")), int64(1)
@@ -125,8 +129,8 @@ func duration(into *time.Duration) pflag.Value {
 	}}
 }
 
-// parseHeaders is not a flag's parser, since pflag would repeat a secret value in
-// its error.
+// parseHeaders parses the values of --header. It runs after flag parsing, since
+// pflag would print a secret value in its error.
 func parseHeaders(lines []string) (http.Header, error) {
 	header := http.Header{}
 	for _, line := range lines {
