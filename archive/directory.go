@@ -31,9 +31,9 @@ type DirectoryOptions struct {
 
 // A DirectoryWriter is the [Sink] that unpacks.
 //
-// No entry can make it write outside its directory. Files get their permission
-// bits and times, but no owner. Where the system does not allow symlinks, each
-// symlink becomes a copy.
+// No entry can make a DirectoryWriter write outside its directory. Files get
+// their permission bits and times, but no owner. Where the system does not
+// allow symlinks, each symlink becomes a copy.
 type DirectoryWriter struct {
 	guard       guard
 	name, path  string            // the directory as the caller gave it, and as an absolute path

@@ -27,7 +27,7 @@ type Info struct {
 	Name string // as in the archive; see [Clean]
 	Link string // the target of a Symlink or HardLink
 	Kind Kind
-	Size int64 // of a File when unpacked
+	Size int64 // a File's unpacked size
 
 	// Offset and End are where the entry's blocks lie in the uncompressed tar. No
 	// two entries of one input have the same Offset. NewEntry keeps both as

@@ -63,7 +63,7 @@ func (p *pass) sourceBlocks(body *tarstream.Body) *deflate.Recorder {
 }
 
 func (p *pass) close() {
-	p.interrupt() // first, since a decoder waits for a Read that is under way
+	p.interrupt() // first, since closing a decoder waits for any blocked Read
 	for _, cleanup := range slices.Backward(p.cleanups) {
 		cleanup()
 	}

@@ -20,8 +20,8 @@ import (
 type ReadOptions struct {
 	Threads int // zero means the CPUs that the process may use
 
-	// Want chooses the entries that All yields; nil means every one. It is called
-	// once for each entry, and an error from it ends the reading.
+	// Want chooses the entries that All yields; nil means all entries. It is
+	// called once for each entry, and an error from it ends the loop.
 	Want func(Info) (bool, error)
 
 	// Has reports whether the caller already has the content of a wanted entry,
@@ -79,11 +79,11 @@ func (opts *ReadOptions) check() error {
 	case err != nil || len(digest) != 0 && len(digest) != sha256.Size:
 		return fault.Usage("the digest to check is not a SHA-256").WithHint("it takes 64 hex digits")
 	case opts.Seek && (opts.Index != nil || opts.IndexLog != nil || opts.needsSHA256()):
-		return fault.Usage("a reading that seeks can have no digest and no index")
+		return fault.Usage("Seek cannot be combined with a digest or an index")
 	case opts.Index == nil:
 		return nil
 	case opts.MakeIndex && !opts.Index.IsPartial():
-		return fault.Usage("a reading cannot both use an index and make one")
+		return fault.Usage("MakeIndex cannot be combined with a complete Index")
 	case opts.needsSHA256() && !opts.Index.HasSHA256():
 		return fault.Usage("the index has no SHA-256").WithHint("use an index that has one, or leave out SHA256, Digest and MakeIndex")
 	}
@@ -134,15 +134,15 @@ type Reader struct {
 	summary   Summary
 	isProved  bool         // the source is verified to be the tarball of opts.Index
 	wanted    selection    // from opts.Index
-	offsets   seek.Offsets // of the entries that a seeking All has yielded
+	offsets   seek.Offsets // maps the provisional offsets that a seeking All has yielded to true offsets
 	started   bool
-	watch     *watch // of the reading that is under way
+	watch     *watch // reports the progress of the running All or Reread
 }
 
 // NewReader returns a Reader of source. Cancelling ctx ends any reading with the
 // context's cause.
 //
-// With Seek, it fails with [ErrCannotSeek] if the source does not allow
+// With Seek, NewReader fails with [ErrCannotSeek] if the source does not allow
 // seeking. With an index, it fails with [ErrIndexMismatch] or [ErrNoRanges] if
 // the index cannot be used with the source. Otherwise it calls Want for every
 // entry of the index, so that a caller can stop before any entry is fetched.
@@ -155,7 +155,7 @@ func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, e
 		return nil, err
 	}
 	if source == nil && (opts.Index == nil || opts.Index.IsPartial()) {
-		return nil, fault.Usage("a reading needs a source, or a complete index")
+		return nil, fault.Usage("a Reader needs a source, or a complete index")
 	}
 	r.source = source
 	if opts.Seek {
@@ -211,9 +211,9 @@ func (r *Reader) All() iter.Seq2[*Entry, error] {
 // the archive's order. Use it to get the content of a hard link whose file was
 // not wanted.
 //
-// Call it after All. It needs a [RangeSource]. With an index, whether given or
-// just made, it fetches only those entries. It fails if the source has changed
-// since All.
+// Call Reread after All. It needs a [RangeSource]. With an index, whether given
+// or just made, it fetches only those entries. It fails if the source has
+// changed since All.
 func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
 	offsets = slices.Compact(slices.Sorted(slices.Values(offsets)))
 	return r.read(func() (*pass, error) {
@@ -296,5 +296,5 @@ func (r *Reader) acceptDigest(sum []byte) error {
 }
 
 func changed(name string) error {
-	return fault.Failed("%s changed while it was read", name).WithHint("run again when it is complete")
+	return fault.Failed("%s changed while it was read", name).WithHint("run again once nothing is writing to it")
 }

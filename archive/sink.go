@@ -24,9 +24,9 @@ type Sink interface {
 
 // A Result describes what a Sink has committed.
 type Result struct {
-	Size   int64      // of an archive, or of the files that were put into a directory
-	SHA256 string     // of an archive, in hex, if WriteOptions.Digest asked for it
-	Files  []Unpacked // of a directory, sorted by path
+	Size   int64      // the archive's size, or the total size of a directory's files
+	SHA256 string     // the archive's digest in hex, if WriteOptions.Digest asked for it
+	Files  []Unpacked // a directory's contents, sorted by path
 }
 
 // Unpacked is one path of a directory. A hard link is a File under each of its names.
@@ -41,7 +41,7 @@ type Unpacked struct {
 	ModTime time.Time // zero for a directory that had no entry
 	StaysAt string    // the Path of an [ExistingFile] that was left where it is
 
-	ContentHash ContentHash // of an adopted file, as its Header had it
+	ContentHash ContentHash // set only for an adopted file, from its Header
 
 	// SameFileAs is the first path of the result that is a hard link to the same file. It is
 	// empty in that first path, and in a file with one name.

@@ -18,9 +18,9 @@ type stream struct {
 
 // Stream returns the source that reads r once. Its name is "stdin".
 //
-// When a reading ends early, a Read that is waiting is interrupted if r is an
-// *os.File, or by its SetReadDeadline or Close method. With none of those, the
-// Reader waits for it.
+// If a Reader stops early, a blocked Read is interrupted if r is an *os.File,
+// or by r's SetReadDeadline or Close method. Otherwise the Reader waits for
+// that Read to return.
 func Stream(r io.Reader) Source { return &stream{reader: r, name: "stdin"} }
 
 func (s *stream) Name() string                  { return s.name }

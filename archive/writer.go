@@ -18,7 +18,7 @@ import (
 // WriteOptions says how to write an archive.
 type WriteOptions struct {
 	Format  Format // empty means by the path's extension, or else FormatTar
-	Level   int    // of compression; zero means the default, and lets gzip be spliced
+	Level   int    // compression level; zero means the default, and lets gzip be spliced
 	Threads int    // zero means the CPUs that the process may use; the bytes do not depend on it
 	MaxSize int64  // limit on the archive's size, enforced with a [SizeError]; zero means no limit
 	Digest  bool   // compute Result.SHA256

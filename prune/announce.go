@@ -47,7 +47,7 @@ func (j *job) announce(in input, c change) {
 	case j.repeat == nil:
 		j.warnOfReplacing(old)
 	case j.repeat.keepsVersion && in.Index == nil && in.Kind != source.Release && j.sha256 == "":
-		j.note(fmt.Sprintf("nothing shows that %s still has what was installed from it, so all of it is read, and installed as it is now", in.Name))
+		j.note(fmt.Sprintf("%s may have changed since it was installed, so all of it is read, and its current content is installed", in.Name))
 	case j.source.IsChannel() && listing.IsOlder(in.Version, old.Version):
 		j.warn(fmt.Sprintf("%s will go back from %s to the older %s", j.opts.Directory, old.Version, in.Version))
 	}
@@ -72,7 +72,7 @@ func (j *job) describe(t *source.Tarball, c change) {
 	followed, _ := source.Parse(string(before.Request.Source)) // a malformed source counts as not being a channel
 	if followed.IsChannel() && j.source.CanBeReadAgain() && !j.source.IsChannel() {
 		verb := map[bool]string{false: "no longer follows", true: "would no longer follow"}[j.opts.DryRun]
-		j.note(fmt.Sprintf("%s %s %s; %s goes back to that", j.opts.Directory, verb, followed.Text, text.Command("upgrade", j.opts.Directory, followed.Text)))
+		j.note(fmt.Sprintf("%s %s %s; %s follows it again", j.opts.Directory, verb, followed.Text, text.Command("upgrade", j.opts.Directory, followed.Text)))
 	}
 }
 
@@ -90,7 +90,7 @@ func (j *job) describeRelease(in input) string {
 	case family == listing.Multiarch && in.Index != nil:
 		remarks = append(remarks, "the multiarch tarball costs the least, since there is an index of it")
 	case family != listing.Multiarch && j.choices().HasNoTargets():
-		remarks = append(remarks, "no target's files are wanted, so the small "+family+" tarball serves")
+		remarks = append(remarks, "no target's files are wanted, so the small "+family+" tarball is enough")
 	case family != listing.Multiarch:
 		remarks = append(remarks, "the "+family+" tarball has all the targets")
 	}

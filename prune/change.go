@@ -40,12 +40,12 @@ func (j *job) compare(ctx context.Context, offer source.Offer) (change, error) {
 		c.reason = "files: the interrupted update is completed"
 	case !j.isInstalled(c.tarball):
 		if old.Source == c.tarball.Name {
-			c.reason = "source: it is looked at again, as it may have other content by now"
+			c.reason = "source: it is checked again, as its content may have changed"
 		}
 	case old.Unverified && !j.opts.Seek:
-		c.reason = "files: they are verified, which --seek left undone"
+		c.reason = "files: they are verified, since --seek did not check them"
 	case old.Options.Merge != options.Merge:
-		c.reason = "files: those that --merge has left of an earlier install go"
+		c.reason = "files: those that --merge kept from an earlier install are removed"
 	case !install.StoredAlike(old.Options, options), j.opts.MaxSize > 0 && tally(old.Files).Bytes > j.opts.MaxSize:
 	default:
 		damaged, err := j.findDamage(ctx)
@@ -99,7 +99,7 @@ func (j *job) finishUpToDate(ctx context.Context, c change) error {
 		if !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.EROFS) && err != nil {
 			return err
 		} else if err != nil && isRewritten {
-			j.note(fmt.Sprintf("%s cannot be written, so an upgrade will not know of this call", j.opts.Directory))
+			j.note(fmt.Sprintf("%s cannot be written, so this call's options are not saved for an upgrade", j.opts.Directory))
 		}
 	}
 	j.sayUpToDate(old.Version)

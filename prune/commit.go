@@ -77,7 +77,7 @@ func (c *copier) componentProof() install.Proof {
 		return nil
 	}
 	if c.opts.Directory == "" {
-		c.note("only -C proves that no kept library needs one that --only has dropped")
+		c.note("a kept library may need a library that --only has dropped; only -C checks for that")
 		return nil
 	}
 	proof := losses.ComponentProof{Dropped: &c.ledger.dropped, Rules: c.rules, Only: only, Warn: c.warn}

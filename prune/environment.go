@@ -44,7 +44,7 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	splits := strings.ContainsRune(root, os.PathListSeparator)
 	switch {
 	case existing(".") == nil:
-		return nil, fault.Usage("there is no directory %s", dir).WithHint("name the one that was given to -C")
+		return nil, fault.Usage("there is no directory %s", dir).WithHint("name the directory that ROCm was installed into")
 	case existing("lib", "bin") == nil:
 		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("name the directory that was given to -C")
 	case splits, strings.Contains(root, ";"):

@@ -40,7 +40,7 @@ func TestAKeptLibraryMayNotNeedADroppedOne(t *testing.T) {
 		so -o lib/librocfft.so; so -o lib/libamdhip64.so; so -o lib/libnextmonth.so -lrocfft; so -o bin/tool -lamdhip64`)
 	opts := prune.Options{Source: dir, Targets: []string{"none"}, Only: []string{"smi"}, Directory: filepath.Join(t.TempDir(), "rocm")}
 	_, _, err := run(nil, opts)
-	if wantError(t, err, "lib/libnextmonth.so needs librocfft.so, which goes with the component fft; use --only smi,fft"); !errors.Is(err, prune.ErrUnfit) {
+	if wantError(t, err, "lib/libnextmonth.so needs librocfft.so, which is dropped with the component fft; use --only smi,fft"); !errors.Is(err, prune.ErrUnfit) {
 		t.Errorf("%v is not unfit", err)
 	}
 	sameTree(t, snapshot(t, filepath.Dir(opts.Directory)), nil)

@@ -8,8 +8,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// LoadRules returns the built-in rules together with those of the file at path,
-// which may be "".
+// LoadRules returns the built-in rules, merged with the rules in the file at
+// path. path may be "".
 func LoadRules(ctx context.Context, path string) (*rules.Rules, error) {
 	if path == "" {
 		return rules.Parse(nil) // a fresh copy: the caller could change the rules that runs share

@@ -16,7 +16,7 @@ import (
 // updateWithoutSource completes the run offline if it can: the run must be
 // pinned to the installed tarball, and every file that it needs must be on
 // disk. If the install is intact, no write permission is needed either. isDone
-// is false if the run has to go on to its source.
+// is false if the run needs its source after all.
 func (j *job) updateWithoutSource(ctx context.Context) (isDone bool, err error) {
 	if j.installed() == nil || !j.isPinnedToInstall() {
 		return false, nil

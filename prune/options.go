@@ -59,7 +59,7 @@ type Options struct {
 	KeepStopped bool
 
 	Format          Format // empty means by OutputFile's extension, or else FormatTar
-	Level           int    // of compression; zero means the default, and lets gzip be spliced
+	Level           int    // compression level; zero means the default, and lets gzip be spliced
 	StripComponents int    // as in tar
 	Prefix          string // a directory to put all entries under
 	MaxSize         int64  // limit on the result in bytes; zero means no limit
@@ -85,7 +85,7 @@ type Options struct {
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
 	LimitRate    int64         // bytes a second over all connections; zero means no limit
 	Header       http.Header   // sent to the source's host, and to no other
-	HTTPClient   *http.Client  // nil means one that honours the proxy variables
+	HTTPClient   *http.Client  // nil means a client that honours the proxy variables
 
 	// These apply when Source is a release, and are refused otherwise.
 	Mirror   string        // a listing to use instead of AMD's

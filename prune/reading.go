@@ -39,7 +39,7 @@ func (c *copier) openReader(ctx context.Context) (err error) {
 	if index == nil || index.HasSHA256() {
 		opts.SHA256, opts.Digest = cmp.Or(c.sha256, c.in.OfferedSHA256(ctx, c.warn)), c.opts.Digests
 	} else if c.opts.Digests {
-		c.note("the report will lack the input's SHA-256, since no run has computed that, and it would take a whole download")
+		c.note("the report will lack the input's SHA-256, since the index does not have it, and computing it takes a whole download")
 	}
 	if index == nil || index.IsPartial() {
 		opts.IndexLog, opts.MakeIndex = c.out.IndexLog(), index == nil && c.slot.IsWanted()
@@ -87,7 +87,7 @@ func (c *copier) trySeeking(ctx context.Context, opts archive.ReadOptions) error
 
 func errSeekAndDigest() error {
 	return fault.Usage("--seek does not go with --sha256, since a digest needs every byte").
-		WithHint("leave one out, or give an --index of this tarball, which spares more and proves the digest too")
+		WithHint("leave one out, or give an --index of this tarball, which skips more and still verifies the digest")
 }
 
 // isBadRangeReply reports whether a server has answered a range request with
@@ -122,7 +122,7 @@ func (c *copier) blameShortcut(err error) error {
 	if mayBeMisled {
 		err = fmt.Errorf("%w, or else %w", err, archive.ErrMisled)
 	}
-	hinted := fault.Failed("%w", err).WithHint("run again without --seek, or write to a file or directory, for which that is done by itself")
+	hinted := fault.Failed("%w", err).WithHint("run again without --seek, or write to a file or directory, where the run retries without --seek by itself")
 	return &shortcutError{hinted, "--seek"}
 }
 

@@ -145,7 +145,7 @@ func changesBetween(old, next install.Recipe) (changes []string) {
 		add(what, before[i].words, after.words)
 	}
 	if old.Options.Rules != next.Options.Rules {
-		changes = append(changes, "rules: they are not those that the install was made with")
+		changes = append(changes, "rules: they have changed since the install was made")
 	}
 	return changes
 }

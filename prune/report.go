@@ -7,7 +7,7 @@ type Report struct {
 	FormatVersion int `json:"format_version"`
 
 	Source      string `json:"source"`            // a URL is shown without credentials and query
-	Version     string `json:"version,omitempty"` // of ROCm, if the tarball's name tells it
+	Version     string `json:"version,omitempty"` // the ROCm version, if the tarball's name has it
 	InputSHA256 string `json:"input_sha256,omitempty"`
 	InputBytes  int64  `json:"input_bytes"`  // read from the source
 	ReusedBytes int64  `json:"reused_bytes"` // in files that were already on disk, and so not fetched
@@ -40,8 +40,8 @@ type Report struct {
 	DownloadBytes int64 `json:"download_bytes,omitempty"`
 
 	OutputBytes   int64  `json:"output_bytes"`
-	OutputEntries int    `json:"output_entries,omitempty"` // of a directory, as its receipt counts them
-	OutputSHA256  string `json:"output_sha256,omitempty"`  // of an archive
+	OutputEntries int    `json:"output_entries,omitempty"` // the entries in a directory's receipt
+	OutputSHA256  string `json:"output_sha256,omitempty"`  // set only for an archive
 
 	Warnings []string `json:"warnings"`
 }

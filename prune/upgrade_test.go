@@ -148,7 +148,7 @@ func TestADigestThatTheListingOffersIsChecked(t *testing.T) {
 	t.Parallel()
 	m, tarball := startMirror(t), smallRelease("a=1")
 	m.publish("10.1.0", tarball)
-	for digest, failure := range map[string]string{fmt.Sprintf("%x", sha256.Sum256(tarball)): "", strings.Repeat("0", 64): "that its listing offers"} {
+	for digest, failure := range map[string]string{fmt.Sprintf("%x", sha256.Sum256(tarball)): "", strings.Repeat("0", 64): "the digest in its listing"} {
 		m.files.Store(tarballName("multiarch", "10.1.0")+".sha256", []byte(digest+"  name\n"))
 		opts := m.options("stable", t.TempDir())
 		_, report, err := run(nil, opts)

@@ -12,8 +12,8 @@ import (
 // nearest returns the target or family for which name is most likely a typo, or
 // "".
 //
-// It never suggests a different real GPU, whose kernels would not run. So the
-// chip number must be the same, unless the typed number is impossible and
+// nearest never suggests a different real GPU, whose kernels would not run. So
+// the chip number must be the same, unless the typed number is impossible and
 // differs only by two swapped digits.
 func (r *Rules) nearest(name string) string {
 	const maxEdits = 5 // enough for a missing gfx, or a missing -all

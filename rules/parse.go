@@ -33,8 +33,9 @@ func (r *Rules) TOML() (string, error) {
 	return string(encoded), err
 }
 
-// Parse returns the built-in rules with those of a user's file, which may be nil.
-// The file is UTF-8, or UTF-16 with its byte order mark, of at most [MaxFileSize].
+// Parse returns the built-in rules, merged with the user's rules file in extra,
+// which may be nil. The file is UTF-8, or UTF-16 with its byte order mark, of
+// at most [MaxFileSize].
 func Parse(extra []byte) (*Rules, error) {
 	r := &Rules{
 		Version: formatVersion, digest: fmt.Sprintf("%x", sha256.Sum256(append([]byte(builtin), extra...))),

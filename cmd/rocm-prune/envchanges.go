@@ -86,7 +86,8 @@ func presentItems(name string) []string {
 	return strings.Split(os.Getenv(name), listSeparator)
 }
 
-// own returns the install's part of the value.
+// own returns the values that the install contributes to the variable, joined,
+// without the variable's earlier content.
 func (c envChange) own() string { return strings.Join(c.Values, listSeparator) }
 
 // whole returns the variable's complete new value, for output forms that cannot

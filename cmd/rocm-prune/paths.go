@@ -21,7 +21,7 @@ func checkPaths(ctx context.Context, o *prune.Options, report string) error {
 		// shell did not expand.
 		if len(f.Path) > 1 && f.Path[0] == '-' || strings.HasPrefix(f.Path+"/", "~/") {
 			return fault.Usage("%s is %s, which does not look like a path", f.Role, f.Path).
-				WithHint("check the variables and quotes, use $HOME for ~, or write ./%s if that is meant", f.Path)
+				WithHint("check the variables and quotes, use $HOME for ~, or write ./%s if that is really the name", f.Path)
 		}
 	}
 	if err := osfile.CheckDistinct([]osfile.Use{{Role: "SOURCE", Path: o.Source}, {Role: "--rules", Path: o.RulesFile}}, outputs); err != nil {

@@ -40,9 +40,9 @@ const (
 type progress struct {
 	mode   progressMode
 	last   prune.Progress
-	recent []progressSample // of the last rateWindow, oldest first
+	recent []progressSample // the samples of the last rateWindow, oldest first
 	shown  time.Time
-	width  int // of the line that is on the terminal; zero if there is none
+	width  int // length of the progress line on the terminal; zero if there is none
 }
 
 type progressSample struct {

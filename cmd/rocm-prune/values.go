@@ -31,7 +31,7 @@ func (v *checkedValue) Set(s string) error {
 		return nil
 	}
 	if fetch.IsURL(s) && !v.takesURL {
-		return errors.New("it takes no URL; if a variable before it is empty, quote that")
+		return errors.New("it takes no URL; if the flag's value is an empty variable, put that variable in quotes")
 	}
 	v.given = append(v.given, s)
 	return v.Value.Set(s)

@@ -184,7 +184,7 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 	case code == http.StatusPartialContent:
 		first, size = parseContentRange(reply.Header.Get("Content-Range"))
 		if first == unknown || first > b.at {
-			return errors.New("the server sent another range than was asked for")
+			return errors.New("the server sent a different range than was requested")
 		}
 	case code != http.StatusOK:
 		return newStatusError(reply)

@@ -40,7 +40,7 @@ type Options struct {
 	Stall       time.Duration // silence that counts as a failure; zero means the default
 	Connections int           // zero adds connections while they raise the speed, up to the default
 	LimitRate   int64         // bytes a second over all connections; zero means no limit
-	HTTPClient  *http.Client  // nil means one that honours the proxy variables
+	HTTPClient  *http.Client  // nil means a client that honours the proxy variables
 	Note        func(string)  // receives messages about retries, from any goroutine; may be nil
 
 	// Retries is how many consecutive failures are retried. Negative means none.
@@ -66,7 +66,7 @@ type Client struct {
 	mu    sync.Mutex
 	hosts map[string]*host // by origin
 
-	blocks sync.Pool // of *[blockSize]byte, for the many short windows of a seeking run
+	blocks sync.Pool // holds *[blockSize]byte buffers, reused by the many short windows of a seeking run
 }
 
 // NewClient returns a Client.

@@ -59,7 +59,7 @@ func CheckHeader(header http.Header) error {
 		case !headerName.MatchString(name), slices.ContainsFunc(values, func(v string) bool { return !headerValue.MatchString(v) }):
 			return fault.Usage("a header has a character that HTTP does not allow").WithHint("write each on one line, as in 'Name: value'")
 		case slices.Contains([]string{"Range", "If-Range", "Accept-Encoding"}, http.CanonicalHeaderKey(name)):
-			return fault.Usage("the header %s is one that rocm-prune sets itself", name).WithHint("leave it out")
+			return fault.Usage("the header %s is set by rocm-prune itself", name).WithHint("leave it out")
 		}
 	}
 	return nil

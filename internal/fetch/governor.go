@@ -61,7 +61,7 @@ type governor struct {
 	limit int
 
 	sliceStart reading
-	rate       float64 // of the last slice, in bytes a second
+	rate       float64 // bytes a second in the last slice
 	connRate   float64 // the rate of one connection, measured before the running trial
 
 	trial       *trial

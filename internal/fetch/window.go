@@ -223,7 +223,7 @@ func (w *window) take(p *part, out []byte) int {
 	return n
 }
 
-// Close stops the parts that are under way.
+// Close cancels the running requests, and waits for them to end.
 func (w *window) Close() error {
 	w.cancel()
 	w.running.Wait()

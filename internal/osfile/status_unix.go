@@ -19,8 +19,9 @@ func Lstat(path string) (Status, error) {
 	return statusOf(&stat), err
 }
 
-// Scan passes the content of a regular file to consume, in pieces of the buffer. For any other
-// path it only returns the Status. The Status is from before the reading.
+// Scan passes the content of a regular file to consume, one buffer at a time.
+// For any other path it only returns the Status. The Status is taken before the
+// file is read.
 func Scan(path string, buffer []byte, consume func([]byte)) (Status, error) {
 	fd, err := Retrying(func() (int, error) {
 		return unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)

@@ -39,8 +39,9 @@ func Lstat(path string) (Status, error) {
 	}, nil
 }
 
-// Scan passes the content of a regular file to consume, in pieces of the buffer. For any other
-// path it only returns the Status. The Status is from before the reading.
+// Scan passes the content of a regular file to consume, one buffer at a time.
+// For any other path it only returns the Status. The Status is taken before the
+// file is read.
 func Scan(path string, buffer []byte, consume func([]byte)) (Status, error) {
 	status, err := Lstat(path)
 	if err != nil || !status.Mode.IsRegular() {

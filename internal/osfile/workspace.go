@@ -30,7 +30,7 @@ type Workspace struct {
 	dir  string
 	lock *flock.Flock
 
-	name       string // of the destination
+	name       string // the destination's name, for messages
 	isUnlocked bool   // its file system has no locks
 }
 
@@ -92,7 +92,7 @@ func isCurrent(lock *flock.Flock) bool {
 }
 
 func busy(name string) error {
-	return fault.Failed("%w %s", ErrBusy, name).WithHint("wait for it, or choose another destination")
+	return fault.Failed("%w %s", ErrBusy, name).WithHint("wait for that run to end, or choose another destination")
 }
 
 // WarnIfUnlocked warns if the file system has no locks to keep a second run

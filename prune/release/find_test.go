@@ -37,7 +37,7 @@ func TestTheProposedNamesAndTheirDigests(t *testing.T) {
 			}
 		}
 		for _, tt := range []struct{ targets, tarball, digest, warning string }{
-			{"gfx1101", "gfx110X", someDigest, ""}, {"gfx942", "multiarch", "", ""}, {"gfx1100", "gfx1100", "", "does not hold one SHA-256"},
+			{"gfx1101", "gfx110X", someDigest, ""}, {"gfx942", "multiarch", "", ""}, {"gfx1100", "gfx1100", "", "does not hold exactly one SHA-256"},
 		} {
 			f, err := find(t, "stable", tt.targets, Options{}, host)
 			if err != nil || f.Version != "10.3.0" || f.Tarball != tt.tarball || f.SHA256 != tt.digest || (f.warnings == "") != (tt.warning == "") || !strings.Contains(f.warnings, tt.warning) {

@@ -40,7 +40,7 @@ type Options struct {
 
 	Retries      int           // consecutive network failures to retry; zero means 6, negative means none
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
-	HTTPClient   *http.Client  // nil means one that honours the proxy variables
+	HTTPClient   *http.Client  // nil means a client that honours the proxy variables
 	Header       http.Header   // sent to the listing's host, and to no other
 
 	OnNote, OnWarning func(string) // may be nil

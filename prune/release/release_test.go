@@ -216,7 +216,7 @@ func TestFailuresSayWhatThereIs(t *testing.T) {
 			t.Errorf("%s: got %v (%s), want %s", tt.source, err, fault.Hint(err), tt.want)
 		}
 	}
-	if got, err := find(t, "stable", "gfx942", Options{}, some); err != nil || !strings.Contains(got.warnings, "newest that suits is 7.14.1") {
+	if got, err := find(t, "stable", "gfx942", Options{}, some); err != nil || !strings.Contains(got.warnings, "newest suitable release is 7.14.1") {
 		t.Errorf("an older version was taken in silence: %q, %v", got.warnings, err)
 	}
 }

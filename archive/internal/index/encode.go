@@ -43,7 +43,7 @@ func (x *Index) Encode() ([]byte, error) {
 // An encoder writes one index as it grows.
 type encoder struct {
 	out        io.Writer
-	sum        hash.Hash // of all that has been written; nil at first
+	sum        hash.Hash // hashes everything written so far; nil before the first write
 	compressor *zstd.Encoder
 	written    Index
 }

@@ -21,8 +21,8 @@ func (c *codes) useFixed() {
 // bit on (RFC 1951, section 3.2.7). It returns the bit after them, and whether
 // they were valid.
 //
-// It reads at most 14 + 19*3 + 316*7 + 7 bits, under 300 bytes, and relies on
-// a chunk's overhang for them.
+// readDynamic reads at most 14 + 19*3 + 316*7 + 7 bits, under 300 bytes, and
+// relies on a chunk's overhang for them.
 func (c *codes) readDynamic(in []byte, bit int) (int, bool) {
 	counts := peek(in, bit)
 	nLitlen, nDist, nPrecode := int(counts&31)+257, int(counts>>5&31)+1, int(counts>>10&15)+4

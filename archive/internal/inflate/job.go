@@ -11,8 +11,8 @@ const noGuess = -1
 
 // A job decodes from a block in its own chunk until another job can take over.
 //
-// It is confirmed once the job before it has handed it a window. The confirmed
-// jobs form one chain through the file, and only they send segments.
+// A job is confirmed once the previous job has handed it a window. The
+// confirmed jobs form one chain through the file, and only they send segments.
 //
 //	waiting ──▶ guessing ──▶ decoding ──────▶ confirmed ──▶ handed over,
 //	   │           │         with markers     and sending   or at the file's end

@@ -13,8 +13,8 @@ import (
 // holds the file from byte p.Bit/8 on. If source is too short to tell, the
 // whole window is returned.
 //
-// It decodes one window's length of output with markers in place of the window.
-// The markers that appear in the output are the bytes that are used.
+// Sparse decodes one window's length of output with markers in place of the
+// window. The markers that appear in the output are the bytes that are used.
 func (f *Inflater) Sparse(p Point, source []byte) []byte {
 	ch := &chunk{offset: p.Bit >> 3, buffer: f.input.Get()}
 	defer ch.buffer.Release()

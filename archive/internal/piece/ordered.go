@@ -23,7 +23,7 @@ func Threads(asked int) int {
 type OrderedWriter struct {
 	ctx     context.Context
 	out     io.Writer
-	buffers chan *bytes.Buffer // one for each job that may be under way
+	buffers chan *bytes.Buffer // one buffer for each job that may be in progress
 	threads chan struct{}
 	last    chan struct{} // closed when the newest job has been written
 	failure atomic.Pointer[error]

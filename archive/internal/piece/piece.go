@@ -6,7 +6,7 @@ package piece
 // A Piece is a stretch of a decoded stream.
 type Piece struct {
 	Data   []byte
-	Offset int64   // of Data in the decoded stream
+	Offset int64   // where Data starts in the decoded stream
 	Buffer *Buffer // holds Data; retain it to use Data after the next piece
 	CRC    uint32  // IEEE CRC of Data; zero if the decoder has not computed it
 	Origin Origin  // zero unless the stream is gzip
@@ -48,7 +48,7 @@ type Source interface {
 	// It returns io.EOF only after the stream's checksums have passed.
 	Next() (*Piece, error)
 
-	// Close stops all work. It waits for a Read of the input that is under way.
+	// Close stops all work. It waits for any Read of the input to return.
 	Close()
 }
 

@@ -59,8 +59,8 @@ func (r *Reader) HasSkipped() bool { return len(r.gaps) > 0 }
 // Left returns how many bytes of the file lie ahead. Any goroutine may call it.
 func (r *Reader) Left() int64 { return r.file.Size() - r.position.Load() }
 
-// NextEntry returns the next wanted entry. It returns io.EOF only when it has been proved
-// that none was missed.
+// NextEntry returns the next wanted entry. It returns io.EOF only after
+// verifying that no entry was missed.
 func (r *Reader) NextEntry() (*tarstream.Entry, *tarstream.Body, error) {
 	for {
 		e, body, err := r.nextOfAll()

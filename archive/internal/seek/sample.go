@@ -26,7 +26,7 @@ func Spares(size, packed int64) int64 {
 
 // A sampling measures the compression ratio at the start of an unwanted file.
 type sampling struct {
-	start, end tarOffset // of the file's body
+	start, end tarOffset // the file's body in the tar
 	size       int64
 
 	history []byte

@@ -47,7 +47,7 @@ func (b *Body) checkCurrent() error {
 }
 
 func errSpent() error {
-	return fault.Usage("the content of an entry has been read or passed already").WithHint("use each entry once, before the next")
+	return fault.Usage("the content of an entry has already been read or skipped").WithHint("use each entry once, before the next")
 }
 
 // next returns up to most bytes, padding included, and then io.EOF.

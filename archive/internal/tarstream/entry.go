@@ -33,8 +33,8 @@ type Info struct {
 	Name        string // as in the archive
 	Link        string
 	Kind        Kind
-	Size        int64 // of a File when unpacked
-	Offset, End int64 // of all its blocks in the tar
+	Size        int64 // a File's unpacked size
+	Offset, End int64 // where its blocks lie in the tar, header included
 }
 
 // An Entry is an archive member, without its body.

@@ -89,7 +89,7 @@ func (m *madeContent) explain(err error) error {
 }
 
 func (m *madeContent) wrongSize() error {
-	return fault.Failed("%s changed its size while it was read", m.name).WithHint("run again when it is complete")
+	return fault.Failed("%s changed its size while it was read", m.name).WithHint("run again once nothing is writing to it")
 }
 
 // CRC32 returns the checksum of what has been read of a Body from Make.

@@ -32,8 +32,8 @@ func (s *Scanner) Tap(tap piece.Tap) {
 
 // Next returns the next entry. Its body is valid until the following call.
 //
-// It returns io.EOF only when it has seen the end marker and read the source to
-// its end, so that all checksums have passed.
+// Next returns io.EOF only when it has seen the end marker and read the source
+// to its end, so that all checksums have passed.
 func (s *Scanner) Next() (*Entry, *Body, error) { return s.At(s.next) }
 
 // At is like Next, but skips ahead to the entry at offset.
@@ -88,7 +88,7 @@ func (s *Scanner) drain() error {
 			return err
 		}
 		if data, _ := s.stream.take(MaxTotalSize); !isZero(data) {
-			return fault.Damaged("the input goes on after its tar end marker at byte %d", s.next).
+			return fault.Damaged("the input has more data after its tar end marker at byte %d", s.next).
 				WithHint("it is damaged, or several archives joined; give one whole archive")
 		}
 		// An archive without entries is one record at most.

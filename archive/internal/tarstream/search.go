@@ -15,7 +15,7 @@ type Search struct {
 	padding int // the number of zeros that must precede the right header
 
 	data   []byte
-	offset int64 // of data
+	offset int64 // where data starts among all bytes added
 	from   int64 // where to look for the next header
 	first  int64 // the candidate: the first header of the current chain; -1 if there is none
 	isFit  bool  // first is preceded by the expected padding

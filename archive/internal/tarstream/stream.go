@@ -15,7 +15,7 @@ type stream struct {
 
 	current *piece.Piece
 	rest    []byte // what is left of the current piece
-	offset  int64  // of rest
+	offset  int64  // where rest starts in the tar
 	err     error
 }
 

@@ -27,7 +27,7 @@ func windowsNameProblem(name string) string {
 		case strings.HasSuffix(part, "."), strings.HasSuffix(part, " "):
 			return "Windows allows no dot or space at the end of a name"
 		case windowsDevice.MatchString(part):
-			return "Windows keeps that name for a device"
+			return "Windows reserves that name for a device"
 		}
 	}
 	return ""

@@ -48,7 +48,7 @@ type File struct {
 	ModTime time.Time
 	StaysAt string // where it is on disk, if that is outside the tree
 
-	ContentHash [16]byte // of an adopted file
+	ContentHash [16]byte // set only for an adopted file
 	SameFileAs  string   // the first of its hard links, if that is another path
 }
 
@@ -258,7 +258,7 @@ func refuse(name, why string) error {
 
 func cannotWrite(it *item, err error) error {
 	if errors.Is(err, fs.ErrExist) {
-		return refuse(it.Path, "this file system takes it for another name in the archive, perhaps one in another letter case")
+		return refuse(it.Path, "on this file system it collides with another name in the archive, perhaps one that differs only in letter case")
 	}
 	return fault.Writing(it.Path, err)
 }

@@ -169,7 +169,7 @@ func (c *Catalog) explainNoIndex(t *source.Tarball) {
 	case err == nil:
 		c.Warn(fmt.Sprintf("the index %s has no SHA-256 to check, and is not used", place))
 	case errors.Is(err, errStream):
-		c.Warn("an index cannot spare any of a stream; give SOURCE as a file or URL")
+		c.Warn("an index cannot be used with a stream; give SOURCE as a file or URL")
 	case errors.Is(err, archive.ErrIndexMismatch) && isLocal:
 		c.Note(fmt.Sprintf("the index %s is of another tarball, and will be replaced", place))
 	case errors.Is(err, archive.ErrIndexMismatch):

@@ -48,7 +48,7 @@ func checkSameMount(path, workspace string) error {
 	}
 	outer, err := mountOf(workspace)
 	if err == nil && inner != outer {
-		return errors.New("it is a mount of its own, and files cannot be moved across that")
+		return errors.New("it is a separate mount, and files cannot be moved across mounts")
 	}
 	return err
 }

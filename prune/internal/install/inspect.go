@@ -69,8 +69,9 @@ func joinPath(dir, name string) string {
 	return dir + string(filepath.Separator) + filepath.FromSlash(name)
 }
 
-// Latest returns the receipt that the directory has, or will have once its interrupted update is
-// completed. Without one, the error is [ErrNoReceipt].
+// Latest returns the receipt that the directory has, or will have once its
+// interrupted update is completed. If there is no receipt, the error is
+// [ErrNoReceipt].
 func (s *State) Latest() (*Receipt, error) {
 	switch err := cmp.Or(s.journalErr, s.receiptErr); {
 	case s.Journal != nil:
@@ -102,7 +103,7 @@ func (s *State) CheckUsable(opts Options) error {
 	case opts.Merge:
 		return nil
 	case s.receiptErr != nil:
-		return fault.Usage("%w", s.receiptErr).WithHint("without it, your files cannot be told from ours; add --merge, or remove the directory")
+		return fault.Usage("%w", s.receiptErr).WithHint("without the receipt, your files cannot be told from installed files; add --merge, or remove the directory")
 	case latest == nil:
 		return s.checkVacant()
 	case latest.Source == BundleSource && !opts.IsBundle:

@@ -137,7 +137,8 @@ func groupHardLinks(count int, names func(i int) (path, sameFileAs string)) map[
 
 func firstOf(path, sameFileAs string) string { return cmp.Or(sameFileAs, path) }
 
-// ReadForReuse reads the installed files, and those of a download, which may be nil.
+// ReadForReuse hashes the installed files and the files of download, so that
+// Has can find them by content. download may be nil.
 func (s *Survey) ReadForReuse(ctx context.Context, download *Download) error {
 	if err := s.readOnce(ctx); err != nil {
 		return err
@@ -178,8 +179,8 @@ func (s *Survey) NeedsCopy(name string, hash archive.ContentHash) bool {
 	return !s.byContent[hash].isSpare && (installed == nil || installed.hash != hash)
 }
 
-// locate returns a file on disk with the given content. The survey must have
-// one.
+// locate returns a file on disk with the given content hash. Has must have
+// returned true for that hash.
 func (s *Survey) locate(hash archive.ContentHash) (path string, found *finding) {
 	at := s.byContent[hash]
 	if at.isSpare {

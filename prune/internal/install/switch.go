@@ -23,9 +23,10 @@ const maxListedNames = 20
 
 // A switcher turns the old install into the staged one, whose receipt is the journal.
 //
-// It can be killed at any point. The old receipt stays until the last step, and a
-// plan looks only at the disk, so the next run can make a new plan and finish. That
-// also holds while steps are being undone, since each puts back what it took.
+// The switch can be killed at any point. The old receipt stays until the last
+// step, and a plan looks only at the disk, so the next run can make a new plan
+// and finish. That also holds while steps are being undone, since each puts
+// back what it took.
 //
 // The user may write to the install at any time, also after the plan was made. So nothing is
 // moved over an existing name, and no old file is deleted before it has been looked at in a place
@@ -105,7 +106,7 @@ func (s *switcher) warnOfSaved() {
 // for the next run instead.
 func (s *switcher) rollBack(cause error) error {
 	halfUpdated := fault.Failed("%s is half updated: %w", s.Dir, cause).
-		WithHint("remove the cause, as by closing programs that use it; the next run completes the update")
+		WithHint("fix the cause, for example by closing programs that use the install; the next run completes the update")
 	if s.Journal != nil {
 		return halfUpdated
 	}

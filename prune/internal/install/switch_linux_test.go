@@ -188,7 +188,7 @@ func TestAMountIsFoundBeforeAnythingMoves(t *testing.T) {
 		if err := syscall.Unmount(path, 0); err != nil {
 			t.Fatal(err)
 		}
-		if !strings.Contains(fmt.Sprint(err), "a mount of its own") {
+		if !strings.Contains(fmt.Sprint(err), "a separate mount") {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}

@@ -33,7 +33,7 @@ func (q *Query) checkAge(r *Release, isCurrent bool) error {
 		return fault.Unfit("%s is %s old, which is more than --max-age allows", r.Version, old).
 			WithHint("check the release and the mirror, whose listing may have frozen, or raise --max-age")
 	case isCurrent && q.Spec.channel == nightlyChannel && q.Spec.exact == nil && age.Truncate(day) > staleAfter:
-		q.Warn(fmt.Sprintf("STALE: the newest nightly, %s, is %s old; the index may have frozen (--max-age makes this an error)", r.Version, old))
+		q.Warn(fmt.Sprintf("STALE: the newest nightly, %s, is %s old; the listing may have frozen (--max-age makes this an error)", r.Version, old))
 	}
 	return nil
 }

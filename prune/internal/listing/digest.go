@@ -40,7 +40,7 @@ func parseDigest(data []byte) (string, error) {
 	}
 	found := hexDigest.FindAllStringSubmatch(strings.ToLower(string(data)), 2)
 	if len(found) != 1 || len(data) > maxDigestFile {
-		return "", errors.New("it does not hold one SHA-256")
+		return "", errors.New("it does not hold exactly one SHA-256")
 	}
 	return found[0][1], nil
 }

@@ -202,7 +202,7 @@ func (q *Query) releases(tarballs []Tarball, isCurrent bool) ([]Release, error) 
 			WithHint("--tarball can be one of: %s", strings.Join(newest.Families, ", "))
 	}
 	if releases[0].Version != newest.Version {
-		q.Warn(fmt.Sprintf("%s, so the newest that suits is %s", lacks, releases[0].Version))
+		q.Warn(fmt.Sprintf("%s, so the newest suitable release is %s", lacks, releases[0].Version))
 	}
 	return releases, q.checkAge(&releases[0], isCurrent)
 }

@@ -21,7 +21,7 @@ type Spec struct {
 
 var lineForm = regexp.MustCompile(`^\d{1,6}(\.\d{1,6}){0,2}$`)
 
-// ParseSpec reads a SOURCE. It returns nil for one that is not a release.
+// ParseSpec parses a SOURCE. It returns nil if the source is not a release.
 func ParseSpec(source string) (*Spec, error) {
 	text := strings.ToLower(strings.TrimSpace(source))
 	if v, ok := parseVersion(strings.TrimPrefix(text, "v")); ok {

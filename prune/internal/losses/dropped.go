@@ -92,7 +92,7 @@ func (p ComponentProof) Prove(next *install.Receipt, locate func(string) string)
 			if component == "" || loader.IsSystem(p.Rules, needed, binary.Windows) {
 				continue
 			}
-			problem := fmt.Sprintf("%s needs %s, which goes with the component %s", name, needed, component)
+			problem := fmt.Sprintf("%s needs %s, which is dropped with the component %s", name, needed, component)
 			if !loader.IsLibraryFile(name) {
 				p.Warn(problem + ", and so will not start")
 			} else if !slices.Contains(toAdd, component) {

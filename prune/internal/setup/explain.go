@@ -42,9 +42,9 @@ func remedyFor(err error) string {
 	case isTarget && target.Nearest == "":
 		return `"rocm-prune targets" lists them, and finds one by product name`
 	case isDigest && fault.Hint(err) == "":
-		return "it is another file than the one that --sha256 pins; if that is meant, change the pin"
+		return "the input is not the file that --sha256 pins; if that is intended, change the pin"
 	case errors.Is(err, archive.ErrIndexMismatch):
-		return "one of the two is damaged or has changed; delete the index, or run without --index"
+		return "the tarball or the index is damaged or has changed; delete the index, or run without --index"
 	case errors.Is(err, archive.ErrEntry):
 		return "leave it out with --drop, or write a tar with -o"
 	}
@@ -61,7 +61,7 @@ func networkRemedy(err error) string {
 	case status.Code == http.StatusUnauthorized:
 		return "give credentials, as with -H 'Authorization: Bearer TOKEN'"
 	case status.Code == http.StatusForbidden:
-		return `AMD's hosts say this of a file that is not published: see "rocm-prune releases"; a private mirror may need -H`
+		return `AMD's hosts answer 403 for a file that is not published: see "rocm-prune releases"; a private mirror may need -H`
 	}
 	return `check the URL; "rocm-prune releases" lists what is published`
 }

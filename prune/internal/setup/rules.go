@@ -20,7 +20,8 @@ import (
 // builtinRules parses the built-in rules once. Rules are read-only, so all runs can share them.
 var builtinRules = sync.OnceValues(func() (*rules.Rules, error) { return rules.Parse(nil) })
 
-// LoadRules returns the built-in rules with those of the file at path, which may be "".
+// LoadRules returns the built-in rules, merged with the rules in the file at
+// path. path may be "".
 func LoadRules(ctx context.Context, path string) (*rules.Rules, error) {
 	if path == "" {
 		return builtinRules()

@@ -56,7 +56,7 @@ type Outcome struct {
 // A Result describes what a Sink has committed.
 type Result struct {
 	Size    int64
-	SHA256  string           // of an archive, if that was asked for
+	SHA256  string           // an archive's digest, if it was asked for
 	Receipt *install.Receipt // nil unless it is a directory
 }
 

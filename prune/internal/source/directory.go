@@ -48,7 +48,7 @@ func findRoot(dir string, note, warn func(string)) string {
 	if root == dir {
 		return dir
 	}
-	note(fmt.Sprintf("the links of %s lead into %s, so that is read", dir, root))
+	note(fmt.Sprintf("the links of %s lead into %s, which is read instead", dir, root))
 	var others []string
 	entries, _ := os.ReadDir(dir) // RealRoot has just read dir
 	for _, entry := range entries {

@@ -162,7 +162,7 @@ func (opts *Options) checkBuilt(unserved []string) error {
 		return nil
 	}
 	return fault.Unfit("AMD does not build ROCm for this machine's %s, as far as is known", strings.Join(unserved, ", ")).
-		WithHint("name the target that it runs as with -t or HSA_OVERRIDE_GFX_VERSION; for a new GPU, add --allow-unknown")
+		WithHint("name a compatible target with -t or HSA_OVERRIDE_GFX_VERSION; for a new GPU, add --allow-unknown")
 }
 
 // savingWithoutIntegrated returns advice on using -t to get a smaller tarball,

@@ -23,14 +23,14 @@ type Tarball struct {
 	Kind     Kind
 	Name     string // for messages and receipts, and so without secrets
 	FileName string // empty for a stream and a directory
-	Version  string // of ROCm, if that is known
+	Version  string // the ROCm version; empty if it is not known
 
 	Trusted *url.URL         // the URL whose origin may receive the user's headers; nil unless the tarball is remote
 	Listed  *listing.Tarball // nil unless it is of a Release
 	Saving  string           // advice on how to get a smaller tarball; usually empty
 
-	Entries []archive.DiskEntry // of a Directory
-	Receipt *install.Receipt    // of a Directory that is an install
+	Entries []archive.DiskEntry // set only for a Directory
+	Receipt *install.Receipt    // set only for a Directory that is an install
 
 	stdin    io.Reader
 	url      *url.URL
@@ -126,8 +126,8 @@ func (t *Tarball) Explain(err error) error {
 	case t.Listed == nil:
 		return err
 	case isWrong && t.offeredSHA256 != nil && wrong.Want == *t.offeredSHA256:
-		return fault.Failed("%s lacks the digest that its listing offers: %v", t.Name, wrong).
-			WithHint("run again; if that stays so, the mirror is damaged or is being updated")
+		return fault.Failed("%s does not match the digest in its listing: %v", t.Name, wrong).
+			WithHint("run again; if it fails again, the mirror is damaged or is being updated")
 	case isWrong && t.Listed.Family != listing.Multiarch && slices.Contains(t.families, listing.Multiarch):
 		return fault.Failed("%v; that is the %s tarball of %s", wrong, t.Listed.Family, t.Version).Matching(wrong).
 			WithHint("a digest that a project publishes is usually that of the multiarch tarball: add --tarball multiarch")
