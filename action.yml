@@ -2,7 +2,7 @@ name: rocm-prune
 description: Install a slim ROCm for the chosen GPUs, and set up the environment for it.
 inputs:
   source:
-    description: A release (stable, rc, nightly, dev, stable@7.14, 7.14.1), a URL or a path. Default stable. With none, only the command is put on PATH.
+    description: A release (stable, rc, nightly, dev, stable@7.14, 7.14.1), a URL or a path. Default stable. The value none installs no ROCm, and only puts rocm-prune on PATH.
   targets:
     description: The GPUs, as in gfx1100;gfx1151. Default ROCM_PRUNE_TARGETS, GPU_TARGETS or AMDGPU_TARGETS, else the runner's own.
   path:
@@ -10,15 +10,15 @@ inputs:
   only:
     description: The components to keep, as in blas. Default all.
   kpack:
-    description: Which .kpack files to keep, which hold the GPU code of ROCm's libraries. It takes keep (all), blas (those that llama.cpp needs) or drop (none, so llama.cpp cannot run). The default is keep if you choose components, and drop if you do not.
+    description: Which GPU code of ROCm's libraries to keep. It is keep (all of it), blas (what llama.cpp needs) or drop (none). Default drop, or keep if the input "only" is set.
   profile:
     description: sdk or runtime. Default sdk.
   index:
     description: A shelf of indexes, as DIR/ or URL/, or one index, so that only what is kept is downloaded. A local one is written if it is missing.
   cache:
-    description: true keeps the tarball's index in GitHub's cache, so that later jobs download only what they keep. Not with index.
+    description: true keeps the tarball's index in GitHub's cache, under a key for each tarball. The first job downloads everything, and later jobs only what they keep. It cannot be combined with index.
   sha256:
-    description: The digest that the tarball must have.
+    description: The digest that the tarball must have. Another project's digest usually needs --tarball multiarch in args.
   seek:
     description: true skips large dropped files where there is no index. gzip's CRC then goes unchecked, and there is no digest.
   max-age:
@@ -26,7 +26,7 @@ inputs:
   mirror:
     description: A listing of releases to use instead of AMD's.
   args:
-    description: Any other flags. They are split at blanks and by quotes; no shell expands them.
+    description: Any other flags. They are split at blanks and by quotes; no shell expands them. Put a value with a semicolon or backslash in single quotes.
 outputs:
   version:
     description: The version of ROCm, if the tarball's name tells it.
