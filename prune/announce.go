@@ -88,7 +88,7 @@ func (j *job) describeRelease(in input) string {
 	switch family := in.Listed.Family; {
 	case j.opts.Tarball != "":
 	case family == listing.Multiarch && in.Index != nil:
-		remarks = append(remarks, "the multiarch tarball costs the least, since there is an index of it")
+		remarks = append(remarks, "an index of this tarball lets the run skip what it does not need")
 	case family != listing.Multiarch && j.choices().HasNoTargets():
 		remarks = append(remarks, "no target's files are wanted, so the small "+family+" tarball is enough")
 	case family != listing.Multiarch:

@@ -55,7 +55,7 @@ func TestARemoteShelf(t *testing.T) {
 		content       []byte
 		tarball, said string
 	}{
-		"it has multiarch's": {index, "multiarch", "the multiarch tarball costs the least"},
+		"it has multiarch's": {index, "multiarch", "an index of this tarball lets"},
 		"it has none":        {nil, "gfx1151", "the shelf has no " + remote.URL + "/" + tarballName("gfx1151", "10.0.0") + ".index"},
 		"it is damaged":      {index[:len(index)-1], "gfx1151", "the shelf has no"},
 	} {

@@ -156,7 +156,7 @@ func TestTheDocumentedShelfServesOtherRuns(t *testing.T) {
 	}
 	pages := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(dir, "shelf"))))
 	defer pages.Close()
-	expect(t, dir, "ROCM_PRUNE_INDEX="+pages.URL+"/ rocm-prune "+version+" --mirror "+mirror+" -t gfx1151 -C rocm", 0, "the multiarch tarball costs the least", "by the index")
+	expect(t, dir, "ROCM_PRUNE_INDEX="+pages.URL+"/ rocm-prune "+version+" --mirror "+mirror+" -t gfx1151 -C rocm", 0, "an index of this tarball lets", "by the index")
 	expect(t, dir, "tar -c rocm/lib | ROCM_PRUNE_INDEX=x.index rocm-prune -q -n -t gfx1151 2>said >/dev/null; test ! -s said", 0)
 }
 

@@ -163,7 +163,7 @@ func (call *bundleCall) someOf(paths []string) string {
 	if call.verbose {
 		return strings.Join(paths, ", ")
 	}
-	return text.List(paths, mostFindings)
+	return text.List(paths, 5)
 }
 
 // printSizes prints the table of a dry run, with the largest part first.

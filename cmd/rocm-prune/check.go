@@ -83,9 +83,13 @@ func showCheck(c *console, dir string, r *bundle.CheckReport, passes, verbose bo
 	showFindings(c, "warning", r.Warnings, verbose)
 	showLaterFaults(c, r.Faults, verbose)
 	if passes {
-		c.notef("%s passes with %s: checked %s, %s, and %s of a receipt", dir,
+		listed := text.Count(r.ReceiptFiles, "entry") + " of a receipt"
+		if r.ReceiptFiles == 0 {
+			listed = "no file's content, since it has no receipt"
+		}
+		c.notef("%s passes with %s: checked %s, %s, and %s", dir,
 			text.Count(len(r.Warnings), "warning"), text.Count(len(r.Binaries), "binary"),
-			text.Count(len(r.Targets), "target"), text.Count(r.ReceiptFiles, "entry"))
+			text.Count(len(r.Targets), "target"), listed)
 		c.notef("it has ROCm %s, for %s", cmp.Or(r.Version, "of an unknown version"), cmp.Or(strings.Join(r.Targets, ", "), "no target"))
 		showGPUCode(c, r.Binaries)
 		systemNeeds{r.System, r.SystemVersions, r.Glibc, r.Libstdcxx}.show(c, verbose)

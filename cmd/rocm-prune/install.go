@@ -22,7 +22,8 @@ func newInstallCommand(c *console) *cobra.Command {
 		Short: "Install ROCm for your GPU, or change, repair or resume that install",
 		Long: `A new DIR gets the newest stable release, with all that your GPU needs. SOURCE may also be rc, nightly,
 a version, a URL or a file. An install keeps its version and its options, and flags that you give now
-win. Only the files that it lacks are fetched. "rocm-prune upgrade" moves it to a newer release.`,
+win. While it stays with one tarball, only the files that it lacks are fetched; -n shows the cost.
+"rocm-prune upgrade" moves it to a newer release.`,
 		Example: `  rocm-prune install ~/rocm                                  # for this machine's GPU
   rocm-prune install ~/rocm --only blas --profile runtime    # the least that llama.cpp needs
   rocm-prune install ~/rocm --add-target gfx1201             # a second GPU

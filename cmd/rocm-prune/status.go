@@ -81,5 +81,5 @@ func downloadOf(s *prune.Installation, dir string) string {
 	if s.Interrupted {
 		resume, free = text.Command("install", dir), text.Command("remove", dir)
 	}
-	return fmt.Sprintf("unfinished, of %s; its files take %s so far; %s resumes it, and %s frees it", cmp.Or(d.Version, d.Source), text.Size(d.Bytes), resume, free)
+	return fmt.Sprintf("unfinished, of %s; its kept files take %s on disk; %s resumes it, and %s frees it", cmp.Or(d.Version, d.Source), text.Size(d.Bytes), resume, free)
 }

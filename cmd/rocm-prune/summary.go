@@ -20,6 +20,9 @@ func (call *pruneCall) showMessage(m prune.Message) {
 	case prune.MessageTargets:
 		origins := map[prune.TargetOrigin]string{prune.FromMachine: "this machine", prune.FromInput: "the input", prune.FromReceipt: "the receipt"}
 		call.targetsFrom = cmp.Or(origins[m.From], call.targetsFrom, "this machine and --add-target")
+		if m.From == prune.FromReceipt && len(call.addTargets) > 0 {
+			call.targetsFrom += " and --add-target"
+		}
 		call.console.notef("targets from %s: %s", call.targetsFrom, strings.TrimSuffix(m.Text+"; "+m.Detail, "; "))
 	case prune.MessageWarning:
 		call.console.warn(m.Text)
@@ -38,6 +41,11 @@ func (call *pruneCall) showEntry(e prune.Entry) {
 
 func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	c, o := call.console, &call.opts
+	for _, change := range r.Changes {
+		if strings.HasPrefix(change, "files: ") && !o.DryRun { // the user has not asked for these by a flag
+			c.note(change)
+		}
+	}
 	if !r.UpToDate {
 		verbs, read := [2]string{"kept", "dropped"}, "read "+text.Size(r.InputBytes)
 		if o.DryRun {

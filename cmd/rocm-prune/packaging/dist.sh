@@ -36,7 +36,7 @@ for platform in linux/amd64 linux/arm64 windows/amd64 darwin/amd64 darwin/arm64;
 	name=rocm-prune-$version-$os-$arch
 	mkdir "$work/$name"
 	GOOS=$os GOARCH=$arch go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$work/$name/" ./cmd/rocm-prune
-	cp -r README.md LICENSE docs "$work/THIRD-PARTY-LICENSES" "$work/$name/"
+	cp -r README.md LICENSE action.yml docs "$work/THIRD-PARTY-LICENSES" "$work/$name/"
 	tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" -cf "$work/$name.tar" "$name"
 
 	extension=tar.gz

@@ -82,7 +82,7 @@ func (s *State) Latest() (*Receipt, error) {
 		return s.Receipt, nil
 	}
 	return nil, fault.Usage("%s is not an install of rocm-prune: it has no receipt, and no stopped download", s.Dir).
-		WithHint("name the directory that you have installed into").Matching(ErrNoReceipt)
+		WithHint("check the path; only install and -C write a receipt, so a tree from a pipe or an archive must be installed anew, or deleted by hand").Matching(ErrNoReceipt)
 }
 
 // HasWorkspace reports whether a run is writing the directory, or has left something there.

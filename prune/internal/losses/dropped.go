@@ -64,7 +64,9 @@ func (t *Dropped) libraries(staying []install.File) map[string]string {
 	components := map[string]string{}
 	for _, left := range t.LeftOut {
 		for _, name := range left.Paths {
-			components[strings.ToLower(path.Base(string(name)))] = left.Component
+			if left.Component != "" { // a profile may have taken another file of the same name
+				components[strings.ToLower(path.Base(string(name)))] = left.Component
+			}
 		}
 	}
 	for _, f := range staying {
