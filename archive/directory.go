@@ -135,6 +135,7 @@ func (d *DirectoryWriter) Commit() (Result, error) {
 		result.Files = make([]Unpacked, len(files))
 		for i, f := range files {
 			result.Files[i] = Unpacked{f.Path, Kind(f.Kind), f.Mode, f.Size, f.CRC32, f.Link, f.ModTime, f.StaysAt, f.ContentHash, f.SameFileAs}
+			files[i] = nil // so that the two lists are never both whole in memory
 		}
 		return d.rename()
 	})

@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
@@ -31,11 +34,11 @@ func (j *job) updateWithoutSource(ctx context.Context) (isDone bool, err error) 
 	if j.dir.Journal != nil || !j.isWithinInstalledTarball() {
 		return false, nil
 	}
-	choice, ok := j.indexes.Installed(ctx)
-	if !ok || j.needsToFetch(ctx, input{Choice: choice}) {
+	in, isOnDisk := j.planFromDisk(ctx)
+	if !isOnDisk {
 		return false, nil
 	}
-	return true, j.copyEntries(ctx, input{Choice: choice}, change)
+	return true, j.copyEntries(ctx, in, change)
 }
 
 func (j *job) isPinnedToInstall() bool {
@@ -74,18 +77,25 @@ func (j *job) isWithinInstalledTarball() bool {
 	return install.StoredAlike(old, next)
 }
 
-// needsToFetch plans an indexed input without sending messages, and reports
-// whether any needed file is missing on disk. On any failure it returns true,
-// and the real run then meets and reports that failure.
-func (j *job) needsToFetch(ctx context.Context, in input) bool {
-	if j.dir.Survey.ReadForReuse(ctx, nil) != nil {
-		return true
+// planFromDisk plans the run by the install's own index, without sending messages, and reports
+// whether every needed file is on disk. On any failure it reports false, and the real run then
+// meets and reports that failure.
+func (j *job) planFromDisk(ctx context.Context) (in input, isOnDisk bool) {
+	// The files are read while the index is loaded and its entries are judged.
+	var survey errgroup.Group
+	survey.Go(func() error { return j.dir.Survey.ReadForReuse(ctx, nil) })
+	isSurveyed := sync.OnceValue(func() bool { return survey.Wait() == nil })
+	defer isSurveyed()
+	var hasIndex bool
+	if in.Choice, hasIndex = j.indexes.Installed(ctx); !hasIndex {
+		return in, false
 	}
 	planner := j.newPlanner(in, func(plan.Decision) {}, &events{opts: new(Options)})
-	reader, err := archive.NewReader(ctx, nil, archive.ReadOptions{Index: in.Index, Want: planner.Want, Has: j.dir.Survey.Has})
+	has := func(info archive.Info) bool { return isSurveyed() && j.dir.Survey.Has(info) }
+	reader, err := archive.NewReader(ctx, nil, archive.ReadOptions{Index: in.Index, Want: planner.Want, Has: has})
 	if err != nil {
-		return true
+		return in, false
 	}
 	ending, err := planner.Finish()
-	return err != nil || bytesToFetch(reader, ending) > 0
+	return in, err == nil && isSurveyed() && bytesToFetch(reader, ending) == 0
 }

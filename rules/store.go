@@ -5,8 +5,10 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // A target is a major version and two hex digits. Majors run from 6 to 9 and on
@@ -20,9 +22,25 @@ const (
 
 // A matcher is one compiled pattern of a store.
 type matcher struct {
-	store   string
-	pattern *regexp.Regexp
-	target  int // the group that captures it
+	store    string
+	pattern  *regexp.Regexp
+	target   int      // the group that captures it
+	literals []string // that every match has; looking for them is far cheaper than matching
+}
+
+// literalsOf returns pieces of text that each match of an expression contains.
+func literalsOf(expression *syntax.Regexp) (literals []string) {
+	switch expression.Op {
+	case syntax.OpLiteral:
+		if expression.Flags&syntax.FoldCase == 0 && !slices.Contains(expression.Rune, utf8.RuneError) { // which matches any invalid byte
+			return []string{string(expression.Rune)}
+		}
+	case syntax.OpConcat, syntax.OpCapture:
+		for _, part := range expression.Sub {
+			literals = append(literals, literalsOf(part)...)
+		}
+	}
+	return literals
 }
 
 func (r *Rules) compileStores() error {
@@ -46,7 +64,8 @@ func (r *Rules) compileStores() error {
 			if err != nil || pattern.SubexpIndex("target") < 0 {
 				return fmt.Errorf("store %q: the pattern %q is not a valid regular expression", name, owned)
 			}
-			r.matchers = append(r.matchers, matcher{name, pattern, pattern.SubexpIndex("target")})
+			parsed, _ := syntax.Parse(pattern.String(), syntax.Perl) // it has just been compiled
+			r.matchers = append(r.matchers, matcher{name, pattern, pattern.SubexpIndex("target"), literalsOf(parsed)})
 		}
 	}
 	return nil
@@ -62,6 +81,9 @@ type Class struct {
 func (r *Rules) Classify(name string) Class {
 	if strings.Contains(name, "gfx") { // most paths can skip the regular expressions
 		for _, m := range r.matchers {
+			if slices.ContainsFunc(m.literals, func(literal string) bool { return !strings.Contains(name, literal) }) {
+				continue
+			}
 			if groups := m.pattern.FindStringSubmatch(name); groups != nil && r.isOwner(groups[m.target]) {
 				return Class{m.store, strings.Clone(groups[m.target])}
 			}

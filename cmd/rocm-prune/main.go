@@ -7,6 +7,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,9 @@ func main() {
 	// are therefore cheap, while letting the heap double would waste much memory.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(25)
+		// A small heap would then be collected all the time. This block is never touched, so it
+		// takes no memory, but it counts as heap and so leaves 16 MiB between collections.
+		defer runtime.KeepAlive(make([]byte, 64<<20))
 	}
 	c := newConsole()
 	ctx, signals := watchSignals(context.Background(), c)

@@ -15,7 +15,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"io/fs"
-	"slices"
+	"sort"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
@@ -74,7 +74,7 @@ func (x *Index) Describes(e *Entry, header *tarstream.Entry) bool {
 
 // At returns the entry at an offset, or nil.
 func (x *Index) At(offset int64) *Entry {
-	i, found := slices.BinarySearchFunc(x.Entries, offset, func(e Entry, offset int64) int { return cmp.Compare(e.Offset, offset) })
+	i, found := sort.Find(len(x.Entries), func(i int) int { return cmp.Compare(offset, x.Entries[i].Offset) })
 	if !found {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
@@ -21,6 +22,7 @@ type tableReader struct {
 	index          Index
 	names, windows int64 // bytes so far
 	failed         bool
+	scratch        []byte
 }
 
 const tarBlockSize = 512
@@ -86,11 +88,12 @@ func (r *tableReader) readEntries(count, unit int64) {
 		e.Offset, e.End = last.End, last.End+r.number(min(tarstream.MaxTotalSize, maxInflation*x.Size)-last.End)
 		e.end = min(last.end+unit*r.number((x.Size-last.end+unit-1)/unit), x.Size)
 		name, link := r.number(tarstream.MaxPath), r.number(tarstream.MaxPath)
-		e.Name, e.Link = string(r.bytes(name)), string(r.bytes(link))
+		e.Name = string(r.take(name))
+		e.Link = string(r.take(link))
 		if x.HasDigests {
 			e.Mode = fs.FileMode(r.number(int64(fs.ModePerm)))
 			e.ModTime = r.time()
-			e.Digest = Digest(r.bytes(int64(len(e.Digest))))
+			e.Digest = Digest(r.take(int64(len(e.Digest))))
 		}
 		r.names += name + link
 		r.failed = r.failed || r.names > tarstream.MaxNames || e.End-e.Offset < max(name+link, tarBlockSize)
@@ -159,9 +162,12 @@ func (r *tableReader) time() time.Time {
 
 func (r *tableReader) text(most int64) string { return string(r.bytes(r.number(most))) }
 
-func (r *tableReader) bytes(n int64) []byte {
-	data := make([]byte, n)
-	_, err := io.ReadFull(r.in, data)
+func (r *tableReader) bytes(n int64) []byte { return slices.Clone(r.take(n)) }
+
+// take returns the next n bytes, which are valid until the next call.
+func (r *tableReader) take(n int64) []byte {
+	r.scratch = slices.Grow(r.scratch[:0], int(n))[:n]
+	_, err := io.ReadFull(r.in, r.scratch)
 	r.failed = r.failed || err != nil
-	return data
+	return r.scratch
 }

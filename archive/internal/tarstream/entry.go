@@ -85,11 +85,20 @@ func kindOf(h *tar.Header) Kind {
 // Clean returns a name without ./ and without slashes at its ends. The top
 // directory is "".
 func Clean(name string) string {
+	// Nearly every name is clean after its ./, and path.Clean would copy it.
+	if rest := strings.TrimPrefix(name, "./"); isClean(rest) {
+		return rest
+	}
 	name = strings.TrimPrefix(path.Clean(name), "/")
 	if name == "." {
 		return ""
 	}
 	return name
+}
+
+// isClean reports whether a name has no empty part, and no part that starts with a dot.
+func isClean(name string) bool {
+	return name != "" && name[0] != '/' && name[0] != '.' && name[len(name)-1] != '/' && !strings.Contains(name, "//") && !strings.Contains(name, "/.")
 }
 
 // Escapes reports whether a name is absolute or has a .. in it.

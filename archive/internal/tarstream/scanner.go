@@ -41,15 +41,7 @@ func (s *Scanner) At(offset int64) (*Entry, *Body, error) {
 	if err := s.stream.skipTo(offset); err != nil {
 		return nil, nil, err
 	}
-	in := recorder{stream: &s.stream}
-	h, err := tar.NewReader(&in).Next()
-	switch {
-	case err == io.EOF && len(in.recorded) == 2*blockSize && isZero(in.recorded):
-		return nil, nil, s.drain()
-	case err != nil && !errors.Is(err, tar.ErrInsecurePath): // the destination decides which names are safe
-		return nil, nil, explain(err, &in, offset)
-	}
-	e, err := newEntry(h, in.recorded, offset)
+	e, err := s.readHeader(offset)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -58,6 +50,22 @@ func (s *Scanner) At(offset int64) (*Entry, *Body, error) {
 	}
 	s.next = e.End
 	return e, &Body{stream: &s.stream, start: s.stream.offset, at: s.stream.offset, end: e.End}, nil
+}
+
+func (s *Scanner) readHeader(offset int64) (*Entry, error) {
+	if e := plainEntry(s.stream.rest, offset); e != nil {
+		_, err := s.stream.take(int64(len(e.header)))
+		return e, err
+	}
+	in := recorder{stream: &s.stream}
+	h, err := tar.NewReader(&in).Next()
+	switch {
+	case err == io.EOF && len(in.recorded) == 2*blockSize && isZero(in.recorded):
+		return nil, s.drain()
+	case err != nil && !errors.Is(err, tar.ErrInsecurePath): // the destination decides which names are safe
+		return nil, explain(err, &in, offset)
+	}
+	return newEntry(h, in.recorded, offset)
 }
 
 // StartAt makes Next begin with the entry at an offset. The source may leave out what

@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -168,9 +167,9 @@ func (u *Unpacker) makeDirectory(it *item) error {
 }
 
 func (u *Unpacker) makeParents(name string) error {
-	dir := path.Dir(name)
+	dir := name[:max(0, strings.LastIndexByte(name, '/'))]
 	switch parent := u.items[dir]; {
-	case dir == ".":
+	case dir == "":
 		return nil
 	case parent == nil:
 		if err := u.makeParents(dir); err != nil {
@@ -208,7 +207,7 @@ func (u *Unpacker) remove(old *item) error {
 }
 
 // Finish completes the tree, and lists it in sorted order.
-func (u *Unpacker) Finish() ([]File, error) {
+func (u *Unpacker) Finish() ([]*File, error) {
 	if err := u.writers.wait(); err != nil {
 		return nil, err
 	}
@@ -225,16 +224,18 @@ func (u *Unpacker) Finish() ([]File, error) {
 	return files, nil
 }
 
-func (u *Unpacker) list() []File {
-	items := slices.SortedFunc(maps.Values(u.items), func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
-	files, firstPaths := make([]File, len(items)), map[int]string{}
+// list returns the finished tree, and forgets it, so that the caller can free each File.
+func (u *Unpacker) list() []*File {
+	items := slices.AppendSeq(make([]*item, 0, len(u.items)), maps.Values(u.items))
+	slices.SortFunc(items, func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
+	files, firstPaths := make([]*File, len(items)), map[int]string{}
 	for i, it := range items {
-		files[i] = it.File
-		files[i].SameFileAs = firstPaths[it.linkGroup]
-		if it.linkGroup != 0 && files[i].SameFileAs == "" {
+		files[i], it.SameFileAs = &it.File, firstPaths[it.linkGroup]
+		if it.linkGroup != 0 && it.SameFileAs == "" {
 			firstPaths[it.linkGroup] = it.Path
 		}
 	}
+	u.items = nil
 	return files
 }
 

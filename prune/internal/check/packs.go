@@ -19,10 +19,11 @@ type pack struct {
 
 func (c *checker) findPacks() (packs []pack) {
 	for _, name := range c.names {
-		if _, node := c.Tree.Resolve(name); path.Ext(name) != ".kpack" || !node.IsFile() {
+		if path.Ext(name) != ".kpack" {
 			continue
 		}
-		if target := c.Rules.Classify(".kpack/" + path.Base(name)).Target; target != "" {
+		_, node := c.Tree.Resolve(name)
+		if target := c.Rules.Classify(".kpack/" + path.Base(name)).Target; target != "" && node.IsFile() {
 			packs = append(packs, pack{name, runsOn(c.Rules, rules.InstructionSet(path.Base(name), target))})
 		}
 	}

@@ -16,8 +16,11 @@ import (
 func (in *Install) noteUserModes(next *Receipt) {
 	for i := range next.Files {
 		f := &next.Files[i]
+		if f.Type != Directory {
+			continue
+		}
 		old := in.Receipt.Find(string(f.Path))
-		if f.Type != Directory || old == nil || old.Type != Directory || !in.Survey.dirs.has(string(f.Path)) {
+		if old == nil || old.Type != Directory || !in.Survey.dirs.has(string(f.Path)) {
 			continue
 		}
 		if info, err := os.Lstat(in.disk(string(f.Path))); err == nil && info.Mode().Perm() != old.Mode {

@@ -246,7 +246,10 @@ func (p *switchPlanner) obstacle(name string, err error) error {
 // their modes and are never removed. After a merge, the old install's files are
 // added.
 func (in *Install) finalizeFileList(next *Receipt, p *switchPlan) {
-	files := slices.DeleteFunc(slices.Clone(next.Files), func(f File) bool { return p.foreign[string(f.Path)] })
+	files, isForeign := slices.Clip(next.Files), func(f File) bool { return f.Type == Directory && p.foreign[string(f.Path)] }
+	if slices.ContainsFunc(files, isForeign) {
+		files = slices.DeleteFunc(slices.Clone(files), isForeign) // the plan's steps point into the old list
+	}
 	if in.KeepsOldFiles() && in.Receipt != nil {
 		for _, f := range in.Receipt.Files {
 			name := string(f.Path)

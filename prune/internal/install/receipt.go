@@ -71,17 +71,21 @@ func (r *Receipt) Encode(w io.Writer) error {
 			return err
 		}
 		_, _ = out.Write(line)
-		separator = ",\n    "
+		separator = filesJoint
 	}
-	_, _ = out.WriteString("\n  ]\n}\n")
+	_, _ = out.WriteString(filesEnd)
 	return out.Flush()
 }
 
 // decodeReceipt parses a receipt. It rejects any path that would lead outside
 // the tree.
 func decodeReceipt(data []byte) (*Receipt, error) {
-	var r Receipt
-	err := json.Unmarshal(data, &r)
+	var err error
+	r := decodeLines(data)
+	if r == nil {
+		r = new(Receipt)
+		err = json.Unmarshal(data, r)
+	}
 	switch {
 	case r.Format > formatVersion:
 		return nil, fmt.Errorf("it has format version %d, which needs a newer rocm-prune", r.Format)
@@ -90,14 +94,14 @@ func decodeReceipt(data []byte) (*Receipt, error) {
 	case r.Format != formatVersion:
 		return nil, errors.New("it has no format version")
 	}
-	for _, f := range r.Files {
-		if !f.isValid() {
+	for i := range r.Files {
+		if f := &r.Files[i]; !f.isValid() {
 			return nil, fmt.Errorf("the entry for %.200q is not valid", f.Path)
 		}
 	}
 	r.Indexes = slices.DeleteFunc(r.Indexes, func(x KeptIndex) bool { return !x.isValid() })
 	r.Sort()
-	return &r, nil
+	return r, nil
 }
 
 // LoadReceipt reads the receipt at a path in dir. It returns nil if there is none.

@@ -114,14 +114,50 @@ func TestAnEntryIsWrittenAsTheLibraryWould(t *testing.T) {
 	})
 }
 
-func BenchmarkEncode(b *testing.B) {
+func TestOnlyOurOwnLayoutIsReadByHand(t *testing.T) {
+	t.Parallel()
+	const plain = `{"path":"lib/a","type":"file","mode":420,"size":5,"crc32":7,"mtime_ns":0}`
+	if f := new(File); !f.parsePlain([]byte(plain), new(int64)) || f.Size != 5 || f.ModTime == nil {
+		t.Errorf("a plain line gives %+v", f)
+	}
+	for old, other := range map[string]string{"lib/a": `lib\u002fa`, ":5": ":05", ":7": ":4294967303", ":0}": ":-1}", `"file"`: `"dir"`, "}": `,"link":"b"}`} {
+		if line := strings.Replace(plain, old, other, 1); new(File).parsePlain([]byte(line), new(int64)) {
+			t.Errorf("%s is taken for plain", line)
+		}
+	}
+	own := string(frozenSample(t))
+	if decodeLines([]byte(own)) == nil {
+		t.Error("a receipt of ours is left to encoding/json")
+	}
+	for _, other := range []string{strings.ReplaceAll(own, "\n", "\r\n"), own[:len(own)-2], strings.Replace(own, filesJoint+"{", filesJoint+"[", 1), "[" + own} {
+		if decodeLines([]byte(other)) != nil {
+			t.Errorf("this is read by hand: %.300s", other)
+		}
+	}
+}
+
+func FuzzLinesAreReadAsTheLibraryWould(f *testing.F) {
+	f.Add(frozenSample(f))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		var want Receipt
+		if got := decodeLines(file); got != nil && (json.Unmarshal(file, &want) != nil || !reflect.DeepEqual(*got, want)) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
+}
+
+func BenchmarkLine(b *testing.B) {
 	f := &File{Path: "include/rocprim/device/detail/device_merge.hpp", Type: Regular, Mode: 0o644, Size: 12345, CRC32: 891568578}
-	for name, encode := range map[string]func() ([]byte, error){
-		"ours": func() ([]byte, error) { return f.appendJSON(make([]byte, 0, 128)) }, "encoding/json": func() ([]byte, error) { return json.Marshal(f) },
+	line, _ := json.Marshal(f) // the tests above check all four
+	for name, do := range map[string]func(){
+		"write/ours":          func() { _, _ = f.appendJSON(make([]byte, 0, 128)) },
+		"write/encoding/json": func() { _, _ = json.Marshal(f) },
+		"read/ours":           func() { f.parsePlain(line, new(int64)) },
+		"read/encoding/json":  func() { _ = json.Unmarshal(line, f) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				_, _ = encode() // the test above checks both
+				do()
 			}
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"io/fs"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -47,30 +46,6 @@ func (f *File) isValid() bool {
 	return fs.ValidPath(strings.ToValidUTF8(path, "?")) && path != "." && filepath.IsLocal(path) &&
 		(f.Type == Regular || f.Type == Directory || f.Type == Symlink) &&
 		f.Mode == f.Mode.Perm() && f.finalMode() == f.finalMode().Perm()
-}
-
-// appendJSON appends the same bytes as json.Marshal would. Nothing else runs
-// while the receipt is encoded, so the common entry is formatted by hand for
-// speed. BenchmarkEncode compares the two.
-func (f *File) appendJSON(line []byte) ([]byte, error) {
-	needsEscape := func(c rune) bool { return c < ' ' || c > '~' || strings.ContainsRune(`"\<>&`, c) }
-	if f.Link != "" || f.UserMode != nil || f.SameFileAs != "" || f.Type != Regular || strings.ContainsFunc(string(f.Path), needsEscape) {
-		encoded, err := json.Marshal(f)
-		return append(line, encoded...), err
-	}
-	line = append(append(append(line, `{"path":"`...), f.Path...), `","type":"file"`...)
-	for _, field := range [...]struct {
-		key   string
-		value int64
-	}{{`,"mode":`, int64(f.Mode)}, {`,"size":`, f.Size}, {`,"crc32":`, int64(f.CRC32)}} {
-		if field.value != 0 {
-			line = strconv.AppendInt(append(line, field.key...), field.value, 10)
-		}
-	}
-	if f.ModTime != nil {
-		line = strconv.AppendInt(append(line, `,"mtime_ns":`...), *f.ModTime, 10)
-	}
-	return append(line, '}'), nil
 }
 
 func (f *File) finalMode() fs.FileMode {

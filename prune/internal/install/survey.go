@@ -16,11 +16,12 @@ import (
 // of those files. It reads each file once, and again only if the file's status
 // has changed, or its timestamp was too recent to reveal a change.
 type Survey struct {
-	root     string
-	receipt  *Receipt  // may be nil
-	files    []File    // the receipt's files
-	findings []finding // one for each of files; nil until the first update
-	dirs     realDirectories
+	root      string
+	receipt   *Receipt  // may be nil
+	files     []File    // the receipt's files
+	findings  []finding // one for each of files; nil until the first update
+	dirs      realDirectories
+	lastFound int // the index that at has returned last
 
 	spares    []spare
 	byContent map[archive.ContentHash]place // nil until ReadForReuse
@@ -77,10 +78,19 @@ func (s *Survey) pathOf(i int) string { return joinPath(s.root, string(s.files[i
 
 // at returns the finding for a name in the receipt, or nil.
 func (s *Survey) at(name string) *finding {
-	if i, ok := s.receipt.indexOf(name); ok {
-		return &s.findings[i]
+	// Callers mostly ask in the receipt's order, which spares the search.
+	for i := s.lastFound; i < min(s.lastFound+3, len(s.files)); i++ {
+		if string(s.files[i].Path) == name {
+			s.lastFound = i
+			return &s.findings[i]
+		}
 	}
-	return nil
+	i, ok := s.receipt.indexOf(name)
+	if !ok {
+		return nil
+	}
+	s.lastFound = i
+	return &s.findings[i]
 }
 
 // Damage lists the paths at which an install differs from its receipt.

@@ -3,6 +3,7 @@ package object
 import (
 	"io"
 	"os"
+	"syscall"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
@@ -18,7 +19,8 @@ func Content(node *tree.Node, disk io.ReaderAt) *io.SectionReader {
 
 // readWith opens a file and calls read with its content.
 func readWith[T any](node *tree.Node, read func(content *io.SectionReader) (T, error)) (T, error) {
-	f, err := os.Open(node.Disk)
+	// O_NONBLOCK saves the system calls with which package os would set and clear it, for each file of a tree.
+	f, err := os.OpenFile(node.Disk, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		var none T
 		return none, err

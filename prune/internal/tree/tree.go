@@ -4,7 +4,6 @@ package tree
 
 import (
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,6 +20,7 @@ const MaxEntries = 2_000_000
 type Tree struct {
 	nodes    map[string]*Node
 	children map[string][]string
+	names    []string
 
 	isOnDemand bool // it is the machine's file system; see OnDemand
 
@@ -56,6 +56,7 @@ func (t *Tree) Add(name string, node *Node) {
 			t.Add(dir, &Node{IsDir: true, Mode: 0o755})
 		}
 		t.children[dir] = append(t.children[dir], path.Base(name))
+		t.names = append(t.names, name)
 	}
 	t.nodes[name] = node
 }
@@ -71,7 +72,10 @@ func (t *Tree) At(name string) *Node {
 }
 
 // Names returns all paths but the root, sorted.
-func (t *Tree) Names() []string { return slices.Sorted(maps.Keys(t.nodes))[1:] }
+func (t *Tree) Names() []string {
+	slices.Sort(t.names) // which is quick from the second time on
+	return slices.Clone(t.names)
+}
 
 // Children returns the sorted names in a directory.
 func (t *Tree) Children(dir string) []string {
