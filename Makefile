@@ -49,11 +49,11 @@ fuzz:
 		echo "$$dir $$target"; go test ./$$dir -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s; \
 	done
 
-# INPUT names tarballs to use instead of the stand-ins, and ONLY narrows the jobs.
+# INPUT names tarballs to use instead of the stand-ins, ONLY narrows the jobs, and ALL=1 adds the slow ones.
 bench: export PATH := $(CURDIR)/bin:$(TOOLS)/bench/peers:$(PATH)
 bench: build
 	bash internal/bench/tools.sh $(TOOLS)/bench
-	go run ./internal/bench -only '$(ONLY)' $(if $(PUBLISH),-docs docs) $(INPUT)
+	go run ./internal/bench -only '$(ONLY)' $(if $(ALL),-all) $(if $(PUBLISH),-docs docs) $(INPUT)
 
 install: build
 	bash cmd/rocm-prune/packaging/install.sh bin/rocm-prune '$(DESTDIR)$(PREFIX)'

@@ -3,37 +3,41 @@
 package main
 
 import (
-	"fmt"
-	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
 
-const sevenTargets = "gfx1100,gfx1101,gfx1102,gfx1103,gfx1150,gfx1151,gfx1153"
+const (
+	sevenTargets = "gfx1100,gfx1101,gfx1102,gfx1103,gfx1150,gfx1151,gfx1153"
+	keepSeven    = "-t " + sevenTargets
+	keepAll      = "-t all --kpack keep"
+)
 
-// A job is one task, done by several pipelines. The first is ours, and the others
-// are measured against it.
+// A job is one task, done by several pipelines. Each is measured against the first.
 type job struct {
-	name      string
-	server    origin.Config
-	result    resultKind
-	input     func() []byte // instead of the tarball
-	firstOnly bool          // it is slow, and the packing makes no difference
-	isCold    bool          // the memory of the result is not touched first
-	pipelines []pipeline
+	name        string
+	server      origin.Config
+	result      resultKind
+	input       *generated // instead of the large tarball
+	older       *generated // an earlier release, for $OLDER
+	onEachInput bool       // and not only on the first tarball of a run
+	isExtra     bool       // a default run has no time for it
+	isCold      bool       // the memory of the result is not touched first
+	pipelines   []pipeline
 }
 
-// A pipeline is a bash script. It gets $URL, $FILE, $INDEX, $OUT and $EXCLUDE,
+// A pipeline is a bash script. It gets $URL, $FILE, $OLDER, $INDEX, $OUT and $EXCLUDE,
 // and $RP, which is rocm-prune with the seven targets.
 type pipeline struct {
 	name, script string
-	once         bool // its time is set by a cap, so one run tells it
-	unchecked    bool // it leaves no pruned result
-	goesOn       bool // from what the pipeline before it has left in $OUT
+	setup        string // a script that runs first, and is not timed
+	keeps        string // the flags that give the same result; empty means keepSeven
+	once         bool   // it is slow, or a cap sets its time
+	unchecked    bool   // it leaves no result in $OUT
+	reusesOutput bool   // $OUT stays as the pipeline before has left it
 }
 
 // A resultKind says what $OUT is, so that the results can be compared.
@@ -46,88 +50,76 @@ const (
 )
 
 const (
-	unpackJob = "Unpack from a URL"
-	curl      = `curl -fsS "$URL" | `
-	untar     = `-x -C "$OUT" -X "$EXCLUDE"`
-	repack    = curl + `bsdtar -cf - -X "$EXCLUDE" @- | `
+	unpackJob      = "Unpack from a URL"
+	unpackSmallJob = "Unpack 27,000 small files"
+	gzipJob        = "Repack as gzip"
+	zstdJob        = "Repack as zstd"
+	profileJob     = "Unpack the runtime profile"
+
+	download = `$RP -C "$OUT" "$URL"`
+	curl     = `curl -fsS "$URL" | `
+	untar    = `-x -C "$OUT" -X "$EXCLUDE"`
+	repack   = curl + `bsdtar -cf - -X "$EXCLUDE" @- | `
 )
 
-func jobs() []job {
-	ours := pipeline{name: "rocm-prune", script: `$RP -C "$OUT" "$URL"`}
-	seeking := pipeline{name: "rocm-prune --seek", script: ours.script + " --seek"}
-	return append([]job{
-		{name: unpackJob, result: directory, pipelines: []pipeline{
+func jobs() []job { return slices.Concat(loopbackJobs(), linkJobs(), upkeepJobs()) }
+
+// loopbackJobs are those in which the processor is the limit.
+func loopbackJobs() []job {
+	ours := pipeline{name: "rocm-prune", script: download}
+	bsdtar := pipeline{name: "curl | bsdtar -x", script: curl + "bsdtar -f - " + untar}
+	// Where nearly all files stay, a deny list would only slow the peers down.
+	fromFile := []pipeline{
+		{name: "rocm-prune", script: `$RP -C "$OUT" "$FILE"`},
+		{name: "bsdtar -x", script: `bsdtar -xf "$FILE" -C "$OUT"`, keeps: keepAll},
+		{name: "igzip -d | tar -x", script: `igzip -dc "$FILE" | tar -x -C "$OUT"`, keeps: keepAll},
+	}
+	return []job{
+		{name: unpackJob, result: directory, onEachInput: true, pipelines: []pipeline{
 			ours,
 			{name: "curl | rocm-prune | tar -x", script: curl + `$RP | tar -x -C "$OUT"`},
-			{name: "curl | bsdtar -x", script: curl + "bsdtar -f - " + untar},
+			bsdtar,
 			{name: "curl | igzip -d | tar -x", script: curl + "igzip -dc | tar " + untar},
-			{name: "curl | pigz -d | tar -x", script: curl + "pigz -dc | tar " + untar},
-			{name: "curl | rapidgzip -d | tar -x", script: curl + "rapidgzip -dc | tar " + untar},
-			{name: "curl | tar -xz", script: curl + "tar -z " + untar},
+			{name: "curl | pigz -d | tar -x", script: curl + "pigz -dc | tar " + untar, once: true},
+			{name: "curl | rapidgzip -d | tar -x", script: curl + "rapidgzip -dc | tar " + untar, once: true},
+			{name: "curl | tar -xz", script: curl + "tar -z " + untar, once: true},
 		}},
-		{name: "Unpack 27,000 small files", result: directory, input: smallFiles, firstOnly: true, pipelines: []pipeline{
-			{name: "rocm-prune", script: `rocm-prune -q -t gfx1151 -C "$OUT" "$FILE"`},
-			{name: "bsdtar -x", script: `bsdtar -xf "$FILE" -C "$OUT"`},
-			{name: "igzip -d | tar -x", script: `igzip -dc "$FILE" | tar -x -C "$OUT"`},
-		}},
-		{name: "Repack those as xz", result: archiveFile, input: smallFiles, firstOnly: true, pipelines: []pipeline{
-			{name: "rocm-prune", script: `rocm-prune -q -t gfx1151 --format xz -o "$OUT" "$FILE"`, once: true},
-			{name: "igzip -d | xz -1", script: `igzip -dc "$FILE" | xz -1 -T0 >"$OUT"`, once: true},
-		}},
-		{name: "Repack as gzip", result: archiveFile, pipelines: []pipeline{
+		{name: unpackSmallJob, result: directory, input: smallFiles, pipelines: fromFile},
+		{name: gzipJob, result: archiveFile, onEachInput: true, pipelines: []pipeline{
 			{name: "rocm-prune", script: `$RP --format gz -o "$OUT" "$URL"`},
-			{name: "curl | bsdtar -c | igzip -3", script: repack + `igzip -3 -T "$(nproc)" -c >"$OUT"`},
+			{name: "curl | bsdtar -c | igzip -3", script: repack + `igzip -3 -T "$(nproc)" -c >"$OUT"`, once: true},
 			{name: "curl | bsdtar -c | pigz -6", script: repack + `pigz -6 >"$OUT"`, once: true},
 		}},
-		{name: "Repack as zstd", result: archiveFile, pipelines: []pipeline{
-			{name: "rocm-prune", script: `$RP --format zst -o "$OUT" "$URL"`},
-			{name: "curl | bsdtar -c | zstd -3", script: repack + `zstd -3 -T"$(nproc)" >"$OUT"`},
+		{name: zstdJob, result: archiveFile, onEachInput: true, pipelines: []pipeline{
+			{name: "rocm-prune", script: `$RP --format zst -o "$OUT" "$URL"`, once: true},
+			{name: "curl | bsdtar -c | zstd -3", script: repack + `zstd -3 -T"$(nproc)" >"$OUT"`, once: true},
 		}},
-		{name: "Read a file on one core", pipelines: []pipeline{
+		{name: profileJob, result: directory, pipelines: []pipeline{
+			{name: "rocm-prune --profile sdk", script: download, once: true},
+			{name: "rocm-prune --profile runtime", script: download + " --profile runtime", keeps: keepSeven + " --profile runtime", once: true},
+		}},
+
+		{name: "Unpack the input as a local file", result: directory, onEachInput: true, isExtra: true, pipelines: fromFile},
+		{name: "Repack small files as xz", result: archiveFile, input: smallFiles, isExtra: true, pipelines: []pipeline{
+			{name: "rocm-prune", script: `$RP --format xz -o "$OUT" "$FILE"`, once: true},
+			{name: "igzip -d | xz -1", script: `igzip -dc "$FILE" | xz -1 -T0 >"$OUT"`, keeps: keepAll, once: true},
+		}},
+		{name: "Read a file on one core", onEachInput: true, isExtra: true, pipelines: []pipeline{
 			{name: "rocm-prune -n", script: `taskset -c 0 $RP -n "$FILE"`},
 			{name: "igzip -t", script: `taskset -c 0 igzip -t "$FILE"`},
 		}},
-		{name: "Read a file on all cores", firstOnly: true, pipelines: []pipeline{
+		{name: "Read a file on all cores", isExtra: true, pipelines: []pipeline{
 			{name: "rocm-prune -n", script: `$RP -n "$FILE"`},
 			{name: "the same on one core", script: `taskset -c 0 $RP -n "$FILE"`},
 		}},
-		{
-			name: "25 MB/s a connection, 100 ms a reply", result: directory, server: origin.Config{ConnRate: 25e6, Delay: 100 * time.Millisecond}, firstOnly: true,
-			pipelines: []pipeline{ours, {name: "curl alone", script: curl + "cat >/dev/null", once: true, unchecked: true}},
-		},
-		{name: "A reset every 20 MB, and three stalls", result: directory, server: origin.Config{ResetEvery: 20e6, Fault: threeStalls}, firstOnly: true, pipelines: []pipeline{
-			{name: "rocm-prune --stall-timeout 1s", script: `$RP --stall-timeout 1s -C "$OUT" "$URL"`, once: true},
+		{name: "Write an index with its SHA-256", result: directory, onEachInput: true, isExtra: true, pipelines: []pipeline{
+			ours, {name: "rocm-prune --index", setup: `rm -f "$INDEX"`, script: download + ` --index "$INDEX"`},
 		}},
-		{name: "Write an index with its SHA-256", result: directory, pipelines: []pipeline{
-			ours, {name: "rocm-prune --index", script: `rm -f "$INDEX"; $RP --index "$INDEX" -C "$OUT" "$URL"`},
+		{name: "Seek on loopback", result: directory, isExtra: true, pipelines: []pipeline{
+			ours, {name: "rocm-prune --seek", script: download + " --seek"},
 		}},
-		{name: "Seek on loopback", result: directory, firstOnly: true, pipelines: []pipeline{
-			ours, seeking,
-		}},
-		{name: "Unpack into untouched memory", result: directory, firstOnly: true, isCold: true, pipelines: []pipeline{
-			ours, {name: "curl | bsdtar -x", script: curl + "bsdtar -f - " + untar},
-		}},
-		{name: "Unpack the runtime profile", result: directory, firstOnly: true, pipelines: []pipeline{
-			{name: "rocm-prune --profile sdk", script: ours.script, once: true},
-			{name: "rocm-prune --profile runtime", script: ours.script + " --profile runtime", once: true, unchecked: true},
-		}},
-	}, seekJobs(ours)...)
-}
-
-// smallFiles has as many entries as a real tree, of 4 KB on average.
-func smallFiles() []byte {
-	entries, words := []sample.Entry{sample.Kernel("gfx1151")}, sample.Words(1, 8<<20)
-	for i := range 27_000 {
-		entries = append(entries, sample.Entry{Name: fmt.Sprintf("include/d%d/d%d/f%d.h", i/900, i/30, i), Data: words[i*7919%(7<<20):][:i*37%8000]})
+		{name: "Unpack into untouched memory", result: directory, isExtra: true, isCold: true, pipelines: []pipeline{ours, bsdtar}},
 	}
-	return sample.Gzip(sample.Tar(sample.WithDirectories("./", entries)...))
-}
-
-func threeStalls(request int, _ *http.Request) origin.Fault {
-	if slices.Contains([]int{5, 20, 40}, request) {
-		return origin.Fault{Mishap: origin.Stall, After: 1 << 20}
-	}
-	return origin.Fault{}
 }
 
 // excludeList is the deny list with which tar keeps what rocm-prune keeps.

@@ -17,46 +17,53 @@ import (
 	"time"
 )
 
-// A bench is the settings of a run.
+// A bench is the settings of a run, and the results that it expects.
 type bench struct {
 	cache, scratch string
 	isOnDisk       bool // scratch is no tmpfs
 	runs           int
 	only           *regexp.Regexp
+	withExtras     bool // also run the jobs that are too slow for a default run
+
+	expected map[expectation]treeDigest
 }
 
 func main() {
 	log.SetFlags(0)
-	var b bench
+	b := bench{expected: map[expectation]treeDigest{}}
 	flag.StringVar(&b.cache, "cache", ".cache/bench", "where the stand-in tarballs are kept")
 	flag.StringVar(&b.scratch, "scratch", "/dev/shm", "where outputs go; a tmpfs")
 	flag.IntVar(&b.runs, "runs", 3, "runs of each pipeline, of which the median counts")
-	only := flag.String("only", "", "run only the jobs that match this regular expression")
+	all := flag.Bool("all", false, "also run the extra jobs, and use the stand-in's older packing too")
+	only := flag.String("only", "", "run only the jobs, extra or not, that match this regular expression")
 	docs := flag.String("docs", "", "write the figures and the chart into this directory")
 	flag.Parse()
-	b.only = regexp.MustCompile(*only)
-	if err := b.run(flag.Args(), *docs); err != nil {
+	if *only != "" && *docs != "" {
+		log.Fatal("bench: published figures come from one whole run; leave out ONLY or PUBLISH")
+	}
+	b.only, b.withExtras = regexp.MustCompile(*only), *all || *only != ""
+	inputs := flag.Args()
+	if len(inputs) == 0 {
+		current, older, err := standIns(b.cache)
+		if err != nil {
+			log.Fatal("bench: ", err)
+		}
+		if inputs = []string{current}; *all {
+			inputs = append(inputs, older)
+		}
+	}
+	if err := b.run(inputs, *docs); err != nil {
 		log.Fatal("bench: ", err)
 	}
 }
 
 func (b *bench) run(inputs []string, docs string) (err error) {
-	if len(inputs) == 0 {
-		if inputs, err = standIns(b.cache); err != nil {
-			return err
-		}
-	}
 	if b.scratch, err = os.MkdirTemp(b.scratch, "rocm-prune-bench"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)
 
 	r := results{Machine: machine()}
-	if b.only.MatchString(fullSizeJob) {
-		if r.FullSize, err = b.measureFullSize(inputs[0]); err != nil {
-			return err
-		}
-	}
 	for i, input := range inputs {
 		if input, err = filepath.Abs(input); err != nil {
 			return err
@@ -65,13 +72,43 @@ func (b *bench) run(inputs []string, docs string) (err error) {
 		if err != nil {
 			return err
 		}
+		if i == 0 {
+			if err := b.measureSpecialJobs(input, &measured); err != nil {
+				return err
+			}
+		}
 		r.Inputs = append(r.Inputs, measured)
 	}
-	fmt.Print(r.markdown())
+	if b.withExtras && b.only.MatchString(fullSizeJob) {
+		if r.FullSize, err = b.measureFullSize(inputs[0]); err != nil {
+			return err
+		}
+	}
+	fmt.Print(r.allRows())
 	if docs == "" {
 		return nil
 	}
 	return r.publish(docs)
+}
+
+// measureSpecialJobs runs the jobs that do more than time a script.
+func (b *bench) measureSpecialJobs(input string, in *inputResults) (err error) {
+	if in.Stops, err = b.measureStops(); err != nil {
+		return err
+	}
+	if b.only.MatchString(serialJob) {
+		if in.Shares, err = b.measureShares(input); err != nil {
+			return err
+		}
+	}
+	if b.withExtras && b.only.MatchString(scaleJob) {
+		measured, err := b.measureScale(input)
+		if err != nil {
+			return err
+		}
+		in.Jobs = append(in.Jobs, jobResults{scaleJob, measured})
+	}
+	return nil
 }
 
 // measureFullSize takes an input that has the real size as it is, and enlarges any other.
@@ -87,7 +124,7 @@ func (b *bench) measureFullSize(input string) (_ *inputResults, err error) {
 		return nil, err
 	}
 	defer os.RemoveAll(onDisk.scratch)
-	measured, err := onDisk.measureInput(input, fullSizeJobs(), false)
+	measured, err := onDisk.measureInput(input, []job{fullSizeDownload()}, true)
 	return &measured, err
 }
 

@@ -26,6 +26,9 @@ type measurement struct {
 	Output   int64   `json:"output_bytes,omitempty"`
 	Sent     int64   `json:"sent_bytes,omitempty"`
 	Requests int64   `json:"requests,omitempty"`
+
+	Connections int64   `json:"most_connections,omitempty"` // at once, as the server saw them
+	Ratio       float64 `json:"seconds_to_first,omitempty"` // to the job's first pipeline
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.scratch, name) }
@@ -39,45 +42,39 @@ func (b *bench) measureInput(input string, jobs []job, isFirst bool) (in inputRe
 	if err := os.WriteFile(b.path("exclude"), []byte(excludeList()), 0o600); err != nil {
 		return in, err
 	}
-	if _, err := b.time(`$RP -n --index "$INDEX" "$FILE"`, "FILE="+input); err != nil {
+	if err := os.RemoveAll(b.path("index")); err != nil {
 		return in, err
 	}
-	if info, err := os.Stat(b.path("index")); err == nil {
-		in.IndexSize = info.Size()
-	}
-	agreed := ""
 	for _, j := range jobs {
-		if b.only.MatchString(j.name) && (isFirst || !j.firstOnly) {
-			measured, err := b.measureJob(j, input, &agreed)
-			if err != nil {
-				return in, fmt.Errorf("%s: %w", j.name, err)
-			}
-			in.Jobs = append(in.Jobs, jobResults{j.name, measured})
+		if !b.only.MatchString(j.name) || j.isExtra && !b.withExtras || !j.onEachInput && !isFirst {
+			continue
 		}
-	}
-	if isFirst && b.only.MatchString(serialJob) {
-		if in.Shares, err = b.measureShares(input); err != nil {
-			return in, err
-		}
-	}
-	if isFirst && b.only.MatchString(scaleJob) {
-		measured, err := b.measureScale(input)
+		measured, err := b.measureJob(j, input)
 		if err != nil {
-			return in, err
+			return in, fmt.Errorf("%s: %w", j.name, err)
 		}
-		in.Jobs = append(in.Jobs, jobResults{scaleJob, measured})
+		in.Jobs = append(in.Jobs, jobResults{j.name, measured})
 	}
+	in.IndexSize = diskSize(b.path("index"))
 	return in, nil
 }
 
 // measureJob runs the pipelines in turns, so that a slow spell of the machine
 // falls on all of them, and returns the median of each.
-func (b *bench) measureJob(j job, input string, agreed *string) ([]measurement, error) {
+func (b *bench) measureJob(j job, input string) (_ []measurement, err error) {
 	if j.input != nil {
-		input, agreed = b.path("input.tar.gz"), new(string)
-		if err := os.WriteFile(input, j.input(), 0o600); err != nil {
+		if input, err = b.tarballOf(j.input); err != nil {
 			return nil, err
 		}
+	}
+	older := ""
+	if j.older != nil {
+		if older, err = b.tarballOf(j.older); err != nil {
+			return nil, err
+		}
+	}
+	if err := os.RemoveAll(b.path("out")); err != nil {
+		return nil, err
 	}
 	runs := make([][]measurement, len(j.pipelines))
 	for round := range b.runs {
@@ -85,12 +82,12 @@ func (b *bench) measureJob(j job, input string, agreed *string) ([]measurement, 
 			if round > 0 && p.once {
 				continue
 			}
-			m, err := b.measurePipeline(j, p, input)
+			m, err := b.measurePipeline(j, p, input, older)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", p.name, err)
 			}
 			if round == 0 && j.result != nothing && !p.unchecked {
-				if err := b.checkAgreement(j.result, agreed); err != nil {
+				if err := b.checkResult(j.result, expectation{input, cmp.Or(p.keeps, keepSeven)}); err != nil {
 					return nil, fmt.Errorf("%s: %w", p.name, err)
 				}
 			}
@@ -111,24 +108,29 @@ func medians(pipelines [][]measurement) (all []measurement) {
 		}
 		all = append(all, m)
 	}
+	for i := range all {
+		all[i].Ratio = all[i].Seconds / all[0].Seconds
+	}
 	return all
 }
 
-func (b *bench) measurePipeline(j job, p pipeline, input string) (m measurement, err error) {
-	if !p.goesOn {
+func (b *bench) measurePipeline(j job, p pipeline, input, older string) (m measurement, err error) {
+	if !p.reusesOutput {
 		if err := b.prepareOutput(j); err != nil {
 			return m, err
 		}
 	}
-	// Not all machines keep a file cached for long.
-	if _, err := b.time(`cat "$FILE" >/dev/null`, "FILE="+input); err != nil {
-		return m, err
-	}
 	j.server.Path = input
 	server := origin.Start(j.server)
 	defer server.Close()
-	m, err = b.time(p.script, "FILE="+input, "URL="+server.URL+"/rocm.tar.gz")
-	m.Name, m.Sent, m.Requests, m.Output = p.name, server.Sent.Load(), server.Requests.Load(), diskSize(b.path("out"))
+	variables := []string{"FILE=" + input, "OLDER=" + older, "URL=" + server.URL + "/rocm.tar.gz"}
+	// The input is read first, since not all machines keep a file cached for long.
+	if _, err := b.time(`cat "$FILE" >/dev/null; `+p.setup, variables...); err != nil {
+		return m, err
+	}
+	m, err = b.time(p.script, variables...)
+	m.Name, m.Output = p.name, diskSize(b.path("out"))
+	m.Sent, m.Requests, m.Connections = server.Sent.Load(), server.Requests.Load(), server.MostActive.Load()
 	return m, err
 }
 
@@ -168,7 +170,7 @@ func (b *bench) time(script string, variables ...string) (m measurement, err err
 	command := exec.Command("time", "-o", b.path("usage"), "-f", "%U %S %M", "bash", "-o", "pipefail", "-ec", script)
 	command.Stderr = os.Stderr
 	command.Env = append(append(os.Environ(), variables...),
-		"RP=rocm-prune -q -t "+sevenTargets, "OUT="+b.path("out"), "EXCLUDE="+b.path("exclude"), "INDEX="+b.path("index"))
+		"RP=rocm-prune -q --allow-missing "+keepSeven, "OUT="+b.path("out"), "EXCLUDE="+b.path("exclude"), "INDEX="+b.path("index"))
 	start := time.Now()
 	if err := command.Run(); err != nil {
 		return m, fmt.Errorf("%s: %w", script, err)

@@ -35,7 +35,7 @@ func (b *bench) measureScale(input string) (measured []measurement, err error) {
 	pipelines := []pipeline{
 		{name: "the input", script: once},
 		{name: "ten times the input, and 5 GB of zeros", script: "cat entries{,,,,,,,,,} zeros end | $RP"},
-		{name: "20 GB of zeros", script: "cat zeros{,,,} end | $RP --allow-missing 2>/dev/null"},
+		{name: "20 GB of zeros", script: "cat zeros{,,,} end | $RP 2>/dev/null"},
 		{name: "the input, to a reader that stalls for 5 s", script: once + "| { sleep 5; cat; }"},
 		{name: "the input, on 16 threads", script: once + "--threads 16"},
 		{name: "the same as gzip", script: once + "--threads 16 --format gz"},

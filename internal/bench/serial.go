@@ -15,7 +15,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
-const serialJob = "Serial share"
+const (
+	serialJob      = "Serial share"
+	urlToDirectory = "URL to a directory"
+)
 
 // A share is the CPU time of a job, and of its two stages that only one thread can do.
 type share struct {
@@ -33,16 +36,20 @@ func (b *bench) measureShares(input string) (shares []share, err error) {
 	server := origin.Start(origin.Config{Path: input})
 	defer server.Close()
 	for _, job := range []struct {
-		name string
-		opts prune.Options
+		name   string
+		result resultKind
+		opts   prune.Options
 	}{
-		{"URL to a directory", prune.Options{Source: server.URL, Directory: b.path("out")}},
-		{"URL to gzip", prune.Options{Source: server.URL, OutputFile: b.path("out"), Format: prune.FormatGzip}},
-		{"File to a directory", prune.Options{Source: input, Directory: b.path("out")}},
+		{urlToDirectory, directory, prune.Options{Source: server.URL, Directory: b.path("out")}},
+		{"URL to gzip", archiveFile, prune.Options{Source: server.URL, OutputFile: b.path("out"), Format: prune.FormatGzip}},
+		{"File to a directory", directory, prune.Options{Source: input, Directory: b.path("out")}},
 	} {
-		job.opts.Targets = []string{sevenTargets}
+		job.opts.Targets, job.opts.AllowMissing = []string{sevenTargets}, true
 		seconds, err := b.profile(job.opts)
 		if err != nil {
+			return nil, err
+		}
+		if err := b.checkResult(job.result, expectation{input, keepSeven}); err != nil {
 			return nil, err
 		}
 		const module = "github.com/rocm-prune/rocm-prune/"

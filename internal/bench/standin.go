@@ -15,29 +15,34 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
 
-// standIns returns the stand-in tarball in both of TheRock's packings, and builds
-// them if need be: Debian's ROCm and LLVM as the shared files, and the GPU code of
-// its rocSPARSE cut into the targets' files.
-func standIns(cache string) ([]string, error) {
-	tarballs := []string{filepath.Join(cache, "zlib-ng.tar.gz"), filepath.Join(cache, "gnu-gzip.tar.gz")}
-	if _, err := os.Stat(tarballs[1]); err == nil {
-		return tarballs, nil
+// standIns returns the large stand-in in TheRock's current and older packing, and
+// builds both if either is missing.
+func standIns(cache string) (current, older string, err error) {
+	current, older = filepath.Join(cache, "zlib-ng-9.tar.gz"), filepath.Join(cache, "gnu-gzip.tar.gz")
+	if diskSize(current) == 0 || diskSize(older) == 0 {
+		err = buildStandIns(cache)
 	}
+	return current, older, err
+}
+
+// buildStandIns takes Debian's ROCm and LLVM as the shared files, and cuts the GPU
+// code of its rocSPARSE into the targets' files.
+func buildStandIns(cache string) error {
 	log.Print("building the stand-in tarballs, which takes some minutes")
 	if err := runScript("unpack", cache); err != nil {
-		return nil, err
+		return err
 	}
 	recipe := sample.Recipe{Scale: 1, Shapes: 7}
 	fat, err := os.ReadFile(filepath.Join(cache, "work/fat.so"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, code := range codeObjects(fat) {
 		zstd := exec.Command("zstd", "-3", "-q")
 		zstd.Stdin = bytes.NewReader(code)
 		packed, err := zstd.Output()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		recipe.Packed = append(recipe.Packed, packed...)
 		if len(recipe.Code) < 400<<20 {
@@ -47,13 +52,13 @@ func standIns(cache string) ([]string, error) {
 	for _, e := range recipe.Make(strings.Fields(sample.AllTargets)) {
 		path := filepath.Join(cache, "work/tree", e.Name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return nil, err
+			return err
 		}
 		if err := os.WriteFile(path, e.Data, 0o644); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return tarballs, runScript("pack", cache)
+	return runScript("pack", cache)
 }
 
 func runScript(step, cache string) error {

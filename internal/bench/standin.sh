@@ -3,12 +3,12 @@
 # Needs Debian 12's package lists, and Python with zlib-ng.
 set -euo pipefail
 
-# Compresses stdin as TheRock has since August 2026.
+# Compresses stdin as TheRock does: threaded zlib-ng at level 9.
 zlib_ng() {
 	python3 -c '
 import shutil, sys
 from zlib_ng import gzip_ng_threaded
-with gzip_ng_threaded.open(sys.stdout.buffer, "wb", 6, threads=2) as out:
+with gzip_ng_threaded.open(sys.stdout.buffer, "wb", 9, threads=2) as out:
     shutil.copyfileobj(sys.stdin.buffer, out, 1 << 20)'
 }
 
@@ -37,7 +37,7 @@ unpack)
 	;;
 pack)
 	tar -C work/tree -cf work/tree.tar .
-	zlib_ng <work/tree.tar >zlib-ng.tar.gz
+	zlib_ng <work/tree.tar >zlib-ng-9.tar.gz
 	gzip <work/tree.tar >work/packed
 	mv work/packed gnu-gzip.tar.gz
 	rm -rf work
