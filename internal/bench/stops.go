@@ -19,6 +19,7 @@ import (
 // the next run had to fetch again.
 type stop struct {
 	Name        string  `json:"name"`
+	Signal      string  `json:"signal"`
 	Rate        float64 `json:"link_bytes_per_second"`
 	ShownRate   float64 `json:"shown_bytes_per_second"`
 	TrueLeft    float64 `json:"true_seconds_left"`
@@ -76,7 +77,8 @@ func (b *bench) measureStop(input string, link origin.Config, signal syscall.Sig
 		return stop{}, err
 	}
 	shown, err := progressAfter(events, after)
-	s := stop{Rate: link.TotalRate, ShownRate: shown.Rate, ShownLeft: shown.Left, TrueLeft: float64(size-server.Sent.Load()) / link.TotalRate}
+	s := stop{Signal: signal.String(), Rate: link.TotalRate, ShownRate: shown.Rate, ShownLeft: shown.Left}
+	s.TrueLeft = float64(size-server.Sent.Load()) / link.TotalRate
 	_ = command.Process.Signal(signal) // if the process has ended, Wait tells
 	_, _ = io.Copy(io.Discard, events)
 	if command.Wait() == nil {

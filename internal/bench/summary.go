@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"syscall"
 )
 
 // A summaryRow compares two pipelines of one job, for the table in performance.md.
@@ -77,9 +78,8 @@ func (r *results) summary() string {
 	return b.String()
 }
 
-// summarizeLinks gives the worst figures of all shared links.
 func (r *results) summarizeLinks(b *strings.Builder) {
-	var extraBytes, lost, rateError, leftError float64
+	var extraBytes, rateError, leftError float64
 	var connections int64
 	for _, rate := range sharedRates {
 		if ours, peer := r.find(sharedJob(rate), "rocm-prune"), r.find(sharedJob(rate), "curl alone"); ours != nil && peer != nil {
@@ -89,13 +89,15 @@ func (r *results) summarizeLinks(b *strings.Builder) {
 	if connections > 0 {
 		fmt.Fprintf(b, "- On the shared links it fetches at most %.1f%% more than `curl`, on at most %d connections at once.\n", 100*extraBytes, connections)
 	}
+	lost := map[string][]string{}
 	for _, s := range r.Inputs[0].Stops {
-		lost = max(lost, s.LostSeconds)
+		lost[s.Signal] = append(lost[s.Signal], fmt.Sprintf("%.1f at %.0f MB/s", s.LostSeconds, s.Rate/1e6))
 		rateError = max(rateError, math.Abs(s.ShownRate/s.Rate-1))
 		leftError = max(leftError, math.Abs(s.ShownLeft/s.TrueLeft-1))
 	}
 	if len(r.Inputs[0].Stops) > 0 {
-		fmt.Fprintf(b, "- Ctrl-C or a kill loses at most %.1f seconds of the link.\n", lost)
+		fmt.Fprintf(b, "- In seconds of the link, Ctrl-C loses %s. A kill loses %s.\n",
+			strings.Join(lost[syscall.SIGINT.String()], ", "), strings.Join(lost[syscall.SIGKILL.String()], ", "))
 		fmt.Fprintf(b, "- After five seconds, the shown rate is within %.0f%% of the truth, and the time left within %.0f%%.\n", 100*rateError, 100*leftError)
 	}
 }

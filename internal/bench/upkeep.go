@@ -13,13 +13,14 @@ const (
 )
 
 func upkeepJobs() []job {
-	change := pipeline{name: "change the GPU", script: `rocm-prune install -q "$OUT" -t ` + otherTarget, keeps: "-t " + otherTarget, reusesOutput: true}
+	const install = `rocm-prune install -q --allow-missing --kpack drop "$OUT" `
+	change := pipeline{name: "change the GPU", script: install + "-t " + otherTarget, keeps: "-t " + otherTarget, reusesOutput: true}
 	upkeep := []pipeline{
 		// The setup installs in the first round, and undoes the change of GPU in the later ones.
-		{name: "find | xargs cksum", setup: `$RP -C "$OUT" "$FILE"`, script: `find "$OUT" -type f -print0 | xargs -0 cksum >/dev/null`, reusesOutput: true},
+		{name: "find | xargs cksum", setup: install + `"$FILE" ` + keepSeven, script: `find "$OUT" -type f -print0 | xargs -0 cksum >/dev/null`, reusesOutput: true},
 		{name: "install with nothing to do", script: `rocm-prune install -q "$OUT"`, reusesOutput: true},
 		{name: "upgrade with nothing to do", script: `rocm-prune upgrade -q "$OUT"`, reusesOutput: true},
-		{name: "check", script: `rocm-prune check "$OUT" 2>/dev/null`, reusesOutput: true},
+		{name: "check", script: `said=$(rocm-prune check "$OUT" 2>&1) || { echo "$said" >&2; exit 1; }`, reusesOutput: true},
 		change,
 	}
 	change.once = true
