@@ -16,7 +16,7 @@ import (
 )
 
 // A generated tarball has made-up files, and a kernel for each target that a job names.
-// It is cached by its name, so other files need another name.
+// It is cached by its name, so change the name whenever the files change.
 type generated struct {
 	name  string
 	files func() []sample.Entry
@@ -37,7 +37,7 @@ var (
 )
 
 // headers returns files of source code with up to maxSize bytes each. Their paths are about
-// as long and as deep as those of a real tree, and a folder has about as many.
+// as long and as deep as those of a real tree, and a folder holds about as many files.
 func headers(count, maxSize int) (files []sample.Entry) {
 	random, code := rand.New(rand.NewPCG(1, 1)), sourceCode(8<<20)
 	for i := range count {

@@ -20,7 +20,7 @@ const (
 
 	ms = time.Millisecond
 
-	// A shared link's tarball takes so long to fetch.
+	// linkSeconds is how long a shared link takes to deliver its tarball.
 	linkSeconds = 9
 )
 

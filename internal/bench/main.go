@@ -1,7 +1,8 @@
 //go:build linux
 
 // Bench compares rocm-prune with the shell pipelines that do its job, in one run
-// on one machine. docs/performance.md has the method.
+// on one machine. Start with jobs.go, links.go and upkeep.go, which list the jobs as
+// scripts. docs/performance.md has the method.
 package main
 
 import (

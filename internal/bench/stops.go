@@ -40,7 +40,7 @@ func (b *bench) measureStops() (stops []stop, err error) {
 			if !b.only.MatchString(name) {
 				continue
 			}
-			// The time left is shown in whole seconds, so a slow link gets the tarball of the next faster one.
+			// The time left is shown in whole seconds, so the slower links get a tarball that lasts ten times as long.
 			input, err := b.tarballOf(noiseFiles(min(10*rate, 100) * linkSeconds))
 			if err != nil {
 				return nil, err
