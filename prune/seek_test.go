@@ -36,7 +36,7 @@ func kept(i int, parts ...[]byte) sample.Entry {
 	return sample.Entry{Name: fmt.Sprintf("lib/file%d", i), Data: slices.Concat(parts...)}
 }
 
-// misleading returns entries in which a hop over the first flies over the second, and
+// misleading returns entries in which a skip over the first also passes the second, and
 // lands in the third as if that were the first.
 func misleading(second sample.Entry) []sample.Entry {
 	return []sample.Entry{dropped(1, sample.Noise(1, 2*megabyte), make([]byte, 3*megabyte)), second, dropped(2, sample.Noise(2, 3*megabyte-16384)), kept(9, sample.Noise(3, 200_000))}
@@ -134,7 +134,7 @@ func TestWhatAPlainRunSurvivesLeadsToOne(t *testing.T) {
 	}
 }
 
-func TestEntriesThatAHopMissedComeLast(t *testing.T) {
+func TestEntriesThatASkipMissedComeLast(t *testing.T) {
 	t.Parallel()
 	entries := append(misleading(kept(1, []byte("missed"))), sample.Entry{Name: "lib/link", HardLink: "lib/file1"},
 		dropped(3, []byte("rescued")), sample.Entry{Name: "lib/rescue", HardLink: dropped(3).Name})

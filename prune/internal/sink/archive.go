@@ -34,7 +34,7 @@ func (s *archiveSink) Commit(context.Context, Outcome) (Result, error) {
 
 func (s *archiveSink) Stop(cause error, read archive.Summary) Parting {
 	s.Close()
-	if cause != nil && s.ctx.Err() != nil && s.input.IsRemote && read.Arrived >= worthKeeping {
+	if cause != nil && s.ctx.Err() != nil && s.input.IsRemote && read.Arrived >= bytesWorthKeeping {
 		return Parting{Text: "nothing is kept: only a download into a directory can be resumed"}
 	}
 	return Parting{}

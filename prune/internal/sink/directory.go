@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -15,9 +16,12 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
-// worthKeeping is how many bytes a failed run must have fetched for its
-// download to be kept.
-const worthKeeping = 8 << 20
+// A failed run keeps its download if it has fetched enough bytes. On a slow link far fewer are
+// worth keeping, so a run that the user stops also keeps what took a while to fetch.
+const (
+	bytesWorthKeeping = 8 << 20
+	timeWorthKeeping  = 2 * time.Second
+)
 
 // A directory unpacks into the stage of an install, and reuses the files that are on disk.
 //
@@ -30,6 +34,7 @@ type directory struct {
 	input        Input
 	note         func(string)
 	keepsStopped bool
+	start        time.Time
 
 	earlier  *install.Download // an earlier run's download; nil if there is none, or once it is discarded
 	hasBegun bool              // this run has taken over the download in the workspace
@@ -51,7 +56,7 @@ func (d *Destination) openDirectory(ctx context.Context, dir *install.State, inp
 			return nil, err
 		}
 	}
-	return &directory{Install: in, ctx: ctx, input: input, note: setup.OrSilence(d.OnNote), keepsStopped: d.KeepsStopped, earlier: in.Download}, nil
+	return &directory{Install: in, ctx: ctx, input: input, note: setup.OrSilence(d.OnNote), keepsStopped: d.KeepsStopped, earlier: in.Download, start: time.Now()}, nil
 }
 
 func (s *directory) Has(info archive.Info) bool { return s.Survey.Has(info) }
@@ -138,8 +143,7 @@ func (s *directory) Stop(cause error, read archive.Summary) Parting {
 // what to tell the user.
 func (s *directory) whatToKeep(cause error, read archive.Summary) (install.Keep, Parting) {
 	wasCancelled := s.ctx.Err() != nil
-	isLarge := read.Arrived >= worthKeeping || install.HooksOf(s.ctx).KeepsAnySize
-	isWorthIt := s.keepsStopped && (s.input.IsRemote || wasCancelled) && isLarge && read.Resumable > 0
+	isWorthIt := s.keepsStopped && (s.input.IsRemote || wasCancelled) && s.hasFetchedEnough(read) && read.Resumable > 0
 	switch {
 	case cause == nil:
 		return install.KeepNothing, Parting{}
@@ -153,6 +157,11 @@ func (s *directory) whatToKeep(cause error, read archive.Summary) (install.Keep,
 		return install.KeepIndex, Parting{}
 	}
 	return install.KeepAll, s.whatIsKept(read)
+}
+
+func (s *directory) hasFetchedEnough(read archive.Summary) bool {
+	wasSlow := s.ctx.Err() != nil && s.input.IsRemote && time.Since(s.start) >= timeWorthKeeping && read.Arrived >= bytesWorthKeeping/8
+	return wasSlow || read.Arrived >= bytesWorthKeeping || install.HooksOf(s.ctx).KeepsAnySize
 }
 
 func failsChecksum(cause error) bool {
@@ -180,8 +189,8 @@ func (s *directory) whyNothingIsKept(read archive.Summary) Parting {
 		return Parting{}
 	case s.input.Seeks:
 		return Parting{Text: "nothing is kept: a run with --seek cannot be resumed"}
-	case read.Arrived < worthKeeping:
-		return Parting{Text: fmt.Sprintf("nothing is kept: only %s had been fetched, and a download is kept from 8 MiB on", text.Size(read.Arrived))}
+	case !s.hasFetchedEnough(read):
+		return Parting{Text: fmt.Sprintf("nothing is kept: only %s had been fetched, which is quick to fetch again", text.Size(read.Arrived))}
 	case !read.CanResume:
 		return Parting{Text: "nothing is kept: only a .tar.gz from a server with byte ranges can be resumed"}
 	}
