@@ -11,6 +11,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/catalog"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
@@ -23,9 +24,26 @@ type change struct {
 	tarball *source.Tarball // the installed tarball if the source still offers it, or else the first on offer
 }
 
+// decide works out the change and, if files must change, chooses the tarball and its index.
+func (j *job) decide(ctx context.Context, offer source.Offer) (c change, choice catalog.Choice, err error) {
+	if c, err = j.compare(ctx, offer, nil); err != nil || !c.needsFiles {
+		return c, choice, err
+	}
+	if choice, err = j.indexes.Choose(ctx, offer.Tarballs); err != nil {
+		return c, choice, err
+	}
+	// The install's index may have just proved that a path or URL still has the installed tarball. Run
+	// goes on even so, since its report and --index are about reading the source.
+	if j.repeat != nil && j.sha256 == "" && !j.place.IsSet() && j.indexes.ProvesInstalled(choice) {
+		c, err = j.compare(ctx, offer, choice.Tarball)
+	}
+	return c, choice, err
+}
+
 // compare works out how the existing install and its files differ from what the
-// run asks for. Every "up to date" decision is made here.
-func (j *job) compare(ctx context.Context, offer source.Offer) (change, error) {
+// run asks for. Every "up to date" decision is made here. proved is a tarball that is known to be
+// the installed one, or nil.
+func (j *job) compare(ctx context.Context, offer source.Offer, proved *source.Tarball) (change, error) {
 	old := j.installed()
 	if old == nil {
 		return change{needsFiles: true}, nil
@@ -38,7 +56,7 @@ func (j *job) compare(ctx context.Context, offer source.Offer) (change, error) {
 	switch {
 	case j.dir.Journal != nil: // only in a dry run: a real run has completed the update by now
 		c.reason = "files: the interrupted update is completed"
-	case !j.isInstalled(c.tarball):
+	case c.tarball != proved && !j.isInstalled(c.tarball):
 		if old.Source == c.tarball.Name {
 			c.reason = "source: it is checked again, as its content may have changed"
 		}

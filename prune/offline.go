@@ -24,7 +24,7 @@ func (j *job) updateWithoutSource(ctx context.Context) (isDone bool, err error) 
 	if j.installed() == nil || !j.isPinnedToInstall() {
 		return false, nil
 	}
-	change, err := j.compare(ctx, source.Offer{Tarballs: []*source.Tarball{source.Installed(j.installed())}})
+	change, err := j.compare(ctx, source.Offer{Tarballs: []*source.Tarball{source.Installed(j.installed())}}, nil)
 	if err != nil {
 		return false, err
 	}

@@ -48,7 +48,7 @@ func (j *job) run(ctx context.Context) error {
 		return err
 	}
 	defer offer.Close()
-	change, err := j.compare(ctx, offer)
+	change, choice, err := j.decide(ctx, offer)
 	if err != nil {
 		return err
 	}
@@ -56,10 +56,6 @@ func (j *job) run(ctx context.Context) error {
 		return j.finishUpToDate(ctx, change)
 	}
 
-	choice, err := j.indexes.Choose(ctx, offer.Tarballs)
-	if err != nil {
-		return err
-	}
 	err = j.copyEntries(ctx, input{Choice: choice, unserved: offer.Unserved, maySeek: j.opts.Seek}, change)
 	// If an index or a seek failed, start again and read the whole tarball. That
 	// is not possible with a stream output, which cannot take back the entries

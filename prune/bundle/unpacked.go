@@ -52,12 +52,7 @@ func (u *unpacked) listedInOutput() string {
 
 // compare fills asListed and lost, and returns the other differences from the list.
 func (u *unpacked) compare(ctx context.Context) (differences []Difference, err error) {
-	results, err := install.CompareAll(ctx, u.list.Files, install.Content, func(name string) string {
-		if node := u.found.At(name); node != nil {
-			return node.Disk
-		}
-		return ""
-	})
+	results, err := install.CompareAll(ctx, u.list.Files, install.Content, u.found.At)
 	if err != nil {
 		return nil, err
 	}

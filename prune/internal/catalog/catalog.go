@@ -233,11 +233,29 @@ func readFirstEntry(ctx context.Context, t *source.Tarball) error {
 func (c *Catalog) Installed(ctx context.Context) (choice Choice, ok bool) {
 	receipt := c.Dir.Receipt
 	choice = Choice{Tarball: source.Installed(receipt), Origin: FromInstall}
-	if len(receipt.Indexes) == 0 || string(receipt.Indexes[0].Tarball) != choice.FileName || receipt.Unverified {
+	if choice.Path = c.installedIndexPath(choice.FileName); choice.Path == "" {
 		return Choice{}, false
 	}
-	choice.Path = receipt.Indexes[0].Path(c.Dir.Dir)
 	x, err := c.read(ctx, candidate{choice.Tarball, FromInstall, Place{path: choice.Path}}, func(int64) error { return nil })
 	choice.Index = x
 	return choice, err == nil && x.HasContentHashes() && x.SHA256() == cmp.Or(c.SHA256, x.SHA256())
+}
+
+// ProvesInstalled reports whether a choice is the installed tarball, unchanged: it is where the
+// receipt says, and the index that was made when it was installed has passed verification.
+func (c *Catalog) ProvesInstalled(choice Choice) bool {
+	if choice.Origin != FromInstall || choice.Path != c.installedIndexPath(choice.FileName) {
+		return false
+	}
+	receipt := c.Dir.Receipt // its Request has a file's absolute path, and its Source the path as typed
+	return choice.Name == receipt.Source || receipt.Request != nil && choice.Name == string(receipt.Request.Source)
+}
+
+// installedIndexPath returns the index of the installed tarball, which has that file name, or "".
+func (c *Catalog) installedIndexPath(fileName string) string {
+	receipt := c.Dir.Receipt
+	if len(receipt.Indexes) == 0 || string(receipt.Indexes[0].Tarball) != fileName || receipt.Unverified {
+		return ""
+	}
+	return receipt.Indexes[0].Path(c.Dir.Dir)
 }

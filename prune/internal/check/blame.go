@@ -120,12 +120,7 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 		return nil
 	}
 	c.result.ReceiptFiles = len(c.Receipt.Files)
-	differences, err := install.CompareAll(ctx, c.Receipt.Files, c.Depth, func(name string) string {
-		if node := c.Tree.At(name); node != nil {
-			return node.Disk
-		}
-		return ""
-	})
+	differences, err := install.CompareAll(ctx, c.Receipt.Files, c.Depth, c.Tree.At)
 	for i, difference := range differences {
 		if name := string(c.Receipt.Files[i].Path); errors.Is(difference, install.ErrMode) {
 			c.warn(Finding{Path: name, Problem: difference.Error()}) // a library, or a file for Windows, does not mind

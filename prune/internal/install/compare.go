@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // The ways in which a file can differ from its entry.
@@ -37,11 +39,12 @@ const (
 // that the path does not exist.
 type finding struct {
 	osfile.Status
-	exists  bool
-	isRead  bool // it is a regular file, and crc32 and hash are set
-	crc32   uint32
-	hash    archive.ContentHash
-	isFinal bool // the file is old enough that any later write will change its Status
+	exists    bool
+	isRead    bool // it is a regular file, and crc32 and hash are set
+	firstByte byte
+	crc32     uint32
+	hash      archive.ContentHash
+	isFinal   bool // the file is old enough that any later write will change its Status
 
 	difference error // how it differs from its receipt entry; nil if it matches or has no entry
 }
@@ -69,16 +72,19 @@ func (e *examiner) read(path string, earlier finding) finding {
 		earlier.difference = nil
 		return earlier
 	}
-	start, crc := time.Now(), uint32(0)
+	start, crc, first := time.Now(), uint32(0), -1
 	e.hasher.Reset()
 	status, err := osfile.Scan(path, e.buffer[:], func(data []byte) {
+		if first < 0 {
+			first = int(data[0])
+		}
 		crc = crc32.Update(crc, crc32.IEEETable, data)
 		_, _ = e.hasher.Write(data) // a hash cannot fail
 	})
 	if err != nil || !status.Mode.IsRegular() {
 		return stat(path)
 	}
-	return finding{Status: status, exists: true, isRead: true, crc32: crc, hash: e.hasher.Sum128().Bytes(), isFinal: !status.IsRecent(start)}
+	return finding{Status: status, exists: true, isRead: true, firstByte: byte(first), crc32: crc, hash: e.hasher.Sum128().Bytes(), isFinal: !status.IsRecent(start)}
 }
 
 // compare examines path, and records in the finding how it differs from the
@@ -139,10 +145,15 @@ func examineAll(ctx context.Context, count int, examine func(e *examiner, i int)
 	return context.Cause(ctx)
 }
 
-// CompareAll compares files in parallel, each with the path that locate gives it.
-func CompareAll(ctx context.Context, files []File, depth Depth, locate func(name string) string) ([]error, error) {
+// CompareAll compares files in parallel, each with the node that locate gives it, which may be nil.
+// It notes in each node how the file starts, which spares a search for binaries from opening it again.
+func CompareAll(ctx context.Context, files []File, depth Depth, locate func(name string) *tree.Node) ([]error, error) {
 	differences := make([]error, len(files))
 	return differences, examineAll(ctx, len(files), func(e *examiner, i int) {
-		differences[i] = e.compare(&files[i], locate(string(files[i].Path)), depth, finding{}).difference
+		node := cmp.Or(locate(string(files[i].Path)), new(tree.Node))
+		found := e.compare(&files[i], node.Disk, depth, finding{})
+		if differences[i] = found.difference; found.isRead {
+			node.FirstByte, node.HasFirstByte = found.firstByte, true
+		}
 	})
 }

@@ -91,6 +91,9 @@ var errCut = errors.New("it is cut short")
 
 // Read returns the object in a regular file.
 func Read(node *tree.Node) (*Object, error) {
+	if node.HasFirstByte && node.FirstByte != 0x7f && node.FirstByte != 'M' {
+		return nil, ErrOtherKind
+	}
 	o, err := readWith(node, parse)
 	extension := strings.ToLower(filepath.Ext(node.Disk))
 	if errors.Is(err, errNoSignature) && extension != ".dll" && extension != ".exe" {

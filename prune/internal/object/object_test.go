@@ -5,9 +5,13 @@ import (
 	"debug/elf"
 	"debug/pe"
 	"encoding/binary"
+	"errors"
 	"io"
+	"io/fs"
 	"reflect"
 	"testing"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // Files from real linkers are tested with the command. These are the smallest that
@@ -85,4 +89,13 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAFileThatStartsLikeNoBinaryIsNotOpened(t *testing.T) {
+	t.Parallel()
+	for first, want := range map[byte]error{'#': ErrOtherKind, 0x7f: fs.ErrNotExist, 'M': fs.ErrNotExist} {
+		if _, err := Read(&tree.Node{Disk: "gone", FirstByte: first, HasFirstByte: true}); !errors.Is(err, want) {
+			t.Errorf("%q: got %v", first, err)
+		}
+	}
 }

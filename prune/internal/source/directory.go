@@ -74,7 +74,7 @@ func checkIntact(ctx context.Context, opts Options, dir string, receipt *install
 			kept, names = append(kept, f), append(names, name)
 		}
 	}
-	differences, err := install.CompareAll(ctx, kept, install.Content, func(name string) string { return filepath.Join(dir, name) })
+	differences, err := install.CompareAll(ctx, kept, install.Content, func(name string) *tree.Node { return &tree.Node{Disk: filepath.Join(dir, name)} })
 	if err != nil {
 		return err
 	}

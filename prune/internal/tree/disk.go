@@ -3,9 +3,13 @@ package tree
 import (
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
@@ -22,29 +26,46 @@ func Read(dir string) (*Tree, error) {
 		return nil, fault.Usage("cannot open the directory %s: %w", dir, fault.Bare(err)).WithHint("check the path")
 	}
 	t := New()
-	err = filepath.WalkDir(root, func(disk string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return cannotRead(disk, err)
-		}
-		if entry.IsDir() && disk != root && osfile.IsOwn(entry.Name()) {
-			return filepath.SkipDir
-		}
-		node, err := Stat(disk, entry.Info)
-		if err != nil {
-			return cannotRead(disk, err)
-		}
-		if len(t.nodes) > MaxEntries {
+	return t, t.readDir(root, "")
+}
+
+// readDir adds all that lies below a directory. It asks for the status of the entries on
+// all cores, since that is most of the time for a tree of small files.
+func (t *Tree) readDir(disk, dir string) error {
+	entries, err := os.ReadDir(disk)
+	if err != nil {
+		return cannotRead(disk, err)
+	}
+	const batchSize = 32
+	nodes := make([]*Node, len(entries))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for first := 0; first < len(entries); first += batchSize {
+		group.Go(func() (err error) {
+			for i := first; i < min(first+batchSize, len(entries)); i++ {
+				file := filepath.Join(disk, entries[i].Name())
+				if nodes[i], err = Stat(file, entries[i].Info); err != nil {
+					return cannotRead(file, err)
+				}
+			}
+			return nil
+		})
+	}
+	err = group.Wait()
+	for i := 0; i < len(entries) && err == nil; i++ {
+		switch name, node := path.Join(dir, entries[i].Name()), nodes[i]; {
+		case len(t.nodes) > MaxEntries:
 			return fault.PastLimit("2 million entries")
+		case node == nil:
+			t.Special = append(t.Special, name)
+		case !node.IsDir:
+			t.Add(name, node)
+		case !osfile.IsOwn(entries[i].Name()):
+			t.Add(name, node)
+			err = t.readDir(node.Disk, name)
 		}
-		name, err := filepath.Rel(root, disk)
-		if node == nil {
-			t.Special = append(t.Special, filepath.ToSlash(name))
-		} else if name != "." {
-			t.Add(filepath.ToSlash(name), node)
-		}
-		return err
-	})
-	return t, err
+	}
+	return err
 }
 
 // NamesWithout is Names for a tree from disk, but for the result of an earlier run that

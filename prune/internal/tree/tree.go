@@ -37,7 +37,12 @@ type Node struct {
 	ModTime time.Time
 	Disk    string      // where its content is
 	Info    fs.FileInfo // of that, if it was read from disk
-	Patches []Patch     // by which the content differs from that on disk
+
+	// FirstByte is known once the file has been read. It is 0xff for an empty file.
+	FirstByte    byte
+	HasFirstByte bool
+
+	Patches []Patch // by which the content differs from that on disk
 }
 
 // IsFile reports whether there is a node, and it is a regular file.
