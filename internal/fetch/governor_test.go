@@ -142,7 +142,7 @@ func TestAnyLinkGetsTheConnectionsThatHelp(t *testing.T) {
 			r.Fatalf("%.2f s, where the link allows %.2f and one connection takes %.2f", tr.seconds, float64(l.size)/best, alone)
 		case tr.seconds > 2*rampUp && tr.usualConnections() > 3*needed+1:
 			r.Fatalf("the connections were %v, where %d fill the link", tr.active, needed)
-		case float64(tr.mostAhead) > 2*best:
+		case float64(tr.mostAhead) > 2.5*best: // about two seconds, and a little more during a trial that gains nothing
 			r.Fatalf("%d bytes were out of order", tr.mostAhead)
 		}
 	})

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// On average a running part is half received, so spanSize can be twice
-	// heldSize.
+	// A part waits for its reply and then fills up, so on average less than half
+	// of it is in memory, and spanSize can be more than twice heldSize.
 	maxPartSize = 8 << 20
-	spanSize    = 96 << 20 // limit on the total size of parts that are started and not yet read
-	heldSize    = 48 << 20 // limit on their bytes in memory
+	spanSize    = 128 << 20 // limit on the total size of parts that are started and not yet read
+	heldSize    = 48 << 20  // limit on their bytes in memory
 
 	// tick is how often a window looks for stragglers and for the end of a pause.
 	tick = 20 * time.Millisecond
