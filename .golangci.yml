@@ -8,7 +8,7 @@ linters:
     errorlint:
       comparison: false # only a bare io.EOF is a clean end; one that is wrapped is a failure
     misspell:
-      ignore-rules: [licence, licences]
+      ignore-rules: [licence, licences, rela] # the last is a type of ELF section
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

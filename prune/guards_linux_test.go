@@ -186,7 +186,7 @@ func TestAResumeOnAnotherTarballIsCaughtByItsChecksum(t *testing.T) {
 	}
 	var isSwapped atomic.Bool
 	swapped := release("new")
-	server := origin.Start(origin.Config{Content: release("old"), Fault: func(request int, _ *http.Request) origin.Fault {
+	server := origin.Start(origin.Config{Content: release("old"), Fault: func(int, *http.Request) origin.Fault {
 		if isSwapped.Load() {
 			return origin.Fault{Content: swapped, ETag: `"other"`}
 		}

@@ -25,7 +25,8 @@ const fileSize = 600_000
 // numberedRelease has shared files and kernels of three targets. From one number to the next,
 // one file changes, one moves, one changes its mode, and two are linked or not. With every
 // second number, all change their time.
-func numberedRelease(number int, wrapper string) []byte {
+func numberedRelease(number int) []byte {
+	const wrapper = "./"
 	noise := func(seed int) []byte { return sample.Noise(uint64(seed), fileSize) }
 	files := []sample.Entry{
 		{Name: "lib/same", Data: noise(1)}, {Name: "lib/changes", Data: noise(100 + number)},
@@ -64,8 +65,8 @@ func damage(t failer, path string) {
 func TestAChangeCostsWhatChanges(t *testing.T) {
 	t.Parallel()
 	m, dir := startMirror(t), t.TempDir()
-	m.publish("10.0.0", numberedRelease(0, "./"))
-	m.publish("10.2.0", numberedRelease(2, "./"))
+	m.publish("10.0.0", numberedRelease(0))
+	m.publish("10.2.0", numberedRelease(2))
 	m.files.Store(tarballName("gfx120X-all", "10.0.0"), smallRelease("a=1")) // which would cost more, with no index
 	mustRun(t, nil, m.options("10.0.0", dir))
 	same := filepath.Join(dir, "lib/same")
@@ -114,7 +115,7 @@ func TestAChangeCostsWhatChanges(t *testing.T) {
 func TestAFileThatChangesWhileItIsReusedStopsTheRun(t *testing.T) {
 	t.Parallel()
 	m := startMirror(t)
-	m.publish("10.0.0", numberedRelease(0, "./"))
+	m.publish("10.0.0", numberedRelease(0))
 	for _, prefix := range []string{"", "opt"} { // in place, and as a copy
 		opts := m.options("stable", t.TempDir())
 		mustRun(t, nil, opts)

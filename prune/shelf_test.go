@@ -24,8 +24,8 @@ func stock(t failer, m *mirror, version, shelf string) prune.Report {
 func TestSeveralRunsStockOneShelf(t *testing.T) {
 	t.Parallel()
 	m, shelf := startMirror(t), filepath.Join(t.TempDir(), "new", "shelf")+"/"
-	m.publish("10.0.0", numberedRelease(0, "./"))
-	m.publish("10.1.0", numberedRelease(1, "./"))
+	m.publish("10.0.0", numberedRelease(0))
+	m.publish("10.1.0", numberedRelease(1))
 	var running sync.WaitGroup
 	for i := range 6 {
 		running.Go(func() {
@@ -46,7 +46,7 @@ func TestSeveralRunsStockOneShelf(t *testing.T) {
 func TestARemoteShelf(t *testing.T) {
 	t.Parallel()
 	m, remote, local := startMirror(t), startMirror(t), t.TempDir()
-	m.publish("10.0.0", numberedRelease(0, "./"))
+	m.publish("10.0.0", numberedRelease(0))
 	m.files.Store(tarballName("gfx1151", "10.0.0"), smallRelease("a=1"))
 	stock(t, m, "stable", local)
 	name := tarballName("multiarch", "10.0.0") + ".index"
@@ -78,11 +78,11 @@ func TestARemoteShelf(t *testing.T) {
 func TestTheNextReleaseCostsWhatHasChanged(t *testing.T) {
 	t.Parallel()
 	m, dir, shelf := startMirror(t), t.TempDir(), t.TempDir()
-	m.publish("10.0.0", numberedRelease(0, "./"))
+	m.publish("10.0.0", numberedRelease(0))
 	opts := m.options("stable", dir)
 	opts.Index = shelf
 	mustRun(t, nil, opts)
-	m.publish("10.2.0", numberedRelease(2, "./"))
+	m.publish("10.2.0", numberedRelease(2))
 	stock(t, m, "stable", shelf)
 	if report := upgrade(t, dir, nil); report.InputBytes > fileSize+200_000 || report.InputSHA256 == "" {
 		t.Errorf("it read %d bytes, with the digest %q", report.InputBytes, report.InputSHA256)
@@ -113,7 +113,7 @@ func TestAShelfChoosesMultiarchOnlyWithRanges(t *testing.T) {
 	t.Parallel()
 	const version = "7.15.0.dev0+abc123"
 	m, shelf := startMirror(t), t.TempDir()
-	m.publish(version, numberedRelease(0, "./"))
+	m.publish(version, numberedRelease(0))
 	m.files.Store(tarballName("gfx1151", version), smallRelease("a=1"))
 	stock(t, m, version, shelf)
 	likeS3 := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -138,7 +138,7 @@ func TestAShelfChoosesMultiarchOnlyWithRanges(t *testing.T) {
 func TestAMissingTarballIsNotBlamedOnRanges(t *testing.T) {
 	t.Parallel()
 	m, shelf := startMirror(t), t.TempDir()
-	m.publish("10.0.0", numberedRelease(0, "./"))
+	m.publish("10.0.0", numberedRelease(0))
 	source := stock(t, m, "stable", shelf).Source
 	m.files.Clear()
 	_, report, err := run(nil, prune.Options{Source: source, Index: shelf})

@@ -46,8 +46,11 @@ func spellSh(changes []envChange) (string, error) {
 // Windows, Git Bash keeps PATH in Unix form, and converts it back for each
 // program that it starts.
 func (c envChange) forSh(system string) (_ envChange, separator string) {
-	if system != "windows" || c.Name != "PATH" {
-		return c, listSeparator
+	switch {
+	case system != "windows":
+		return c, ":"
+	case c.Name != "PATH":
+		return c, ";"
 	}
 	convert := func(paths []string) (converted []string) {
 		for _, path := range paths {

@@ -137,7 +137,7 @@ func TestGitBashGetsItsOwnFormOfPath(t *testing.T) {
 		t.Errorf("got %+v, joined by %q", got, separator)
 	}
 	other := envChange{Variable: prune.Variable{Name: "ROCM_PATH", Values: []string{`C:\rocm`}}}
-	if got, _ := other.forSh("windows"); got.Values[0] != `C:\rocm` {
+	if got, separator := other.forSh("windows"); separator != ";" || got.Values[0] != `C:\rocm` {
 		t.Errorf("a variable that Windows programs read as it is has become %+v", got)
 	}
 }

@@ -107,7 +107,7 @@ func drawRate(t *rapid.T, label string) float64 {
 }
 
 func drawDelay(t *rapid.T) time.Duration {
-	return time.Millisecond * rapid.SampledFrom([]time.Duration{30, 0, 5, 100, 300}).Draw(t, "delay")
+	return time.Millisecond * time.Duration(rapid.SampledFrom([]int{30, 0, 5, 100, 300}).Draw(t, "delay"))
 }
 
 // sizeFor returns as many bytes as a rate carries in some seconds, as far as the content has them.
