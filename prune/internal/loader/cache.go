@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 )
 
-// parseCache returns the paths in glibc's ld.so.cache by the name that they are
-// found under, best first. What it cannot read it leaves out, as the loader does.
+// parseCache maps each library name in glibc's ld.so.cache to its paths, best first. Like glibc's
+// loader, it skips entries that it cannot read.
 func parseCache(data []byte) map[string][]string {
 	const magic, countAt, headerSize, entrySize = "glibc-ld.so.cache1.1", 20, 48, 24
 	paths := map[string][]string{}

@@ -12,24 +12,25 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// An Environment is all that steers the search beside the binaries themselves. The zero
-// value stands for any user's machine: only $ORIGIN leads into the tree.
+// An Environment holds the settings outside the binaries that affect the search for libraries. The
+// zero value stands for an unknown machine, on which only run paths with $ORIGIN lead into the
+// tree.
 type Environment struct {
-	Root        string   // the tree's absolute path, if absolute paths are to lead into it
+	Root        string   // the tree's absolute path; if empty, no absolute path leads into the tree
 	WorkDir     string   // where relative paths start; if empty, they lead nowhere
 	LibraryPath []string // from LD_LIBRARY_PATH
-	ProgramDirs []string // on Windows, where the imports of a DLL are found that is opened at run time
+	ProgramDirs []string // on Windows, where a DLL that is opened at run time finds its imports
 
 	Cache     map[string][]string // the system's libraries, by ld.so.cache
-	HasSystem bool                // the tree is this machine, so a library that is not in it is missing
+	HasSystem bool                // the tree is this machine's file system, so a library outside the tree does not exist
 	CPULevel  int                 // as in x86-64-v3
 }
 
 // ThisMachine returns the environment of this process, for a [tree.OnDemand].
 func ThisMachine() Environment {
-	cache, _ := os.ReadFile("/etc/ld.so.cache") // glibc also goes on without it
+	cache, _ := os.ReadFile("/etc/ld.so.cache") // glibc also works without the cache
 	env := Environment{Root: "/", Cache: parseCache(cache), HasSystem: true}
-	env.WorkDir, _ = os.Getwd() // if it is gone, nothing is found there
+	env.WorkDir, _ = os.Getwd() // without a working directory, relative paths find nothing
 	if list := os.Getenv("LD_LIBRARY_PATH"); list != "" {
 		env.LibraryPath = strings.Split(strings.ReplaceAll(list, ";", ":"), ":")
 	}
@@ -41,14 +42,14 @@ func ThisMachine() Environment {
 	return env
 }
 
-// subdirectories returns where below each directory glibc looks, best first. Every CPU
-// that runs ROCm has level 2.
+// subdirectories returns the subdirectories that glibc tries in each search directory, best first.
+// Every CPU that runs ROCm supports x86-64-v2.
 func (e *Environment) subdirectories() []string {
 	all := []string{"glibc-hwcaps/x86-64-v4", "glibc-hwcaps/x86-64-v3", "glibc-hwcaps/x86-64-v2", ""}
 	return all[4-max(2, e.CPULevel):]
 }
 
-// systemDirs returns those that are built into the loaders of the common distributions.
+// systemDirs returns the default search directories of the common distributions' loaders.
 func systemDirs() []string {
 	return []string{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
 }
@@ -56,8 +57,8 @@ func systemDirs() []string {
 // IsSystemDir reports whether glibc searches a directory of a [tree.OnDemand] by itself.
 func IsSystemDir(dir string) bool { return slices.Contains(systemDirs(), "/"+dir) }
 
-// Expand returns those entries of a search path that lead into the tree, as paths of the
-// tree. $ORIGIN is the directory of the path at.
+// Expand converts the entries of a search path to paths of the tree, and omits the entries that
+// lead outside it. at is the path of the binary, whose directory replaces $ORIGIN.
 func (e *Environment) Expand(entries []string, at string) (inside []string) {
 	for _, entry := range entries {
 		entry = strings.Replace(cmp.Or(entry, "."), "${ORIGIN}", "$ORIGIN", 1) + "/"
@@ -77,13 +78,13 @@ func (e *Environment) Expand(entries []string, at string) (inside []string) {
 	return inside
 }
 
-// FromOrigin returns the entry of a run path by which the object at a path reaches
-// a directory of its tree.
+// FromOrigin returns the run path entry, such as $ORIGIN/../lib, with which the binary whose path
+// is at reaches the directory dir of the same tree.
 func FromOrigin(at, dir string) string {
 	return strings.TrimSuffix("$ORIGIN/"+tree.Relative(tree.Dir(at), dir), "/.")
 }
 
-// Show spells a path of the tree for a message.
+// Show formats a path of the tree for a message.
 func (e *Environment) Show(name string) string {
 	if e.HasSystem {
 		return tree.OnDisk(name)

@@ -1,5 +1,9 @@
-// Package loader tells what the system's dynamic loader would do with a program, without
-// running it. check, bundle and doctor all ask it, and so agree with each other.
+// Package loader simulates the system's dynamic loader: it tells which libraries a program would
+// load, without running the program. check, bundle and doctor all use it, and so agree with each
+// other.
+//
+// An object is a program or a shared library. The members of a process are the objects loaded into
+// it. A real path is a path of the tree with all symlinks resolved.
 //
 // Start at [Loader.Load], which builds a [Process], and at [Loader.Judge], which says why a
 // process would not start. search.go has the order in which libraries are looked for.
@@ -12,7 +16,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A Loader reads the objects of one tree, each once.
+// A Loader finds and parses the objects of one tree, and caches each parsed object.
 type Loader struct {
 	Environment
 	Tree    *tree.Tree
@@ -29,8 +33,8 @@ type parsed struct {
 	err    error
 }
 
-// Object returns the object at a real path, or nil if there is none. An error means
-// that it is damaged.
+// Object returns the object at a real path, or nil if the file is no object. An error means that
+// the file is damaged or unreadable.
 func (l *Loader) Object(name string) (*object.Object, error) {
 	o, err := l.read(name)
 	if errors.Is(err, object.ErrOtherKind) || errors.Is(err, object.ErrOtherMachine) {
@@ -52,7 +56,8 @@ func (l *Loader) read(name string) (*object.Object, error) {
 	return p.object, p.err
 }
 
-// Behind returns the sound object that a path leads to, or nil.
+// Behind follows the symlinks of a path and returns the object there. It returns nil if there is
+// no object, or if the object is damaged.
 func (l *Loader) Behind(name string) *object.Object {
 	name, _ = l.Tree.Resolve(name)
 	o, _ := l.Object(name)

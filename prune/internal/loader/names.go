@@ -10,8 +10,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// LibraryName returns the name by which rules know a library: its file name in
-// lower case, without lib and without all from its extension on.
+// LibraryName returns the name by which the rules know a library: its file name in lower case,
+// without the prefix lib, the extension and any version after the extension. For example,
+// libMIOpen.so.1 becomes miopen.
 func LibraryName(file string) string {
 	name := strings.TrimPrefix(text.Fold(path.Base(file)), "lib")
 	name, _, _ = strings.Cut(name, ".so")
@@ -37,7 +38,8 @@ func IsSystem(r *rules.Rules, file string, windows bool) bool {
 	return IsOneOf(file, r.Libraries.SystemLinux)
 }
 
-// LibraryNames reads lists of libraries as a user types them.
+// LibraryNames converts lists of libraries, as a user types them, to sorted and distinct names in
+// the form of [LibraryName].
 func LibraryNames(lists []string) []string {
 	var names []string
 	for _, item := range text.SplitList(lists) {

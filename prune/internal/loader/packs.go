@@ -8,15 +8,16 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A PackSearch is one place where a split library looks for its GPU code.
+// A PackSearch is one place where a split library looks for its GPU code. A split library keeps
+// that code in separate .kpack files, called packs.
 type PackSearch struct {
 	object.PackPath
 	Dir   string                 // from the tree's root; it may lead outside
-	Takes func(pack string) bool // reports whether a pack has a name that is looked for
+	Takes func(pack string) bool // reports whether the library would accept a pack with this file name
 }
 
-// PackSearches returns where the object at a real path looks for its packs. An error
-// means that it is damaged.
+// PackSearches returns where o, whose real path is at, looks for its packs. An error means that o
+// is damaged.
 func PackSearches(o *object.Object, at string) (searches []PackSearch, err error) {
 	paths, err := o.ReadPackPaths()
 	for _, p := range paths {

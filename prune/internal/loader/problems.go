@@ -33,11 +33,11 @@ const (
 // A Problem is one reason why a process does not start.
 type Problem struct {
 	Kind    Kind
-	Path    string // of the member that has it
+	Path    string // the member that has the problem
 	Root    string // the first member of the process
 	Library string // the name that was looked for, or the path that was found
 	Text    string // what follows Path in a sentence
-	IsMaybe bool   // it depends on the user's machine, or on the program that opens the plug-in
+	IsMaybe bool   // whether the problem occurs depends on the user's machine, or on the program that opens the plug-in
 }
 
 // A judge reads the symbols of each object at most once.
@@ -52,8 +52,9 @@ type judge struct {
 	compared map[[2]string]bool         // a member and one of its libraries
 }
 
-// Judge returns the problems of processes that may end up in one: programs and their plug-ins.
-// Libraries that are not found come first, since much else follows from them.
+// Judge returns the reasons why some programs and their plug-ins would not load. They are judged
+// together, since a plug-in may rely on what a program has loaded. Missing libraries come first,
+// because they cause many of the other problems.
 func (l *Loader) Judge(processes []*Process) []Problem {
 	j := &judge{Loader: l, processes: processes, symbols: map[string]*object.Symbols{}, unmet: map[string][]string{}, compared: map[[2]string]bool{}}
 	for _, j.p = range processes {
@@ -82,7 +83,8 @@ func (j *judge) add(problem Problem) {
 	j.problems = append(j.problems, problem)
 }
 
-// noteNotFound records why a member of p gets no library from the tree.
+// noteNotFound records why the member name of p does not get the library needed from the tree.
+// obstacle is a file with that library's name that could not be loaded, or "".
 func (l *Loader) noteNotFound(p *Process, name, needed, obstacle string) {
 	s := p.searchers[name]
 	problem := Problem{Kind: NotFound, Path: name, Library: needed, Text: "does not find " + needed}
@@ -127,7 +129,8 @@ func (j *judge) checkProgram(name string) {
 	}
 }
 
-// checkStack finds a member of a plug-in that newer releases of glibc refuse to open.
+// checkStack reports a member of a plug-in that needs an executable stack. glibc 2.41 and newer
+// refuse to open such a library at run time, unless the program's stack is executable already.
 func (j *judge) checkStack(name string) {
 	if j.p.isProgram || !j.Behind(name).WantsExecutableStack {
 		return
@@ -140,8 +143,8 @@ func (j *judge) checkStack(name string) {
 	}
 }
 
-// Remedy returns what the maker of the binary can do about the problem. For a library that is
-// not found it is empty, since that depends on where the library lies.
+// Remedy returns what the maker of the binary can do about the problem. It returns "" for
+// NotFound, where the remedy depends on the location of the missing library.
 func (p Problem) Remedy() string {
 	return map[Kind]string{
 		Unloadable:      "make that file readable, or if it is damaged, replace it",

@@ -17,7 +17,7 @@ type Need struct {
 	Path string // where it is found; empty if not in the tree
 }
 
-// A Process is a program or a plug-in, with all that the loader brings in for it.
+// A Process is a program or a plug-in, with all the libraries that the loader loads for it.
 type Process struct {
 	Members  []string          // real paths in the order of loading, so the program or plug-in is first
 	Needs    map[string][]Need // of each member
@@ -27,22 +27,22 @@ type Process struct {
 	searchers map[string]searcher // of each member
 	notFound  []Problem
 
-	// What a plug-in inherits from the processes that may open it.
+	// A plug-in inherits the next fields from the processes that may open it.
 	loaded      map[string]string // where each name was found
 	outside     map[string]bool   // names that are left to the user's system
-	rpath       []string          // the program's
+	rpath       []string          // the directories of the program's DT_RPATH
 	libraryPath []string
 }
 
-// Load returns the process of the object at a path. With hosts, the object is a plug-in
-// that one of them opens at run time, and so can count on what they have loaded.
+// Load returns the process of the object at the path root. If hosts are given, the object is a
+// plug-in that a host opens at run time, so it can use the libraries that the hosts have loaded.
 func (l *Loader) Load(root string, hosts ...*Process) *Process {
 	p := &Process{Needs: map[string][]Need{}, searchers: map[string]searcher{}, loaded: map[string]string{}, outside: map[string]bool{}}
 	first := *l.Behind(root)
 	p.isProgram = first.IsProgram && !IsLibraryFile(root)
 	p.IsSecure = p.isProgram && l.HasSystem && osfile.RaisesPrivileges(tree.OnDisk(root))
 	p.outside["libc.so.6"] = !p.isProgram
-	if p.IsSecure { // glibc then also distrusts the $ORIGIN of the program, though not that of its libraries
+	if p.IsSecure { // glibc then also ignores $ORIGIN in the program's run path, but not in those of its libraries
 		isRelative := func(dir string) bool { return !path.IsAbs(dir) }
 		first.RPath, first.RunPath = slices.DeleteFunc(slices.Clone(first.RPath), isRelative), slices.DeleteFunc(slices.Clone(first.RunPath), isRelative)
 	} else {
@@ -99,8 +99,9 @@ func (l *Loader) Locate(p *Process, member, library string) string {
 	return cmp.Or(p.loaded[library], found)
 }
 
-// PlugIns returns the processes of the libraries beside p's program that use ROCm and
-// that p does not load at its start, as llama.cpp's libggml-hip.so.
+// PlugIns returns a process for each likely plug-in of p's program, such as llama.cpp's
+// libggml-hip.so. That is a library in the program's directory that uses ROCm, is not part of
+// ROCm, and is not loaded when the program starts.
 func (l *Loader) PlugIns(p *Process, rs *rules.Rules) (plugIns []*Process) {
 	program, seen := p.Members[0], map[string]bool{}
 	for _, file := range l.Tree.Children(tree.Dir(program)) {

@@ -25,7 +25,7 @@ type searcher struct {
 	*object.Object
 	at    string // the path by which it was opened, which $ORIGIN comes from
 	dirs  []string
-	rpath []string // what it hands down to the libraries that it loads
+	rpath []string // the DT_RPATH directories that the libraries it loads inherit
 }
 
 func (l *Loader) newSearcher(o *object.Object, at string, inherited, libraryPath []string) searcher {
@@ -46,19 +46,21 @@ func (l *Loader) newSearcher(o *object.Object, at string, inherited, libraryPath
 	return s
 }
 
-// Find returns where the object at a path finds a library by its own means, or "".
+// Find returns where o, whose path is at, finds the library needed, or "". It ignores
+// LD_LIBRARY_PATH and any DT_RPATH that o would inherit.
 func (l *Loader) Find(o *object.Object, at, needed string) string {
 	found, _ := l.search(l.newSearcher(o, at, nil, nil), needed)
 	return found
 }
 
-// Dirs returns the directories of the tree that the object at a path looks in by its own means.
+// Dirs returns the directories of the tree in which o, whose path is at, looks for libraries. Like
+// Find, it ignores LD_LIBRARY_PATH and any inherited DT_RPATH.
 func (l *Loader) Dirs(o *object.Object, at string) []string {
 	return l.newSearcher(o, at, nil, nil).dirs
 }
 
-// search returns the path of a library. If there is none, obstacle may be a file of that
-// name which could not be loaded.
+// search returns the path of a library. If the library is not found, obstacle may be a file with
+// the right name that could not be loaded.
 func (l *Loader) search(s searcher, needed string) (found, obstacle string) {
 	for _, candidate := range l.candidates(s, needed) {
 		dir, node := l.Tree.Resolve(tree.Dir(candidate))
@@ -74,7 +76,7 @@ func (l *Loader) search(s searcher, needed string) (found, obstacle string) {
 		case node == nil, library != nil, errors.Is(err, object.ErrOtherMachine):
 		case errors.Is(err, fs.ErrPermission):
 			obstacle = candidate
-		default: // glibc passes over the files above, but gives up at one that is no library
+		default: // glibc skips the files of the cases above, but stops searching at a file that is no library
 			return "", candidate
 		}
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 )
 
-// checkSymbols finds out whether a member was built against other releases of its libraries.
+// checkSymbols reports the symbols and symbol versions that a member needs and that its libraries
+// lack. The usual cause is a build against other releases of those libraries.
 func (j *judge) checkSymbols(name string) {
 	for _, need := range j.p.Needs[name] {
 		pair := [2]string{name, need.Path}
@@ -21,7 +22,8 @@ func (j *judge) checkSymbols(name string) {
 	}
 }
 
-// checkVersions reports whether there are imports from the library left to check.
+// checkVersions reports the symbol versions that a member needs and that one library lacks. It
+// returns true if the member's imports from that library should be checked next.
 func (j *judge) checkVersions(name string, need Need) bool {
 	o, library := j.Behind(name), j.Behind(need.Path)
 	var lacking []string
@@ -36,7 +38,7 @@ func (j *judge) checkVersions(name string, need Need) bool {
 	switch {
 	case len(lacking) == 0:
 		return isVersioned || o.Windows
-	case len(library.Versions) == 0 && library.KnowsVersions: // the loader only complains
+	case len(library.Versions) == 0 && library.KnowsVersions: // the loader only prints a warning
 		problem.Text, problem.IsMaybe = problem.Text+"; it has no versions at all", true
 	case strings.HasPrefix(lacking[0], "GLIBC") || strings.HasPrefix(lacking[0], "CXXABI"):
 		problem.Kind = NewerSystem
@@ -49,7 +51,8 @@ func (j *judge) checkImports(name string, need Need) {
 	var lacking []string
 	library, _ := j.Tree.Resolve(need.Path)
 	for _, symbol := range j.symbolsOf(name).Imports {
-		// glibc takes a symbol from any member, as long as the named library has its version.
+		// glibc binds a symbol to any member that exports it, as long as the named library defines
+		// the symbol's version.
 		if symbol.Library == need.Name && !j.symbolsOf(library).Offers(symbol) && (symbol.Version == "" || !j.anyOffers(j.p.Members, symbol)) {
 			lacking = append(lacking, symbol.Name)
 		}
@@ -57,7 +60,8 @@ func (j *judge) checkImports(name string, need Need) {
 	j.addLacking(name, need.Path, lacking)
 }
 
-// addLacking reports symbols that a member does not get. library is "" if it is unknown which should have them.
+// addLacking reports imports of a member that cannot be resolved. library is the library that
+// should export them, or "" if that is unknown.
 func (j *judge) addLacking(name, library string, symbols []string) {
 	which := "none of its libraries exports"
 	if library != "" {

@@ -9,9 +9,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 )
 
-// An ELF import without a version does not say which library it is from, and a library of
-// the user's system may have it. So an import that no member exports is reported only in
-// two cases: its name shows whose it is, or no library outside the tree can have it.
+// An ELF import without a version does not name its library, so a library on the user's system may
+// export it. An import that no member exports is therefore reported in only two cases: its name
+// points to a library of the tree (see ownerOf), or no library outside the tree can export it (see
+// mustBeInTree).
 
 // checkUnversioned checks a member's imports that have no version.
 func (j *judge) checkUnversioned(name string) {
@@ -29,8 +30,8 @@ func (j *judge) checkUnversioned(name string) {
 	}
 }
 
-// librariesOf returns a member with all that it needs at any remove: the real paths of those
-// in the tree, and the names of the others.
+// librariesOf returns a member's direct and indirect dependencies. own holds the real paths of the
+// member itself and of its libraries in the tree; outside holds the names of the other libraries.
 func (j *judge) librariesOf(name string) (own, outside []string) {
 	own = []string{name}
 	for i := 0; i < len(own); i++ {
@@ -55,8 +56,8 @@ func (j *judge) unmetImports(name string, own []string) []string {
 	return j.unmet[key]
 }
 
-// hostOffers reports whether anything that may be loaded before a plug-in has a symbol.
-// Another copy of one of the plug-in's own libraries does not count.
+// hostOffers reports whether any object that may be loaded before a plug-in exports a symbol. It
+// skips objects that have the soname of one of the plug-in's own libraries.
 func (j *judge) hostOffers(symbol object.Symbol, own []string) bool {
 	return slices.ContainsFunc(j.processes, func(host *Process) bool {
 		return slices.ContainsFunc(host.Members, func(name string) bool {
@@ -68,14 +69,17 @@ func (j *judge) hostOffers(symbol object.Symbol, own []string) bool {
 }
 
 var (
-	// firstWord is how a library's symbols start: libggml-base.so has ggml_init.
+	// firstWord matches the start of a library's name, which its symbols usually share:
+	// libggml-base.so exports ggml_init.
 	firstWord = regexp.MustCompile(`^[a-z]{4,}`)
 
-	// mangling comes before the first name in a symbol of C++.
+	// mangling matches the prefix before the first name in a mangled C++ symbol.
 	mangling = regexp.MustCompile(`^_Z[A-Z]*[0-9]+`)
 
-	// glibcNames were in libraries of their own before glibc 2.34, and so have no
-	// version in a binary that was linked without those. A leading _ is the system's too.
+	// glibcNames matches the symbols that were in separate libraries, such as libpthread, before
+	// glibc 2.34. A binary that was linked without those libraries imports them without a version.
+	// It also matches names with a leading _, which are reserved for the system, except mangled
+	// C++ names.
 	glibcNames = regexp.MustCompile(`^(_[^Z]|dl|(pthread|sem|shm|mq|aio|lio|timer|clock|thrd|mtx|cnd|tss|res|ns|dn|gai)_|(open|fork)pty$|log(in|out|wtmp)|call_once$|getaddrinfo_a$)`)
 )
 
@@ -101,14 +105,14 @@ func ownerOf(symbol string, own, outside []string) (owner string) {
 	return owner
 }
 
-// mustBeInTree reports whether nothing outside the tree can have a symbol that a member imports.
-// glibc and GCC give all of their symbols versions, so the import would have a version too if
-// the member was linked with the library that has it.
+// mustBeInTree reports whether an unversioned import of the member name can only come from the
+// tree. glibc and GCC give all of their symbols versions, so if the member was linked with one of
+// their libraries and the symbol came from there, the import would have a version too.
 func (j *judge) mustBeInTree(symbol, name string) bool {
 	versioned := []string{
 		"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libstdc++.so.6", "libgcc_s.so.1", "libgomp.so.1", "libatomic.so.1",
 	}
-	isProgram := name == j.p.Members[0] // whose linker has seen a library for each import
+	isProgram := name == j.p.Members[0] // linking a program, unlike a library, requires a definition for each import
 	for library, isOutside := range j.p.outside {
 		isLinked := slices.Contains(j.Behind(name).Needed, library)
 		if isOutside && !isDynamicLoader(library) && (isLinked && !slices.Contains(versioned, library) || !isLinked && !isProgram) {
