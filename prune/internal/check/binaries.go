@@ -14,16 +14,17 @@ import (
 )
 
 var (
-	errEmpty = errors.New("it is empty")
-	errStump = errors.New("it is cut short")
+	errEmpty     = errors.New("it is empty")
+	errTruncated = errors.New("it is cut short")
 )
 
-// loadAll loads each program, and then each library that none of them loads.
+// loadAll builds a process for each program, and then for each library that is not part of a
+// process yet.
 func (c *checker) loadAll(ctx context.Context) {
 	programs, libraries := c.findBinaries(ctx)
 	c.loader.ProgramDirs = c.windowsProgramDirs(programs, libraries)
 	needs := map[string][]loader.Need{}
-	var hosts []*loader.Process // in a bundle, the programs are what opens the other libraries
+	var hosts []*loader.Process // in a bundle, the remaining libraries count as plug-ins of the programs
 	for i, name := range slices.Concat(programs, libraries) {
 		if i == len(programs) && c.IsBundle {
 			hosts = c.processes
@@ -53,10 +54,10 @@ func (c *checker) findBinaries(ctx context.Context) (programs, libraries []strin
 			return nil, nil
 		case err != nil:
 			c.damaged(name, err)
-		case isStump(name, node) && node.Size == 0:
+		case isTruncatedBinary(name, node) && node.Size == 0:
 			c.damaged(name, errEmpty)
-		case isStump(name, node):
-			c.damaged(name, errStump)
+		case isTruncatedBinary(name, node):
+			c.damaged(name, errTruncated)
 		case o != nil && o.IsProgram:
 			programs = append(programs, name)
 		case o != nil:
@@ -69,8 +70,9 @@ func (c *checker) findBinaries(ctx context.Context) (programs, libraries []strin
 	return programs, libraries
 }
 
-// isStump reports whether a file is a binary that is cut too short to tell by its content.
-func isStump(name string, node *tree.Node) bool {
+// isTruncatedBinary reports whether a file should be a binary, by its name or mode, but is truncated to less
+// than the four bytes of ELF's magic number.
+func isTruncatedBinary(name string, node *tree.Node) bool {
 	const magic = "\x7fELF"
 	if !node.IsFile() || node.Size >= int64(len(magic)) {
 		return false
@@ -84,8 +86,9 @@ func isStump(name string, node *tree.Node) bool {
 	return err == nil && (strings.HasPrefix(magic, string(content)) || extension != "" && string(content) == "M")
 }
 
-// windowsProgramDirs returns where the programs lie that may open a DLL. A tree of
-// libraries alone is used by a program that is put beside the topmost.
+// windowsProgramDirs returns the directories of the Windows programs, in which Windows looks for
+// DLLs. If the tree has no such program, it assumes that one will be put beside the DLL nearest to
+// the root.
 func (c *checker) windowsProgramDirs(programs, libraries []string) (dirs []string) {
 	topmost := tree.Topmost(libraries, func(name string) bool { return c.loader.Behind(name).Windows })
 	for _, name := range programs {

@@ -14,13 +14,14 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 )
 
-// A loss is a choice of the user's that took a file away.
+// A loss explains a file that is missing because of a user's option, such as --only or --drop.
 type loss struct {
 	cause, remedy string
 	byComponent   bool
 }
 
-// An excuse says why a flaw is only a warning. The empty one makes it a fault.
+// An excuse is the reason why a flaw is reported only as a warning. With noExcuse, the flaw is a
+// fault.
 type excuse string
 
 const (
@@ -29,7 +30,7 @@ const (
 	isOnlyOptional excuse = "it is AMD's, and the programs start without it"
 )
 
-func (c *checker) recallLosses() {
+func (c *checker) recordLosses() {
 	for _, left := range c.Past.LeftOut {
 		for _, name := range left.Paths {
 			l := loss{cause: fmt.Sprintf("the profile %s took %s", left.Profile, name), remedy: c.Change("--profile", "sdk")}
@@ -44,7 +45,7 @@ func (c *checker) recallLosses() {
 	}
 }
 
-// isAMDs reports whether a binary came with ROCm, so that the user cannot build it anew.
+// isAMDs reports whether a binary came with ROCm, in which case the user cannot rebuild it.
 func (c *checker) isAMDs(name string) bool {
 	switch {
 	case c.Past.Bundle != nil:
@@ -56,13 +57,13 @@ func (c *checker) isAMDs(name string) bool {
 		func(place string) bool { return len(c.Rules.ComponentsOf(place)) > 0 })
 }
 
-// lists reports whether one of a bundle's sorted lists has a path of the tree.
+// lists reports whether names, a sorted list from a bundle's receipt, contains a path of the tree.
 func (c *checker) lists(names []install.Name, name string) bool {
 	_, found := slices.BinarySearch(names, install.Name(name[min(len(name), len(c.Prefix)):]))
 	return found
 }
 
-// excuseFor returns the excuse for a flaw of a file that the tree has.
+// excuseFor returns the excuse, if any, for a flaw in a file that exists in the tree.
 func (c *checker) excuseFor(name string) excuse {
 	switch {
 	case c.Past.Bundle != nil && c.lists(c.Past.Bundle.Optional, name):
@@ -89,8 +90,9 @@ func (c *checker) damaged(name string, err error) {
 	}
 }
 
-// missing reports a finding about something absent, unless an earlier fault is about
-// the same. absent has its paths or names. What the user took away has no excuse.
+// missing reports a finding about an absent file, unless an earlier fault already covers that
+// file. absent holds the paths or names that the file could have. If a user's option removed the
+// file, the finding names that option, and is usually a fault whatever the excuse.
 func (c *checker) missing(f Finding, why excuse, absent ...string) {
 	if slices.ContainsFunc(absent, func(name string) bool { return c.explained[name] }) {
 		return
@@ -101,7 +103,8 @@ func (c *checker) missing(f Finding, why excuse, absent ...string) {
 			continue
 		}
 		f.Problem, f.Remedy = f.Problem+"; "+l.cause, l.remedy
-		// A tool that came along with a component may need another, and nothing else suffers.
+		// A tool of a kept component may need a component that the user left out. Only that tool
+		// fails, so a warning is enough.
 		if o := c.loader.Behind(f.Path); l.byComponent && why != noExcuse && o != nil && !loader.IsLibraryFile(f.Path) {
 			c.warn(f)
 			return
@@ -123,7 +126,7 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 	differences, err := install.CompareAll(ctx, c.Receipt.Files, c.Depth, c.Tree.At)
 	for i, difference := range differences {
 		if name := string(c.Receipt.Files[i].Path); errors.Is(difference, install.ErrMode) {
-			c.warn(Finding{Path: name, Problem: difference.Error()}) // a library, or a file for Windows, does not mind
+			c.warn(Finding{Path: name, Problem: difference.Error()}) // the mode does not matter for a library or for a Windows file
 		} else if difference != nil {
 			c.explained[name], c.explained[path.Base(name)] = true, true
 			f := Finding{name, difference.Error(), "to repair it: " + c.Change()}
@@ -139,8 +142,9 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 	return err
 }
 
-// checkOpenedLibraries names each library that the user took away although, by the rules,
-// a kept one opens it. Not every call needs it, so that is only a warning.
+// checkOpenedLibraries warns of each library that a user's option removed, although the rules say
+// that a kept library opens it at run time. This is no fault, since only some calls need the
+// removed library.
 func (c *checker) checkOpenedLibraries() {
 	lost := slices.DeleteFunc(slices.Sorted(maps.Keys(c.lost)), func(name string) bool { return !loader.IsLibraryFile(name) })
 	for _, opener := range slices.Sorted(maps.Keys(c.Rules.Libraries.Opens)) {

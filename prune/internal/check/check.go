@@ -1,7 +1,9 @@
-// Package check proves a ROCm tree or a bundle complete, without a GPU.
+// Package check verifies that a ROCm tree or a bundle is complete, without a GPU.
 //
-// Start at [Run], which lists the checks. Package loader says why a binary would not start;
-// this package adds kernels, packs and receipts, and decides whose fault each flaw is.
+// Start at [Open], which reads a directory, and at [Run], which lists the checks. Package loader
+// says why a binary would not start; this package also checks kernels, packs and receipts. Each
+// flaw becomes either a fault, which fails the check, or a warning, as when AMD's tarball has the
+// same flaw. blame.go makes that decision.
 package check
 
 import (
@@ -22,10 +24,11 @@ type Options struct {
 	System    []string         // more libraries that the system provides
 	MaxGlibc  Version          // nil means any
 
-	// OfferSetRunPath lets a remedy name the flag that mends a run path in a copy.
+	// OfferSetRunPath lets a remedy suggest --set-runpath, which repairs the run path in a
+	// bundle's copy of a binary.
 	OfferSetRunPath bool
 
-	// KernelsOnly leaves out whether the binaries can be loaded.
+	// KernelsOnly skips the checks of whether the binaries can be loaded.
 	KernelsOnly bool
 }
 
@@ -40,7 +43,7 @@ type checker struct {
 	unknownFaults []int             // the indexes of the faults about result.unknown
 	processes     []*loader.Process // of each program, and of each library that no program loads
 
-	told      map[Finding]bool
+	reported  map[Finding]bool
 	explained map[string]bool // absent paths and names that a finding is about
 	lost      map[string]loss // by base name
 }
@@ -49,12 +52,12 @@ type checker struct {
 func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 	c := &checker{
 		Subject: s, Options: opts, loader: loader.New(s.Tree, loader.Environment{Root: s.Root}), names: s.Tree.Names(),
-		told: map[Finding]bool{}, explained: map[string]bool{}, lost: map[string]loss{},
+		reported: map[Finding]bool{}, explained: map[string]bool{}, lost: map[string]loss{},
 	}
 	c.System = slices.Concat(c.System, s.Past.Options.System)
 	c.byName = tree.ByBaseName(c.names)
 	c.result = Result{Version: s.Version(), Targets: []string{}, System: []string{}, WithoutPacks: []string{}}
-	c.recallLosses()
+	c.recordLosses()
 	if err := c.checkReceipt(ctx); err != nil {
 		return nil, err
 	}
@@ -80,8 +83,8 @@ func (c *checker) fault(f Finding) { c.add(&c.result.Faults, f) }
 func (c *checker) warn(f Finding)  { c.add(&c.result.Warnings, f) }
 
 func (c *checker) add(list *[]Finding, f Finding) {
-	if !c.told[f] {
-		c.told[f], *list = true, append(*list, f)
+	if !c.reported[f] {
+		c.reported[f], *list = true, append(*list, f)
 	}
 }
 

@@ -32,10 +32,10 @@ func (v Version) String() string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint([]int(v)), "[]"), " ", ".")
 }
 
-// A Floor is the oldest version of a system library that will do.
+// A Floor is the minimum required version of a system library.
 type Floor struct {
-	Version Version // nil if it is not needed
-	Path    string  // of a binary that needs it
+	Version Version // nil if no binary needs the library
+	Path    string  // a binary that needs this version
 }
 
 func (f *Floor) raise(to Version, by string) {
@@ -58,14 +58,15 @@ func glibcVersion(symbolVersion string) Version {
 	return nil
 }
 
-// findFloors finds how new the user's glibc, libstdc++ and other libraries must be.
+// findFloors finds the minimum versions of glibc, libstdc++ and the other libraries that the
+// user's system must provide.
 func (c *checker) findFloors() {
 	others := map[string]Version{} // by what comes before the number, as in OPENSSL_
 	for _, b := range c.result.Binaries {
 		var own Floor
 		for _, v := range c.loader.Behind(b.Path).NeededVersions {
 			if !slices.Contains(b.Needs, loader.Need{Name: v.Library}) {
-				continue // it is in the tree
+				continue // the library is in the tree, not on the system
 			}
 			own.raise(glibcVersion(v.Version), b.Path)
 			kind := strings.TrimRight(v.Version, "0123456789.")

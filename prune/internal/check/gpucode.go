@@ -18,7 +18,8 @@ type gpuProgram struct {
 	code object.GPUCode // nil if it cannot be read
 }
 
-// readGPUCode notes the targets of each binary, and returns those that are not AMD's.
+// readGPUCode records the GPU targets of each binary in the result, and returns the user's own
+// binaries that have GPU code.
 func (c *checker) readGPUCode() (programs []gpuProgram) {
 	for i, b := range c.result.Binaries {
 		code, err := c.loader.Behind(b.Path).ReadGPUCode()
@@ -37,7 +38,8 @@ func (c *checker) readGPUCode() (programs []gpuProgram) {
 // CodeTargets returns all targets that some source file has code for, sorted.
 func CodeTargets(code object.GPUCode) []string { return rules.SortTargets(slices.Concat(code...)) }
 
-// runsOn returns the GPUs that code for a target runs on: for a generic one, several.
+// runsOn returns the GPUs that can run code built for codeTarget. A generic target, such as
+// gfx11-generic, gives several.
 func runsOn(rs *rules.Rules, codeTarget string) []string {
 	if members := rs.Families[codeTarget]; members != nil {
 		return members
@@ -56,8 +58,9 @@ func (c *checker) targetsOfCode(programs []gpuProgram) targetSet {
 	return targets
 }
 
-// CodeGaps returns the targets that none of a binary's source files has code for, and those that
-// only some have code for. A target that AMD never builds that library for is no gap.
+// CodeGaps compares a binary's GPU code with the wanted targets. lacking holds the targets for
+// which no source file was compiled, and partly the targets for which only some were. It skips a
+// target for which AMD never builds this library.
 func CodeGaps(rs *rules.Rules, binary string, code object.GPUCode, targets []string) (lacking, partly []string) {
 	for _, target := range targets {
 		without := slices.DeleteFunc(slices.Clone(code), func(own []string) bool {
@@ -74,7 +77,8 @@ func CodeGaps(rs *rules.Rules, binary string, code object.GPUCode, targets []str
 	return lacking, partly
 }
 
-// checkGPUCode compares a program's targets with the named ones, and with the kernels'.
+// checkGPUCode compares the targets of a program's GPU code with the targets that the user asked
+// for, and with the targets that the tree has kernels for.
 func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
 	if p.code == nil {
 		c.warn(Finding{Path: p.path, Problem: "has GPU code in an unknown form, so its targets are not checked"})
@@ -101,8 +105,9 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
 	}
 }
 
-// checkCodeOfROCm warns of each library of ROCm that the user's programs need and that has no code for
-// a named target. Some of AMD's libraries are built for fewer targets on purpose, so that is no fault.
+// checkCodeOfROCm warns of each ROCm library that the user's programs need and that has no code
+// for a requested target. This is no fault, since AMD builds some libraries for fewer targets on
+// purpose.
 func (c *checker) checkCodeOfROCm(named []string) {
 	for _, b := range c.result.Binaries {
 		isNeeded := c.IsBundle && c.excuseFor(b.Path) == noExcuse ||

@@ -15,8 +15,8 @@ import (
 
 // A tensileStore is the directory from which rocBLAS or hipBLASLt loads its kernels.
 type tensileStore struct {
-	name string // in the rules
-	dir  string // which may not exist
+	name string // the store's name in the rules
+	dir  string // may not exist
 }
 
 func (s tensileStore) gaps(t *tree.Tree, target string) []gap {
@@ -26,22 +26,24 @@ func (s tensileStore) gaps(t *tree.Tree, target string) []gap {
 	return hipBLASLtGaps(t, s.dir, target)
 }
 
-// HasIndex reports whether a directory has the index from which a store's library, "rocblas" or
-// "hipblaslt", loads a target's kernels. The driver does not tell whether a GPU is a strict one, so either will do.
+// HasIndex reports whether dir has the Tensile index that lists a target's kernels. store is
+// "rocblas" or "hipblaslt". The driver does not tell whether a GPU is the -strict variant of its
+// target, so the index of either variant is accepted.
 func HasIndex(t *tree.Tree, store, dir, target string) bool {
 	return slices.ContainsFunc([]string{target, target + "-strict"}, func(target string) bool {
 		return !slices.ContainsFunc(tensileStore{store, dir}.gaps(t, target), func(g gap) bool { return g.IsIndex })
 	})
 }
 
-// Serves reports whether the tree that gave this result has kernels for a GPU. A tree whose
-// libraries load no kernels serves all.
+// Serves reports whether t, the tree that gave this result, has kernels for a GPU. If the tree's
+// libraries load no kernels, it serves every GPU.
 func (r *Result) Serves(t *tree.Tree, rs *rules.Rules, target string) bool {
 	lacks := slices.ContainsFunc(r.stores, func(s tensileStore) bool { return rs.Stores[s.name].Required && !HasIndex(t, s.name, s.dir, target) })
 	return !lacks && (len(r.Targets) == 0 || slices.ContainsFunc(r.Targets, func(own string) bool { return rules.BaseTarget(own) == target }))
 }
 
-// findTensileStores returns those to check, without what a bundle left out on purpose.
+// findTensileStores returns the kernel directories to check. It skips the stores that a bundle
+// left out on purpose, with a warning.
 func (c *checker) findTensileStores() (stores []tensileStore) {
 	var leftOut []string
 	if c.Past.Bundle != nil {
@@ -58,8 +60,8 @@ func (c *checker) findTensileStores() (stores []tensileStore) {
 	return stores
 }
 
-// storeDirs returns where a store's library looks for it, or without a library
-// where the tree has it.
+// storeDirs returns the directories in which a store's library looks for its kernels. If the tree
+// lacks that library, it returns those of the store's usual directories that exist.
 func (c *checker) storeDirs(name string) (dirs []string) {
 	resolve := func(dir string) string {
 		realDir, _ := c.Tree.Resolve(dir + "/library") // where it is expected, if it is missing
@@ -83,7 +85,8 @@ func (c *checker) targetsOfStores(stores []tensileStore) targetSet {
 	targets := targetSet{}
 	for _, store := range stores {
 		for _, name := range c.Tree.Children(store.dir) {
-			// What a user's own file has kept alive is no target of an install.
+			// A file that the receipt does not list is the user's own, and does not make its
+			// target a target of the install.
 			isStray := !c.IsBundle && c.Receipt != nil && c.Receipt.Find(store.dir+"/"+name) == nil
 			if target := c.Rules.Classify("lib/rocblas/library/" + name).Target; target != "" && !isStray {
 				targets[rules.InstructionSet(name, target)] = true
@@ -122,11 +125,12 @@ func (c *checker) reportNoKernels(store tensileStore) {
 		}
 	}
 	slices.Sort(absent[2:])
-	c.missing(f, c.excuseForGaps(), absent...)
+	c.missing(f, c.excuseForMissingKernel(), absent...)
 }
 
-// excuseForGaps is the excuse for a file that the receipt does not list either.
-func (c *checker) excuseForGaps() excuse {
+// excuseForMissingKernel returns the excuse for a missing kernel file. checkReceipt has already reported
+// the missing files that the receipt lists, so any other file was missing in AMD's tarball too.
+func (c *checker) excuseForMissingKernel() excuse {
 	if c.Receipt == nil {
 		return noExcuse
 	}
@@ -134,14 +138,14 @@ func (c *checker) excuseForGaps() excuse {
 }
 
 func (c *checker) reportGap(g gap, target string, treeHasTarget bool) {
-	f, why := Finding{Path: g.Paths[0], Problem: fmt.Sprintf("is missing, and %s needs it", target)}, c.excuseForGaps()
+	f, why := Finding{Path: g.Paths[0], Problem: fmt.Sprintf("is missing, and %s needs it", target)}, c.excuseForMissingKernel()
 	switch {
 	case g.Damage != nil:
 		f.Problem = fmt.Sprintf("is damaged: %v", fault.Bare(g.Damage))
 	case g.IsIndex:
 		f.Problem = fmt.Sprintf("is missing, so %s has no kernels there", target)
 	}
-	if !treeHasTarget { // which is the user's to answer for
+	if !treeHasTarget { // the user asked for a target that the tree lacks, so AMD is not to blame
 		f.Remedy, why = "leave that target out, or add it: "+c.AddTargets(target), noExcuse
 	}
 	c.missing(f, why, g.Paths...)

@@ -21,7 +21,7 @@ func (c *checker) checkLoading() {
 		case kind == loader.NotFound:
 			c.unresolved(name, problem.Root, problem.Library)
 			continue
-		case kind == loader.NotExecutable && (c.IsBundle || c.Receipt.Find(name) != nil), // a list has the mode
+		case kind == loader.NotExecutable && (c.IsBundle || c.Receipt.Find(name) != nil), // the mode is checked against the receipt, or set when the bundle is written
 			kind == loader.NoInterpreter && loader.IsOneOf(problem.Library, c.System),
 			kind == loader.Mismatch && c.explained[library], kind == loader.Damaged && c.explained[name]:
 			continue
@@ -79,7 +79,8 @@ func (c *checker) unresolved(name, root, needed string) {
 	}
 }
 
-// findByName returns a path that has a needed library's name, at best one that suits.
+// findByName returns a path anywhere in the tree with the file name of a needed library, or "". It
+// prefers a library that o can load.
 func (c *checker) findByName(o *object.Object, needed string) (found string) {
 	for _, name := range c.byName[strings.ToLower(path.Base(needed))] {
 		if (o.Windows || path.Base(name) == path.Base(needed)) && !c.loader.Suits(o, found) {

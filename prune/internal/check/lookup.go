@@ -13,7 +13,7 @@ import (
 type gap struct {
 	Paths   []string // where it is expected, and the other paths that would do
 	IsIndex bool
-	Damage  error // set if it is there
+	Damage  error // nil if the file is missing; otherwise why it cannot be read
 }
 
 // A lookup collects the gaps of one target in one directory.
@@ -21,8 +21,8 @@ type lookup struct {
 	tree      *tree.Tree
 	dir       string
 	spellings []string            // of the target in file names
-	variants  map[string][]string // by extension: how the names of one kernel file end
-	followed  map[string]bool     // stems
+	variants  map[string][]string // by extension: the suffixes, such as -xnack+, that each kernel file must exist with
+	followed  map[string]bool     // the stems already checked; a stem is a file name without its extension
 	gaps      []gap
 }
 
@@ -53,7 +53,8 @@ func newLookup(t *tree.Tree, base, dir, target string) *lookup {
 // xnackVariants returns the endings of code for the two memory modes of Instinct GPUs.
 func xnackVariants() []string { return []string{"-xnack-", "-xnack+"} }
 
-// spell returns a name with each spelling of the target in place of its *.
+// spell returns one file name for each spelling of the target, with that spelling in place of the
+// pattern's *.
 func (l *lookup) spell(pattern string) (names []string) {
 	for _, target := range l.spellings {
 		names = append(names, strings.Replace(pattern, "*", target, 1))
@@ -88,7 +89,8 @@ func (l *lookup) paths(names []string) (paths []string) {
 	return paths
 }
 
-// require asks for one of the names, and returns it if it is there and not empty.
+// require records a gap unless the first of the names that exists is a file with content. It
+// returns that file's name, or "" after a gap.
 func (l *lookup) require(names ...string) string {
 	found := l.find(names...)
 	switch {
@@ -118,17 +120,18 @@ func (l *lookup) readIndex(names []string, isMapping bool) (stems []string, foun
 	return slices.Compact(stems), found
 }
 
-// follow requires an index and, for each stem that it names, a shard and its code. A
-// shard is a smaller index, of the kernels for one kind of problem.
+// follow checks that an index exists and that, for each stem in the index, a shard and its code
+// exist. A shard is a smaller index, which lists the kernels for one kind of matrix product. ok is
+// false if the index is missing or damaged.
 func (l *lookup) follow(index []string, isMapping bool, requireCode func(stem, shard string)) (ok bool) {
 	stems, found := l.readIndex(index, isMapping)
 	for _, stem := range stems {
-		if l.followed[stem] { // from another index
+		if l.followed[stem] { // another index has named this stem already
 			continue
 		}
 		l.followed[stem] = true
 		shards := []string{stem + ".dat", stem + ".dat.zlib"}
-		if path.Ext(found) == ".zlib" { // a shard is likely packed as its index is
+		if path.Ext(found) == ".zlib" { // a compressed index probably has compressed shards
 			slices.Reverse(shards)
 		}
 		if shard := l.require(shards...); strings.HasSuffix(stem, "_fallback") {
@@ -140,8 +143,8 @@ func (l *lookup) follow(index []string, isMapping bool, requireCode func(stem, s
 	return found != ""
 }
 
-// requireRocBLASCode asks the shard which of the two kinds of code it uses: kernels
-// from assembly lie in a .co file, and those from source in a .hsaco file.
+// requireRocBLASCode requires the code files that a shard refers to. Kernels written in assembly
+// are in a .co file, and kernels compiled from source are in a .hsaco file.
 func (l *lookup) requireRocBLASCode(stem, shard string) {
 	const fromAssembly, fromSource = "\xacsourceKernel\xc2", "\xacsourceKernel\xc3" // in msgpack
 	uses := []bool{l.hasCode(stem, ".co"), l.hasCode(stem, ".hsaco")}
@@ -175,8 +178,8 @@ func (l *lookup) hasCode(stem, extension string) bool {
 	return l.find(codeNames(stem, extension)...) != ""
 }
 
-// requireCode asks for the code of one of the stems. Where the target's code comes in
-// variants, each is needed, unless one file serves them all.
+// requireCode records a gap unless a code file exists for one of the stems. If the target's code
+// comes in xnack variants, every variant is required, unless one file serves them all.
 func (l *lookup) requireCode(extension string, stems ...string) {
 	stem := stems[max(0, slices.IndexFunc(stems, func(stem string) bool { return l.hasCode(stem, extension) }))]
 	variants := l.variants[extension]
@@ -189,7 +192,7 @@ func (l *lookup) requireCode(extension string, stems ...string) {
 	}
 }
 
-// search reports which of the texts a file has. One that cannot be read is a gap.
+// search reports which of the texts a file contains. It records a gap if the file cannot be read.
 func (l *lookup) search(name string, texts ...string) []bool {
 	has, err := searchIndex(l.node(name).Disk, texts)
 	if err != nil {

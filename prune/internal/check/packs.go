@@ -14,7 +14,7 @@ import (
 // A pack is a .kpack file, wherever in the tree it lies.
 type pack struct {
 	path    string
-	targets []string // that it serves
+	targets []string // the GPUs that the pack has code for
 }
 
 func (c *checker) findPacks() (packs []pack) {
@@ -38,8 +38,9 @@ func targetsOfPacks(packs []pack) targetSet {
 	return targets
 }
 
-// checkPacks follows each split library to its GPU code. To go without packs is a
-// choice, but a pack that is there must be of use.
+// checkPacks checks that each split library finds its .kpack files. Leaving the packs out is a
+// valid choice and gives only a warning, but a pack that is present must be reachable and not
+// empty.
 func (c *checker) checkPacks(packs []pack) {
 	for _, p := range packs {
 		if _, node := c.Tree.Resolve(p.path); node.Size == 0 {
@@ -61,7 +62,8 @@ func (c *checker) checkPacks(packs []pack) {
 	}
 }
 
-// usualPackSearches serves for a library that does not tell: the rules know its kinds of pack.
+// usualPackSearches is the fallback for a library that does not record where its packs are. It
+// assumes the .kpack directory, and takes the library's kinds of pack from the rules.
 func (c *checker) usualPackSearches(name string) []loader.PackSearch {
 	var kinds []string
 	for kind, p := range c.Rules.Packs {
@@ -98,7 +100,8 @@ func (c *checker) followPacks(name string, searches []loader.PackSearch, packs [
 	}
 }
 
-// findPack returns a pack for a target that has the name looked for, or "".
+// findPack returns a pack for the target whose name one of the searches accepts, or "". isReached
+// tells whether the pack is also in the directory of that search.
 func (c *checker) findPack(searches []loader.PackSearch, packs []pack, target string) (found string, isReached bool) {
 	for _, search := range searches {
 		dir, node := c.Tree.Resolve(search.Dir)

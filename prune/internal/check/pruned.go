@@ -8,8 +8,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// forgetPruned takes out of a bundle's list the kernels and packs that the main job has
-// dropped since, as its own receipt shows.
+// forgetPruned handles a bundle that was later pruned with "rocm-prune -C". It removes from the
+// bundle's file list the kernels and packs which that run dropped, so that they do not count as
+// lost. pruned is the receipt of that run.
 func (s *Subject) forgetPruned(pruned *install.Receipt, rs *rules.Rules) {
 	if pruned == nil || pruned.Source == install.BundleSource || pruned.Find(s.Prefix+install.BundlePath) == nil {
 		return

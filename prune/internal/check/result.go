@@ -15,15 +15,16 @@ type Result struct {
 	Faults       []Finding
 	Warnings     []Finding
 	Targets      []string
-	System       []string // libraries that the user's system must provide
+	System       []string // ROCm's version; empty if unknown
 	Binaries     []Binary
-	WithoutPacks []string // libraries that lack one
+	WithoutPacks []string // libraries that lack a pack
 	ReceiptFiles int
 
 	Glibc, Glibcxx Floor
-	OtherVersions  []string // the newest of each other kind that the system's libraries must have
+	OtherVersions  []string // the newest symbol version of each other kind, such as OPENSSL_, that the system must provide
 
-	// HasUnreachable says that a library lies in the tree, but off a run path.
+	// HasUnreachable is true if a needed library is in the tree, but a binary's run path does not
+	// lead to it.
 	HasUnreachable bool
 
 	unknown []string // libraries that are needed, and are neither in the tree nor known to be the system's

@@ -12,11 +12,12 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// unreachable reports a library that lies where an object does not look. One wrong
-// run path is one fault, however many libraries of a directory it misses.
+// unreachable reports a library that is in the tree, but not in a directory that the object name
+// searches. It reports one fault for each object and directory, however many libraries of that
+// directory are needed.
 func (c *checker) unreachable(name, root, library string, why excuse) {
 	c.result.HasUnreachable = true
-	// The key is no path, so that it cannot stand for anything else.
+	// The zero byte keeps this key distinct from the paths in explained.
 	key := name + "\x00" + tree.Dir(library)
 	if !c.explained[key] {
 		c.explained[key] = why == noExcuse
@@ -34,7 +35,7 @@ func (c *checker) runPathRemedy(name, root, library string) string {
 	if c.isAMDs(subject) {
 		return "that is a flaw of this ROCm tree; use another release, or put the file back where the release has it"
 	}
-	if subject != name || c.leansOnItsLoader(library) {
+	if subject != name || c.needsInheritedRunPath(library) {
 		flags += "--disable-new-dtags,"
 	}
 	dirs := slices.Compact([]string{"$ORIGIN", loader.FromOrigin(subject, tree.Dir(library))})
@@ -53,14 +54,15 @@ func (c *checker) runPathRemedy(name, root, library string) string {
 	return remedy
 }
 
-// leansOnItsLoader reports whether a library needs others of the tree, and has no
-// run path to find them by.
-func (c *checker) leansOnItsLoader(library string) bool {
+// needsInheritedRunPath reports whether a library needs other libraries of the tree but has no run
+// path, and so depends on inheriting the program's DT_RPATH.
+func (c *checker) needsInheritedRunPath(library string) bool {
 	o := c.loader.Behind(library)
 	return o.OwnPath() == nil && slices.ContainsFunc(o.Needed, func(needed string) bool { return c.byName[strings.ToLower(needed)] != nil })
 }
 
-// checkRunPath warns of a place outside a bundle that the loader would try first.
+// checkRunPath warns if a bundled binary's run path starts with an absolute directory, which the
+// loader would search before the bundle.
 func (c *checker) checkRunPath(o *object.Object, name string) {
 	dirs := o.OwnPath()
 	if !c.IsBundle || len(dirs) == 0 || !path.IsAbs(dirs[0]) || len(c.loader.Dirs(o, name)) == 0 {

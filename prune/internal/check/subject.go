@@ -14,19 +14,20 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A Subject is a tree and what is known of its past.
+// A Subject is a tree to check, with what its receipt says about how it was made.
 type Subject struct {
 	Tree     *tree.Tree
-	Dir      string           // its absolute path; empty if it is not written yet
-	Root     string           // the same, with slashes; empty also if it is meant to be moved
-	Prefix   string           // of ROCm's root in it, with its slash
-	Receipt  *install.Receipt // lists the files that it was given; may be nil
+	Dir      string           // the tree's absolute path; empty for a bundle that is not written yet
+	Root     string           // Dir with forward slashes; empty for any bundle, since a bundle must work anywhere
+	Prefix   string           // the path of ROCm's root in the tree, with a trailing slash; may be empty
+	Receipt  *install.Receipt // lists the files that the tree should have; may be nil
 	Past     install.Recipe   // how it was made; zero if that is unknown
 	IsBundle bool
-	Depth    install.Depth // of the comparison with the receipt
+	Depth    install.Depth // how closely files are compared with the receipt
 
 	// Install is the directory, as the user typed it, of the install that ROCm's files come from.
-	// It is empty if they have no receipt, so that "rocm-prune install" cannot mend them.
+	// It is empty if those files have no receipt, in which case "rocm-prune install" cannot repair
+	// them.
 	Install string
 }
 
@@ -59,14 +60,14 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 		s.Root = filepath.ToSlash(s.Dir)
 		return s, nil
 	}
-	pruned, _ := install.LoadReceipt(dir, install.ReceiptPath) // without it, all of the list counts
+	pruned, _ := install.LoadReceipt(dir, install.ReceiptPath) // without this receipt, every file of the bundle's list is required
 	s.forgetPruned(pruned, rs)
 	return s, nil
 }
 
 func (s *Subject) loadReceipt(dir string) error {
 	bundlePrefix := s.Prefix
-	if prefix, ok := s.findBundle(); ok { // which may start like a ROCm tree, as lib/app does
+	if prefix, ok := s.findBundle(); ok { // a bundle's directory may look like part of a ROCm tree, as lib/app does
 		bundlePrefix = prefix
 	}
 	for _, place := range [][2]string{{bundlePrefix, install.BundlePath}, {"", install.ReceiptPath}, {s.Prefix, install.ReceiptPath}} {
@@ -111,12 +112,12 @@ func (s *Subject) Version() string {
 	if s.Past.Version != "" || !node.IsFile() || node.Size > longest {
 		return s.Past.Version
 	}
-	content, _ := os.ReadFile(node.Disk) // without it, there is just no version to show
+	content, _ := os.ReadFile(node.Disk) // if the file is unreadable, no version is shown
 	return strings.TrimSpace(string(content))
 }
 
-// Change returns the remedy that gives ROCm some flags, or without any that repairs its files.
-// It may be a command, and so belongs at the end of a sentence.
+// Change returns the remedy for reinstalling ROCm with the given flags or, without flags, for
+// repairing its files. The text may be a command, so put it at the end of a sentence.
 func (s *Subject) Change(flags ...string) string {
 	with := strings.TrimSuffix(" with "+strings.Join(flags, " "), " with ")
 	switch {

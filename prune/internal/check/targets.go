@@ -56,7 +56,8 @@ func (c *checker) checkTargets() {
 	}
 }
 
-// isNamed reports whether the user has asked for a target of the result.
+// isNamed reports whether target is one of the checked targets and the user asked for it
+// explicitly.
 func (c *checker) isNamed(target string) bool {
 	return c.Selection != nil && !c.Selection.All && slices.Contains(c.result.Targets, target)
 }

@@ -11,7 +11,8 @@ import (
 
 // rocBLASGaps checks a target in rocBLAS's library directory.
 func rocBLASGaps(t *tree.Tree, base, target string) (gaps []gap) {
-	// A target's directory hides the flat files, even if it is empty.
+	// If a target has its own directory, rocBLAS ignores the files in base, even if that directory
+	// is empty.
 	for _, dir := range directories(t, base, target) {
 		l := newLookup(t, base, dir, target)
 		lazy, whole := l.indexNames("TensileLibrary_lazy_*.dat"), append(l.indexNames("TensileLibrary_*.dat"), "TensileLibrary.dat")
@@ -30,7 +31,7 @@ func hipBLASLtGaps(t *tree.Tree, base, target string) (gaps []gap) {
 	for _, dir := range directories(t, base, target) {
 		l := newLookup(t, base, dir, target)
 		lazy := l.indexNames("TensileLibrary_lazy_*.dat")
-		// It falls back to the flat files where a directory has no index.
+		// hipBLASLt falls back to the files in base if the target's directory has no index.
 		if flat := newLookup(t, base, base, target); l.find(lazy...) == "" && flat.find(lazy...) != "" {
 			l = flat
 		}
@@ -47,8 +48,9 @@ func hipBLASLtGaps(t *tree.Tree, base, target string) (gaps []gap) {
 	return gaps
 }
 
-// followMapping checks the index by which hipBLASLt finds a kernel from its number.
-// Flat trees share one between all targets, and the oldest have none.
+// followMapping checks the mapping, the index by which hipBLASLt finds a kernel from its number.
+// Trees without a directory for each target share one mapping between all targets, and the oldest
+// releases have no mapping.
 func (l *lookup) followMapping(base string) {
 	own, shared := l.indexNames("TensileLiteLibrary_lazy_*_Mapping.dat"), l.indexNames("TensileLiteLibrary_lazy_Mapping.dat")
 	switch {
@@ -65,7 +67,7 @@ func (l *lookup) followMapping(base string) {
 // extension operations, their code, and the code of its matrix transform.
 func (l *lookup) helpers(base string) [][]string {
 	up := tree.Relative(l.dir, base) + "/"
-	// The name that is usual in this layout comes first, since a finding gives that.
+	// The usual name for this layout comes first, since a finding shows the first name.
 	own, other := "_*", ""
 	if l.dir == base {
 		own, other = other, own
@@ -79,7 +81,8 @@ func (l *lookup) helpers(base string) [][]string {
 	}
 }
 
-// requireHelpers asks for all of them if there is any, since no index names them.
+// requireHelpers requires all of hipBLASLt's helper files if any of them exists. No index lists
+// the helpers, so nothing else shows whether a release has them.
 func (l *lookup) requireHelpers(base string) {
 	helpers := l.helpers(base)
 	if l.find(slices.Concat(helpers...)...) == "" {
@@ -97,7 +100,8 @@ func (l *lookup) requireHelpers(base string) {
 	l.require(code...)
 }
 
-// directories returns those of a target and its variants, or else the base.
+// directories returns the subdirectories of base for a target and its variants. If there are none,
+// it returns base itself.
 func directories(t *tree.Tree, base, target string) (dirs []string) {
 	realBase, _ := t.Resolve(base)
 	for _, name := range t.Children(realBase) {

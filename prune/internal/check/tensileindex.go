@@ -14,7 +14,7 @@ import (
 	"github.com/tinylib/msgp/msgp"
 )
 
-// The limits on an index, each far above a real one.
+// The limits on a Tensile index. Each is far above what real indexes need.
 const (
 	maxIndexSize = 256 << 20
 	maxDepth     = 100
@@ -97,7 +97,7 @@ func (w *walker) readAll(isMapping bool) error {
 	if err := w.readMap(0, isMapping); err != nil {
 		return err
 	}
-	if _, err := w.in.R.Peek(1); err != io.EOF { // at which zlib has checked its sum
+	if _, err := w.in.R.Peek(1); err != io.EOF { // reading to the end makes zlib verify its checksum
 		return cmp.Or(err, errors.New("it goes on after its end"))
 	}
 	return nil

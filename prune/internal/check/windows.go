@@ -16,8 +16,8 @@ import (
 // maxWindowsPath is MAX_PATH, in UTF-16 units and with the zero at the end.
 const maxWindowsPath = 260
 
-// FindDeepKernels reports whether a tree for Windows lies so deep that the path of a
-// kernel passes MAX_PATH. dir is absolute, and names is all of the paths below it.
+// FindDeepKernels reports whether the full path of a kernel file in a Windows tree exceeds
+// MAX_PATH. dir is the tree's absolute path, and names holds all paths below dir.
 func FindDeepKernels(rs *rules.Rules, dir string, names []string) (f Finding, found bool) {
 	if !slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(path.Ext(name), ".dll") }) {
 		return Finding{}, false
@@ -39,8 +39,8 @@ func FindDeepKernels(rs *rules.Rules, dir string, names []string) (f Finding, fo
 	}, true
 }
 
-// checkCompilerDLL finds HIP's DLL without comgr, which it opens at its start. No import
-// table names comgr, so those who copy DLLs by hand tend to forget it.
+// checkCompilerDLL reports a HIP DLL that has no comgr DLL beside it. HIP opens comgr when it
+// starts. No import table names comgr, so people who copy DLLs by hand tend to forget it.
 func (c *checker) checkCompilerDLL() {
 	comgr := []string{"amd_comgr*"}
 	isComgr := func(file string) bool { return loader.IsOneOf(file, comgr) }
@@ -50,7 +50,8 @@ func (c *checker) checkCompilerDLL() {
 		isBeside := slices.ContainsFunc(c.findLibraries(comgr), func(name string) bool {
 			return tree.Dir(name) == tree.Dir(hip) || slices.Contains(c.loader.ProgramDirs, tree.Dir(name))
 		})
-		// Any other tree has a list of its files, which tells of a loss.
+		// An install or a bundle has a list of its files, so checkReceipt reports a lost comgr
+		// there.
 		if !o.Windows || isBeside || isSystems || c.Receipt != nil || c.IsBundle || slices.ContainsFunc(o.Needed, isComgr) {
 			continue
 		}
