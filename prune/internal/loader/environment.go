@@ -23,7 +23,7 @@ type Environment struct {
 
 	Cache     map[string][]string // the system's libraries, by ld.so.cache
 	HasSystem bool                // the tree is this machine's file system, so a library outside the tree does not exist
-	CPULevel  int                 // as in x86-64-v3
+	CPULevel  int                 // the x86-64 feature level, such as 3 for x86-64-v3
 }
 
 // ThisMachine returns the environment of this process, for a [tree.OnDemand].

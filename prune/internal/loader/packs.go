@@ -12,7 +12,7 @@ import (
 // that code in separate .kpack files, called packs.
 type PackSearch struct {
 	object.PackPath
-	Dir   string                 // from the tree's root; it may lead outside
+	Dir   string                 // the searched directory, relative to the tree's root; it may be outside the tree
 	Takes func(pack string) bool // reports whether the library would accept a pack with this file name
 }
 

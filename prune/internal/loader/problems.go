@@ -26,7 +26,7 @@ const (
 	NotExecutable
 	ExecutableStack
 	Mismatch    // a library lacks a symbol or a symbol version
-	NewerSystem // that library is glibc or libstdc++
+	NewerSystem // like Mismatch, but the library is glibc or libstdc++
 	Damaged
 )
 
@@ -36,11 +36,11 @@ type Problem struct {
 	Path    string // the member that has the problem
 	Root    string // the first member of the process
 	Library string // the name that was looked for, or the path that was found
-	Text    string // what follows Path in a sentence
+	Text    string // the description, worded to follow Path in a sentence
 	IsMaybe bool   // whether the problem occurs depends on the user's machine, or on the program that opens the plug-in
 }
 
-// A judge reads the symbols of each object at most once.
+// A judge is the state of one call of Judge. It reads the symbols of each object at most once.
 type judge struct {
 	*Loader
 	processes []*Process

@@ -14,21 +14,21 @@ import (
 // A Need is a library that an object names.
 type Need struct {
 	Name string
-	Path string // where it is found; empty if not in the tree
+	Path string // where the library is found; empty if not in the tree
 }
 
 // A Process is a program or a plug-in, with all the libraries that the loader loads for it.
 type Process struct {
 	Members  []string          // real paths in the order of loading, so the program or plug-in is first
-	Needs    map[string][]Need // of each member
-	IsSecure bool              // it runs with more rights than its user, so glibc ignores LD_LIBRARY_PATH
+	Needs    map[string][]Need // the libraries that each member needs
+	IsSecure bool              // the program has more privileges than its user, so glibc ignores LD_LIBRARY_PATH
 
 	isProgram bool
-	searchers map[string]searcher // of each member
+	searchers map[string]searcher // the search directories of each member
 	notFound  []Problem
 
 	// A plug-in inherits the next fields from the processes that may open it.
-	loaded      map[string]string // where each name was found
+	loaded      map[string]string // the path of each loaded library, by name
 	outside     map[string]bool   // names that are left to the user's system
 	rpath       []string          // the directories of the program's DT_RPATH
 	libraryPath []string

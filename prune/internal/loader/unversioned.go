@@ -17,7 +17,7 @@ import (
 // checkUnversioned checks a member's imports that have no version.
 func (j *judge) checkUnversioned(name string) {
 	own, outside := j.librariesOf(name)
-	lacking := map[string][]string{} // by the library that should have them, which may be unknown
+	lacking := map[string][]string{} // unresolved symbols, by the library that should export them, or "" if unknown
 	for _, symbol := range j.unmetImports(name, own) {
 		owner, wanted := ownerOf(symbol, own, outside), object.Symbol{Name: symbol}
 		isCertain := owner != "" || j.mustBeInTree(symbol, name)
