@@ -41,11 +41,11 @@ type checker struct {
 	result Result
 
 	unknownFaults []int             // the indexes of the faults about result.unknown
-	processes     []*loader.Process // of each program, and of each library that no program loads
+	processes     []*loader.Process // a process for each program, and for each library that no program loads
 
 	reported  map[Finding]bool
 	explained map[string]bool // absent paths and names that a finding is about
-	lost      map[string]loss // by base name
+	lost      map[string]loss // the files that the user's options removed, by base name
 }
 
 // Run checks a tree.

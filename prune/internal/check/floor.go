@@ -61,7 +61,7 @@ func glibcVersion(symbolVersion string) Version {
 // findFloors finds the minimum versions of glibc, libstdc++ and the other libraries that the
 // user's system must provide.
 func (c *checker) findFloors() {
-	others := map[string]Version{} // by what comes before the number, as in OPENSSL_
+	others := map[string]Version{} // the newest version for each prefix, such as OPENSSL_
 	for _, b := range c.result.Binaries {
 		var own Floor
 		for _, v := range c.loader.Behind(b.Path).NeededVersions {

@@ -64,7 +64,7 @@ func (c *checker) findTensileStores() (stores []tensileStore) {
 // lacks that library, it returns those of the store's usual directories that exist.
 func (c *checker) storeDirs(name string) (dirs []string) {
 	resolve := func(dir string) string {
-		realDir, _ := c.Tree.Resolve(dir + "/library") // where it is expected, if it is missing
+		realDir, _ := c.Tree.Resolve(dir + "/library") // for a missing directory, Resolve gives the expected path
 		return cmp.Or(realDir, dir+"/library")
 	}
 	for _, library := range c.findLibraries(c.Rules.Stores[name].Libraries) {

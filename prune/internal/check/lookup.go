@@ -9,9 +9,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A gap is a file that a library would not find, or could not read.
+// A gap is a kernel file or index that rocBLAS or hipBLASLt would not find, or could not read.
 type gap struct {
-	Paths   []string // where it is expected, and the other paths that would do
+	Paths   []string // the file's expected path, then the alternatives that the library would accept
 	IsIndex bool
 	Damage  error // nil if the file is missing; otherwise why it cannot be read
 }
@@ -20,7 +20,7 @@ type gap struct {
 type lookup struct {
 	tree      *tree.Tree
 	dir       string
-	spellings []string            // of the target in file names
+	spellings []string            // the ways in which file names spell the target
 	variants  map[string][]string // by extension: the suffixes, such as -xnack+, that each kernel file must exist with
 	followed  map[string]bool     // the stems already checked; a stem is a file name without its extension
 	gaps      []gap

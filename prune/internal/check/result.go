@@ -11,11 +11,11 @@ import (
 
 // A Result is what a check found.
 type Result struct {
-	Version      string // of ROCm, if the tree tells
+	Version      string // ROCm's version; empty if unknown
 	Faults       []Finding
 	Warnings     []Finding
 	Targets      []string
-	System       []string // ROCm's version; empty if unknown
+	System       []string // libraries that the user's system must provide
 	Binaries     []Binary
 	WithoutPacks []string // libraries that lack a pack
 	ReceiptFiles int
@@ -49,7 +49,7 @@ func (f Finding) String() string { return strings.TrimPrefix(f.Path+" "+f.Proble
 type Binary struct {
 	Path    string
 	Needs   []loader.Need
-	Targets []string // of its own GPU code
+	Targets []string // the targets of the binary's own GPU code
 }
 
 // Err returns nil if there is no fault, and otherwise an error that names the first.

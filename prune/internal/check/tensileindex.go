@@ -22,7 +22,7 @@ const (
 	maxStemSize  = 255
 )
 
-// readStems returns the file stems that an index names.
+// readStems returns the stems, or file names without extension, that a Tensile index lists.
 func readStems(path string, isMapping bool) (stems []string, err error) {
 	err = withIndex(path, func(in io.Reader) error {
 		stems, err = parseStems(in, isMapping)
@@ -47,7 +47,7 @@ func searchIndex(path string, texts []string) (has []bool, err error) {
 			} else if err != nil {
 				return err
 			}
-			_, _ = blocks.Discard(blockSize - overlap) // what was peeked can be discarded
+			_, _ = blocks.Discard(blockSize - overlap) // cannot fail after a successful Peek
 		}
 	})
 }
