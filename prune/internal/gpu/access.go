@@ -13,11 +13,11 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
-// ContainerRemedy is for a container that was not given the GPU.
+// ContainerRemedy is the remedy for a container that was started without the GPU's device files.
 const ContainerRemedy = "start the container with: --device /dev/kfd --device /dev/dri"
 
-// Open opens the device files as ROCm would, and closes them again. It returns m with
-// only the GPUs that ROCm would find. If that is none, the error says why, with a remedy.
+// Open opens the device files as ROCm would, and closes them again. It returns m with only the
+// GPUs that ROCm would find. If ROCm would find no GPU, the error says why and has a remedy.
 func (m Machine) Open() (Machine, error) {
 	if m.Driver == WSL {
 		return m, tryDevice("/dev/dxg")
@@ -48,7 +48,8 @@ func (m Machine) Open() (Machine, error) {
 	return m, nil
 }
 
-// tryRenderFile tries the GPU's own, or where the driver does not name that, all.
+// tryRenderFile opens the GPU's render node in /dev/dri. If the driver does not name that node, it
+// succeeds if any render node opens.
 func tryRenderFile(d Device) (err error) {
 	if d.renderFile != "" {
 		return tryDevice("/dev/dri/" + d.renderFile)
@@ -79,7 +80,7 @@ func tryDevice(file string) error {
 		return f.Close()
 	case errors.Is(err, fs.ErrNotExist):
 		return absent(file)
-	case errors.Is(err, syscall.EPERM): // from a cgroup's list of devices; a file's mode gives EACCES
+	case errors.Is(err, syscall.EPERM): // a cgroup's device list gives EPERM; a file's mode gives EACCES
 		return fault.New(fs.ErrPermission, "this container or service may not use %s", file).Matching(syscall.EPERM).WithHint(ContainerRemedy)
 	case errors.Is(err, fs.ErrPermission):
 		return denied(file)
@@ -87,8 +88,9 @@ func tryDevice(file string) error {
 	return fault.Failed("%s cannot be opened: %w", file, fault.Bare(err)).WithHint("see what the driver says: sudo dmesg | grep -i -e amdgpu -e kfd")
 }
 
-// WarnIfShutOut warns if an install for these targets is for this machine, and this user
-// may not open its GPU. Absent files get no warning, since an image is built without them.
+// WarnIfShutOut warns if this machine has a GPU with one of the targets, and the user lacks
+// permission to open its device files. Missing device files get no warning, since container images
+// are built without them.
 func WarnIfShutOut(targets []string, warn func(string)) {
 	m := fromKFD()
 	isServed := func(d Device) bool {

@@ -14,14 +14,14 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
-// denied explains a device file whose mode keeps this user out.
+// denied returns the error, with a remedy, for a device file whose mode denies this user access.
 func denied(file string) error {
 	info, err := os.Stat(file)
 	if err != nil {
 		return fault.New(fs.ErrPermission, "you may not open %s", file).WithHint("check the permissions of its directory")
 	}
 	gid := int(info.Sys().(*syscall.Stat_t).Gid)
-	groups, _ := os.Getgroups() // without them, the remedy is only less precise
+	groups, _ := os.Getgroups() // without the groups, the remedy is only less precise
 	o := owner{id: fmt.Sprint(gid), mayOpen: info.Mode()&0o060 == 0o060, inProcess: gid == os.Getegid() || slices.Contains(groups, gid)}
 	if group, err := user.LookupGroupId(o.id); err == nil {
 		o.name = group.Name
@@ -42,7 +42,7 @@ type owner struct {
 	id        string
 	name      string // empty for a number that this system does not know
 	mayOpen   bool
-	hasUser   bool // by the system's list, which counts from the next login on
+	hasUser   bool // the group database lists the user, which takes effect at the next login
 	inProcess bool
 }
 
@@ -54,7 +54,7 @@ func (o owner) remedy(file string) string {
 		return "you are in that group, so a security policy such as SELinux or AppArmor refuses it; see its log"
 	case o.hasUser:
 		return "you have joined that group since you logged in; log out and in again"
-	case o.name == "": // the host's, seen from a container
+	case o.name == "": // a group of the host, seen from inside a container
 		return "start the container with: --group-add " + o.id
 	}
 	return fmt.Sprintf(`join it, and then log out and in again: sudo usermod -aG %s "$USER" (for a container: --group-add %s)`, text.ShellWord(o.name), o.id)

@@ -1,5 +1,9 @@
-// Package gpu finds this machine's AMD GPUs without ROCm, and tells which of them a
-// program of this user's would get.
+// Package gpu finds this machine's AMD GPUs without ROCm, and tells which of them a program run by
+// this user would get.
+//
+// Start at [Look], which asks the driver. [Machine.Open] then applies the permissions of the
+// device files, and [Machine.Visible] the environment variables. [Detect] returns just the targets
+// to install for.
 package gpu
 
 import (
@@ -30,11 +34,11 @@ const (
 // A Device is one GPU.
 type Device struct {
 	Target string
-	Number int // by which HIP_VISIBLE_DEVICES names it; set by Visible
+	Number int // the number by which HIP_VISIBLE_DEVICES selects the GPU; set by Visible
 
-	// What only Linux's driver tells.
-	NeedsNewerKernel bool   // it is a gfx1151, and the kernel lacks a fix without which that crashes
-	node             int    // its number among the nodes that ROCm's runtime does not skip, CPUs too
+	// Only the Linux driver provides the next fields.
+	NeedsNewerKernel bool   // the GPU is a gfx1151, and the Linux kernel lacks a fix without which ROCm crashes on it
+	node             int    // the GPU's index among the KFD nodes that ROCm's runtime uses, CPU nodes included
 	uuid             string // as in GPU-00a1b2c3d4e5f607; empty if it has none
 	renderFile       string // as in renderD128; empty if unknown
 }
@@ -49,14 +53,15 @@ const (
 	Windows
 )
 
-// A Machine is what the driver shows.
+// A Machine holds the GPUs that the driver reports.
 type Machine struct {
 	Driver   Driver
 	Devices  []Device // in the order in which ROCm numbers them
-	Withheld int      // GPUs that this container was not given
+	Withheld int      // the number of GPUs that this container may not use
 }
 
-// Look asks the driver.
+// Look returns the machine's GPUs. It reads sysfs on Linux, and runs clinfo on Windows and under
+// WSL.
 func Look(ctx context.Context) Machine {
 	m := fromKFD()
 	_, err := os.Stat("/dev/dxg")
@@ -70,7 +75,7 @@ func Look(ctx context.Context) Machine {
 	return m
 }
 
-// Targets returns those of some GPUs, sorted and each once.
+// Targets returns the targets of the devices, sorted and without duplicates.
 func Targets(devices []Device) (targets []string) {
 	for _, d := range devices {
 		targets = append(targets, d.Target)
@@ -78,11 +83,12 @@ func Targets(devices []Device) (targets []string) {
 	return rules.SortTargets(targets)
 }
 
-// Detect returns the targets of all GPUs, and those that they are told to pass
-// for. It never guesses: on a machine without a GPU there are none.
+// Detect returns the targets of all GPUs, and any targets that HSA_OVERRIDE_GFX_VERSION names. It
+// never guesses: without a GPU or an override, the result is empty.
 func Detect(ctx context.Context, warn func(string)) []string {
 	targets := Targets(Look(ctx).Devices)
-	// The driver shows the real hardware, and a user may run with either.
+	// The driver shows the real hardware. A user may run programs with or without the override, so
+	// both targets are needed.
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
 		node, ok := strings.CutPrefix(name, overrideVariable)
@@ -99,7 +105,7 @@ func Detect(ctx context.Context, warn func(string)) []string {
 	return rules.SortTargets(targets)
 }
 
-// Require is Detect for a caller that cannot go on without a target.
+// Require is like Detect, but returns an error if it finds no target.
 func Require(ctx context.Context, warn func(string)) ([]string, error) {
 	targets := Detect(ctx, warn)
 	if len(targets) > 0 {
@@ -112,7 +118,7 @@ func Require(ctx context.Context, warn func(string)) ([]string, error) {
 func fromKFD() (m Machine) {
 	dir := filepath.Join(cmp.Or(os.Getenv("ROCM_PRUNE_SYSFS"), "/sys"), "class/kfd/kfd/topology/nodes")
 	nodes, _ := os.ReadDir(dir) // none without the driver
-	// They come sorted as text, where 10 is before 2.
+	// ReadDir sorts the node numbers as text, which puts 10 before 2.
 	slices.SortStableFunc(nodes, func(a, b fs.DirEntry) int { return len(a.Name()) - len(b.Name()) })
 	for i, node := range nodes {
 		properties, err := os.ReadFile(filepath.Join(dir, node.Name(), "properties"))
@@ -159,7 +165,8 @@ func fromOverride(value string) string {
 	return name(major, minor, step)
 }
 
-// name spells a version, or returns "" for one that no GPU has. A CPU's is zero.
+// name returns the target for a gfx version, such as gfx90a for 9.0.10. It returns "" for a
+// version that no GPU has, such as the zero of a CPU node.
 func name(major, minor, step int) string {
 	if major < 6 || major > 59 || minor < 0 || minor > 9 || step < 0 || step > 15 {
 		return ""
@@ -169,14 +176,14 @@ func name(major, minor, step int) string {
 
 var clinfoName = regexp.MustCompile(`(?m)^\s*(?:Device )?Name:?\s+(gfx[0-9a-f]{3,4})\b`)
 
-// fromClinfo asks the program that AMD's Windows driver installs.
+// fromClinfo lists the GPUs by running clinfo, which AMD's Windows driver installs.
 func fromClinfo(ctx context.Context) (devices []Device) {
 	ctx, cancel := context.WithTimeout(ctx, clinfoTimeout)
 	defer cancel()
 	for _, program := range []string{"clinfo.exe", "clinfo"} {
 		command := exec.CommandContext(ctx, program)
 		command.WaitDelay = time.Second
-		output, _ := command.Output() // whatever it found before it failed still counts
+		output, _ := command.Output() // use the output even if clinfo fails later
 		for _, groups := range clinfoName.FindAllSubmatch(output, -1) {
 			devices = append(devices, Device{Target: string(groups[1])})
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// A Setting is a variable that is set.
+// A Setting is an environment variable and its value.
 type Setting struct{ Name, Value string }
 
 // Lookup returns a variable of this process, and whether it is set.
@@ -17,15 +17,16 @@ func Lookup(name string) (Setting, bool) {
 	return Setting{name, value}, isSet
 }
 
-// Visible returns the GPUs that the variables leave to a HIP program, and the
-// setting that had the last word. That is zero if none is set.
+// Visible returns the GPUs that a HIP program would see, given ROCR_VISIBLE_DEVICES,
+// HIP_VISIBLE_DEVICES and CUDA_VISIBLE_DEVICES. last is the last variable that was applied, or
+// zero if none is set.
 //
 // ROCm's runtime chooses first, and HIP then numbers and chooses among the rest. A
 // variable that is set but empty chooses none.
 func (m Machine) Visible() (devices []Device, last Setting) {
 	devices = m.Devices
 	if s, ok := Lookup("ROCR_VISIBLE_DEVICES"); ok && m.Driver != Windows {
-		// The runtime minds neither blanks nor letter case.
+		// The runtime ignores blanks and letter case.
 		items := strings.Split(strings.ToLower(s.Value), ",")
 		for i, item := range items {
 			items[i] = strings.Replace(strings.TrimSpace(item), "gpu-", "GPU-", 1)
@@ -53,7 +54,8 @@ func Numbered(devices []Device) []Device {
 	return devices
 }
 
-// choose returns the GPUs that items name by number or UUID. An item that names none ends the list.
+// choose returns the GPUs that items name by number or UUID. It stops at the first item that names
+// no GPU.
 func choose(devices []Device, items []string) (chosen []Device) {
 	for _, item := range items {
 		i, err := strconv.Atoi(item)
@@ -68,15 +70,15 @@ func choose(devices []Device, items []string) (chosen []Device) {
 	return chosen
 }
 
-// Override returns the setting that makes a GPU pass for another, and that one's
-// target. The target is empty for a value at which ROCm's runtime gives up.
+// Override returns the HSA_OVERRIDE_GFX_VERSION setting that applies to a GPU, and the target that
+// the setting names. The target is empty if ROCm's runtime would reject the value.
 func (m Machine) Override(d Device) (s Setting, target string, isSet bool) {
 	for _, name := range d.overrideVariables() {
 		s, _ = Lookup(name)
 		if s.Value == "" || m.Driver == Windows {
 			continue
 		}
-		// The runtime takes nothing after the numbers, not even a blank.
+		// The runtime rejects any text after the numbers, even a blank.
 		if strings.Trim(strings.TrimLeft(s.Value, " \t"), ".0123456789") != "" {
 			return s, "", true
 		}
