@@ -8,8 +8,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// Content returns the bytes of a file with its patches, given those on disk. A copy
-// that got a new segment is longer than the file on disk.
+// Content returns the bytes of a file with its patches applied. disk reads the unpatched file. If
+// the patches add a segment, the result is longer than the file on disk.
 func Content(node *tree.Node, disk io.ReaderAt) *io.SectionReader {
 	if node.Info != nil && node.Size > node.Info.Size() {
 		disk = zeroExtended{disk, node.Info.Size()}
@@ -19,7 +19,8 @@ func Content(node *tree.Node, disk io.ReaderAt) *io.SectionReader {
 
 // readWith opens a file and calls read with its content.
 func readWith[T any](node *tree.Node, read func(content *io.SectionReader) (T, error)) (T, error) {
-	// O_NONBLOCK saves the system calls with which package os would set and clear it, for each file of a tree.
+	// Without O_NONBLOCK, package os would set and clear that flag itself, which costs extra
+	// system calls for every file of a tree.
 	f, err := os.OpenFile(node.Disk, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		var none T

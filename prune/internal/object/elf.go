@@ -15,7 +15,7 @@ const (
 	maxSegments    = 1 << 10
 )
 
-// elfTables is where the tables lie that are read later.
+// elfTables holds the locations of the ELF tables that are read on demand.
 type elfTables struct {
 	strings, symbolVersions uint64 // addresses
 	stringsSize             uint64
@@ -65,8 +65,8 @@ func parseELF(file *io.SectionReader) (*Object, error) {
 	return o, o.readVersions(tags, m)
 }
 
-// isDebugFile reports whether a file has only the debug data of a binary. It has that binary's
-// headers, but its sections of code have no content.
+// isDebugFile reports whether a file holds only the debug data of a binary. Such a file has the
+// binary's headers, but its code sections have no content.
 func isDebugFile(file *io.SectionReader) bool {
 	var header elf.Header64
 	if wholeFile(file).read(0, &header) != nil {
@@ -77,7 +77,7 @@ func isDebugFile(file *io.SectionReader) bool {
 }
 
 func (o *Object) readSegments(progs []*elf.Prog, m *image) error {
-	o.WantsExecutableStack = elf.Machine(o.Machine) == elf.EM_X86_64 // unless a header says otherwise
+	o.WantsExecutableStack = elf.Machine(o.Machine) == elf.EM_X86_64 // the default on x86-64 without a PT_GNU_STACK header
 	for _, p := range progs {
 		switch p.Type {
 		case elf.PT_LOAD:
@@ -97,7 +97,7 @@ func (o *Object) readSegments(progs []*elf.Prog, m *image) error {
 	return nil
 }
 
-// dynamicTags is the entries of a dynamic segment, without the one that ends it.
+// dynamicTags holds the entries of a dynamic segment, without the final DT_NULL.
 type dynamicTags []elf.Dyn64
 
 func (t dynamicTags) values(tag elf.DynTag) (values []uint64) {
@@ -109,7 +109,8 @@ func (t dynamicTags) values(tag elf.DynTag) (values []uint64) {
 	return values
 }
 
-// last returns the value that counts, or zero.
+// last returns the last value of a tag, which is the value that the loader uses, or zero if the
+// tag is absent.
 func (t dynamicTags) last(tag elf.DynTag) uint64 {
 	values := t.values(tag)
 	if len(values) == 0 {
@@ -158,8 +159,9 @@ func (o *Object) readNames(tags dynamicTags, m *image) error {
 	return nil
 }
 
-// readSections notes where the sections lie that the program reads. It reads them by
-// address, and after patchelf the table's offset may be that of another copy.
+// readSections records where each section lies in the file. It locates a loaded section by its
+// address, as the running program does, because after patchelf the offset in the section table may
+// point to another copy.
 func (o *Object) readSections(m *image) {
 	const maxSectionName = 32
 	whole := wholeFile(m.file)
@@ -184,7 +186,8 @@ func (o *Object) readSections(m *image) {
 	}
 }
 
-// readSectionTable returns nil for a table that cannot be read, since a file runs without one.
+// readSectionTable returns nil if the section table cannot be read. That is no error, since a
+// binary runs without a section table.
 func readSectionTable(whole *image, header *elf.Header64) []elf.Section64 {
 	table := make([]elf.Section64, header.Shnum)
 	if header.Shstrndx >= header.Shnum || whole.read(header.Shoff, table) != nil {
@@ -193,8 +196,8 @@ func readSectionTable(whole *image, header *elf.Header64) []elf.Section64 {
 	return table
 }
 
-// withoutSections hides the section table of a 64-bit ELF file. The loader does
-// not need it, and debug/elf would inflate whatever it claims is compressed.
+// withoutSections hides the section table of a 64-bit ELF file from debug/elf. The loader does not
+// need that table, and debug/elf would decompress any section that the table marks as compressed.
 type withoutSections struct{ io.ReaderAt }
 
 func (w withoutSections) ReadAt(p []byte, offset int64) (int, error) {

@@ -14,12 +14,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// The limits on GPU code. llama.cpp has 140 bundles of some 20 entries.
+// The limits on GPU code. A bundle here is one of clang's offload bundles; llama.cpp has 140 of
+// them, with about 20 entries each.
 const (
 	maxBundles   = 100_000
 	maxEntries   = 1024
 	maxEntryName = 1024
-	maxPadding   = 1 << 20 // AMD's split libraries have nothing but zeros
+	maxPadding   = 1 << 20 // in AMD's split libraries, the section holds only zeros
 	maxWindow    = 512 << 20
 )
 
@@ -28,17 +29,17 @@ const (
 	compressedMagic = "CCOB"
 )
 
-// AnyGPU is the target of SPIR-V code, which the driver compiles for the GPU at hand.
+// AnyGPU is the target of SPIR-V code, which the driver compiles at run time for any GPU.
 const AnyGPU = "amdgcnspirv"
 
 // ErrUnknownGPUCode means that the code may be fine, but is in a form that we cannot read.
 var ErrUnknownGPUCode = errors.New("its GPU code is in an unknown form")
 
-// GPUCode has the targets of each of clang's offload bundles, of which an object
-// has one for each source file. Targets are without features, such as :xnack-.
+// GPUCode lists the targets of each of clang's offload bundles. An object has one offload bundle
+// for each source file. The targets omit features such as :xnack-.
 type GPUCode [][]string
 
-// ReadGPUCode reads the tables of the object's offload bundles, and steps over their code.
+// ReadGPUCode reads the tables of the object's offload bundles, and skips their code.
 func (o *Object) ReadGPUCode() (GPUCode, error) {
 	if o.section(".hip_fatbin", ".hip_fat").size == 0 {
 		isOpenMP := o.section(".llvm.offloading", "omp_offloading_entries", "llvm_offload_entries").size > 0
@@ -115,7 +116,7 @@ func readBundle(in *bufio.Reader, unzstd *zstd.Decoder) (targets []string, size 
 		return nil, 0, ErrUnknownGPUCode
 	}
 	if _, err := in.Discard(headerSize); err != nil || size <= uint64(headerSize) {
-		return nil, 0, errCut
+		return nil, 0, errTruncated
 	}
 	var plain io.Reader
 	packed := io.LimitReader(in, int64(size)-int64(headerSize))
@@ -137,7 +138,8 @@ func readBundle(in *bufio.Reader, unzstd *zstd.Decoder) (targets []string, size 
 	return targets, size, err
 }
 
-// readTable reads the start of a plain bundle.
+// readTable reads the table at the start of an uncompressed offload bundle, and returns the
+// bundle's targets and size.
 func readTable(in io.Reader) (targets []string, size uint64, err error) {
 	var header struct {
 		Magic [len(plainMagic)]byte

@@ -14,9 +14,9 @@ const (
 	scanStep    = 1 << 20
 )
 
-// ReadMentions returns the file names of libraries that stand in the object's data, which
-// is where the name is that it gives to dlopen or LoadLibrary. Only names for which exists
-// is true count. On Windows they are in lower case.
+// ReadMentions returns the library file names that appear in the object's data. A name that the
+// object passes to dlopen or LoadLibrary is usually stored there. Only names for which exists is
+// true are returned. For a Windows object they are in lower case.
 func (o *Object) ReadMentions(exists func(name string) bool) (names []string, err error) {
 	paths, err := o.ReadMentionedPaths(func(file string) bool { return exists(path.Base(file)) })
 	for _, file := range paths {
@@ -26,8 +26,8 @@ func (o *Object) ReadMentions(exists func(name string) bool) (names []string, er
 	return slices.Compact(names), err
 }
 
-// ReadMentionedPaths is ReadMentions with the text before a name, if that ends in a slash.
-// It may be a directory, or a format such as "%s/lib/".
+// ReadMentionedPaths is like ReadMentions, but keeps the text before a name if that text ends in a
+// slash. The text may be a directory, or a format such as "%s/lib/".
 func (o *Object) ReadMentionedPaths(counts func(file string) bool) ([]string, error) {
 	return readWith(o.node, func(file *io.SectionReader) ([]string, error) {
 		scan := newNameScan(o.Windows, counts)
@@ -44,8 +44,9 @@ func (o *Object) ReadMentionedPaths(counts func(file string) bool) ([]string, er
 	})
 }
 
-// dataParts returns where the object's strings may lie. Without a section table, that is all that is
-// loaded but the dynamic string table, which has the names of the libraries that it is linked to.
+// dataParts returns the parts of the file that may hold the object's strings. Without a section
+// table, it returns all loaded segments except the dynamic string table, whose library names are
+// those of linked libraries, not of opened ones.
 func (o *Object) dataParts() (parts []extent) {
 	for _, name := range []string{".rodata", ".rdata", ".data", ".data.rel.ro", ".go.buildinfo"} {
 		parts = append(parts, o.section(name))
@@ -67,8 +68,9 @@ func (o *Object) dataParts() (parts []extent) {
 
 // A nameScan finds the names of libraries in data.
 //
-// In C, a name ends with a zero byte, which tells it from a name in the middle of a message. Go
-// and Rust store their strings with nothing between them, so there any text may follow a name.
+// In C, a name ends with a zero byte, which distinguishes it from a name in the middle of a
+// message. Go and Rust store their strings without separators, so in their binaries any text may
+// follow a name.
 type nameScan struct {
 	windows bool
 	counts  func(file string) bool
@@ -119,8 +121,8 @@ func (s *nameScan) read(data *io.SectionReader) error {
 	return nil
 }
 
-// scan finds the names that have an extension, and perhaps a version after it. A name at the
-// very end of a block may be cut, and is left to the next block.
+// scan finds the names that end in extension, optionally followed by a version. A name at the very
+// end of a block may be truncated, and is left for the next block.
 func (s *nameScan) scan(block []byte, extension string, isLast bool) {
 	for from := 0; ; {
 		at := bytes.Index(block[from:], []byte(extension))
@@ -153,8 +155,9 @@ func (s *nameScan) scan(block []byte, extension string, isLast bool) {
 	}
 }
 
-// nameEndingAt returns the longest name that counts and has its extension at dot, or "". What comes
-// before a string may look like letters, so each start is tried.
+// nameEndingAt returns the longest name that s.counts accepts, that has its extension at dot and
+// that ends at end, or "". The bytes before a string may look like letters, so every possible
+// start is tried.
 func (s *nameScan) nameEndingAt(block []byte, dot, end int) string {
 	start := dot
 	for start > 0 && dot-start < maxFileName && isInName(block[start-1]) {

@@ -1,8 +1,9 @@
-// Package object reads programs and shared libraries, in ELF and PE, and gives the
-// copy of an ELF file another run path.
+// Package object reads programs and shared libraries in the ELF and PE formats. It can also
+// compute the patches that give a copy of an ELF file another run path.
 //
-// [Read] reads only the headers. The larger tables are read when they are asked for.
-// No length that a file claims is trusted, and none of its code is run.
+// Start at [Read], which reads only the headers. Methods such as [Object.ReadSymbols] read the
+// larger tables on demand, and [Object.WithOwnPath] changes the run path. No length in a file is
+// trusted, and none of the file's code is run.
 package object
 
 import (
@@ -27,7 +28,7 @@ type Object struct {
 	Windows   bool
 	Machine   uint16
 	IsProgram bool
-	IsSigned  bool // so that a change to it voids the signature
+	IsSigned  bool // the file has a signature, which any patch would invalidate
 	Soname    string
 	Needed    []string
 
@@ -39,8 +40,8 @@ type Object struct {
 	SkipsSystemDirs      bool // it was linked with -z nodefaultlib
 
 	NeededVersions []NeededVersion
-	Versions       []string // of symbols, which it defines
-	KnowsVersions  bool     // it defines or needs any
+	Versions       []string // the symbol versions that the object defines
+	KnowsVersions  bool     // the object defines or needs at least one symbol version
 
 	node     *tree.Node
 	segments []segment
@@ -61,7 +62,7 @@ func (e extent) overlaps(other extent) bool {
 func (e extent) in(file *io.SectionReader) (*io.SectionReader, error) {
 	size := uint64(file.Size())
 	if e.size > 0 && (e.offset > size || e.size > size-e.offset) {
-		return nil, errCut
+		return nil, errTruncated
 	}
 	return io.NewSectionReader(file, int64(e.offset), int64(e.size)), nil
 }
@@ -81,13 +82,14 @@ func (o *Object) Suits(other *Object) bool {
 	return o.Windows == other.Windows && o.Machine == other.Machine
 }
 
-// The reasons why a file is no object, although nothing is wrong with it.
+// These errors mean that a file is not an object for the host's loader. They do not mean that the
+// file is damaged.
 var (
 	ErrOtherKind    = errors.New("it is neither ELF nor PE")
 	ErrOtherMachine = errors.New("it is GPU code, or otherwise not for the loader")
 )
 
-var errCut = errors.New("it is cut short")
+var errTruncated = errors.New("it is cut short")
 
 // Read returns the object in a regular file.
 func Read(node *tree.Node) (*Object, error) {
@@ -97,7 +99,7 @@ func Read(node *tree.Node) (*Object, error) {
 	o, err := readWith(node, parse)
 	extension := strings.ToLower(filepath.Ext(node.Disk))
 	if errors.Is(err, errNoSignature) && extension != ".dll" && extension != ".exe" {
-		return nil, ErrOtherKind // much else starts with MZ
+		return nil, ErrOtherKind // many other files start with MZ
 	}
 	if err != nil {
 		return nil, err
@@ -122,7 +124,7 @@ func parse(file *io.SectionReader) (o *Object, err error) {
 
 func plainEOF(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errCut
+		return errTruncated
 	}
 	return err
 }

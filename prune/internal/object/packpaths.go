@@ -7,19 +7,21 @@ import (
 	"github.com/tinylib/msgp/msgp"
 )
 
-// maxPackReference is far above the hundred bytes of a real one.
+// maxPackReference limits the section that holds a library's pack paths. A real section has about
+// a hundred bytes.
 const maxPackReference = 64 << 10
 
 var errPackReference = errors.New("the reference to its pack cannot be read")
 
-// A PackPath is where a split library looks for its GPU code, from the directory of
-// its real file. @GFXARCH@ in it stands for the target.
+// A PackPath is where a split library looks for its GPU code, relative to the library's directory
+// after symlinks are resolved. @GFXARCH@ in the path stands for the target.
 type PackPath struct {
 	Path   string
-	Offset int64 // of that text in the file
+	Offset int64 // where Path is stored in the file
 }
 
-// ReadPackPaths returns where the object looks for its pack; nothing if it has none.
+// ReadPackPaths returns the paths at which the object looks for its pack, or nil if the object
+// uses no pack.
 func (o *Object) ReadPackPaths() ([]PackPath, error) {
 	where := o.section(".rocm_kpack_ref", ".kpackrf")
 	if where.size == 0 {
@@ -60,7 +62,8 @@ func parsePackPaths(reference []byte, offset int64) ([]PackPath, error) {
 	return nil, errPackReference
 }
 
-// parsePathList reads an array of strings from bytes that end at an offset in their file.
+// parsePathList reads a msgpack array of strings from rest. end is the file offset at which rest
+// ends.
 func parsePathList(rest []byte, end int64) (paths []PackPath, err error) {
 	count, rest, err := msgp.ReadArrayHeaderBytes(rest)
 	if err != nil {

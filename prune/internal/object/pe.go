@@ -14,14 +14,14 @@ const maxSections = 96
 
 var errNoSignature = errors.New("it has no PE signature")
 
-// peTables is where the tables lie that are read later.
+// peTables holds the locations of the PE tables that are read on demand.
 type peTables struct {
 	wordSize int
 	imports  []importTable
 	exports  uint64 // an address
 }
 
-// An importTable lists what is taken from one library.
+// An importTable locates the list of symbols that are imported from one library.
 type importTable struct {
 	library string
 	names   uint64 // an address
@@ -86,7 +86,8 @@ func parsePE(file *io.SectionReader) (*Object, error) {
 	return o, o.findDelayImports(m, f)
 }
 
-// readImports reads a table of descriptors. One that names no library ends it.
+// readImports reads a table of import descriptors, up to the first descriptor that names no
+// library.
 func (o *Object) readImports(m *image, table pe.DataDirectory, form descriptorForm) error {
 	if table.VirtualAddress == 0 {
 		return nil
@@ -113,8 +114,8 @@ func (o *Object) addImports(m *image, descriptor []uint32, form descriptorForm) 
 	return nil
 }
 
-// findDelayImports finds those that GNU ld links without entering them in the
-// file's directory. It leaves their descriptors' symbols, unless those are stripped.
+// findDelayImports finds the delay imports that GNU ld links without listing them in the PE data
+// directory. It finds them by their descriptors' symbols, and so misses them in a stripped file.
 func (o *Object) findDelayImports(m *image, f *pe.File) error {
 	const prefix = "__DELAY_IMPORT_DESCRIPTOR_"
 	for _, symbol := range f.Symbols {

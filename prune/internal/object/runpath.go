@@ -10,7 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// OwnPath returns the directories of the tag that counts: DT_RUNPATH, or else DT_RPATH.
+// OwnPath returns the object's run path: the directories of DT_RUNPATH or, without that tag, of
+// DT_RPATH.
 func (o *Object) OwnPath() []string {
 	if o.RunPath != nil {
 		return o.RunPath
@@ -18,10 +19,11 @@ func (o *Object) OwnPath() []string {
 	return o.RPath
 }
 
-// WithOwnPath returns the node of a copy of an ELF object whose own path is dirs. The
-// object keeps its kind of tag. One that has none gets newTag.
+// WithOwnPath returns the node of a patched copy of an ELF object, whose run path is dirs. The
+// copy keeps the object's tag, DT_RPATH or DT_RUNPATH. If the object has neither, the copy gets
+// newTag.
 //
-// The text is overwritten where it is, if it fits and nothing else uses those bytes.
+// The old run path is overwritten in place if the new one fits and nothing else uses those bytes.
 // Otherwise the copy gets a new segment with a longer string table.
 func (o *Object) WithOwnPath(dirs []string, newTag elf.DynTag) (*tree.Node, error) {
 	patches, err := readWith(o.node, func(file *io.SectionReader) ([]tree.Patch, error) {
@@ -70,9 +72,9 @@ func (o *Object) ownPathPatches(file *io.SectionReader, path string, newTag elf.
 	return o.addSegment(m, append([]byte(names), text...), tags)
 }
 
-// roomForOwnPath returns where in the string table the own path starts, if text can take
-// its place. Linkers store a name only once if it is the end of another string, so
-// the path /build/runtime may also hold the symbol "time".
+// roomForOwnPath returns the offset of the run path in the string table, and whether text can
+// overwrite it. Linkers store a name only once if it is the end of another string, so the bytes of
+// the path /build/runtime may also serve as the symbol "time".
 func (o *Object) roomForOwnPath(m *image, names string, text []byte) (start uint64, ok bool) {
 	start = o.elf.tags.last(elf.DT_RPATH)
 	if o.RunPath != nil {
@@ -85,7 +87,7 @@ func (o *Object) roomForOwnPath(m *image, names string, text []byte) (start uint
 	}
 	symbols, err := o.elf.readSymbolTable(m)
 	if err != nil || len(symbols) == 0 {
-		return 0, false // so there is no telling which bytes they use
+		return 0, false // without the symbols, it is unknown whether any shares the run path's bytes
 	}
 	used := slices.Clone(o.elf.versionNames)
 	for _, symbol := range symbols {

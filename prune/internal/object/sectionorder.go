@@ -9,12 +9,16 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// sortSections puts the headers of the sections in the new segment at the end of the section table.
+// sortSections moves the headers of the sections in the new segment to the end of the section
+// table.
 //
-// patchelf makes room at the start of a file by moving the first sections of the table, and stops at
-// one that lies further on. If a moved section still stood first, patchelf would overwrite the next.
+// This keeps the file safe for patchelf, which makes room at the start of a file by moving the
+// first sections of the table, and stops at the first section that lies further on in the file. If
+// a section of the new segment were still first in the table, patchelf would stop too early and
+// overwrite the next section.
 //
-// Sections and symbols name sections by their place in the table, so the result has patches for the symbols.
+// Sections and symbols refer to sections by their index in the table, so sortSections renumbers
+// those references, and returns the patches for the symbol tables.
 func (g *growth) sortSections(load elf.Prog64) (patches []tree.Patch, err error) {
 	order := make([]int, len(g.sections))
 	for i := range order {
@@ -49,7 +53,7 @@ func (g *growth) sortSections(load elf.Prog64) (patches []tree.Patch, err error)
 			if err != nil {
 				return nil, err
 			}
-			const sectionAt = 6 // in an elf.Sym64
+			const sectionAt = 6 // the offset of Shndx in an elf.Sym64
 			for ; len(symbols) >= elf.Sym64Size; symbols = symbols[elf.Sym64Size:] {
 				index := symbols[sectionAt:]
 				binary.LittleEndian.PutUint16(index, uint16(renumber(uint32(binary.LittleEndian.Uint16(index)))))
@@ -60,8 +64,8 @@ func (g *growth) sortSections(load elf.Prog64) (patches []tree.Patch, err error)
 	return patches, nil
 }
 
-// editable returns the content of a section, such that a change to it reaches the copy. A section
-// that has not moved needs a patch for that.
+// editable returns a section's content in a buffer that the caller may change. For a section that
+// has not moved, it also returns the patch that writes the buffer to the copy.
 func (g *growth) editable(s elf.Section64) (content []byte, patches []tree.Patch, err error) {
 	for _, table := range g.moved {
 		if table.to.offset == s.Off {

@@ -10,17 +10,19 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A new segment lies at the end of the file, above all other addresses. It holds the
-// tables that have outgrown their place. No code or data moves.
+// This file adds a segment to an ELF file, for a run path that does not fit in place. The new
+// segment lies at the end of the file, above all other addresses. It holds the tables that have
+// outgrown their place. No code or data moves.
 //
-// It needs one more program header. GNU strip expects those at the start of the file,
-// so they grow where they are, and the tables right behind them move too:
+// The segment needs one more program header. GNU strip expects the program headers at the start of
+// the file, so they grow in place, and the tables right behind them move too:
 //
 //	before   headers | .interp | notes | .dynstr | code, data
 //	after    headers, one more | notes | unused  | code, data | .interp .dynstr
 //
-// Where other data lies there, the header of a note gives way. Failing that too, and in a
-// file without a section table, the headers move.
+// If data that cannot move lies behind the program headers, the new header replaces the header of
+// a note. If no note's header can be spared, or if the file has no section table, all program
+// headers move to the new segment.
 
 const (
 	progSize = 56
@@ -30,10 +32,10 @@ const (
 	maxAlignment = 1 << 30
 	maxAddress   = 1 << 48
 
-	// tableAlignment is the most that a table which moves may ask for.
+	// tableAlignment is the largest alignment that a moved table may require.
 	tableAlignment = 64
 
-	// maxGap limits the zeros that come before program headers that have moved.
+	// maxGap limits the zero padding before program headers that have moved.
 	maxGap = 1 << 30
 
 	maxAppended = 256 << 20
@@ -51,7 +53,7 @@ type movedTable struct {
 	content []byte
 }
 
-// A growth is the headers of a file, as they are changed to give it a new segment.
+// A growth holds a file's ELF headers while they are edited to add a segment.
 type growth struct {
 	image    *image
 	header   elf.Header64
@@ -61,7 +63,8 @@ type growth struct {
 	moved    []*movedTable
 }
 
-// addSegment returns the patches that give the object a longer string table, and tags.
+// addSegment returns the patches that give the object the string table names and the dynamic tags
+// in tags.
 func (o *Object) addSegment(m *image, names []byte, tags dynamicTags) ([]tree.Patch, error) {
 	g := &growth{image: m, tags: tags}
 	if err := g.readHeaders(); err != nil {
@@ -77,11 +80,12 @@ func (o *Object) addSegment(m *image, names []byte, tags dynamicTags) ([]tree.Pa
 		return nil, err
 	}
 	var headers *movedTable
-	if !isInPlace && !g.giveUpNoteHeader() {
+	if !isInPlace && !g.dropNoteHeader() {
 		headers = g.move(segment{}, make([]byte, (len(g.progs)+1)*progSize))
 	}
 
-	// The loader writes to the dynamic section, so it stays where it is protected, if it can.
+	// The loader writes to the dynamic section. If it fits, that section stays in place, where it
+	// is write-protected after loading. Otherwise the new segment must be writable.
 	flags, tagsSize := elf.PF_R, (len(tags)+1)*dynSize
 	dynamic := g.movedAt(o.elf.dynamic.address)
 	if dynamic == nil && uint64(tagsSize) > o.elf.dynamic.size {
@@ -109,7 +113,7 @@ func (o *Object) addSegment(m *image, names []byte, tags dynamicTags) ([]tree.Pa
 	if dynamic != nil {
 		tagsAt = dynamic.to.offset
 	}
-	if g.sections != nil { // Go's linker puts them right behind the program headers
+	if g.sections != nil { // always move the section table, which Go's linker puts right behind the program headers
 		g.header.Shoff = roundUp(load.Off+load.Filesz, tableAlignment)
 		patches = append(patches, patchAt(g.header.Shoff, g.sections))
 	}
@@ -120,13 +124,14 @@ func (o *Object) addSegment(m *image, names []byte, tags dynamicTags) ([]tree.Pa
 }
 
 func patchAt(offset uint64, value any) tree.Patch {
-	encoded, _ := binary.Append(nil, binary.LittleEndian, value) // it has a fixed size
+	encoded, _ := binary.Append(nil, binary.LittleEndian, value) // cannot fail, since value has a fixed size
 	return tree.Patch{Offset: int64(offset), Bytes: encoded}
 }
 
-// readAppended returns what follows all of the file's ELF content. A program may look for
-// that at its end, as a self-extractor does, so a file that grows gets it there again.
-// Without a section table, it cannot be told from content.
+// readAppended returns any data that follows the file's ELF content. A program such as a
+// self-extractor may look for that data at the end of its own file, so addSegment repeats the data
+// at the new end. Without a section table, appended data cannot be told from ELF content, and the
+// result is nil.
 func (g *growth) readAppended() ([]byte, error) {
 	if g.sections == nil {
 		return nil, nil
@@ -213,9 +218,10 @@ func (g *growth) makeRoomForHeader() (ok bool, err error) {
 	return true, nil
 }
 
-// giveUpNoteHeader frees a program header that no loader needs, if there is one. Tools still
-// find the note by its section. The build ID keeps its header, by which a crash reporter finds it.
-func (g *growth) giveUpNoteHeader() bool {
+// dropNoteHeader removes the program header of a note, which no loader needs, and reports whether
+// it did. Tools still find the note by its section. The note with the build ID keeps its header,
+// because crash reporters find the ID through that header.
+func (g *growth) dropNoteHeader() bool {
 	i := slices.IndexFunc(g.progs, func(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_NOTE && !g.holdsBuildID(p) })
 	if i < 0 || g.sections == nil {
 		return false
@@ -230,7 +236,8 @@ func (g *growth) holdsBuildID(notes elf.Prog64) bool {
 	return wholeFile(g.image.file).read(notes.Off, content) != nil || bytes.Contains(content, []byte(typeAndOwner))
 }
 
-// canMove reports whether only program headers and dynamic tags lead to a section.
+// canMove reports whether a section can move, which is so if only program headers and dynamic tags
+// refer to its address.
 func (g *growth) canMove(s elf.Section64) bool {
 	if elf.SectionFlag(s.Flags)&elf.SHF_ALLOC == 0 || s.Addralign > tableAlignment {
 		return false
@@ -243,7 +250,8 @@ func (g *growth) canMove(s elf.Section64) bool {
 	return slices.ContainsFunc(g.progs, func(p elf.Prog64) bool { return elf.ProgType(p.Type) == elf.PT_INTERP && p.Off == s.Off })
 }
 
-// withItsNeighbours widens a note to all that share its program header.
+// withItsNeighbours extends a note to cover all notes that share its program header, since they
+// must move together.
 func (g *growth) withItsNeighbours(table segment) segment {
 	for _, p := range g.progs {
 		notes := segment{p.Vaddr, extent{p.Off, p.Filesz}}
@@ -292,7 +300,7 @@ func (g *growth) placeTables(flags elf.ProgFlag, holdsHeaders bool) (elf.Prog64,
 
 func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }
 
-// newPlace returns where a part of a table that has moved is now.
+// newPlace returns the new location of the bytes at address, if they belong to a moved table.
 func (g *growth) newPlace(address, size uint64) (place segment, hasMoved bool) {
 	table := g.movedAt(address)
 	if table == nil {
@@ -334,8 +342,9 @@ func setPlace(p *elf.Prog64, place segment) {
 	p.Vaddr, p.Paddr, p.Off, p.Filesz, p.Memsz = place.address, place.address, place.offset, place.size, place.size
 }
 
-// dropIfEmpty takes away the segment at an address if all of it has moved. That is one
-// which patchelf or we have added before, and GNU strip would make it invalid.
+// dropIfEmpty removes the segment at an address if all of its content has moved. Such a segment
+// was added earlier by patchelf or by this package, and GNU strip would make it invalid once it is
+// empty.
 func (g *growth) dropIfEmpty(address uint64) {
 	g.progs = slices.DeleteFunc(g.progs, func(p elf.Prog64) bool {
 		load := segment{p.Vaddr, extent{p.Off, p.Memsz}}
@@ -345,8 +354,9 @@ func (g *growth) dropIfEmpty(address uint64) {
 	})
 }
 
-// insertLoad adds a program header. Loaders want those of segments in the order of
-// their addresses. headers is nil if they stay where they are.
+// insertLoad adds the program header of the new segment after those of the other segments, since
+// loaders require them in order of address. headers is the new place of the program headers, or
+// nil if they stay in place.
 func (g *growth) insertLoad(load elf.Prog64, headers *movedTable) {
 	at := len(g.progs)
 	for at > 0 && elf.ProgType(g.progs[at-1].Type) != elf.PT_LOAD {

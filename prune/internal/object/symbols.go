@@ -20,14 +20,14 @@ var errManySymbols = errors.New("its symbols are past the limit of 2 million, or
 
 // A Symbol is a function or a variable that objects share.
 type Symbol struct {
-	Library string // that an import is to come from; empty in an export
+	Library string // the library that an import must come from; empty for an export
 	Name    string
 	Version string // empty on Windows
 }
 
-// Symbols is what an object takes from others, and what it offers. Weak imports are left out.
+// Symbols holds an object's imports and exports. Weak imports are left out.
 type Symbols struct {
-	Imports     []Symbol // from named libraries
+	Imports     []Symbol // the imports that name their library
 	Unversioned []string // ELF imports that may come from any object of the process
 
 	exports map[string][]string // the versions of each name; nil if they are unknown
@@ -35,8 +35,9 @@ type Symbols struct {
 	bytes   int
 }
 
-// Offers reports whether an import could be bound to this object. Where either side has
-// no version, any will do.
+// Offers reports whether this object exports a symbol that satisfies the import wanted. If the
+// import or the export has no version, the name alone decides. If the object's exports are
+// unknown, Offers returns true.
 func (s *Symbols) Offers(wanted Symbol) bool {
 	return s.exports == nil || slices.ContainsFunc(s.exports[wanted.Name], func(version string) bool {
 		return version == wanted.Version || version == "" || wanted.Version == ""
@@ -98,7 +99,7 @@ func (t *elfTables) readSymbolTable(m *image) ([]elf.Sym64, error) {
 }
 
 func (t *elfTables) readSymbols(m *image, s *Symbols) error {
-	const firstVersion = 2 // the indexes below mean that a symbol has none
+	const firstVersion = 2 // version indexes 0 and 1 mean that a symbol has no version
 	table, err := t.readSymbolTable(m)
 	if err != nil {
 		return err
@@ -121,7 +122,8 @@ func (t *elfTables) readSymbols(m *image, s *Symbols) error {
 		version, binding := versions[i]&^hiddenBit, elf.ST_BIND(entry.Info)
 		symbol := t.symbolsByVersion[version]
 		symbol.Name = name
-		// A program's copy of a library's variable is defined, and yet an import.
+		// With a copy relocation, a program defines a library's variable itself, but the symbol is
+		// still an import.
 		isImport := symbol.Library != "" || elf.SectionIndex(entry.Shndx) == elf.SHN_UNDEF
 		switch {
 		case !isImport, symbol.Library != "" && binding != elf.STB_WEAK:
@@ -169,7 +171,7 @@ func (t *peTables) readSymbols(m *image, s *Symbols) error {
 }
 
 func (t *peTables) readImportedNames(m *image, table importTable, s *Symbols) error {
-	const hintSize = 2 // before each name
+	const hintSize = 2 // a two-byte hint precedes each name
 	in := bufio.NewReader(m.at(table.names))
 	for {
 		var word [8]byte
@@ -181,7 +183,7 @@ func (t *peTables) readImportedNames(m *image, table importTable, s *Symbols) er
 		switch {
 		case value == 0:
 			return nil
-		case value>>(8*t.wordSize-1) == 1: // imported by its number
+		case value>>(8*t.wordSize-1) == 1: // imported by ordinal
 			err = s.spend(0)
 		default:
 			err = addNamed(m, value+hintSize, table.library, s)

@@ -54,7 +54,8 @@ func (o *Object) readVersions(tags dynamicTags, m *image) error {
 	})
 }
 
-// followChain visits records, each of which tells the distance to the next.
+// followChain visits a linked list of records, each of which holds the distance to the next
+// record. budget limits the total number of records.
 func followChain[R any](m *image, at uint64, budget *int, visit func(record *R, at uint64) (next uint32, err error)) error {
 	for at != 0 {
 		*budget--
