@@ -18,7 +18,8 @@ func (n *Node) WithPatch(p Patch) *Node {
 	return &patched
 }
 
-// Content returns the bytes of a regular file, given those on disk.
+// Content returns the bytes of a regular file with its patches applied. disk reads the unpatched
+// file.
 func (n *Node) Content(disk io.ReaderAt) *io.SectionReader {
 	return io.NewSectionReader(patchedReader{disk, n.Patches}, 0, n.Size)
 }

@@ -29,8 +29,8 @@ func Read(dir string) (*Tree, error) {
 	return t, t.readDir(root, "")
 }
 
-// readDir adds all that lies below a directory. It asks for the status of the entries on
-// all cores, since that is most of the time for a tree of small files.
+// readDir adds everything below a directory. It stats the entries in parallel, since stat takes
+// most of the time in a tree of small files.
 func (t *Tree) readDir(disk, dir string) error {
 	entries, err := os.ReadDir(disk)
 	if err != nil {
@@ -68,8 +68,8 @@ func (t *Tree) readDir(disk, dir string) error {
 	return err
 }
 
-// NamesWithout is Names for a tree from disk, but for the result of an earlier run that
-// lies in it, which this run would replace.
+// NamesWithout is like Names for a tree read from disk, but omits the file or directory output and
+// everything below it. That is the result of an earlier run, which this run will replace.
 func (t *Tree) NamesWithout(output string) []string {
 	earlier, _ := os.Stat(output) // nil if there is none
 	var skipped []string

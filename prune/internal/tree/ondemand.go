@@ -8,9 +8,9 @@ import (
 	"strings"
 )
 
-// OnDemand returns the tree of this machine's whole file system. It reads a path from
-// the disk when that path is first asked for, and so cannot list its Names. What the
-// user may not see is absent.
+// OnDemand returns the tree of this machine's whole file system. It reads each path from the disk
+// on first use, so Names does not work on it. Paths that the user may not access appear as
+// missing.
 func OnDemand() *Tree {
 	t := New()
 	t.isOnDemand = true
@@ -29,7 +29,7 @@ func OnDisk(name string) string {
 // tree, or "" if nothing is there.
 func (t *Tree) RealPath(disk string) string {
 	if !filepath.IsAbs(disk) {
-		workDir, _ := os.Getwd() // if it is gone, nothing is found there
+		workDir, _ := os.Getwd() // without a working directory, relative paths find nothing
 		disk = workDir + "/" + disk
 	}
 	name, node := t.Resolve(strings.TrimPrefix(filepath.ToSlash(disk), "/"))
@@ -45,7 +45,7 @@ func statOnDisk(name string) *Node {
 	if err != nil || node == nil {
 		return nil
 	}
-	if path.IsAbs(node.Link) { // Follow would take an absolute link for a way out of the tree
+	if path.IsAbs(node.Link) { // make the link relative, since Follow treats an absolute link as leaving the tree
 		node.Link = strings.Repeat("../", strings.Count(name, "/")) + "." + node.Link
 	}
 	return node

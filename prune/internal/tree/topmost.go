@@ -2,7 +2,8 @@ package tree
 
 import "strings"
 
-// Topmost returns the first of the paths nearest to the root for which suits is true, or "".
+// Topmost returns the path nearest to the root for which suits is true, or "". Among paths of
+// equal depth, the first wins.
 func Topmost(names []string, suits func(name string) bool) (best string) {
 	for _, name := range names {
 		if (best == "" || strings.Count(name, "/") < strings.Count(best, "/")) && suits(name) {

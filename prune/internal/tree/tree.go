@@ -1,5 +1,8 @@
-// Package tree is a file tree in memory, in which paths resolve as the kernel
-// would resolve them. It can stand for a directory, or for one not yet written.
+// Package tree is a file tree in memory, in which paths resolve as the operating system would
+// resolve them. A tree can describe a directory on disk, or a bundle that is not written yet.
+//
+// Start at [Read], which lists a directory, at [New], which makes an empty tree, or at [OnDemand],
+// which covers the whole file system. [Tree.Resolve] follows symlinks.
 package tree
 
 import (
@@ -13,7 +16,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
-// MaxEntries is the limit on the paths of a tree, as on those of an archive.
+// MaxEntries limits the number of paths in a tree. Archives have the same limit.
 const MaxEntries = 2_000_000
 
 // A Tree is a set of paths, with slashes and relative to its root, which is "".
@@ -24,7 +27,7 @@ type Tree struct {
 
 	isOnDemand bool // it is the machine's file system; see OnDemand
 
-	// Special is the devices, FIFOs and sockets that Read has left out.
+	// Special lists the devices, FIFOs and sockets that Read skipped.
 	Special []string
 }
 
@@ -35,14 +38,14 @@ type Node struct {
 	Mode    fs.FileMode // permission bits
 	Size    int64
 	ModTime time.Time
-	Disk    string      // where its content is
-	Info    fs.FileInfo // of that, if it was read from disk
+	Disk    string      // the path on disk that holds the content
+	Info    fs.FileInfo // the status of Disk, if the node was read from disk
 
 	// FirstByte is known once the file has been read. It is 0xff for an empty file.
 	FirstByte    byte
 	HasFirstByte bool
 
-	Patches []Patch // by which the content differs from that on disk
+	Patches []Patch // changes to apply to the content on disk
 }
 
 // IsFile reports whether there is a node, and it is a regular file.
@@ -78,7 +81,7 @@ func (t *Tree) At(name string) *Node {
 
 // Names returns all paths but the root, sorted.
 func (t *Tree) Names() []string {
-	slices.Sort(t.names) // which is quick from the second time on
+	slices.Sort(t.names) // fast if the names are sorted already
 	return slices.Clone(t.names)
 }
 
@@ -114,9 +117,9 @@ func Follow(name string, at func(name string) *Node) (string, *Node) {
 // Dir is path.Dir for a tree whose root is "".
 func Dir(name string) string { return name[:max(0, strings.LastIndexByte(name, '/'))] }
 
-// Relative returns the way from a directory to another path of the same tree.
+// Relative returns the relative path from the directory dir to another path of the same tree.
 func Relative(dir, name string) string {
-	way, _ := filepath.Rel("/"+dir, "/"+name) // there is always one between two rooted paths
+	way, _ := filepath.Rel("/"+dir, "/"+name) // cannot fail for two absolute paths
 	return filepath.ToSlash(way)
 }
 
