@@ -12,7 +12,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// checkNotInput refuses an output that would take the place of what it is made from.
+// checkNotInput refuses an output path that would overwrite an input: the directory dir or one of
+// the Apps.
 func (b *bundler) checkNotInput(role, dir string) error {
 	inputs := []osfile.Use{{Role: role, Path: dir}}
 	for _, app := range b.Apps {
@@ -21,8 +22,8 @@ func (b *bundler) checkNotInput(role, dir string) error {
 	return osfile.CheckDistinct(inputs, []osfile.Use{b.destination.Use()})
 }
 
-// addApps puts the user's files where the programs go. The bundle of an earlier run,
-// at the path output, may lie among them.
+// addApps adds the user's files to the bundle's program directory. It skips the path output, where
+// an earlier run may have left a bundle among those files.
 func (d *draft) addApps(apps []string, output string) error {
 	for _, app := range apps {
 		node, err := follow(app)
@@ -77,7 +78,8 @@ func (d *draft) addApp(name string, node *tree.Node) error {
 	return nil
 }
 
-// linkSonames gives a library such as libatomic.so.1.2.0 the name that it is loaded by.
+// linkSonames adds a symlink from the soname to each library that lacks one, such as
+// libatomic.so.1 -> libatomic.so.1.2.0. The loader looks for the soname.
 func (d *draft) linkSonames() {
 	for name, o := range d.binaries() {
 		if link := path.Join(tree.Dir(name), o.Soname); strings.HasPrefix(path.Base(name), o.Soname+".") && d.tree.At(link) == nil {
@@ -91,8 +93,9 @@ func (d *draft) addLink(name, dest string) {
 	d.files[name] = new(origin)
 }
 
-// linkHostLibraries serves a library that the user has added, such as libatomic, to
-// those of ROCm that look only in a directory further down.
+// linkHostLibraries handles a library that the user has added, such as libatomic, and that a ROCm
+// library needs but cannot find in the program directory. It adds a symlink in a directory that
+// the ROCm library does search.
 func (d *draft) linkHostLibraries() {
 	for name, o := range d.binaries() {
 		for _, needed := range o.Needed {
@@ -107,8 +110,8 @@ func (d *draft) linkHostLibraries() {
 	}
 }
 
-// firstDirectory returns the first of some directories that the bundle has, or else the
-// first that it could have.
+// firstDirectory returns the first of dirs that exists in the bundle, or else the first that could
+// be created there.
 func (d *draft) firstDirectory(dirs []string) (found string, ok bool) {
 	for _, dir := range dirs {
 		resolved, node := d.tree.Resolve(dir)

@@ -25,14 +25,14 @@ func Make(ctx context.Context, opts Options) (Report, error) {
 	return b.run(ctx, b.gather)
 }
 
-// A bundler is one call of Make or Remake.
+// A bundler is the state of one call of Make or Remake.
 type bundler struct {
 	Options
 	destination *sink.Destination
 	report      Report
 }
 
-// A gatherer finds the files of a bundle, and may add to what is asked of it.
+// A gatherer collects the files of a bundle into a draft. It may add to the options of the check.
 type gatherer func(demands *check.Options) (*draft, error)
 
 func newBundler(opts Options) *bundler {
@@ -55,12 +55,13 @@ func (b *bundler) run(ctx context.Context, gather gatherer) (Report, error) {
 	case b.DryRun:
 		err = p.tryMaxSize(ctx)
 	default:
-		err = p.write(ctx, b.destination) // only now, or its stage might be taken for an app
+		err = p.write(ctx, b.destination) // open the output only now, or its stage might be gathered as one of the user's files
 	}
 	return b.report, setup.Explain(ctx, sink.Sizes(b.report.Sizes).Explain(err))
 }
 
-// prepare does all that can refuse a bundle before a byte of it is written.
+// prepare gathers and checks the bundle, so that a bad bundle is refused before anything is
+// written.
 func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error) {
 	format, err := b.destination.Check()
 	if err != nil {
@@ -78,7 +79,7 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 	if err != nil {
 		return nil, err
 	}
-	result, err := d.prove(ctx, demands, format != archive.FormatZip || b.Directory != "")
+	result, err := d.verify(ctx, demands, format != archive.FormatZip || b.Directory != "")
 	if err != nil {
 		return nil, err
 	}
@@ -162,7 +163,7 @@ func (b *bundler) describe(d *draft, result *check.Result) {
 		}
 	}
 	r.Provenance = d.provenance
-	if b.ROCm != "" { // a bundle no longer tells whose each licence is
+	if b.ROCm != "" { // Remake skips this, since a bundle does not record which library each licence belongs to
 		r.WithoutLicence = d.unlicensed(r.Libraries)
 	}
 	for _, finding := range result.Warnings {
@@ -181,7 +182,7 @@ func (b *bundler) checkHasPacks(d *draft, result *check.Result) error {
 	return fault.Unfit("--kpack %s asks for packs, and %s has none", kpack, b.ROCm).WithHint("%s", d.rocm.Change("--kpack", string(kpack)))
 }
 
-// listHead returns what the bundle's own list says of how it was made.
+// listHead returns the part of the bundle's list that records how the bundle was made.
 func (b *bundler) listHead(d *draft, demands check.Options) install.Recipe {
 	choices := d.choices
 	choices.Targets, choices.System = b.report.Targets, demands.System

@@ -8,7 +8,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
-// Check proves the install or unpacked bundle in dir complete.
+// Check verifies that the install or unpacked bundle in dir is complete.
 //
 // If it finds faults, the error is prune.ErrUnfit and names the first, and the
 // report has them all. After any other error, the report's FormatVersion is zero.

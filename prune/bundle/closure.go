@@ -10,21 +10,22 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A closure knows, from the rules, which files go with the libraries included so
-// far, beyond those that the libraries name themselves.
+// A closure tracks the libraries included so far, and tells from the rules which other files they
+// need at run time: kernels, packs, and libraries that they open but do not link to.
 type closure struct {
 	rules  *rules.Rules
 	filter *rules.Filter
 
-	sample       *object.Object  // one that was included, to tell the platform
-	libraries    map[string]bool // by loader.LibraryName
+	sample       *object.Object  // any included library; it shows the bundle's platform
+	libraries    map[string]bool // the included libraries, by loader.LibraryName
 	stores       map[string]bool
 	packs        map[string]bool
 	packSearches []loader.PackSearch
 	openings     []opening
 }
 
-// An opening is a library of the bundle, and what the rules say that it opens.
+// An opening pairs a library of the bundle with the libraries that, by the rules, it opens at run
+// time.
 type opening struct {
 	opener string
 	opened []string
@@ -54,8 +55,8 @@ func (c *closure) include(name string, o *object.Object) {
 	}
 }
 
-// wants reports whether a path of ROCm is data of an included library, or is named by
-// --keep. Whether --drop takes it is another question.
+// wants reports whether a path of ROCm is data of an included library, or is named by --keep. It
+// ignores --drop, which the caller tests with drops.
 func (c *closure) wants(name string) bool {
 	v := c.filter.Judge(name)
 	switch {
@@ -64,7 +65,7 @@ func (c *closure) wants(name string) bool {
 	case !v.Keep && v.Reason != rules.ReasonDrop, v.Target != "" && !c.filter.Selects(v.Target):
 		return false
 	case v.Store == rules.PackStore:
-		// A pack of a kind that the rules lack may be anyone's.
+		// If the rules do not know a pack's kind, any included library may need the pack.
 		_, known := c.rules.Packs[rules.PackKind(name)]
 		return c.packs[rules.PackKind(name)] || !known && c.sample != nil ||
 			slices.ContainsFunc(c.packSearches, func(s loader.PackSearch) bool { return s.Takes(name) })
@@ -75,8 +76,8 @@ func (c *closure) wants(name string) bool {
 	}
 }
 
-// isGuest reports whether a path in a store's directory belongs to another component
-// than that directory, as the Python module in lib/hipblaslt/rocisa does.
+// isGuest reports whether a path lies in a store's directory but belongs to a different component,
+// as the Python module in lib/hipblaslt/rocisa does.
 func (c *closure) isGuest(name, store string) bool {
 	return slices.ContainsFunc(c.rules.Stores[store].Dirs, func(dir string) bool {
 		hosts := c.rules.ComponentsOf(dir)
@@ -107,7 +108,8 @@ func (c *closure) droppedStores(names []string) (stores []string) {
 	return stores
 }
 
-// opener returns the included library that, by the rules, opens one of that name, or "".
+// opener returns the included library that, by the rules, opens the library name at run time, or
+// "".
 func (c *closure) opener(name string) string {
 	for _, o := range c.openings {
 		if loader.IsOneOf(name, o.opened) {

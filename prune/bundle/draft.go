@@ -17,21 +17,21 @@ type draft struct {
 	layout  Layout
 	rocm    *source
 	tree    *tree.Tree
-	loader  *loader.Loader     // of tree
-	machine *loader.Loader     // of the build machine, where only run paths count
-	files   map[string]*origin // of each file and symlink, by its path in the bundle
+	loader  *loader.Loader     // finds libraries in tree
+	machine *loader.Loader     // finds libraries on the build machine, ignoring LD_LIBRARY_PATH and ld.so.cache
+	files   map[string]*origin // the origin of each file and symlink, by its path in the bundle
 	closure *closure
-	dropped []install.Name // what --drop took that the bundle would have had
+	dropped []install.Name // paths that the bundle would have had without --drop
 	warn    func(string)
 
-	place func(source string) string // tells where a path of rocm lies in tree
+	place func(source string) string // maps a path in rocm to its path in tree
 
-	// What the bundle's list will say of its past.
+	// The next fields go into the bundle's list, to record how the bundle was made.
 	provenance    Provenance
 	choices       install.Choices
 	withoutStores []string
 
-	lost *install.Receipt // what an unpacked bundle lacks of its list; nil for a new bundle
+	lost *install.Receipt // for Remake, the listed files that are missing on disk; nil for Make
 }
 
 func newDraft(layout Layout, rs *rules.Rules, filter *rules.Filter, warn func(string)) *draft {
@@ -47,11 +47,11 @@ type origin struct {
 	source     string // its path in ROCm; empty for a file of the user's
 	reason     string
 	isOptional bool     // the programs start without it
-	isOpened   bool     // under this very name, at run time
-	openedBy   string   // the user's binary that names it, if it is here for no other reason
-	opens      []string // file names of libraries that must be within its reach
+	isOpened   bool     // a binary may open it at run time under exactly this name
+	openedBy   string   // the user's binary that mentions this library, if that is the only reason to include it
+	opens      []string // file names of libraries that this binary may open, and so must be able to find
 	patches    []Patch
-	wasPatched bool // in an earlier bundle
+	wasPatched bool // the file was patched when an earlier bundle was made
 }
 
 // binaries yields the programs and libraries of the draft, sorted by path.
@@ -65,7 +65,8 @@ func (d *draft) binaries() iter.Seq2[string, *object.Object] {
 	}
 }
 
-// markOpened notes that the binary at opener may open the paths under their very names.
+// markOpened records that the binary opener may open the given paths at run time, so that a zip
+// keeps those exact names. A ROCm library that mentions its own name does not count.
 func (d *draft) markOpened(names []string, opener string) {
 	for _, name := range names {
 		if from := d.files[name]; from != nil && (from.source == "" || loader.LibraryName(name) != loader.LibraryName(opener)) {
@@ -74,13 +75,14 @@ func (d *draft) markOpened(names []string, opener string) {
 	}
 }
 
-// arrange makes the files find each other in their new places.
+// arrange adds the symlinks, and patches the run paths and pack paths, that the binaries need to
+// find their files in the bundle's layout.
 func (d *draft) arrange(setRunPath bool) error {
 	d.linkHostLibraries()
 	if d.layout == LayoutFlat {
-		d.aimPackPaths()
+		d.rewritePackPaths()
 		d.warnOfSharedData()
-		if err := d.aimRunPaths(false); err != nil {
+		if err := d.rewriteRunPaths(false); err != nil {
 			return err
 		}
 	}
@@ -90,10 +92,10 @@ func (d *draft) arrange(setRunPath bool) error {
 	return nil
 }
 
-// prove gives the draft the form that its output can hold, and checks it. Some run paths
-// go by way of ../lib or of a symlink, and those are repaired only if the check finds
-// an unreachable library.
-func (d *draft) prove(ctx context.Context, demands check.Options, hasLinks bool) (*check.Result, error) {
+// verify checks the draft, after replacing its symlinks if the output format cannot hold them.
+// Some run paths lead through ../lib or through a symlink. Those are repaired, and the check is
+// repeated, only if the first check finds an unreachable library.
+func (d *draft) verify(ctx context.Context, demands check.Options, hasLinks bool) (*check.Result, error) {
 	if !hasLinks {
 		d.replaceLinks()
 	}
@@ -106,7 +108,7 @@ func (d *draft) prove(ctx context.Context, demands check.Options, hasLinks bool)
 	case !result.HasUnreachable:
 		return result, nil
 	case !hasLinks:
-		if err := d.aimRunPaths(d.layout == LayoutBin); err != nil {
+		if err := d.rewriteRunPaths(d.layout == LayoutBin); err != nil {
 			return nil, err
 		}
 	case d.layout == LayoutBin && d.tree.At("lib") == nil:

@@ -8,8 +8,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
 )
 
-// tryMaxSize does for a dry run what writing would: it fails if the result is too large.
-// Only packing tells the size of an archive, so that is done, into nothing.
+// tryMaxSize makes a dry run fail if the result would exceed MaxSize. The size of an archive is
+// known only after packing, so it packs the bundle and discards the output.
 func (p *packer) tryMaxSize(ctx context.Context) error {
 	if p.MaxSize == 0 {
 		return nil

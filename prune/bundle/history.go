@@ -8,7 +8,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 )
 
-// subject returns the draft with its past, so that the check can tell whose fault a flaw is.
+// subject returns the draft as input for the check. It includes how ROCm was installed, so that
+// the check can tell AMD's flaws from the effects of the user's options.
 func (d *draft) subject() *check.Subject {
 	past := install.Recipe{Dropped: slices.Concat(d.rocm.Past.Dropped, d.dropped), LeftOut: d.rocm.Past.LeftOut, Bundle: d.facts()}
 	past.Options.Targets, past.Options.Only = d.rocm.Past.Options.Targets, d.rocm.Past.Options.Only
@@ -37,8 +38,9 @@ func (d *draft) facts() *install.Bundle {
 	return facts
 }
 
-// history returns what ROCm's receipt says of the files that the bundle takes or
-// should take, so that one damaged or lost since the install is a fault.
+// history returns the entries of ROCm's receipt for the files that the bundle includes or should
+// include, under their paths in the bundle. With them, the check reports a file that was damaged
+// or lost since the install.
 func (d *draft) history() *install.Receipt {
 	if d.rocm.Receipt == nil {
 		return d.lost

@@ -14,8 +14,8 @@ type Layout string
 
 // The layouts.
 const (
-	LayoutBin  Layout = "bin"  // in bin/, beside .kpack/ and share/
-	LayoutFlat Layout = "flat" // at the root, with all that they need below it
+	LayoutBin  Layout = "bin"  // programs and libraries are in bin/, beside .kpack/ and share/
+	LayoutFlat Layout = "flat" // programs and libraries are at the root, with their data below
 )
 
 func (l Layout) resolve() (Layout, error) {

@@ -14,8 +14,9 @@ var (
 	docPackage  = regexp.MustCompile(`share/(?:doc|licenses)/([^/]+)/`)
 )
 
-// packageNames returns the names of the library that a licence's directory may be
-// named for, as miopen is for miopen-hip. A licence outside such a directory has none.
+// packageNames returns the library names that a licence's package directory may stand for:
+// share/doc/miopen-hip/LICENSE gives miopen-hip and miopen. It returns nil for a licence outside
+// such a directory.
 func packageNames(licence string) []string {
 	groups := docPackage.FindStringSubmatch(licence)
 	if groups == nil {
@@ -26,9 +27,9 @@ func packageNames(licence string) []string {
 	return []string{whole, first}
 }
 
-// wantsLicence reports whether a path is a licence that may concern the bundle.
-// Packages are not always named for their libraries, so one is left out only if
-// it is plainly that of an absent library.
+// wantsLicence reports whether a path is a licence file that may apply to the bundle. Packages are
+// not always named after their libraries, so a licence is skipped only if its package has the name
+// of a library in absent, the ROCm libraries that are not bundled.
 func (c *closure) wantsLicence(name string, absent map[string]bool) bool {
 	if !licenceFile.MatchString(name) {
 		return false
@@ -53,7 +54,7 @@ func (d *draft) unlicensed(libraries []string) []string {
 // covers reports whether a licence is that of a library, going by their paths in ROCm.
 func (d *draft) covers(licence, library string) bool {
 	names := packageNames(licence)
-	if names == nil { // it is for all that lies beside and below it
+	if names == nil { // a licence outside a package directory covers everything beside and below it
 		root, _, _ := strings.Cut(licence, "share/")
 		return tree.Dir(licence) == "" || strings.HasPrefix(library, root)
 	}
@@ -64,7 +65,7 @@ func (d *draft) covers(licence, library string) bool {
 	if plain(own) == plain(names[0]) || plain(own) == plain(names[1]) {
 		return true
 	}
-	// A few are named for their project.
+	// A few packages are named after their project, not after their libraries.
 	projects := map[string][]string{"hip": {"amdhip64", "hiprtc*"}, "rocr": {"hsa-runtime64", "hsakmt"}, "llvm": {"llvm*", "clang*"}}
 	return loader.IsOneOf(library, projects[names[1]])
 }

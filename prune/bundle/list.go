@@ -18,19 +18,21 @@ import (
 // A Provenance tells where a bundle came from. Its list and its Report both have one.
 type Provenance struct {
 	Tarball       string `json:"tarball,omitempty"`        // the URL or file name of ROCm's source
-	TarballSHA256 string `json:"tarball_sha256,omitempty"` // if that install computed it
+	TarballSHA256 string `json:"tarball_sha256,omitempty"` // set if the install computed the digest
 	ToolVersion   string `json:"rocm_prune_version"`
 }
 
-// provenanceOf returns that of a bundle that takes from a ROCm tree, which may be a bundle itself.
+// provenanceOf returns the Provenance of a bundle made from a ROCm tree. If that tree is itself a
+// bundle, the tarball is taken from that bundle's list.
 func provenanceOf(rocm *check.Subject, toolVersion string) Provenance {
 	p := Provenance{Tarball: rocm.Past.Source, TarballSHA256: rocm.Past.SHA256}
-	if p.Tarball != "" && !fetch.IsURL(p.Tarball) { // the builder's directories are nobody's business
+	if p.Tarball != "" && !fetch.IsURL(p.Tarball) { // do not publish the build machine's directories
 		p.Tarball = filepath.Base(p.Tarball)
 	}
 	if rocm.IsBundle {
 		p = Provenance{}
-		// The list has been read once. The first lists have none of these fields.
+		// Errors are ignored, since check.Open has already read this list. Lists from early
+		// versions lack these fields, which then stay empty.
 		list, _ := os.ReadFile(filepath.Join(rocm.Dir, rocm.Prefix, install.BundlePath))
 		_ = json.Unmarshal(list, &p)
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// replaceLinks takes all symlinks out, for a zip: most programs that unpack one turn
-// a symlink into a short text file. A library is stored under each name that it is
-// loaded by, and any other file under all of its names.
+// replaceLinks removes all symlinks for a zip, because most unzip programs turn a symlink into a
+// short text file. A library is stored under each name that it is loaded by, and any other file
+// under all of its names.
 func (d *draft) replaceLinks() {
 	plain, files := tree.New(), map[string]*origin{}
 	store := func(name, realPath string) {
@@ -22,11 +22,11 @@ func (d *draft) replaceLinks() {
 		}
 	}
 	names := d.tree.Names()
-	libraries := map[string][]string{} // the names in its own directory, by its real path
+	libraries := map[string][]string{} // by a library's real path: its names in the same directory
 	for _, name := range names {
 		realPath, node := d.tree.Resolve(name)
 		switch {
-		case node == nil: // for the check to report
+		case node == nil: // keep a dangling link, so that the check reports it
 			store(name, name)
 		case node.IsDir && realPath != name:
 			d.copyLinkedDirectory(name, realPath, names, store)
@@ -50,8 +50,9 @@ func (d *draft) replaceLinks() {
 	d.tree, d.files, d.loader = plain, files, loader.New(plain, loader.Environment{})
 }
 
-// copyLinkedDirectory stores the files of a directory again under a link of the user's.
-// ROCm's links to directories only serve run paths, which are aimed past them instead.
+// copyLinkedDirectory replaces a user's symlink to a directory with copies of that directory's
+// files. It skips ROCm's symlinks to directories: only run paths use those, and the run paths are
+// rewritten instead.
 func (d *draft) copyLinkedDirectory(link, dir string, names []string, store func(name, realPath string)) {
 	if d.files[link].source != "" || dir == "" || strings.HasPrefix(link, dir+"/") {
 		return
@@ -76,8 +77,9 @@ func (d *draft) namesInUse(realPath string, aliases []string, needed map[string]
 	if len(used) > 0 {
 		return used
 	}
-	// The name is put together at run time. A program finds its plug-ins by their
-	// shortest names, and ROCm's libraries open each other by those or by the soname.
+	// No binary contains any of the names, so the name must be built at run time. A program opens
+	// its plug-ins by their shortest names. ROCm's libraries open each other by the shortest name
+	// or by the soname.
 	shortest := slices.MinFunc(aliases, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 	soname := path.Join(tree.Dir(realPath), d.loader.Behind(realPath).Soname)
 	from := d.files[realPath]

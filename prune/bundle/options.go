@@ -18,11 +18,12 @@ import (
 // Options says what to bundle, and where to put it. It needs ROCm, a destination, and
 // Apps or Only; [Remake] needs only a destination. Error messages name each field by its flag in the command.
 type Options struct {
-	Apps []string // files, and directories whose content is meant
+	Apps []string // files, and directories whose contents are added
 	ROCm string   // the directory of an install
 	Only []string // components whose libraries are added, whether or not the Apps need them
 
-	// CheckOptions is what the bundle must pass. Its Targets also narrow what is taken.
+	// CheckOptions configures the check that the bundle must pass. Its Targets also select the
+	// kernels and packs to include.
 	CheckOptions
 
 	Kpack prune.Kpack // narrows the tree's packs; empty means all that it has
@@ -30,7 +31,7 @@ type Options struct {
 	Drop  []string    // patterns for paths of ROCm to leave out
 
 	Layout     Layout // empty means LayoutBin
-	SetRunPath bool   // mend the run paths in the bundle's copies of the Apps
+	SetRunPath bool   // repair the run paths in the bundle's copies of the Apps
 
 	Output     io.Writer // gets the archive if OutputFile and Directory are empty
 	OutputFile string    // an archive, whose extension tells its format
@@ -39,20 +40,20 @@ type Options struct {
 	DryRun     bool      // write nothing; only check, and fill the Report
 
 	Format  prune.Format // empty means by OutputFile's extension, or else a plain tar
-	Level   int          // of compression; zero means the default
+	Level   int          // the compression level; zero means the default
 	Prefix  string       // a directory to put all entries under
-	MaxSize int64        // of the result in bytes; zero means any
-	ModTime time.Time    // of every entry; zero means 1980-01-01, the first day that a zip can hold
+	MaxSize int64        // the limit on the result's size in bytes; zero means no limit
+	ModTime time.Time    // the time of every entry; zero means 1980-01-01, the first day that a zip can hold
 	Digests bool         // put the archive's SHA-256 in the Report
 	Threads int          // zero means the CPUs that the process may use
 
-	ToolVersion string // of rocm-prune, for the Provenance; empty means that of this module
+	ToolVersion string // rocm-prune's version, for the Provenance; empty means this module's version
 }
 
-// CheckOptions says what to ask of a tree. The zero value asks that it serves all
-// the targets that it has.
+// CheckOptions says what to require of a tree. The zero value requires that the tree is complete
+// for every target that it has files for.
 type CheckOptions struct {
-	Targets      []string     // that must work, as in prune.Options; empty means those of the tree
+	Targets      []string     // the GPUs that must work, as in prune.Options; empty means the tree's targets
 	Rules        *rules.Rules // nil means the built-in ones, with those of RulesFile
 	RulesFile    string       // adds to the built-in rules; it does not go with Rules
 	AllowUnknown bool         // accept a well-formed target that the rules lack
@@ -80,10 +81,10 @@ func (o *CheckOptions) resolve(ctx context.Context, warn func(string)) (demands 
 	return demands, err
 }
 
-// refuseWarnings returns the error that Strict makes of warnings, or nil.
+// refuseWarnings returns an error if Strict is set and there are warnings.
 func (o *CheckOptions) refuseWarnings(warnings []string) error {
 	if !o.Strict || len(warnings) == 0 {
 		return nil
 	}
-	return fault.Unfit("%s (--strict, with %s)", warnings[0], text.Count(len(warnings), "warning")).WithHint("mend that, or leave out --strict")
+	return fault.Unfit("%s (--strict, with %s)", warnings[0], text.Count(len(warnings), "warning")).WithHint("fix that, or leave out --strict")
 }

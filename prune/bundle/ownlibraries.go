@@ -12,8 +12,11 @@ import (
 )
 
 // addOwnLibraries adds the libraries that the user's binaries load on the build machine and that
-// are neither ROCm's nor the system's, so that naming a program is enough. system is from --system.
-// It returns the paths on disk of the plug-ins beside the programs that use ROCm and were not named.
+// belong neither to ROCm nor to the system, so that the user need only name the program. system
+// holds the names from --system.
+//
+// leftOut lists, by their paths on disk, the likely plug-ins that are not in the bundle: libraries
+// that lie beside a program and use ROCm.
 func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
 	f := ownLibraryFinder{draft: d, system: system, placed: map[string]string{}, hasName: map[string]bool{}}
 	for _, name := range d.tree.Names() {
@@ -55,7 +58,8 @@ type ownLibraryFinder struct {
 // follow adds the user's libraries that a member of a process needs, and then those that they need.
 func (f ownLibraryFinder) follow(p *loader.Process, member string) error {
 	for _, need := range p.Needs[member] {
-		// A library beside the binary is the user's even if the run path misses it. The check then says so.
+		// A library beside the binary counts as the user's even if the run path does not lead to
+		// it. The check then reports the wrong run path.
 		found := cmp.Or(need.Path, path.Join(tree.Dir(member), need.Name))
 		realPath, node := f.machine.Tree.Resolve(found)
 		if !f.machine.Suits(f.machine.Behind(member), found) || !f.isOwn(need.Name, realPath) || f.hasName[strings.ToLower(need.Name)] {
@@ -86,8 +90,8 @@ func (f ownLibraryFinder) follow(p *loader.Process, member string) error {
 	return nil
 }
 
-// isOwn reports whether a library on the build machine is the user's. glibc never is, since it
-// works only with the loader of its own release.
+// isOwn reports whether a library on the build machine is the user's, and so should be bundled.
+// glibc is never bundled, since it works only with the loader of its own release.
 func (f ownLibraryFinder) isOwn(needed, realPath string) bool {
 	glibc := []string{"ld-*", "c", "m", "mvec", "dl", "pthread", "rt", "util", "resolv", "anl"}
 	isROCms := loader.ComponentOf(f.closure.rules, needed) != "" || strings.HasPrefix(realPath, f.machine.Tree.RealPath(f.rocm.Dir)+"/")

@@ -14,7 +14,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// patch changes only the bundle's copy of a file.
+// patch replaces the bundle's copy of a file with a patched version, and records the change for
+// the report. The file on disk is not changed.
 func (d *draft) patch(name string, changed *tree.Node, told Patch) {
 	d.tree.Add(name, changed)
 	d.files[name].patches = append(slices.Clip(d.files[name].patches), told)
@@ -34,9 +35,10 @@ func (d *draft) patchRunPath(name string, o *object.Object, dirs []string) error
 	return nil
 }
 
-// aimPackPaths lets each library of a flat bundle find its packs, which are now one
-// directory nearer: ../.kpack becomes .//.kpack, which is as long.
-func (d *draft) aimPackPaths() {
+// rewritePackPaths patches the pack paths in a flat bundle, whose libraries lie beside .kpack
+// instead of in a sibling directory. ../.kpack becomes .//.kpack, which has the same length and so
+// can be patched in place.
+func (d *draft) rewritePackPaths() {
 	for name, o := range d.binaries() {
 		searches, _ := loader.PackSearches(o, name) // damage is for the check to report
 		for _, s := range searches {
@@ -49,8 +51,8 @@ func (d *draft) aimPackPaths() {
 	}
 }
 
-// warnOfSharedData names the data that a library looks for in ../share, by a path that
-// is compiled into its code.
+// warnOfSharedData warns of data that a library of a flat bundle will not find, because the
+// library looks in ../share by a path that is compiled into its code.
 func (d *draft) warnOfSharedData() {
 	for _, store := range slices.Sorted(maps.Keys(d.closure.stores)) {
 		for _, dir := range d.closure.rules.Stores[store].Dirs {
@@ -61,9 +63,10 @@ func (d *draft) warnOfSharedData() {
 	}
 }
 
-// aimRunPaths points each entry of ROCm's run paths at where its directory is now. The
-// programs' own are read as if they lay in ROCm's bin, if they are to be aimed too.
-func (d *draft) aimRunPaths(alsoApps bool) error {
+// rewriteRunPaths updates the run paths of ROCm's binaries to the directories' locations in the
+// bundle. With alsoApps it also updates the user's binaries, whose run paths it interprets as if
+// those binaries lay in ROCm's bin.
+func (d *draft) rewriteRunPaths(alsoApps bool) error {
 	for name, o := range d.binaries() {
 		source := d.files[name].source
 		if source == "" && alsoApps {
@@ -75,8 +78,8 @@ func (d *draft) aimRunPaths(alsoApps bool) error {
 		var dirs []string
 		isChanged := false
 		for _, entry := range o.OwnPath() {
-			aimed := d.aim(entry, source, name)
-			dirs, isChanged = withEntry(dirs, aimed), isChanged || aimed != entry
+			rewritten := d.rewriteEntry(entry, source, name)
+			dirs, isChanged = withEntry(dirs, rewritten), isChanged || rewritten != entry
 		}
 		if !isChanged {
 			continue
@@ -88,9 +91,9 @@ func (d *draft) aimRunPaths(alsoApps bool) error {
 	return nil
 }
 
-// aim returns an entry of a run path as it must read once its binary has moved from
-// source in ROCm to name in the bundle.
-func (d *draft) aim(entry, source, name string) string {
+// rewriteEntry returns the new form of a run path entry, for a binary that has moved from source
+// in ROCm to name in the bundle.
+func (d *draft) rewriteEntry(entry, source, name string) string {
 	before, after := d.rocm.loader.Expand([]string{entry}, source), d.loader.Expand([]string{entry}, name)
 	if len(before) == 0 {
 		return entry
@@ -104,7 +107,7 @@ func (d *draft) aim(entry, source, name string) string {
 		return entry
 	}
 	if d.tree.At(meant) == nil && !strings.HasPrefix(path.Clean(after[0]), "..") {
-		return entry // it leads to nothing either way
+		return entry // the bundle lacks the directory, so rewriting would not help
 	}
 	return loader.FromOrigin(name, meant)
 }

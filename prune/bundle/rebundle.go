@@ -19,9 +19,9 @@ import (
 // Remake checks the unpacked bundle in dir and writes it again, with a fresh list. It is
 // the last step of a job that tests or signs a bundle, and needs no ROCm tree.
 //
-// A file that was changed or added is accepted, and named in the Report's Differences.
-// A lost one is a fault. With Targets, the kernels and packs of the others are left out.
-// Apps, ROCm, Only, Kpack, Keep, Drop, Layout and SetRunPath must not be set.
+// A file that was changed or added is accepted, and named in the Report's Differences. A missing
+// file is a fault. With Targets, the kernels and packs of all other targets are left out. Apps,
+// ROCm, Only, Kpack, Keep, Drop, Layout and SetRunPath must not be set.
 func Remake(ctx context.Context, dir string, opts Options) (Report, error) {
 	b := newBundler(opts)
 	return b.run(ctx, func(demands *check.Options) (*draft, error) { return b.regather(ctx, dir, demands) })
@@ -55,7 +55,7 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	if err != nil {
 		return nil, err
 	}
-	facts := cmp.Or(old.Past.Bundle, &install.Bundle{Layout: string(LayoutBin)}) // as all of the first bundles were
+	facts := cmp.Or(old.Past.Bundle, &install.Bundle{Layout: string(LayoutBin)}) // early lists record no layout, and those bundles all had this one
 	d := newDraft(Layout(facts.Layout), demands.Rules, filter, b.warn)
 	d.place = func(name string) string { return name }
 	d.rocm = newSource(&check.Subject{Tree: u.asListed, Past: old.Past}, demands.Rules)
@@ -66,8 +66,8 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	return d, d.refuseLostBinaries(b.report.Differences, u, facts)
 }
 
-// openBundle reads the bundle in dir, from its own root. One that lies under a prefix
-// stays there, unless another is given.
+// openBundle reads the unpacked bundle in dir. If the bundle lies in a subdirectory, openBundle
+// reads it from there, and makes that subdirectory the output's Prefix unless a Prefix is given.
 func (b *bundler) openBundle(dir string, rs *rules.Rules) (*check.Subject, error) {
 	old, err := check.Open(dir, rs)
 	if err != nil {
@@ -84,7 +84,8 @@ func (b *bundler) openBundle(dir string, rs *rules.Rules) (*check.Subject, error
 	return check.Open(filepath.Join(dir, old.Prefix), rs)
 }
 
-// takeUnpacked adds all but the files of the targets that are not wanted.
+// takeUnpacked adds the unpacked bundle's files to the draft, except the files of unselected
+// targets.
 func (d *draft) takeUnpacked(u *unpacked, facts *install.Bundle) {
 	lists := func(names []install.Name, name string) bool {
 		_, found := slices.BinarySearch(names, install.Name(name))
@@ -99,10 +100,11 @@ func (d *draft) takeUnpacked(u *unpacked, facts *install.Bundle) {
 		if node.IsDir {
 			continue
 		}
-		// A copy is judged as the file that it was a link to.
+		// If a symlink has become a copy, look the copy up under the path of the symlink's target.
 		listed, wasThere := u.listed.Resolve(name)
 		from := &origin{reason: "in the bundle already", isOptional: lists(facts.Optional, listed), wasPatched: node.IsFile() && lists(facts.Patched, listed)}
-		// The list does not say whose a link to a directory is, but ROCm's lie at the top.
+		// The list does not say whether a symlink to a directory is ROCm's or the user's, but
+		// ROCm's have the names of its top-level entries.
 		isUsersLink := wasThere != nil && wasThere.IsDir && !slices.Contains(d.closure.rules.Top, name)
 		if wasThere != nil && !isUsersLink && !lists(facts.Apps, listed) {
 			from.source = name
@@ -120,7 +122,8 @@ func (d *draft) classOf(name string) rules.Class {
 	return cmp.Or(classify(name), classify("lib/"+below), classify("bin/"+below))
 }
 
-// leavesOut reports whether a path goes for its target, and notes a store that goes as a whole.
+// leavesOut reports whether a path is omitted because its target is not selected. With -t none,
+// whole kernel stores are omitted, and leavesOut records them in withoutStores.
 func (d *draft) leavesOut(name string) bool {
 	class, selection := d.classOf(name), d.closure.filter.Policy().Selection
 	if !selection.IsNone() || !d.closure.hasKernels(class.Store) {
@@ -144,7 +147,8 @@ func (d *draft) noteOpenedNames() {
 	}
 }
 
-// warnOfChangedKernels tells of the changes that no signing explains.
+// warnOfChangedKernels warns of changed kernel files and indexes. Signing changes only programs
+// and libraries, so such a change is probably an accident.
 func (d *draft) warnOfChangedKernels(differences []Difference) {
 	for _, difference := range differences {
 		name := difference.Path
@@ -154,8 +158,8 @@ func (d *draft) warnOfChangedKernels(differences []Difference) {
 	}
 }
 
-// refuseLostBinaries returns an error for a program or library that has become something else,
-// such as the text that Git LFS leaves in its place. No signing explains that.
+// refuseLostBinaries returns an error if a program or library has been replaced by another kind of
+// file, such as a Git LFS pointer. Unlike other changes, that cannot be the result of signing.
 func (d *draft) refuseLostBinaries(differences []Difference, u *unpacked, facts *install.Bundle) error {
 	for _, difference := range differences {
 		name := difference.Path

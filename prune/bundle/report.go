@@ -7,10 +7,10 @@ const formatVersion = 1
 // A Report tells what a bundle holds. Its JSON form is what --report writes.
 type Report struct {
 	FormatVersion  int      `json:"format_version"`
-	Version        string   `json:"version,omitempty"` // of ROCm, if its tree tells
+	Version        string   `json:"version,omitempty"` // ROCm's version; empty if unknown
 	Layout         Layout   `json:"layout"`
 	Targets        []string `json:"targets"`
-	Libraries      []string `json:"libraries"` // from ROCm
+	Libraries      []string `json:"libraries"` // the libraries taken from ROCm
 	System         []string `json:"system"`    // libraries that the user's system must provide
 	Glibc          Floor    `json:"glibc,omitzero"`
 	Libstdcxx      Floor    `json:"libstdcxx,omitzero"`
@@ -23,21 +23,21 @@ type Report struct {
 	Warnings       []string `json:"warnings"`
 
 	Reasons map[string]string `json:"reasons"` // why each of the Libraries is there
-	Patches []Patch           `json:"patches"` // how the copies differ from their files
+	Patches []Patch           `json:"patches"` // the changes made to the bundle's copies of binaries
 
 	Provenance
-	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two names of a path
+	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two components of a path
 	WithoutLicence []string         `json:"without_licence,omitempty"`   // Libraries for which Make has found no licence file
 	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // libraries beside a program that use ROCm, and were not named
-	Differences    []Difference     `json:"differences,omitempty"`       // what Remake has accepted
+	Differences    []Difference     `json:"differences,omitempty"`       // the differences from the bundle's list that Remake accepted
 
-	Faults []Finding `json:"-"` // why there is no bundle
+	Faults []Finding `json:"-"` // the faults for which the bundle was refused
 }
 
 // A CheckReport is what [Check] found. Its JSON form is what check --json prints.
 type CheckReport struct {
 	FormatVersion  int       `json:"format_version"`
-	Version        string    `json:"version,omitempty"` // of ROCm, if the tree tells
+	Version        string    `json:"version,omitempty"` // ROCm's version; empty if unknown
 	Faults         []Finding `json:"faults"`
 	Warnings       []Finding `json:"warnings"`
 	Targets        []string  `json:"targets"`
@@ -46,7 +46,7 @@ type CheckReport struct {
 	Libstdcxx      Floor     `json:"libstdcxx,omitzero"`
 	SystemVersions []string  `json:"system_versions,omitempty"` // other symbol versions that the system must have, as in OPENSSL_3.0.0
 	Binaries       []Binary  `json:"binaries"`
-	WithoutPacks   []string  `json:"without_packs"` // libraries that lack one
+	WithoutPacks   []string  `json:"without_packs"` // libraries that lack a pack
 	ReceiptFiles   int       `json:"receipt_files"`
 }
 
@@ -73,14 +73,14 @@ type Binary struct {
 // A Need is a library that a Binary names.
 type Need struct {
 	Name string `json:"name"`
-	Path string `json:"path,omitempty"` // where it is found; empty if not in the tree
+	Path string `json:"path,omitempty"` // where the library is found; empty if not in the tree
 }
 
-// A Floor is the oldest version of a system library that will do. It is zero if
-// no binary needs that library.
+// A Floor is the minimum required version of a system library. It is zero if no binary needs that
+// library.
 type Floor struct {
 	Version string `json:"version"` // as in 2.34 for glibc, and 3.4.30 for libstdc++'s GLIBCXX_3.4.30
-	Path    string `json:"path"`    // of a binary that needs it
+	Path    string `json:"path"`    // a binary that needs this version
 }
 
 // A Patch is a path that was rewritten inside the bundle's copy of a binary.
@@ -91,7 +91,7 @@ type Patch struct {
 	New  string `json:"new"`
 }
 
-// A Difference is a path of an unpacked bundle that was not as its list has it.
+// A Difference is a path of an unpacked bundle that does not match the bundle's list.
 type Difference struct {
 	Path string         `json:"path"`
 	What DifferenceKind `json:"what"`

@@ -13,8 +13,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// setRunPaths gives each binary a run path that stays in the bundle and reaches its
-// libraries, as CMake's install step would. ROCm's own are only added to.
+// setRunPaths gives each binary a run path that stays in the bundle and reaches its libraries, as
+// CMake's install step would. The run paths of ROCm's binaries may gain entries, but lose none.
 func (d *draft) setRunPaths() error {
 	byName, moved := tree.ByBaseName(d.tree.Names()), d.directoriesByDisk()
 	for name, o := range d.binaries() {
@@ -38,7 +38,8 @@ func (d *draft) setRunPaths() error {
 		if slices.Equal(runPath, o.OwnPath()) {
 			continue
 		}
-		// What it opens under a name that it puts together most likely lies beside it.
+		// Add $ORIGIN too: if the binary builds a library's name at run time, that library most
+		// likely lies beside the binary.
 		if err := d.patchRunPath(name, o, withEntry(runPath, "$ORIGIN")); err != nil {
 			return err
 		}
@@ -46,7 +47,8 @@ func (d *draft) setRunPaths() error {
 	return nil
 }
 
-// usesRunPath is false for Windows, and for a static program, which glibc stops if it has one.
+// usesRunPath reports whether a binary can have a run path. Windows binaries cannot, and glibc
+// aborts a static program that has a run path.
 func usesRunPath(o *object.Object) bool {
 	return !o.Windows && (len(o.Needed) > 0 || o.Interpreter != "" || o.OwnPath() != nil)
 }
@@ -63,8 +65,8 @@ func (d *draft) reaches(o *object.Object, name string, runPath []string, file st
 	return slices.ContainsFunc(d.loader.Expand(runPath, name), func(dir string) bool { return d.loader.Suits(o, path.Join(".", dir, file)) })
 }
 
-// directoriesByDisk tells where in the bundle the content of a directory on disk went.
-// Its keys are real paths.
+// directoriesByDisk maps the real path of each directory on disk to the bundle's directory that
+// received its files.
 func (d *draft) directoriesByDisk() map[string]string {
 	moved, seen := map[string]string{}, map[string]bool{}
 	for _, name := range d.tree.Names() {
@@ -80,9 +82,9 @@ func (d *draft) directoriesByDisk() map[string]string {
 	return moved
 }
 
-// translate returns the run path of one of the user's binaries as it must read in the
-// bundle. An entry that led to files of the bundle leads there again, and one that
-// leads out of the bundle goes.
+// translate returns the run path that one of the user's binaries needs in the bundle. An entry
+// that led to files which are now bundled is pointed at their new directory. An entry that leads
+// out of the bundle is removed.
 func (d *draft) translate(o *object.Object, name string, moved map[string]string) (runPath []string) {
 	disk := d.machine.Tree.RealPath(d.tree.At(name).Disk)
 	for _, entry := range o.OwnPath() {
@@ -107,17 +109,18 @@ func (d *draft) translate(o *object.Object, name string, moved map[string]string
 	return runPath
 }
 
-// newTag returns the tag for a binary that has no run path. DT_RUNPATH would cut a
-// library off from the DT_RPATH of its program.
+// newTag chooses the ELF tag for a binary that has no run path yet. It is DT_RPATH if a program of
+// the bundle relies on DT_RPATH, because a library with DT_RUNPATH ignores the program's DT_RPATH.
 func (d *draft) newTag() elf.DynTag {
-	if len(d.handedDown()) > 0 {
+	if len(d.inheritedDirs()) > 0 {
 		return elf.DT_RPATH
 	}
 	return elf.DT_RUNPATH
 }
 
-// handedDown returns the directories of the bundle in the DT_RPATH of its programs.
-func (d *draft) handedDown() (dirs []string) {
+// inheritedDirs returns the bundle's directories that are in the DT_RPATH of its programs.
+// Libraries inherit those directories.
+func (d *draft) inheritedDirs() (dirs []string) {
 	for name, o := range d.binaries() {
 		if o.IsProgram && o.RunPath == nil {
 			dirs = append(dirs, d.loader.Dirs(o, name)...)
@@ -126,10 +129,10 @@ func (d *draft) handedDown() (dirs []string) {
 	return dirs
 }
 
-// warnOfUnreachable names each library that is in the bundle because one of the user's
-// binaries may open it, and that this one would not find.
+// warnOfUnreachable warns of each library that was bundled because one of the user's binaries may
+// open it at run time, but that this binary would not find.
 func (d *draft) warnOfUnreachable() {
-	handedDown := d.handedDown()
+	inheritedDirs := d.inheritedDirs()
 	for _, name := range d.tree.Names() {
 		from := d.files[name]
 		if from == nil || from.openedBy == "" {
@@ -139,7 +142,7 @@ func (d *draft) warnOfUnreachable() {
 		if o == nil || !usesRunPath(o) || d.loader.Find(o, from.openedBy, path.Base(name)) != "" {
 			continue
 		}
-		isInherited := o.RunPath == nil && slices.ContainsFunc(handedDown, func(dir string) bool { return d.loader.Suits(o, path.Join(".", dir, path.Base(name))) })
+		isInherited := o.RunPath == nil && slices.ContainsFunc(inheritedDirs, func(dir string) bool { return d.loader.Suits(o, path.Join(".", dir, path.Base(name))) })
 		if !isInherited {
 			d.warn(fmt.Sprintf("%s may open %s at run time, but cannot reach it by its run path; use --set-runpath", from.openedBy, name))
 		}

@@ -15,14 +15,14 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A source is the ROCm tree that a bundle takes from.
+// A source is the ROCm tree that a bundle's files are copied from.
 type source struct {
 	*check.Subject
 	loader *loader.Loader
 	names  []string
 	byName map[string][]string // all paths, by base name in lower case
 
-	installed map[string]bool // the targets of its receipt's files
+	installed map[string]bool // the targets that the receipt lists files for
 }
 
 func openSource(dir string, rs *rules.Rules) (*source, error) {
@@ -54,7 +54,8 @@ func newSource(subject *check.Subject, rs *rules.Rules) *source {
 	return s
 }
 
-// isStray reports whether a target's file is the user's own, left when the target went.
+// isStray reports whether the receipt lists no file for target. A file for such a target is the
+// user's own, and stayed behind when the target was removed from the install.
 func (s *source) isStray(target string) bool {
 	return target != "" && s.Receipt != nil && !s.installed[target]
 }
@@ -69,8 +70,8 @@ func isTopLibrary(name string) bool {
 	return (tree.Dir(name) == "lib" || tree.Dir(name) == "bin") && loader.IsLibraryFile(name)
 }
 
-// librariesOf returns the paths of the components' libraries, and of those of the
-// components that they need to run.
+// librariesOf returns the paths of the libraries of the components in only, and of the components
+// that those depend on at run time.
 func (s *source) librariesOf(only []string, rs *rules.Rules) (paths []string, err error) {
 	filter, err := rs.NewFilter(rules.Policy{Only: only, Profile: "runtime"})
 	if err != nil || filter.Policy().Only == nil {
@@ -93,8 +94,9 @@ func (s *source) librariesOf(only []string, rs *rules.Rules) (paths []string, er
 	return paths, nil
 }
 
-// explainWheels gives a failure its true remedy if dir is one of AMD's Python wheels, or the
-// directory that they lie in. Each wheel has only a part of ROCm, until _rocm_sdk_devel joins them.
+// explainWheels replaces the hint of err if dir is one of AMD's Python wheels, or the directory
+// that contains them. Each wheel holds only a part of ROCm; only _rocm_sdk_devel joins the parts
+// into a complete tree.
 func explainWheels(dir string, err error) error {
 	name := filepath.Base(dir)
 	_, noCore := os.Stat(filepath.Join(dir, "_rocm_sdk_core"))

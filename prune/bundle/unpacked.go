@@ -14,16 +14,16 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// An unpacked is a bundle on disk, beside its list. Upload steps lose modes and empty
-// directories, and turn links into copies. All that is undone where it can be.
+// An unpacked compares a bundle on disk with its list. CI upload steps lose file modes and empty
+// directories, and turn symlinks into copies. The comparison undoes that damage where it can.
 type unpacked struct {
 	list   *install.Receipt
-	listed *tree.Tree // the shape that the list gives, without content
+	listed *tree.Tree // the tree that the list describes, without content
 	found  *tree.Tree
-	names  []string // in found, without our own files and an earlier output
+	names  []string // the paths in found, without the list itself and an earlier output
 
-	asListed *tree.Tree     // what was found, with those things undone
-	lost     []install.File // of the list
+	asListed *tree.Tree     // found, with modes, symlinks and empty directories restored
+	lost     []install.File // listed files that are missing on disk
 }
 
 func newUnpacked(old *check.Subject, output string) *unpacked {
@@ -35,7 +35,8 @@ func newUnpacked(old *check.Subject, output string) *unpacked {
 	return u
 }
 
-// listedInOutput returns a file of the list that was taken for an earlier output, or "".
+// listedInOutput returns a listed file that lies at or below the output path, or "". Writing the
+// output would destroy that file.
 func (u *unpacked) listedInOutput() string {
 	isTaken := map[string]bool{}
 	for _, name := range u.names {
@@ -56,7 +57,7 @@ func (u *unpacked) compare(ctx context.Context) (differences []Difference, err e
 	if err != nil {
 		return nil, err
 	}
-	restored := map[string]bool{} // what lies where a link was, and is a link again
+	restored := map[string]bool{} // paths at or below a copy that has been turned back into a symlink
 	for i, f := range u.list.Files {
 		name := string(f.Path)
 		node := u.found.At(name)
@@ -96,7 +97,8 @@ func (u *unpacked) compare(ctx context.Context) (differences []Difference, err e
 	return differences, nil
 }
 
-// withListedMode returns a file that is executable if it was.
+// withListedMode returns the node of a path on disk, with the mode that the list records for it,
+// if any.
 func (u *unpacked) withListedMode(name string) *tree.Node {
 	node := *u.found.At(name)
 	original, _ := u.listed.Resolve(name)
@@ -128,7 +130,8 @@ func (u *unpacked) namesBelow(name string) []string {
 	return names
 }
 
-// isPlainCopy reports whether what lies where a link was is the same as what that led to.
+// isPlainCopy reports whether the file or directory that has replaced a listed symlink is an
+// unchanged copy of the symlink's target.
 func (u *unpacked) isPlainCopy(link string) bool {
 	return !slices.ContainsFunc(u.namesBelow(link), func(name string) bool {
 		original, listed := u.listed.Resolve(name)
@@ -137,7 +140,8 @@ func (u *unpacked) isPlainCopy(link string) bool {
 	})
 }
 
-// holdsOnly reports whether a file is what git on Windows and some unzippers make of a symlink: its target as text.
+// holdsOnly reports whether a file contains just a symlink's target as text. Git on Windows and
+// some unzip programs turn symlinks into such files.
 func holdsOnly(node *tree.Node, target string) bool {
 	if !node.IsFile() || node.Size > int64(len(target+"\r\n")) {
 		return false

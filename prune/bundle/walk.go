@@ -19,21 +19,22 @@ type walk struct {
 	*draft
 	system   []string
 	apps     map[string][]string // the user's paths, by base name in lower case
-	queue    []string            // paths of the bundle, to be followed
-	later    []wish              // to be taken when all that is required is there
+	queue    []string            // paths of the bundle whose dependencies have not been added yet
+	later    []candidate         // optional libraries, added after all required ones
 	shadowed []string
 	err      error
 }
 
-// A wish is a path of ROCm, and why it is wanted.
-type wish struct {
+// A candidate is a library of ROCm that a binary mentions by name, with the reason to include it.
+type candidate struct {
 	path   string
 	opener string // the binary of the bundle that names it
 	origin
 }
 
-// addClosure adds the chosen libraries and what the programs need, then what that needs,
-// and so on. All that is required comes first, so that the rest is known to be optional.
+// addClosure adds the chosen libraries and all direct and indirect dependencies of the bundle's
+// binaries. It adds the required files first, so that any file added later is known to be
+// optional.
 func (d *draft) addClosure(chosen, system []string) error {
 	w := &walk{draft: d, system: system, queue: d.tree.Names()}
 	w.apps = tree.ByBaseName(w.queue)
@@ -82,7 +83,8 @@ func (w *walk) followImports(name string, o *object.Object) {
 	}
 }
 
-// followMentions takes the libraries whose names a binary holds, since it may open them.
+// followMentions adds the libraries whose names appear in a binary's data, since the binary may
+// open them at run time. Those that only a ROCm binary mentions are optional, and wait in later.
 func (w *walk) followMentions(name string, o *object.Object) {
 	mentions, _ := o.ReadMentions(func(file string) bool {
 		return w.rocm.byName[strings.ToLower(file)] != nil || w.apps[strings.ToLower(file)] != nil
@@ -104,16 +106,16 @@ func (w *walk) followMentions(name string, o *object.Object) {
 			continue
 		}
 		if isApp {
-			w.takeNamed(wish{found, name, why})
+			w.takeNamed(candidate{found, name, why})
 		} else {
-			w.later = append(w.later, wish{found, name, why})
+			w.later = append(w.later, candidate{found, name, why})
 		}
 	}
 }
 
-// takeNamed takes a library whose name a binary holds. If that is why it is in the
-// bundle, the binary must be able to reach it.
-func (w *walk) takeNamed(named wish) {
+// takeNamed adds a library that a binary mentions by name. If the mention is the only reason to
+// include the library, it also records that the binary must be able to find it.
+func (w *walk) takeNamed(named candidate) {
 	w.take(named.path, named.origin)
 	library, opener := w.files[w.place(named.path)], w.files[named.opener]
 	switch {
@@ -125,7 +127,7 @@ func (w *walk) takeNamed(named wish) {
 	}
 }
 
-// takeOpened takes the libraries that, by the rules, an included one opens.
+// takeOpened adds the libraries that, by the rules, an included library opens at run time.
 func (w *walk) takeOpened() {
 	for _, name := range w.rocm.names {
 		if opener := w.closure.opener(name); opener != "" && isTopLibrary(name) && w.rocm.loader.Suits(w.closure.sample, name) {
@@ -134,10 +136,12 @@ func (w *walk) takeOpened() {
 	}
 }
 
-// takeOptional takes the libraries that are only named, and data, which may hold helper programs.
+// takeOptional adds the libraries that ROCm's binaries only mention by name, the data files of the
+// included libraries, and the paths of --keep. Data may include helper programs, whose
+// dependencies are then added too.
 func (w *walk) takeOptional() {
-	for _, wish := range w.later {
-		w.takeNamed(wish)
+	for _, candidate := range w.later {
+		w.takeNamed(candidate)
 	}
 	w.later = nil
 	for _, name := range w.rocm.names {
@@ -158,7 +162,7 @@ func (w *walk) locate(name string, o *object.Object, needed string) string {
 	if found := w.rocm.loader.Find(o, source, needed); source != "" && found != "" {
 		for _, dir := range w.rocm.loader.Dirs(o, source) {
 			if realDir, _ := w.rocm.Tree.Resolve(dir); realDir == tree.Dir(found) {
-				w.take(dir, origin{}) // the links on the way
+				w.take(dir, origin{}) // the symlinks that lead to the directory
 				break
 			}
 		}
@@ -170,8 +174,8 @@ func (w *walk) locate(name string, o *object.Object, needed string) string {
 	return w.rocm.topmost(o, needed)
 }
 
-// take adds a path of ROCm with the symlinks that lead from it to its file, unless
-// --drop takes any of them.
+// take adds a path of ROCm, and every symlink between that path and its file. If --drop matches
+// any of them, it adds nothing and records the path as dropped.
 func (w *walk) take(name string, why origin) {
 	if name == "" {
 		return
@@ -208,7 +212,7 @@ func (w *walk) put(source string, why origin) {
 			node = &tree.Node{Link: tree.Relative(tree.Dir(name), w.place(dest))}
 		}
 		if node.Link == path.Base(name) {
-			return // such as llvm -> lib/llvm in a flat bundle, where the two are one
+			return // the link would point at itself, as llvm -> lib/llvm does in a flat bundle
 		}
 	}
 	if err := w.checkParents(name); err != nil {
@@ -228,8 +232,8 @@ func (w *walk) put(source string, why origin) {
 	}
 }
 
-// takeCompanions adds the other names of the libraries, by which a program may
-// open them, and the licences.
+// takeCompanions adds the licence files, and the symlinks beside each included library, since a
+// program may open the library by those names.
 func (w *walk) takeCompanions() {
 	absent := map[string]bool{}
 	for _, name := range w.rocm.names {
@@ -250,7 +254,8 @@ func (w *walk) takeCompanions() {
 			continue
 		}
 		if other := w.files[name]; other != nil && other.source == "" && tree.Dir(name) == "" && !w.closure.drops(name) {
-			// In a flat bundle, the program's own licence has that place.
+			// In a flat bundle, the program's own licence already has this path, so ROCm's goes to
+			// share/doc/rocm.
 			w.tree.Add("share/doc/rocm/"+name, node)
 			w.files["share/doc/rocm/"+name] = &origin{source: name}
 			continue

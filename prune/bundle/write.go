@@ -19,8 +19,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A packer puts the files of a bundle into its output. It reads each once, and
-// takes its checksum on the way, so the bundle's list comes last.
+// A packer writes the files of a bundle to the output. It reads each file once and computes the
+// checksum while copying, so the bundle's list, which holds the checksums, is written last.
 type packer struct {
 	*bundler
 	draft  *draft
@@ -30,7 +30,8 @@ type packer struct {
 	output sink.Sink
 }
 
-// count adds the directories of the list to the draft, and tells the report all sizes.
+// count adds the directory of the bundle's list to the draft, and fills in the report's entry
+// count and sizes.
 func (p *packer) count() {
 	if listDir := tree.Dir(install.BundlePath); p.draft.tree.At(listDir) == nil {
 		p.draft.tree.Add(listDir, &tree.Node{IsDir: true})
@@ -64,7 +65,7 @@ func (p *packer) write(ctx context.Context, destination *sink.Destination) (err 
 	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(len(list))}, 0o644, bytes.NewReader(list)); err != nil {
 		return err
 	}
-	if err := p.refuseWarnings(p.report.Warnings); err != nil { // the output's own
+	if err := p.refuseWarnings(p.report.Warnings); err != nil { // warnings from writing the output
 		return err
 	}
 	result, err := p.output.Commit(ctx, sink.Outcome{Recipe: p.list.Recipe})
@@ -72,8 +73,8 @@ func (p *packer) write(ctx context.Context, destination *sink.Destination) (err 
 	return err
 }
 
-// putNode returns what the list says of a path. Modes are reduced to two, so that
-// the builder's umask does not show.
+// putNode writes one path to the output, and returns its entry for the bundle's list. Files get
+// the mode 644 or 755, so that the builder's umask does not affect the bundle.
 func (p *packer) putNode(name string, node *tree.Node) (f install.File, err error) {
 	f.Path = install.Name(name)
 	switch {
@@ -100,7 +101,7 @@ func (p *packer) putFile(name string, node *tree.Node, mode os.FileMode) (uint32
 		return 0, fault.Failed("cannot read %s: %w", node.Disk, fault.Bare(err)).WithHint("check the file, and let the build finish first")
 	}
 	defer f.Close()
-	var content io.Reader = f // from which the kernel can copy
+	var content io.Reader = f // a plain *os.File lets the kernel do the copy
 	original := &summingReader{ReaderAt: f}
 	if node.Patches != nil {
 		content = object.Content(node, original)
