@@ -1,4 +1,5 @@
-// Package oracle runs the outside programs that tests take as the truth.
+// Package oracle runs the outside programs that tests take as the truth, such as
+// GNU tar. Start with [Run], or with [Need] to skip a test if a program is missing.
 package oracle
 
 import (
@@ -13,7 +14,7 @@ import (
 	"sync"
 	"testing"
 
-	_ "pgregory.net/rapid" // for its flags
+	_ "pgregory.net/rapid" // registers the -rapid flags
 )
 
 // Seed makes property tests repeatable. A TestMain calls it before m.Run, and
@@ -42,7 +43,7 @@ func Need(t testing.TB, programs ...string) {
 	}
 }
 
-// Try returns what a program prints for an input.
+// Try runs a program on an input, and returns its output.
 func Try(input []byte, program string, args ...string) ([]byte, error) {
 	command := exec.Command(program, args...)
 	var stderr bytes.Buffer
@@ -76,10 +77,10 @@ func TarReaders(gnuFlags ...string) [][]string {
 	}
 }
 
-// python returns the interpreter itself. On PATH there may be a version manager's script,
+// python returns the path of the real interpreter. python3 on PATH may be a version manager's script,
 // which takes four times as long to start.
 var python = sync.OnceValue(func() string {
-	path, _ := Try(nil, "python3", "-S", "-c", "import sys; print(sys.executable, end='')") // Need reports a missing one
+	path, _ := Try(nil, "python3", "-S", "-c", "import sys; print(sys.executable, end='')") // Need reports a missing Python
 	return cmp.Or(string(path), "python3")
 })
 

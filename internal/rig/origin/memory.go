@@ -8,7 +8,7 @@ import (
 	"sync"
 )
 
-// StartInMemory is Start with pipes in the place of sockets. Within testing/synctest, its
+// StartInMemory is Start with pipes instead of sockets. Within testing/synctest, its
 // delays and rates then take no real time, and do not depend on the machine's load.
 // Only the client that it returns can reach the Server.
 func StartInMemory(config Config) (*Server, *http.Client) {

@@ -1,5 +1,7 @@
 // Package origin is a real HTTP server on loopback that can be as slow, odd and
 // broken as those on the internet. Tests and benchmarks use it.
+//
+// Describe the server in a [Config], and call [Start].
 package origin
 
 import (
@@ -23,27 +25,28 @@ type Config struct {
 	Content []byte
 	Path    string // a file to serve instead
 
-	ETag        string // empty means a strong one, and NoETag none
+	ETag        string // empty means a default strong ETag; NoETag sends no ETag
 	IgnoreRange bool
 	Unframed    bool // send no length, and end a reply by closing
 	Header      http.Header
 
-	Delay               time.Duration // before each reply
-	ConnRate, TotalRate float64       // bytes a second; zero means any
+	Delay               time.Duration // the wait before each reply
+	ConnRate, TotalRate float64       // bytes a second; zero means no limit
 	ResetEvery          int64         // bytes, over all connections
 
-	// Fault chooses what goes wrong with a request. They count from 1.
+	// Fault chooses what goes wrong with a request. Requests are numbered from 1.
 	Fault func(request int, r *http.Request) Fault
 }
 
 // NoETag is the Config.ETag of a server that sends none.
 const NoETag = "none"
 
-// A Fault is a status instead of the file, a mishap after some bytes, or another file.
+// A Fault says how one request fails: the server sends an error status, ends the reply
+// after some bytes, or serves a different file.
 type Fault struct {
 	Status     int
 	RetryAfter string
-	Delay      time.Duration // beyond Config.Delay
+	Delay      time.Duration // added to Config.Delay
 
 	Mishap   Mishap
 	After    int64
@@ -52,7 +55,7 @@ type Fault struct {
 	Content []byte
 	ETag    string
 
-	Rate        float64 // instead of Config.ConnRate
+	Rate        float64 // replaces Config.ConnRate for this reply
 	IgnoreRange bool
 }
 
@@ -67,7 +70,7 @@ const (
 	Stall
 )
 
-// A Server counts what it sends.
+// A Server serves the file of a Config, and counts what it sends.
 type Server struct {
 	*httptest.Server
 	Requests, Sent atomic.Int64
@@ -91,7 +94,7 @@ func newServer(config Config) *Server {
 	return s
 }
 
-// Rates is the limits of a link, in bytes a second. Zero means any.
+// Rates holds the server's bandwidth limits, in bytes a second. Zero means no limit.
 type Rates struct{ Conn, Total float64 }
 
 // SetRates changes the limits, also for the replies that are under way.
@@ -139,7 +142,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if etag := cmp.Or(fault.ETag, c.ETag, `"v1"`); etag != NoETag {
 		w.Header().Set("ETag", etag)
 	} else {
-		r.Header.Del("If-Range") // a server without ETags knows nothing of that either
+		r.Header.Del("If-Range") // a server without ETags does not support If-Range either
 	}
 	if c.IgnoreRange || fault.IgnoreRange {
 		r.Header.Del("Range")
@@ -165,7 +168,7 @@ func (r *reply) WriteHeader(status int) {
 	r.ResponseWriter.WriteHeader(status)
 }
 
-// ReadFrom keeps the file in reach of sendfile, so that the server takes little
+// ReadFrom lets net/http use sendfile, so that the server takes little
 // of the CPUs that a benchmark measures.
 func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 	body, c := src.(*io.LimitedReader), &r.server.config
@@ -175,7 +178,7 @@ func (r *reply) ReadFrom(src io.Reader) (sent int64, err error) {
 		if rates.Conn+rates.Total > 0 || c.ResetEvery > 0 {
 			const stepsPerSecond = 50
 			step = int64(min(128<<10, cmp.Or(rates.Conn, math.MaxInt32)/stepsPerSecond, cmp.Or(rates.Total, math.MaxInt32)/stepsPerSecond))
-			_ = http.NewResponseController(r.ResponseWriter).Flush() // the headers do not wait for the body's turn
+			_ = http.NewResponseController(r.ResponseWriter).Flush() // send the headers before waiting for the rate limit
 		}
 		n := min(step, body.N-sent)
 		if r.fault.Mishap != None {

@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// A pacer holds bytes to a rate. An idle link saves up next to nothing.
+// A pacer limits a stream of bytes to a rate. Idle time earns almost no burst.
 type pacer struct {
 	mu   sync.Mutex
 	next time.Time
 }
 
-// wait takes the rate in bytes a second, where zero means any.
+// wait sleeps as long as the rate requires. The rate is in bytes a second; zero means no limit.
 func (p *pacer) wait(bytes int64, rate float64) {
 	if rate == 0 {
 		return

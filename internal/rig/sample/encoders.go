@@ -33,7 +33,7 @@ func Content(t *rapid.T, most int) (data []byte) {
 	return data
 }
 
-// AnyGzip draws a packing: one of two encoders at any level, with flushes, which
+// AnyGzip gzips in a random way: with one of two encoders at any level, with flushes, which
 // make small fixed blocks and empty stored ones, and with several members.
 func AnyGzip(t *rapid.T, data []byte) []byte {
 	var packed bytes.Buffer

@@ -20,7 +20,7 @@ func FastGzip(data []byte) []byte {
 }
 
 // StoredGzip does not compress, so that a byte of the data can be found and changed. Its
-// bytes depend on no library, and so go with a frozen index.
+// output depends on no library's version, and so keeps matching an index stored as test data.
 func StoredGzip(data []byte) []byte {
 	packed := []byte("\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03")
 	for block := range slices.Chunk(data, math.MaxUint16) {

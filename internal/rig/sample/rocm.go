@@ -11,11 +11,11 @@ import (
 	"github.com/tinylib/msgp/msgp"
 )
 
-// AllTargets is those of a multi-arch tarball.
+// AllTargets lists the targets of a multi-arch tarball.
 const AllTargets = "gfx900 gfx90c gfx906 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1011 gfx1012 gfx1030 gfx1031 gfx1032 " +
 	"gfx1033 gfx1034 gfx1035 gfx1036 gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1200 gfx1201 gfx1250"
 
-// A Recipe makes the files that single targets own. The shares of targets and
+// A Recipe generates the files that belong to single targets. The shares of targets and
 // stores are estimates from published sizes.
 type Recipe struct {
 	Code, Packed []byte  // GPU code, plain and compressed, of which files get slices
@@ -121,7 +121,7 @@ func (r *Recipe) findDatabase() (rows []byte) {
 	return rows
 }
 
-// add takes a name in which @ stands for the target.
+// add adds a file, in whose name @ stands for the target.
 func (r *Recipe) add(name string, data []byte) {
 	r.entries = append(r.entries, Entry{Name: strings.ReplaceAll(name, "@", r.target), Data: data, Owner: r.target})
 }

@@ -1,6 +1,8 @@
 // Package sample makes archives in the shape of TheRock's, for tests, the demo
 // and the benchmark. Each entry is labelled with its owner as it is made, and so
 // independently of the rules.
+//
+// Start with [ROCm] for the entries, and pack them with [Tar] and [Gzip].
 package sample
 
 import (
@@ -22,13 +24,13 @@ type Entry struct {
 	Symlink  string
 	HardLink string
 	Mode     int64  // zero means 755 for a directory, and else 644
-	Owner    string // the target, if it is one's
+	Owner    string // the target that the entry belongs to, if any
 }
 
 // File returns a regular file.
 func File(name, content string) Entry { return Entry{Name: name, Data: []byte(content)} }
 
-// Kernel returns the least that makes a target present.
+// Kernel returns one kernel file, which is enough for an archive to have the target.
 func Kernel(target string) Entry {
 	return Entry{Name: "lib/rocblas/library/Kernels.so-000-" + target + ".hsaco", Data: []byte(target), Owner: target}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// OffloadBundle returns a plain bundle of clang's, with one byte of code for each target.
+// OffloadBundle returns an uncompressed clang offload bundle, with one byte of code for each target.
 func OffloadBundle(targets ...string) []byte {
 	const magic, start, entrySize = "__CLANG_OFFLOAD_BUNDLE__", "hipv4-amdgcn-amd-amdhsa--", 24
 	codeAt := len(magic) + 8 + len(targets)*(entrySize+len(start)) + len(strings.Join(targets, ""))
@@ -25,7 +25,7 @@ func PackReference(path string) []byte {
 	return Msgpack(map[string]any{"kernel_name": "lib/librocblas.so", "kpack_search_paths": []any{path}})
 }
 
-// InC returns C for an array of a name, which lies in a section of its own.
+// InC returns C source that defines a named array in a section of its own.
 func InC(name, section string, data []byte) string {
 	numbers := strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", data), "[]"), " ", ",")
 	return fmt.Sprintf("const unsigned char %s[] __attribute__((section(%q))) = {%s,0};\n", name, section, numbers)
