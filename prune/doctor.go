@@ -23,13 +23,13 @@ type DoctorOptions struct {
 type Diagnosis struct {
 	FormatVersion int `json:"format_version"`
 
-	Links     []ChainLink       `json:"links"`          // from the driver to the program; each name comes at least once
-	Targets   []string          `json:"targets"`        // of the GPUs that the install and the program were judged for
+	Links     []ChainLink       `json:"links"`          // the findings, from the driver to the program; each step appears at least once
+	Targets   []string          `json:"targets"`        // the GPU targets that the install and the program were checked against
 	ROCm      string            `json:"rocm,omitempty"` // the install that was looked at
-	Libraries map[string]string `json:"libraries"`      // where each of the program's is found, or ""
+	Libraries map[string]string `json:"libraries"`      // the path of each library of the program, by name; "" if it is not found
 }
 
-// A LinkState says how a step stands.
+// A LinkState is the outcome of examining a step.
 type LinkState string
 
 // The states.
@@ -37,10 +37,11 @@ const (
 	LinkOK      = LinkState(doctor.OK)
 	LinkWarning = LinkState(doctor.Warning)
 	LinkBroken  = LinkState(doctor.Broken)
-	LinkUnknown = LinkState(doctor.Unknown) // it cannot be examined on this system
+	LinkUnknown = LinkState(doctor.Unknown) // the step cannot be examined on this system
 )
 
-// A ChainLink is what was found of one step in the chain from the driver to the program.
+// A ChainLink is one finding about one step, such as the driver or the install. A step may have
+// several findings.
 type ChainLink struct {
 	Name   string    `json:"name"` // driver, access, variables, install, libraries or gpu-code
 	State  LinkState `json:"state"`

@@ -1,8 +1,9 @@
-// Package doctor follows the chain from the GPU's driver to a program, on this
-// machine and in this environment.
+// Package doctor finds out why a program does not use the GPU, on this machine and in this
+// environment. It examines six steps in order: the driver, access to the device files, environment
+// variables, the ROCm install, the program's libraries, and its GPU code.
 //
-// Start at [Follow]. Packages gpu, check and loader find the facts; this package puts
-// them in a row, and gives each its remedy.
+// Start at [Follow]. Packages gpu, check and loader gather the facts; this package turns them into
+// findings, and adds a remedy to each problem.
 package doctor
 
 import (
@@ -19,7 +20,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// A State is how a step of the chain stands.
+// A State is the outcome of examining a step.
 type State string
 
 // The states.
@@ -30,7 +31,7 @@ const (
 	Unknown State = "unknown"
 )
 
-// A Finding is one thing that is known of a step.
+// A Finding is one result of examining a step, with a remedy if there is one.
 type Finding struct {
 	State        State
 	Text, Remedy string
@@ -51,26 +52,27 @@ type Step struct {
 	Findings []Finding
 }
 
-// A Chain is all that was found.
+// A Chain is the result of [Follow]: the findings of every step, and what they are based on.
 type Chain struct {
 	Steps     []Step
-	Targets   []string          // of the GPUs that a program would get, as it would see them
+	Targets   []string          // the targets of the GPUs that a program would get, after any override
 	ROCm      string            // the install that was looked at
-	Libraries map[string]string // where each of the program's is found; "" if nowhere
+	Libraries map[string]string // the path of each library of the program, by name; "" if it is not found
 }
 
-// An exam is one call of Follow.
+// An exam is the state of one call of Follow.
 type exam struct {
 	rules    *rules.Rules
-	loader   *loader.Loader // of this machine
+	loader   *loader.Loader // finds libraries on this machine
 	program  *program
-	installs []*rocmTree // at least one; the remedies speak of the first
+	installs []*rocmTree // never empty; remedies refer to the first install
 
-	gpus    []gpu.Device // that a program would get, each with the target that it would see
-	targets []string     // of gpus
+	gpus    []gpu.Device // the GPUs that a program would get, each with its target after any override
+	targets []string     // the distinct targets of gpus
 }
 
-// Follow looks at the machine, at the install in dir, and at a program. Both may be "".
+// Follow examines the machine, the install in dir, and the program at programPath. dir and
+// programPath may each be "".
 func Follow(ctx context.Context, rs *rules.Rules, dir, programPath string) (Chain, error) {
 	e := &exam{rules: rs, loader: loader.New(tree.OnDemand(), loader.ThisMachine())}
 	if err := e.loadProgram(programPath); err != nil {
@@ -93,7 +95,8 @@ func Follow(ctx context.Context, rs *rules.Rules, dir, programPath string) (Chai
 	}}, context.Cause(ctx)
 }
 
-// orElse returns the findings without repeats, or if there are none, the one that says that all is well.
+// orElse returns the findings without duplicates. If there are no findings, it returns allIsWell
+// alone.
 func orElse(findings []Finding, allIsWell Finding) (distinct []Finding) {
 	for _, f := range findings {
 		if !slices.Contains(distinct, f) {
@@ -108,8 +111,8 @@ func orElse(findings []Finding, allIsWell Finding) (distinct []Finding) {
 
 func list(items []string) string { return strings.Join(items, ", ") }
 
-// forSomeGPUs adapts the finding that something is lacking for some of the targets. It
-// is only a warning while a GPU is left that works.
+// forSomeGPUs adjusts a finding that affects only the targets in lacking. If another GPU still
+// works, the finding becomes a warning, and its remedy says how to select the working GPUs.
 func (e *exam) forSomeGPUs(f Finding, lacking []string) Finding {
 	var numbers []string
 	for _, d := range e.gpus {

@@ -24,11 +24,11 @@ import (
 
 const envLineForAnyInstall = `with your install for DIR: eval "$(rocm-prune env DIR)"`
 
-// A rocmTree is an install or a bundle, with its check.
+// A rocmTree is an install or a bundle, with the result of checking it.
 type rocmTree struct {
 	dir     string // absolute; empty if none is known
-	library string // one that the program loads from it; may be empty
-	isLoose bool   // it is only a directory with libraries of ROCm, in which only the kernels are checked
+	library string // a library that the program loads from this tree; may be empty
+	isLoose bool   // the tree is just a directory with some ROCm libraries, so only its kernels are checked
 
 	subject *check.Subject
 	result  *check.Result // nil if it has not been checked
@@ -36,11 +36,12 @@ type rocmTree struct {
 	whyNot  Finding
 }
 
-// openInstalls checks the named install and each ROCm that the program loads. Without
-// any of these, it checks the bundle that the program lies in, or else ROCM_PATH.
+// openInstalls checks the install named by --rocm, and each ROCm tree that the program loads
+// libraries from. If there is neither, it checks the bundle that contains the program, or else
+// ROCM_PATH.
 func (e *exam) openInstalls(ctx context.Context, named string) error {
 	add := func(dir string) *rocmTree {
-		dir, _ = osfile.Absolute(dir) // it fails only without a working directory, and then the check does too
+		dir, _ = osfile.Absolute(dir) // fails only without a working directory, which the check then reports
 		for _, in := range e.installs {
 			if strings.HasPrefix(e.loader.Tree.RealPath(dir)+"/", e.loader.Tree.RealPath(in.dir)+"/") {
 				return in
@@ -81,7 +82,8 @@ func (e *exam) openInstalls(ctx context.Context, named string) error {
 	return nil
 }
 
-// rootAbove returns the nearest directory above a file that has one of some paths, or "".
+// rootAbove returns the nearest directory above the file name that contains one of the paths in
+// marks, or "".
 func (e *exam) rootAbove(name string, marks ...string) string {
 	for dir := tree.Dir(name); dir != ""; dir = tree.Dir(dir) {
 		if slices.ContainsFunc(marks, func(mark string) bool { return e.loader.Tree.At(dir+"/"+mark) != nil }) {
@@ -101,13 +103,15 @@ func (e *exam) check(ctx context.Context, in *rocmTree) (err error) {
 		return err
 	}
 	in.version = check.ParseVersion(regexp.MustCompile(`^\d+\.\d+`).FindString(in.subject.Version()))
-	// The question is whether it works here, so a library that this system has is no fault.
+	// doctor asks only whether ROCm works on this machine, so every library in this machine's
+	// ld.so.cache, except ROCm's own, counts as provided by the system.
 	system := slices.DeleteFunc(slices.Collect(maps.Keys(e.loader.Cache)), func(name string) bool { return loader.ComponentOf(e.rules, name) != "" })
 	in.result, err = check.Run(ctx, in.subject, check.Options{Rules: e.rules, System: loader.LibraryNames(system), KernelsOnly: in.isLoose})
 	return err
 }
 
-// loadedInstall returns the first install that the program loads from, or else the first of all.
+// loadedInstall returns the first install that the program loads a library from. If there is none,
+// it returns the first install.
 func (e *exam) loadedInstall() *rocmTree {
 	return e.installs[max(0, slices.IndexFunc(e.installs, func(in *rocmTree) bool { return in.library != "" }))]
 }
@@ -121,7 +125,7 @@ func (e *exam) serves(in *rocmTree, target string) bool {
 func (e *exam) installFindings() (findings []Finding) {
 	for _, in := range e.installs {
 		for _, f := range e.findingsOf(in) {
-			if f.State == Broken && in.library == "" && e.loadedInstall() != in { // it was named, and the program loads another
+			if f.State == Broken && in.library == "" && e.loadedInstall() != in { // the user named this install, but the program loads another
 				f.State = Warning
 			}
 			findings = append(findings, f)

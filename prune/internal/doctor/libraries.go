@@ -15,7 +15,8 @@ func (e *exam) isForWindows() bool {
 	return e.program.members != nil && e.loader.Behind(e.program.path).Windows
 }
 
-// libraries returns where each library is found, or "" if some binary does not find it.
+// libraries maps the name of each library that the program needs to its path, or to "" if any
+// binary fails to find that library.
 func (e *exam) libraries() map[string]string {
 	libraries := map[string]string{}
 	for _, p := range e.program.processes {
@@ -48,8 +49,9 @@ func (e *exam) libraryFindings() []Finding {
 	return append(orElse(append(e.problemFindings(), e.openingFindings()...), found(OK, "%s", all)), e.originFindings()...)
 }
 
-// problemFindings returns the loader's problems. One finding has all that a binary does not find for
-// one reason. Of each other kind it has the first, since the rest mostly follow from the same cause.
+// problemFindings turns the loader's problems into findings. All libraries that one binary misses,
+// and that have the same remedy, share a finding. For each other kind of problem it shows only the
+// first and a count, since the rest usually have the same cause.
 func (e *exam) problemFindings() (findings []Finding) {
 	type group struct {
 		kind         loader.Kind
@@ -79,14 +81,15 @@ func (e *exam) problemFindings() (findings []Finding) {
 	return findings
 }
 
-// openingFindings tells of the libraries of ROCm that would not be found at run time.
+// openingFindings reports the ROCm libraries that a binary may open at run time and would not
+// find.
 func (e *exam) openingFindings() (findings []Finding) {
 	for _, o := range e.program.unopened {
 		file := path.Base(o.library)
 		f := found(Broken, "%s may open %s at run time, and would not find it", tree.OnDisk(o.opener), file).remedy("%s", e.remedyFor(file))
 		isInstalled := e.installs[0].fileNamed(func(base string) bool { return base == file }) != ""
 		switch isROCm := loader.ComponentOf(e.rules, o.opener) != ""; {
-		case isROCm && !isInstalled: // ROCm does without, or the install's check tells
+		case isROCm && !isInstalled: // either ROCm works without the library, or the install's check reports it
 			continue
 		case file != o.library:
 			f = found(Unknown, "%s may open %s at run time, by a path that cannot be followed", tree.OnDisk(o.opener), file)
@@ -128,7 +131,8 @@ func (e *exam) remedyFor(library string) string {
 	return rocm.subject.AddComponent(component)
 }
 
-// originFindings warns of a program that gets no ROCm, two, or another than the named install.
+// originFindings warns if the program loads no ROCm, mixes several ROCm trees, or loads a
+// different ROCm than the install that doctor examines.
 func (e *exam) originFindings() []Finding {
 	var loaded []string // one library of each ROCm
 	for _, in := range e.installs {

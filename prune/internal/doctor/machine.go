@@ -42,14 +42,15 @@ func driverFinding(m gpu.Machine) Finding {
 		remedy(`load it with "sudo modprobe amdgpu", and read "sudo dmesg | grep amdgpu"; a new GPU needs a new kernel and firmware`)
 }
 
-// accessFinding also returns the machine with only the GPUs that a program would count.
+// accessFinding tries to open the GPUs' device files. It also returns m, reduced to the GPUs that
+// a program would find.
 func accessFinding(m gpu.Machine) (gpu.Machine, Finding) {
 	if m.Driver == gpu.Windows {
 		return m, found(Unknown, "Windows has no device files to try")
 	}
 	open, err := m.Open()
 	switch {
-	case m.Driver == gpu.KFD && len(m.Devices) == 0, m.Driver == gpu.WSL && errors.Is(err, fs.ErrNotExist): // as the driver's finding has said
+	case m.Driver == gpu.KFD && len(m.Devices) == 0, m.Driver == gpu.WSL && errors.Is(err, fs.ErrNotExist): // the driver step has reported this already
 		return m, found(Unknown, "there is no GPU to open")
 	case err != nil:
 		return m, found(Broken, "%v", err).remedy("%s", fault.Hint(err))

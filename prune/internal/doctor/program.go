@@ -16,16 +16,18 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// A program is a binary with all that it would load. Its paths are those of the machine's tree.
+// A program is the binary under examination, with everything that it would load. Its paths are
+// paths of a [tree.OnDemand].
 type program struct {
 	path      string
-	processes []*loader.Process // its own, then those of what it opens at run time; nil if it cannot be read
-	members   []string          // of all processes, each once
+	processes []*loader.Process // the program's process, then those of the libraries it opens at run time; nil if it cannot be read
+	members   []string          // the members of all processes, without duplicates
 	unopened  []opening
-	whyNot    Finding // it cannot be read
+	whyNot    Finding // why processes is nil
 }
 
-// An opening is a library of ROCm whose name a binary holds, so that it may open it at run time.
+// An opening is a ROCm library that a binary may open at run time, because the binary's data
+// contains the library's name.
 type opening struct{ opener, library string }
 
 func (e *exam) loadProgram(typed string) error {
@@ -87,7 +89,8 @@ func (e *exam) followOpenings(process *loader.Process, member string) {
 	locate := func(file string) string {
 		return cmp.Or(e.loader.Locate(process, member, file), e.loader.Locate(process, member, path.Base(file)))
 	}
-	// A program often tries several names for one library, and is content with any.
+	// A program often tries several file names for one library, and needs only one of them to
+	// work.
 	isSettled := map[string]bool{}
 	reached, _ := o.ReadMentionedPaths(func(file string) bool { return counts(file) && locate(file) != "" }) // the loader reports damage
 	named, _ := o.ReadMentionedPaths(counts)
@@ -114,7 +117,7 @@ func (e *exam) codeFindings() (findings []Finding) {
 		code, err := e.loader.Behind(name).ReadGPUCode()
 		file, has := tree.OnDisk(name), list(check.CodeTargets(code))
 		for _, own := range code {
-			for i := range own { // the driver does not tell whether a GPU is a strict one
+			for i := range own { // the driver does not tell whether a GPU is the -strict variant of its target
 				own[i] = strings.TrimSuffix(own[i], "-strict")
 			}
 		}

@@ -13,8 +13,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 )
 
-// variableFindings also sets the GPUs by which the later steps are judged. Where a variable
-// is broken, those are the GPUs that its remedy gives.
+// variableFindings examines the environment variables that affect ROCm. It also sets e.gpus and
+// e.targets, which the later steps use. If a variable is wrong, those are the GPUs that a program
+// would get after the remedy.
 func (e *exam) variableFindings(m gpu.Machine) []Finding {
 	findings := wslFindings(m)
 	if len(m.Devices) == 0 {
@@ -36,8 +37,11 @@ func (e *exam) variableFindings(m gpu.Machine) []Finding {
 	return orElse(slices.Concat(findings, e.storeFindings(), e.packFindings()), found(OK, "none hides a GPU or its kernels, or makes it pass for another"))
 }
 
-// overrideFindings also returns the target that a GPU passes for. ROCm's runtime changed in April 2026,
-// during 7.13: it used to give up at an empty override, and now refuses one to another generation.
+// overrideFindings examines HSA_OVERRIDE_GFX_VERSION for one GPU, and returns the target that the
+// later steps should assume for the GPU.
+//
+// ROCm's runtime changed in April 2026, during 7.13. Older runtimes find no GPU if the override is
+// empty; newer runtimes refuse an override to another GPU generation.
 func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ []Finding) {
 	in := e.loadedInstall()
 	isOld, isNew := in.version != nil && slices.Compare(in.version, check.Version{7, 13}) < 0, slices.Compare(in.version, check.Version{7, 14}) >= 0
@@ -61,8 +65,8 @@ func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ [
 	return target, []Finding{found(OK, "%s makes %s pass for %s", quoted(setting), d.Target, target)}
 }
 
-// storeVariable returns the setting that gives a library, such as "rocblas", another directory
-// of kernels, and whether that directory has a target's.
+// storeVariable looks up the variable, such as ROCBLAS_TENSILE_LIBPATH, that points a library at
+// another directory of kernels. hasKernels tells whether that directory has kernels for target.
 func (e *exam) storeVariable(library, target string) (s gpu.Setting, isSet, hasKernels bool) {
 	s, isSet = gpu.Lookup(strings.ToUpper(library) + "_TENSILE_LIBPATH")
 	dir := e.loader.Tree.RealPath(s.Value)
@@ -100,7 +104,8 @@ func (e *exam) packFindings() (findings []Finding) {
 	return findings
 }
 
-// mayLoad reports whether the program loads a library that matches, or without a program whether the install has one.
+// mayLoad reports whether the program loads a binary whose path matches. If there is no program,
+// it reports whether the install has such a binary.
 func (e *exam) mayLoad(matches func(name string) bool) bool {
 	if in := e.installs[0]; e.program.members == nil && in.result != nil {
 		return slices.ContainsFunc(in.result.Binaries, func(b check.Binary) bool { return matches(e.loader.Tree.RealPath(filepath.Join(in.dir, b.Path))) })
