@@ -23,7 +23,7 @@ import (
 
 type bundleCall struct {
 	console             *console
-	opts                prune.Options // for the flags that the main job has too
+	opts                prune.Options // holds the flags that bundle shares with the root command
 	demands             demands
 	rocm, report        string
 	layout              bundle.Layout
@@ -83,7 +83,7 @@ func (call *bundleCall) addOutputFlags(flags *pflag.FlagSet) {
 
 func (call *bundleCall) options(ctx context.Context) (opts bundle.Options, err error) {
 	o := &call.opts
-	o.RulesFile = call.demands.rulesFile // so that no output takes its place
+	o.RulesFile = call.demands.rulesFile // lets checkPaths refuse an output that would overwrite the rules file
 	modTime, err := sourceDate()
 	if err := cmp.Or(err, checkStdout(o), checkPaths(ctx, o, call.report)); err != nil {
 		return opts, err
@@ -112,7 +112,8 @@ func sourceDate() (time.Time, error) {
 	return time.Unix(int64(seconds), 0), nil
 }
 
-// run makes a bundle of what lies in the directory from, and tells of it.
+// run calls write to make a bundle from the directory from, and then prints the summary and writes
+// the report.
 func (call *bundleCall) run(ctx context.Context, signals *signalWatch, from string, write func(context.Context, bundle.Options) (bundle.Report, error)) error {
 	opts, err := call.options(ctx)
 	if err != nil {
@@ -158,7 +159,7 @@ func (call *bundleCall) summarize(r *bundle.Report, opts bundle.Options, from st
 	}
 }
 
-// someOf lists paths, and with --verbose all of them.
+// someOf formats paths for a message: the first five, or all with --verbose.
 func (call *bundleCall) someOf(paths []string) string {
 	if call.verbose {
 		return strings.Join(paths, ", ")
@@ -176,8 +177,9 @@ func printSizes(sizes map[string]int64) error {
 	return printTable(rows)
 }
 
-// noteVariable compares the bundle's targets with a variable such as GPU_TARGETS.
-// That does not narrow a bundle, but it is what the programs were built for.
+// noteVariable prints a note if a variable such as GPU_TARGETS names a target that the bundle
+// lacks. The variable does not select the bundle's targets, but it shows what the programs were
+// built for.
 func noteVariable(c *console, opts bundle.Options, bundled []string) {
 	lists, variable := targetLists(nil)
 	built, err := opts.Rules.Select(lists, rules.SelectOptions{})
@@ -189,7 +191,8 @@ func noteVariable(c *console, opts bundle.Options, bundled []string) {
 	}
 }
 
-// showChanges names each file whose copy differs from it.
+// showChanges lists the binaries that were patched in the bundle. With --verbose it also shows
+// each patch, and why each library is included.
 func (call *bundleCall) showChanges(r *bundle.Report) {
 	c, changed := call.console, map[string][]string{}
 	for _, patch := range r.Patches {

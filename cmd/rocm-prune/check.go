@@ -16,7 +16,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/bundle"
 )
 
-// mostFindings keeps a screen readable. --verbose and --json show all.
+// mostFindings limits the findings that are printed, to keep the screen readable. --verbose and
+// --json show all.
 const mostFindings = 50
 
 // demands holds the flags that check and bundle share.
@@ -108,12 +109,13 @@ func showFindings(c *console, kind string, findings []bundle.Finding, all bool) 
 	}
 }
 
-// showLaterFaults leaves out the first, which is the error.
+// showLaterFaults prints all faults but the first, which is printed as the command's error.
 func showLaterFaults(c *console, faults []bundle.Finding, all bool) {
 	showFindings(c, "fault", faults[min(1, len(faults)):], all)
 }
 
-// showGPUCode names the targets of each binary's own code, those with the same in one line.
+// showGPUCode prints the GPU targets that each binary has code for. Binaries with the same targets
+// share a line.
 func showGPUCode(c *console, binaries []bundle.Binary) {
 	byTargets := map[string][]string{}
 	for _, b := range binaries {

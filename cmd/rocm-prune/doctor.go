@@ -19,7 +19,7 @@ func newDoctorCommand() *cobra.Command {
 		Use: "doctor [PROGRAM]", SuggestFor: []string{"diagnose"},
 		Short: "Say why a program does not use the GPU",
 		Long: `doctor follows the chain from the driver to PROGRAM, on this machine and with these variables.
-It changes nothing, and does not run PROGRAM. If a step is broken, it says how to mend it, and exits with 3.`,
+It changes nothing, and does not run PROGRAM. If a step is broken, it says how to fix it, and exits with 3.`,
 		Example: "  rocm-prune doctor\n  rocm-prune doctor ./llama-server --rocm ~/rocm",
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) == 0 {

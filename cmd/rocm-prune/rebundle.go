@@ -30,7 +30,7 @@ a fault. With -t, the kernels and packs of the other GPUs are left out.`,
 	return command
 }
 
-// showDifferences names each path that was not as the bundle's list has it.
+// showDifferences lists the paths that differed from the bundle's file list.
 func (call *bundleCall) showDifferences(differences []bundle.Difference) {
 	paths := map[bundle.DifferenceKind][]string{}
 	for _, d := range differences {
