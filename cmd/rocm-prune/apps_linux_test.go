@@ -30,6 +30,15 @@ func TestAProgramBringsItsOwnLibraries(t *testing.T) {
 	}
 }
 
+func TestWhatIsNotTakenForAProgramsOwnLibrary(t *testing.T) {
+	t.Parallel()
+	run := workshop(t, nil)
+	run(blasOnly+`lib rocm/lib/libomp.so "$GO"; lib opt/libomp.so 'int go() { return 1; }'; app omp/server opt/libomp.so -Wl,-rpath,$PWD/opt
+		`+flatBundle+"omp/server; out/server", 0)
+	run(`for name in a b; do lib $name/libimpl.so "$GO"; app $name/$name $name/libimpl.so; done; `+flatBundle+"a/a b/b", 2, "would both be libimpl.so")
+	run(`build c/nameless.so "$GO" -shared -fPIC; app c/c $PWD/c/nameless.so; `+flatBundle+"c", 3, "by its path on the build machine", "-soname")
+}
+
 func TestATargetNeedsSomethingThatIsForIt(t *testing.T) {
 	t.Parallel()
 	run := workshop(t, map[string]string{"other.c": sample.InC("code", ".hip_fatbin", sample.OffloadBundle("gfx1100"))})

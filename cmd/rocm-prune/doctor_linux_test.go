@@ -71,6 +71,7 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 		{"no variable", ":", "", "variables", "ok none hides.*"},
 		{"a number too high", "export HIP_VISIBLE_DEVICES=1", "", "variables", "broken HIP_VISIBLE_DEVICES=1 hides every GPU.*-> unset HIP_VISIBLE_DEVICES"},
 		{"the iGPU hidden", "gpus 90012 110501; export HIP_VISIBLE_DEVICES=1", "--rocm rocm", "install", "ok .* for gfx1151"},
+		{"the wrong GPU chosen", "gpus 90012 110501; export HIP_VISIBLE_DEVICES=0", "--rocm rocm", "variables", "broken .*leaves only gfx90c.*HIP_VISIBLE_DEVICES=1"},
 		{"an override left over", "export HSA_OVERRIDE_GFX_VERSION=11.0.0", "--rocm rocm", "variables", "broken .* asks for gfx1100.*-> unset HSA_OVERRIDE_GFX_VERSION"},
 		{"which is not the install's fault", "export HSA_OVERRIDE_GFX_VERSION=11.0.0", "--rocm rocm", "install", "ok .*"},
 		{"an override that is needed", "gpus 110003; export HSA_OVERRIDE_GFX_VERSION=11.0.0", "--rocm rocm", "variables", "broken .*--add-target gfx1100"},
@@ -97,6 +98,8 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 		{"the flag wins", "export ROCM_PATH=gone", "--rocm rocm", "install", "ok .*/rocm passes.*"},
 		{"the one that it loads from", "export LD_LIBRARY_PATH=rocm/lib", "app/server", "install", "ok .*/rocm passes.*"},
 		{"its own bundle", "rocm-prune bundle app --rocm rocm -C asset", "asset/bin/server", "install", "ok .*/asset passes.*"},
+		{"a tool that it does not load", "cp -a tree tool; mkdir tool/.kpack; build tool/bin/gdb 'int main() {}' cuda/libcuda.so.1; export LD_LIBRARY_PATH=tool/lib", "app/server", "install", "ok .*"},
+		{"kernels that were moved", "cp -a tree moved; mv moved/lib/rocblas away; export LD_LIBRARY_PATH=moved/lib ROCBLAS_TENSILE_LIBPATH=away/library", "app/server", "install", "ok .*"},
 		{"a bundle for another GPU", "gpus 120001", "asset/bin/server", "install", "broken .*-> get a bundle .* -t gfx1201"},
 		{"a lost file", other + "rm other/lib/libamdhip64.so.7", "--rocm other", "install", "broken .*libamdhip64.so.7 is missing.*"},
 		{"another GPU", "gpus 120001", "--rocm rocm", "install", "broken .*no kernels for gfx1201; it is for gfx1151 -> rocm-prune install .*/rocm --add-target gfx1201"},
@@ -141,6 +144,8 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 		{"HIP opened at run time", use + `app opener/server -xc <(opens libamdhip64.so.7)`, "opener/server", "libraries", "ok .*also for libamdhip64.so.7"},
 		{"and not found", ":", "opener/server --rocm rocm", "libraries", "broken .*may open libamdhip64.so.7 at run time.*rocm-prune env.*"},
 		{"one of its names is enough", use + `app any/server -xc <(opens libamdhip64.so.7; echo 'char old[] = "libamdhip64.so.6";')`, "any/server", "libraries", "ok .*"},
+		{"a path that is not there", use + `app abs/server -xc <(opens /gone/libamdhip64.so.7)`, "abs/server", "libraries", "unknown .*cannot be followed"},
+		{"AMD's wheels", "mkdir -p _rocm_sdk_{core,libraries}; cp tree/lib/*hip* _rocm_sdk_core; cp tree/lib/*blas.* _rocm_sdk_libraries; export LD_LIBRARY_PATH=_rocm_sdk_core:_rocm_sdk_libraries", "app/server", "libraries", "ok .*"},
 		{"a path that is put together", `app fmt/server -xc <(opens %s/lib/libamdhip64.so.7)`, "fmt/server", "libraries", "unknown .*cannot be followed"},
 		{"opened from a second ROCm", other + use + `app both/server rocm/lib/libamdhip64.so.7 -xc <(opens $PWD/other/lib/librocblas.so.5)`, "both/server", "libraries", "ok .*\nwarning it mixes two ROCms.*"},
 		{"a script", "echo '#!/bin/sh' >script", "script", "libraries", "unknown .*is a script.*"},
@@ -148,6 +153,7 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 
 		{"a backend for another GPU", "gpus 120001", "llama/cli", "gpu-code", "broken .*libggml-hip.so has no code for gfx1201, only for gfx1151.*"},
 		{"code from some sources", "app part/server partly.c rocm/lib/librocblas.so.5", "part/server", "gpu-code", "warning .*only some.*"},
+		{"no section table", "cp app/server app/bare; head -c 4 /dev/zero | dd of=app/bare bs=1 seek=60 conv=notrunc", "app/bare", "gpu-code", "unknown .*cannot be read"},
 		{"OpenMP's code", "app omp/server openmp.c rocm/lib/librocblas.so.5", "omp/server", "gpu-code", "unknown .*cannot be read"},
 		{"ROCm's own code", `lib rand/librocrand.so.1 "$GO" gpu.c; app rand/server rand/librocrand.so.1; gpus 120001`, "rand/server", "gpu-code", "warning .*librocrand.so.1 has no code for gfx1201.*"},
 		{"code, and no GPU", "gpus", "app/server", "gpu-code", "unknown .*has code for gfx1151, but no GPU.*"},
@@ -175,6 +181,7 @@ func TestDoctorAgreesWithTheLoader(t *testing.T) {
 	run := workshop(t, nil)
 	run(`so() { build "$@" -shared -fPIC -Wl,-soname,"${1##*/}"; }
 		for dir in own env here; do so $dir/libleaf.so ''; so $dir/libmid.so "$GO" own/libleaf.so -lm; done
+		for level in 2 3 4; do so env/glibc-hwcaps/x86-64-v$level/libleaf.so ''; done
 		main='int go(); int main() { return go(); }'
 		build rpath "$main" own/libmid.so -Wl,--disable-new-dtags,-rpath,$PWD/own
 		build runpath "$main" own/libmid.so -Wl,--enable-new-dtags,-rpath,'$ORIGIN/own'

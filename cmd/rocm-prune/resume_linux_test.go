@@ -154,3 +154,9 @@ func TestAnUpgradeFromAnUnchangedFileWritesNothing(t *testing.T) {
 			rm -rf want; rocm-prune -t gfx1151 --kpack keep -C want in.tar.gz; diff -r -x .rocm-prune want rocm`, 0)
 	}
 }
+
+func TestInstallKeepsItsTarballOnlyIfNoOtherIsNamed(t *testing.T) {
+	t.Parallel()
+	expect(t, twoVersions(t), `rocm-prune install rocm 1.tar.gz -t gfx1151; rocm-prune install rocm 2.tar.gz
+		rocm-prune install want 2.tar.gz -t gfx1151; diff -r -x .rocm-prune want rocm`, 0)
+}

@@ -60,7 +60,7 @@ func TestCheckAndDoctorAgreeWithTheLoader(t *testing.T) {
 			r.Fatalf("%s\nthe loader: %d %s\ncheck: %d %s", script, status, loaded, verdict, checked)
 		}
 
-		change := pick("", "", "chmod -x t/app", "chmod u+s t/app", "setcap cap_net_raw+p t/app", "chmod 600 "+victim, "chmod 600 spare/*",
+		change := pick("", "", "chmod -x t/app", "chmod u+s t/app", "setcap cap_net_raw+p t/app", "setcap cap_net_raw+i t/app", "chmod 600 "+victim, "chmod 600 spare/*",
 			"mkdir -p t/glibc-hwcaps/x86-64-v2; cp spare/* t/glibc-hwcaps/x86-64-v2", "mkdir -p spare/glibc-hwcaps/x86-64-v2; echo >spare/glibc-hwcaps/x86-64-v2/lib0.so")
 		user := "LD_LIBRARY_PATH='" + pick("", "spare", "spare", dir+"/t/sub:t", "/gone;$ORIGIN/../spare") + "' " + asNobody
 		shell(t, dir, change) // which fails if the victim is gone, or the disk has no capabilities

@@ -1,6 +1,7 @@
 package osfile
 
 import (
+	"encoding/binary"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -15,8 +16,12 @@ func RaisesPrivileges(program string) bool {
 		return false
 	}
 	const setGroup = unix.S_ISGID | unix.S_IXGRP
-	capabilities, _ := unix.Getxattr(program, "security.capability", nil) // the attribute's size
+	// The attribute has a word of flags, and then two pairs of words: permitted and inheritable capabilities.
+	var attribute [24]byte
+	_, _ = unix.Getxattr(program, "security.capability", attribute[:]) // it stays zero if there is none
+	isPermitted := binary.LittleEndian.Uint32(attribute[4:])|binary.LittleEndian.Uint32(attribute[12:]) != 0
+	isEffective := attribute[0]&1 != 0
 	return file.Mode&unix.S_ISUID != 0 && int(file.Uid) != os.Getuid() ||
 		file.Mode&setGroup == setGroup && int(file.Gid) != os.Getgid() ||
-		capabilities > 0 && os.Getuid() != 0
+		(isPermitted || isEffective) && os.Getuid() != 0
 }

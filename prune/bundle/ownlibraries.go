@@ -18,9 +18,9 @@ import (
 // leftOut lists, by their paths on disk, the likely plug-ins that are not in the bundle: libraries
 // that lie beside a program and use ROCm.
 func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
-	f := ownLibraryFinder{draft: d, system: system, placed: map[string]string{}, hasName: map[string]bool{}}
+	f := ownLibraryFinder{draft: d, system: system, placed: map[string]string{}, isGiven: map[string]bool{}}
 	for _, name := range d.tree.Names() {
-		f.hasName[strings.ToLower(path.Base(name))] = true
+		f.isGiven[strings.ToLower(path.Base(name))] = true
 		if o, _ := d.loader.Object(name); o != nil {
 			f.placed[d.machine.Tree.RealPath(d.tree.At(name).Disk)] = name
 		}
@@ -52,7 +52,7 @@ type ownLibraryFinder struct {
 	*draft
 	system  []string
 	placed  map[string]string // where in the bundle each real path of the build machine lies
-	hasName map[string]bool   // the base names in the bundle, in lower case
+	isGiven map[string]bool   // the base names of the files in APP, in lower case
 }
 
 // follow adds the user's libraries that a member of a process needs, and then those that they need.
@@ -62,7 +62,7 @@ func (f ownLibraryFinder) follow(p *loader.Process, member string) error {
 		// it. The check then reports the wrong run path.
 		found := cmp.Or(need.Path, path.Join(tree.Dir(member), need.Name))
 		realPath, node := f.machine.Tree.Resolve(found)
-		if !f.machine.Suits(f.machine.Behind(member), found) || !f.isOwn(need.Name, realPath) || f.hasName[strings.ToLower(need.Name)] {
+		if !f.machine.Suits(f.machine.Behind(member), found) || !f.isOwn(need.Name, realPath) || f.isGiven[strings.ToLower(need.Name)] {
 			continue
 		}
 		// A library below the binary's directory keeps its place, so that $ORIGIN/sub still leads to it.
@@ -70,9 +70,10 @@ func (f ownLibraryFinder) follow(p *loader.Process, member string) error {
 		if below, isBelow := strings.CutPrefix(found, tree.Dir(member)+"/"); isBelow {
 			name = path.Join(tree.Dir(f.placed[member]), below)
 		}
-		f.hasName[strings.ToLower(need.Name)] = true
-		if f.placed[realPath] != "" {
-			f.addLink(name, f.placed[realPath])
+		if first := f.placed[realPath]; first != "" {
+			if path.Base(first) != path.Base(name) && f.tree.At(name) == nil { // it is needed under a second name
+				f.addLink(name, first)
+			}
 			continue
 		}
 		f.placed[realPath] = name
@@ -94,7 +95,10 @@ func (f ownLibraryFinder) follow(p *loader.Process, member string) error {
 // glibc is never bundled, since it works only with the loader of its own release.
 func (f ownLibraryFinder) isOwn(needed, realPath string) bool {
 	glibc := []string{"ld-*", "c", "m", "mvec", "dl", "pthread", "rt", "util", "resolv", "anl"}
-	isROCms := loader.ComponentOf(f.closure.rules, needed) != "" || strings.HasPrefix(realPath, f.machine.Tree.RealPath(f.rocm.Dir)+"/")
+	// The program may have been built against another copy of ROCm, so a name that --rocm has counts too.
+	isROCms := loader.ComponentOf(f.closure.rules, needed) != "" ||
+		f.rocm.byName[strings.ToLower(needed)] != nil && !loader.IsSystem(f.closure.rules, needed, false) ||
+		strings.HasPrefix(realPath, f.machine.Tree.RealPath(f.rocm.Dir)+"/")
 	isSystems := loader.IsSystemDir(tree.Dir(realPath)) || loader.IsOneOf(needed, f.system) || loader.IsOneOf(needed, glibc) ||
 		loader.IsSystem(f.closure.rules, needed, true) && f.machine.Behind(realPath).Windows
 	return !isROCms && !isSystems && !strings.Contains(needed, "/")

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -216,7 +217,7 @@ func (w *walk) put(source string, why origin) {
 		}
 	}
 	if err := w.checkParents(name); err != nil {
-		w.err = err
+		w.err = cmp.Or(w.err, err)
 		return
 	}
 	other := w.files[name]
@@ -228,7 +229,7 @@ func (w *walk) put(source string, why origin) {
 	case other == nil || other.source == "":
 		w.shadowed = append(w.shadowed, name)
 	case other.source != source:
-		w.err = fault.Unfit("ROCm's %s and %s would both be %s", other.source, source, name).WithHint("leave one out with --drop")
+		w.err = cmp.Or[error](w.err, fault.Unfit("ROCm's %s and %s would both be %s", other.source, source, name).WithHint("leave one out with --drop"))
 	}
 }
 

@@ -46,16 +46,13 @@ func (f *Floor) raise(to Version, by string) {
 
 // glibcVersion returns the release of glibc that brought a symbol version, or nil.
 func glibcVersion(symbolVersion string) Version {
-	number, isGlibc := strings.CutPrefix(symbolVersion, "GLIBC_")
 	switch {
-	case number == "ABI_DT_RELR": // a linker's mark for packed relocations
+	case symbolVersion == "GLIBC_ABI_DT_RELR": // a linker's mark for packed relocations
 		return Version{2, 36}
-	case isGlibc && strings.HasPrefix(number, "ABI_"): // marks such as GNU2_TLS; only patched older releases have them
+	case strings.HasPrefix(symbolVersion, "GLIBC_ABI_"): // marks such as GNU2_TLS; only patched older releases have them
 		return Version{2, 43}
-	case isGlibc:
-		return ParseVersion(number)
 	}
-	return nil
+	return ParseVersion(strings.TrimPrefix(symbolVersion, "GLIBC_"))
 }
 
 // findFloors finds the minimum versions of glibc, libstdc++ and the other libraries that the

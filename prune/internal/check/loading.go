@@ -60,6 +60,8 @@ func (c *checker) unresolved(name, root, needed string) {
 		if c.IsBundle && c.loader.Suits(o, elsewhere) && !c.isAMDs(dest) {
 			c.warn(Finding{Path: name, Problem: fmt.Sprintf("cannot reach %s, and so needs the system's %s", elsewhere, needed)})
 		}
+	case path.IsAbs(needed):
+		c.flaw(Finding{name, "needs " + needed + " by its path on the build machine", "give that library a name with -Wl,-soname, and link to it again"}, why)
 	case elsewhere == "" && loader.ComponentOf(c.Rules, needed) != "":
 		c.missing(Finding{name, fmt.Sprintf("needs %s, a library of ROCm that is not in the tree", needed), "use a complete ROCm of the major version that it was built for"}, why, needed)
 	case elsewhere == "":

@@ -24,8 +24,7 @@ func FindDeepKernels(rs *rules.Rules, dir string, names []string) (f Finding, fo
 	}
 	deepest, longest := "", maxWindowsPath-1
 	for _, name := range names {
-		length := len(utf16.Encode([]rune(dir + "/" + name)))
-		if length > longest && rs.Classify(name).Target != "" {
+		if length := len(utf16.Encode([]rune(dir + "/" + name))); length > longest && rs.Classify(name).Target != "" {
 			deepest, longest = name, length
 		}
 	}

@@ -28,7 +28,6 @@ const envLineForAnyInstall = `with your install for DIR: eval "$(rocm-prune env 
 type rocmTree struct {
 	dir     string // absolute; empty if none is known
 	library string // a library that the program loads from this tree; may be empty
-	isLoose bool   // the tree is just a directory with some ROCm libraries, so only its kernels are checked
 
 	subject *check.Subject
 	result  *check.Result // nil if it has not been checked
@@ -56,9 +55,8 @@ func (e *exam) openInstalls(ctx context.Context, named string) error {
 	for _, name := range slices.Sorted(slices.Values(e.program.members)) {
 		if loader.ComponentOf(e.rules, name) != "" {
 			root := e.rootAbove(name, install.BundlePath, install.ReceiptPath, ".info/version", ".kpack")
-			if in := add(cmp.Or(root, tree.OnDisk(tree.Dir(name)))); in.library == "" {
-				in.library, in.isLoose = tree.OnDisk(name), root == "" && (named == "" || in != e.installs[0])
-			}
+			in := add(cmp.Or(root, tree.OnDisk(tree.Dir(name))))
+			in.library = cmp.Or(in.library, tree.OnDisk(name))
 		}
 	}
 	if dir := cmp.Or(e.rootAbove(e.program.path, install.BundlePath), os.Getenv("ROCM_PATH")); e.installs == nil && dir != "" {
@@ -104,9 +102,10 @@ func (e *exam) check(ctx context.Context, in *rocmTree) (err error) {
 	}
 	in.version = check.ParseVersion(regexp.MustCompile(`^\d+\.\d+`).FindString(in.subject.Version()))
 	// doctor asks only whether ROCm works on this machine, so every library in this machine's
-	// ld.so.cache, except ROCm's own, counts as provided by the system.
+	// ld.so.cache, except ROCm's own, counts as provided by the system. What a program loads from
+	// the tree is judged in the step "libraries", and the tree's other binaries do not matter to it.
 	system := slices.DeleteFunc(slices.Collect(maps.Keys(e.loader.Cache)), func(name string) bool { return loader.ComponentOf(e.rules, name) != "" })
-	in.result, err = check.Run(ctx, in.subject, check.Options{Rules: e.rules, System: loader.LibraryNames(system), KernelsOnly: in.isLoose})
+	in.result, err = check.Run(ctx, in.subject, check.Options{Rules: e.rules, System: loader.LibraryNames(system), KernelsOnly: in.library != ""})
 	return err
 }
 
@@ -138,6 +137,9 @@ func (e *exam) findingsOf(in *rocmTree) (findings []Finding) {
 	r, serves := in.result, func(target string) bool { return e.serves(in, target) }
 	if r == nil {
 		return []Finding{in.whyNot}
+	}
+	if _, isSet, _ := e.storeVariable("rocblas", ""); isSet { // rocBLAS then ignores the install's kernels
+		r.Faults = slices.DeleteFunc(r.Faults, func(f check.Finding) bool { return strings.Contains(f.Path, "rocblas/library") })
 	}
 	if len(r.Faults) > 0 {
 		findings = append(findings, found(Broken, "%s fails its check: %v", in.dir, r.Err()).

@@ -113,7 +113,7 @@ func (e *exam) remedyFor(library string) string {
 	switch {
 	case e.program.processes[0].IsSecure:
 		return "it has capabilities or a setuid bit, so the loader ignores LD_LIBRARY_PATH and $ORIGIN; take those away, or list the directory in /etc/ld.so.conf.d and run ldconfig"
-	case same != "" && !rocm.subject.IsBundle && !rocm.isLoose:
+	case same != "" && !rocm.subject.IsBundle && rocm.subject.Tree.At("lib") != nil:
 		return rocm.envLine()
 	case same != "":
 		return search(filepath.Dir(same))
@@ -138,6 +138,10 @@ func (e *exam) originFindings() []Finding {
 	for _, in := range e.installs {
 		loaded = append(loaded, in.library)
 	}
+	// AMD's Python wheels are one ROCm in several directories side by side.
+	loaded = slices.CompactFunc(loaded, func(a, b string) bool {
+		return strings.Split(a, "/_rocm_sdk_")[0] == strings.Split(b, "/_rocm_sdk_")[0]
+	})
 	const remedy = "take the other out of LD_LIBRARY_PATH and the program's run path"
 	switch loaded = text.Without(loaded, []string{""}); {
 	case len(loaded) > 1:

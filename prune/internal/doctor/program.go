@@ -1,7 +1,8 @@
 package doctor
 
 import (
-	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path"
@@ -42,8 +43,10 @@ func (e *exam) loadProgram(typed string) error {
 	p.path = e.loader.Tree.RealPath(file)
 	o, err := e.loader.Object(p.path)
 	switch {
+	case errors.Is(err, fs.ErrPermission):
+		p.whyNot = found(Unknown, "you may not read %s", file).remedy("make it readable, as with chmod a+rx")
 	case err != nil:
-		p.whyNot = found(Broken, "%s cannot be loaded: %v", file, fault.Bare(err)).remedy("check its permissions, or download or build it again")
+		p.whyNot = found(Broken, "%s cannot be loaded: %v", file, fault.Bare(err)).remedy("download or build it again")
 	case o == nil:
 		p.whyNot = found(Unknown, "%s is a script, or otherwise no binary for this machine", file).remedy("name the program that it starts, or the library that it opens")
 	default:
@@ -87,7 +90,10 @@ func (e *exam) followOpenings(process *loader.Process, member string) {
 		return strings.HasPrefix(path.Base(file), "lib") && loader.ComponentOf(e.rules, file) != "" && !loader.IsOneOf(file, libraries.Optional) && (!isROCm || loader.IsOneOf(file, opens))
 	}
 	locate := func(file string) string {
-		return cmp.Or(e.loader.Locate(process, member, file), e.loader.Locate(process, member, path.Base(file)))
+		if isROCm || !path.IsAbs(file) { // the text before the name may be no directory at all
+			file = path.Base(file)
+		}
+		return e.loader.Locate(process, member, file)
 	}
 	// A program often tries several file names for one library, and needs only one of them to
 	// work.

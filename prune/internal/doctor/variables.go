@@ -22,9 +22,17 @@ func (e *exam) variableFindings(m gpu.Machine) []Finding {
 		return orElse(append(findings, e.packFindings()...), found(Unknown, "no GPU is known that they could hide"))
 	}
 	devices, setting := m.Visible()
+	lacksKernels := func(d gpu.Device) bool {
+		target, _ := e.overrideFindings(m, d)
+		return !e.serves(e.loadedInstall(), target)
+	}
 	if len(devices) == 0 {
 		findings = append(findings, found(Broken, "%s hides every GPU; they are numbered from 0", quoted(setting)).unset(setting))
 		devices = gpu.Numbered(m.Devices)
+	} else if served := slices.DeleteFunc(gpu.Numbered(m.Devices), lacksKernels); len(served) > 0 && len(slices.DeleteFunc(slices.Clone(devices), lacksKernels)) == 0 {
+		findings = append(findings, found(Broken, "%s leaves only %s, which the install has no kernels for", quoted(setting), list(gpu.Targets(devices))).
+			remedy("without any other *_VISIBLE_DEVICES, set %s=%d", setting.Name, served[0].Number))
+		devices = served[:1]
 	} else if setting.Name != "" {
 		findings = append(findings, found(OK, "%s leaves %s", quoted(setting), list(gpu.Targets(devices))))
 	}
@@ -69,8 +77,7 @@ func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ [
 // another directory of kernels. hasKernels tells whether that directory has kernels for target.
 func (e *exam) storeVariable(library, target string) (s gpu.Setting, isSet, hasKernels bool) {
 	s, isSet = gpu.Lookup(strings.ToUpper(library) + "_TENSILE_LIBPATH")
-	dir := e.loader.Tree.RealPath(s.Value)
-	return s, isSet, isSet && dir != "" && check.HasIndex(e.loader.Tree, library, dir, target)
+	return s, isSet, isSet && check.HasIndex(e.loader.Tree, library, e.loader.Tree.RealPath(s.Value), target)
 }
 
 func (e *exam) storeFindings() (findings []Finding) {
@@ -118,8 +125,7 @@ func generation(target string) string { return target[:len(target)-2] }
 
 func wslFindings(m gpu.Machine) []Finding {
 	const variable = "HSA_ENABLE_DXG_DETECTION"
-	value := strings.TrimSpace(os.Getenv(variable))
-	switch {
+	switch value := strings.TrimSpace(os.Getenv(variable)); {
 	case m.Driver != gpu.WSL || value == "1":
 		return nil
 	case value == "0":

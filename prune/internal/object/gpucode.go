@@ -41,12 +41,13 @@ type GPUCode [][]string
 
 // ReadGPUCode reads the tables of the object's offload bundles, and skips their code.
 func (o *Object) ReadGPUCode() (GPUCode, error) {
-	if o.section(".hip_fatbin", ".hip_fat").size == 0 {
-		isOpenMP := o.section(".llvm.offloading", "omp_offloading_entries", "llvm_offload_entries").size > 0
-		isHidden := len(o.sections) == 0 && slices.ContainsFunc(o.Needed, func(name string) bool { return strings.HasPrefix(name, "libamdhip64") })
-		if isOpenMP || isHidden { // without a section table, HIP's code cannot be found
-			return nil, ErrUnknownGPUCode
-		}
+	switch {
+	case len(o.sections) == 0:
+		return readWith(o.node, findHiddenGPUCode)
+	case o.section(".hip_fatbin", ".hip_fat").size > 0:
+	case o.section(".llvm.offloading", "omp_offloading_entries", "llvm_offload_entries").size > 0: // OpenMP's
+		return nil, ErrUnknownGPUCode
+	default:
 		return nil, nil
 	}
 	return readWith(o.node, func(file *io.SectionReader) (GPUCode, error) {
@@ -56,6 +57,24 @@ func (o *Object) ReadGPUCode() (GPUCode, error) {
 		}
 		return parseGPUCode(section)
 	})
+}
+
+// findHiddenGPUCode returns ErrUnknownGPUCode if a file without a section table seems to have an offload
+// bundle. Nothing tells where its bundles start and end, so their targets cannot be read.
+func findHiddenGPUCode(file *io.SectionReader) (GPUCode, error) {
+	block := make([]byte, scanStep+len(plainMagic))
+	for at := int64(0); at < file.Size(); at += scanStep {
+		n, err := file.ReadAt(block, at)
+		if err != nil && err != io.EOF {
+			return nil, err
+		}
+		for _, magic := range []string{plainMagic, compressedMagic + "\x02\x00", compressedMagic + "\x03\x00"} {
+			if bytes.Contains(block[:n], []byte(magic)) {
+				return nil, ErrUnknownGPUCode
+			}
+		}
+	}
+	return nil, nil
 }
 
 func parseGPUCode(section *io.SectionReader) (GPUCode, error) {
