@@ -207,3 +207,28 @@ func TestAResumeOnAnotherTarballIsCaughtByItsChecksum(t *testing.T) {
 		t.Errorf("lib/first is %s, after:\n%s", got, notes)
 	}
 }
+
+func TestAStrayRefusalDuringTheProofDoesNotCostTheIndex(t *testing.T) {
+	t.Parallel()
+	tarball := sample.StoredGzip(withKernel(sample.Entry{Name: "lib/a", Data: sample.Noise(1, 1<<20)}))
+	var refusesLandmark atomic.Bool
+	var refusals atomic.Int64
+	server := origin.Start(origin.Config{Content: tarball, Fault: func(_ int, r *http.Request) origin.Fault {
+		isLandmark := r.Header.Get("Range") == fmt.Sprintf("bytes=%d-%d", len(tarball)-8, len(tarball)-1)
+		if isLandmark && refusesLandmark.Load() {
+			refusals.Add(1)
+			return origin.Fault{Status: http.StatusForbidden}
+		}
+		if refusals.Load() > 0 { // it ends with the first request for something else
+			refusesLandmark.Store(false)
+		}
+		return origin.Fault{}
+	}})
+	defer server.Close()
+	opts := prune.Options{Source: server.URL + "/a.tar.gz", Targets: []string{"gfx1151"}, Directory: t.TempDir(), Retries: -1}
+	mustRun(t, nil, opts)
+	refusesLandmark.Store(true)
+	if _, report := mustRun(t, nil, opts); !report.Indexed || refusals.Load() == 0 {
+		t.Errorf("indexed: %v, after %d refusals", report.Indexed, refusals.Load())
+	}
+}

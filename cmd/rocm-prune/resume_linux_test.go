@@ -147,12 +147,12 @@ func TestAnUpgradeFromAnUnchangedFileWritesNothing(t *testing.T) {
 	expect(t, dir, `cp 1.tar.gz in.tar.gz; rocm-prune -q install rocm in.tar.gz -t gfx1151; receipt() { stat -c %i.%z rocm/.rocm-prune/receipt.json; }
 		before=$(receipt); rocm-prune upgrade rocm; test "$(receipt)" = "$before"`, 0, "rocm is up to date")
 	expect(t, dir, "rm rocm/lib/large; rocm-prune upgrade rocm", 0, "these are repaired: lib/large")
-	expect(t, dir, "rocm-prune upgrade rocm --index index; test -s index", 0)
 	// The install then has an index of both tarballs, and only that of the installed one counts.
 	for _, version := range []string{"2", "1"} {
 		expect(t, dir, "cp "+version+`.tar.gz in.tar.gz; rocm-prune upgrade rocm
 			rm -rf want; rocm-prune -t gfx1151 --kpack keep -C want in.tar.gz; diff -r -x .rocm-prune want rocm`, 0)
 	}
+	expect(t, dir, "rocm-prune upgrade rocm --index index; test -s index", 0)
 }
 
 func TestInstallKeepsItsTarballOnlyIfNoOtherIsNamed(t *testing.T) {

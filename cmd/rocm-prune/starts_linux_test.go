@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -46,8 +47,11 @@ func randomProgram(r *rapid.T) (script, victimPath string) {
 // empty environment, and doctor for the one that it runs in.
 func TestCheckAndDoctorAgreeWithTheLoader(t *testing.T) {
 	t.Parallel()
-	oracle.Need(t, "gcc", "setcap")
-	needRoot(t)
+	oracle.Need(t, "gcc", "setpriv")
+	asUser := ""
+	if os.Getuid() == 0 { // rights matter only to another user than the files' owner
+		asUser = asNobody
+	}
 	outcomes := map[string]int{}
 	rapid.Check(t, func(r *rapid.T) {
 		pick := func(options ...string) string { return rapid.SampledFrom(options).Draw(r, "") }
@@ -62,8 +66,8 @@ func TestCheckAndDoctorAgreeWithTheLoader(t *testing.T) {
 
 		change := pick("", "", "chmod -x t/app", "chmod u+s t/app", "setcap cap_net_raw+p t/app", "setcap cap_net_raw+i t/app", "chmod 600 "+victim, "chmod 600 spare/*",
 			"mkdir -p t/glibc-hwcaps/x86-64-v2; cp spare/* t/glibc-hwcaps/x86-64-v2", "mkdir -p spare/glibc-hwcaps/x86-64-v2; echo >spare/glibc-hwcaps/x86-64-v2/lib0.so")
-		user := "LD_LIBRARY_PATH='" + pick("", "spare", "spare", dir+"/t/sub:t", "/gone;$ORIGIN/../spare") + "' " + asNobody
-		shell(t, dir, change) // which fails if the victim is gone, or the disk has no capabilities
+		user := "LD_LIBRARY_PATH='" + pick("", "spare", "spare", dir+"/t/sub:t", "/gone;$ORIGIN/../spare") + "' " + asUser
+		shell(t, dir, change) // which fails if the victim is gone, or capabilities cannot be set
 		// setpriv still has root's rights when it starts a program, so env comes between.
 		loaded, status = shell(t, dir, user+"env t/app")
 		said, _ := shell(t, dir, user+"rocm-prune doctor --json t/app 2>/dev/null")

@@ -185,6 +185,19 @@ func TestDataBehindTheHeadersStaysWhereItIs(t *testing.T) {
 	}
 }
 
+func TestTheBuildIDKeepsItsProgramHeader(t *testing.T) {
+	t.Parallel()
+	oracle.Need(t, "gcc", "readelf")
+	dir := t.TempDir()
+	// The data behind the headers cannot move, and the only note whose header could give way is the build ID.
+	run(t, dir, `echo 'SECTIONS { .first : { *(.first) } /DISCARD/ : { *(.note.gnu.property) } } INSERT AFTER .interp' >script
+		echo 'const char text[] __attribute__((section(".first"))) = "intact"; int main() { puts(text); }' | gcc -w -xc - -o app -Wl,-T,script,--build-id`)
+	setPath(t, filepath.Join(dir, "app"), "$ORIGIN")
+	if output := run(t, dir, "./app; readelf -lW app | grep -c ' NOTE '"); output != "intact\n1\n" {
+		t.Error(output)
+	}
+}
+
 func TestProgramsOfGoAndRust(t *testing.T) {
 	t.Parallel()
 	const inGo = `echo 'package main; import "os/user"; func main() { user.Lookup("x"); println("runs") }' >a.go; CGO_ENABLED=1 go build -o app a.go`
