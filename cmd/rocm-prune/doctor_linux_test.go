@@ -138,6 +138,7 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 			"new/server", "libraries", "broken /.*/server needs the symbol version v2, which /.*/librocblas.so.5 lacks.*",
 		},
 		{"no interpreter", use + "app nix/server rocm/lib/librocblas.so.5 -Wl,-I/gone/ld-linux-x86-64.so.2", "nix/server", "libraries", "broken .*loader /gone/.*this machine lacks.*"},
+		{"an interpreter without its x bit", use + "cat /lib64/ld-linux* >ld.so; app nox/server rocm/lib/librocblas.so.5 -Wl,-I$PWD/ld.so", "nox/server", "libraries", "broken .*loader .*/ld.so, which may not be executed.*"},
 		{"no x bit", use + "cat app/server >app/plain", "app/plain", "libraries", "broken .*lacks its x bit.*"},
 		{"a library that is text", use + "mkdir text; echo >text/librocblas.so.5; LD_LIBRARY_PATH=text:rocm/lib", "app/server", "libraries", "broken .*cannot load .*/text/librocblas.so.5: .*"},
 		{"nodefaultlib", use + "app strict/server rocm/lib/librocblas.so.5 -Wl,-z,nodefaultlib", "strict/server", "libraries", "broken .*-z nodefaultlib.*"},

@@ -30,6 +30,15 @@ func mounted(t *testing.T, dir, mount, script string, words ...string) {
 	expect(t, dir, "unshare -m bash -e script", 0, words...)
 }
 
+func TestAnUnreadableFileIsNotCalledChangedOrDamaged(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	run := clinic(t)
+	run("chmod a+rx . ..; chmod 600 $(find rocm tree -name '*.dat')", 0)
+	run(asNobody+"rocm-prune check rocm", 3, ".dat cannot be read")
+	run(asNobody+"rocm-prune check tree", 3, ".dat cannot be read: permission denied")
+}
+
 func TestRemoveNeedsNoRoom(t *testing.T) {
 	t.Parallel()
 	mounted(t, twoVersions(t), "mkdir disk; mount -t tmpfs -o size=4m,nr_inodes=300 none disk", `rocm-prune -C disk/rocm 1.tar.gz

@@ -23,21 +23,25 @@ var (
 func (c *checker) loadAll(ctx context.Context) {
 	programs, libraries := c.findBinaries(ctx)
 	c.loader.ProgramDirs = c.windowsProgramDirs(programs, libraries)
-	needs := map[string][]loader.Need{}
-	var hosts []*loader.Process // in a bundle, the remaining libraries count as plug-ins of the programs
-	for i, name := range slices.Concat(programs, libraries) {
-		if i == len(programs) && c.IsBundle {
-			hosts = c.processes
-		}
-		if i >= len(programs) && needs[name] != nil {
-			continue
-		}
-		p := c.loader.Load(name, hosts...)
-		c.processes, needs[name] = append(c.processes, p), nil
+	needs := map[string][]loader.Need{} // of each binary, as the first process that loads it finds them
+	add := func(p *loader.Process) {
+		c.processes, needs[p.Members[0]] = append(c.processes, p), nil
 		for member, own := range p.Needs {
 			if needs[member] == nil {
 				needs[member] = own
 			}
+		}
+	}
+	for _, name := range programs {
+		add(c.loader.Load(name))
+	}
+	var hosts []*loader.Process
+	if c.IsBundle { // its remaining libraries count as plug-ins of its programs
+		hosts = c.processes
+	}
+	for _, name := range libraries {
+		if needs[name] == nil {
+			add(c.loader.Load(name, hosts...))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(needs)) {

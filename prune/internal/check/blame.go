@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 )
 
 // A loss explains a file that is missing because of a user's option, such as --only or --drop.
@@ -86,7 +86,7 @@ func (c *checker) flaw(f Finding, why excuse) {
 func (c *checker) damaged(name string, err error) {
 	if !c.explained[name] {
 		c.explained[name] = true
-		c.flaw(Finding{Path: name, Problem: fmt.Sprintf("is damaged: %v", fault.Bare(err))}, c.excuseFor(name))
+		c.flaw(Finding{Path: name, Problem: object.Trouble(err)}, c.excuseFor(name))
 	}
 }
 

@@ -6,9 +6,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -141,7 +141,7 @@ func (c *checker) reportGap(g gap, target string, treeHasTarget bool) {
 	f, why := Finding{Path: g.Paths[0], Problem: fmt.Sprintf("is missing, and %s needs it", target)}, c.excuseForMissingKernel()
 	switch {
 	case g.Damage != nil:
-		f.Problem = fmt.Sprintf("is damaged: %v", fault.Bare(g.Damage))
+		f.Problem = object.Trouble(g.Damage)
 	case g.IsIndex:
 		f.Problem = fmt.Sprintf("is missing, so %s has no kernels there", target)
 	}

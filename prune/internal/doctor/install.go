@@ -173,7 +173,10 @@ func (in *rocmTree) fileNamed(matches func(base string) bool) string {
 		return ""
 	}
 	for _, name := range in.subject.Tree.Names() {
-		if _, node := in.subject.Tree.Resolve(name); node.IsFile() && matches(path.Base(name)) {
+		if !matches(path.Base(name)) {
+			continue
+		}
+		if _, node := in.subject.Tree.Resolve(name); node.IsFile() {
 			return filepath.Join(in.dir, name)
 		}
 	}

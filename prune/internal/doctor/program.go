@@ -15,6 +15,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A program is the binary under examination, with everything that it would load. Its paths are
@@ -124,7 +125,7 @@ func (e *exam) codeFindings() (findings []Finding) {
 		file, has := tree.OnDisk(name), list(check.CodeTargets(code))
 		for _, own := range code {
 			for i := range own { // the driver does not tell whether a GPU is the -strict variant of its target
-				own[i] = strings.TrimSuffix(own[i], "-strict")
+				own[i] = rules.BaseTarget(own[i])
 			}
 		}
 		lacking, partly := check.CodeGaps(e.rules, name, code, e.targets)

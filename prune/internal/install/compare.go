@@ -21,9 +21,10 @@ import (
 
 // The ways in which a file can differ from its entry.
 var (
-	ErrMissing = errors.New("is missing")
-	ErrChanged = errors.New("has changed")
-	ErrMode    = errors.New("is no longer executable")
+	ErrMissing    = errors.New("is missing")
+	ErrUnreadable = errors.New("cannot be read")
+	ErrChanged    = errors.New("has changed")
+	ErrMode       = errors.New("is no longer executable")
 )
 
 // A Depth says how much of a file is compared.
@@ -107,6 +108,8 @@ func (e *examiner) compare(f *File, path string, depth Depth, earlier finding) (
 	switch {
 	case !found.exists:
 		found.difference = ErrMissing
+	case f.Type == Regular && depth == Content && found.Mode.IsRegular() && !found.isRead:
+		found.difference = ErrUnreadable
 	case !isSame:
 		found.difference = ErrChanged
 	case f.Type == Regular && f.Mode&^found.Mode&0o100 != 0 && runtime.GOOS != "windows":

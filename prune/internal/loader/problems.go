@@ -120,13 +120,26 @@ func (j *judge) checkProgram(name string) {
 	dir := strings.TrimPrefix(path.Dir(interpreter), "/usr") + "/"
 	isUsual := !j.HasSystem && (strings.HasPrefix(dir, "/lib/") || dir == "/lib64/") && isDynamicLoader(interpreter)
 	isThere := slices.ContainsFunc(j.Expand([]string{interpreter}, name), func(file string) bool { return j.Behind(file) != nil }) && !strings.HasPrefix(interpreter, "$")
-	if interpreter != "" && !isUsual && !isThere {
-		lacks := map[bool]string{true: "this machine lacks", false: "other machines lack"}[j.HasSystem]
-		j.add(Problem{Kind: NoInterpreter, Path: name, Library: interpreter, Text: "is started by the loader " + interpreter + ", which " + lacks})
+	startedBy := "is started by the loader " + interpreter
+	switch {
+	case interpreter == "", isUsual:
+	case !isThere && j.HasSystem:
+		j.add(Problem{Kind: NoInterpreter, Path: name, Library: interpreter, Text: startedBy + ", which this machine lacks"})
+	case !isThere:
+		j.add(Problem{Kind: NoInterpreter, Path: name, Library: interpreter, Text: startedBy + ", which other machines lack"})
+	case mayNotExecute(interpreter):
+		j.add(Problem{Kind: NotExecutable, Path: name, Text: startedBy + ", which " + notExecutable})
 	}
-	if _, err := exec.LookPath(j.Tree.At(name).Disk); errors.Is(err, fs.ErrPermission) {
-		j.add(Problem{Kind: NotExecutable, Path: name, Text: "may not be executed: it lacks its x bit, or lies on a disk that is mounted with noexec", IsMaybe: !j.HasSystem})
+	if mayNotExecute(j.Tree.At(name).Disk) {
+		j.add(Problem{Kind: NotExecutable, Path: name, Text: notExecutable, IsMaybe: !j.HasSystem})
 	}
+}
+
+const notExecutable = "may not be executed: it lacks its x bit, or lies on a disk that is mounted with noexec"
+
+func mayNotExecute(file string) bool {
+	_, err := exec.LookPath(file)
+	return errors.Is(err, fs.ErrPermission)
 }
 
 // checkStack reports a member of a plug-in that needs an executable stack. glibc 2.41 and newer

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 )
@@ -81,7 +80,7 @@ func (j *judge) symbolsOf(name string) *object.Symbols {
 	if j.symbols[name] == nil {
 		symbols, err := j.Behind(name).ReadSymbols()
 		if err != nil {
-			j.add(Problem{Kind: Damaged, Path: name, Text: fmt.Sprintf("is damaged: %v", fault.Bare(err))})
+			j.add(Problem{Kind: Damaged, Path: name, Text: object.Trouble(err)})
 			symbols = new(object.Symbols)
 		}
 		j.symbols[name] = symbols

@@ -10,9 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -147,4 +149,12 @@ func (o *Object) need(m *image, address uint64) error {
 	name, err := m.text(address, maxNameSize)
 	o.Needed = append(o.Needed, name)
 	return err
+}
+
+// Trouble words the error of reading a file so that it can follow the file's name in a sentence.
+func Trouble(err error) string {
+	if errors.Is(err, fs.ErrPermission) {
+		return "cannot be read: permission denied"
+	}
+	return "is damaged: " + fault.Bare(err).Error()
 }
