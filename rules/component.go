@@ -104,8 +104,7 @@ func (r *Rules) readComponents(lists []string) ([]string, error) {
 	if len(names) == 0 || slices.Contains(names, "all") {
 		return nil, nil
 	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
+	return text.SortedSet(names), nil
 }
 
 // suggestComponents returns the hint for an unknown component. It suggests

@@ -21,3 +21,9 @@ func Fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) 
 func Without(items, unwanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(items), func(item string) bool { return slices.Contains(unwanted, item) })
 }
+
+// SortedSet sorts items in place, and returns them without repeats.
+func SortedSet[S ~string](items []S) []S {
+	slices.Sort(items)
+	return slices.Compact(items)
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
@@ -43,8 +44,7 @@ func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
 			leftOut = append(leftOut, tree.OnDisk(name))
 		}
 	}
-	slices.Sort(leftOut)
-	return slices.Compact(leftOut), nil
+	return text.SortedSet(leftOut), nil
 }
 
 // An ownLibraryFinder is the state of addOwnLibraries.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
@@ -48,8 +49,7 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 		return nil, err
 	}
 	demands.System = slices.Concat(demands.System, old.Past.Options.System)
-	slices.Sort(demands.System)
-	demands.System = slices.Compact(demands.System)
+	demands.System = text.SortedSet(demands.System)
 
 	filter, err := demands.Rules.NewFilter(rules.Policy{Selection: demands.Selection, Kpack: rules.KpackKeep})
 	if err != nil {

@@ -51,11 +51,9 @@ func (d *draft) addClosure(chosen, system []string) error {
 	}
 	w.takeCompanions()
 	if len(w.shadowed) > 0 {
-		slices.Sort(w.shadowed)
-		d.warn("the programs' own files are used instead of ROCm's: " + text.List(slices.Compact(w.shadowed), 5))
+		d.warn("the programs' own files are used instead of ROCm's: " + text.List(text.SortedSet(w.shadowed), 5))
 	}
-	slices.Sort(d.dropped)
-	d.dropped = slices.Compact(d.dropped)
+	d.dropped = text.SortedSet(d.dropped)
 	d.withoutStores = d.closure.droppedStores(d.rocm.names)
 	patterns := plan.NewPatternUse(d.closure.filter)
 	for _, name := range d.rocm.names {

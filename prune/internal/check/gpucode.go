@@ -2,7 +2,6 @@ package check
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -47,15 +46,13 @@ func runsOn(rs *rules.Rules, codeTarget string) []string {
 	return []string{codeTarget}
 }
 
-func (c *checker) targetsOfCode(programs []gpuProgram) targetSet {
-	targets := targetSet{}
+func (c *checker) targetsOfCode(programs []gpuProgram) (targets []string) {
 	for _, p := range programs {
-		for _, codeTarget := range CodeTargets(p.code) {
-			targets.add(runsOn(c.Rules, codeTarget))
+		for _, codeTarget := range text.Without(CodeTargets(p.code), []string{object.AnyGPU}) {
+			targets = append(targets, runsOn(c.Rules, codeTarget)...)
 		}
 	}
-	delete(targets, object.AnyGPU)
-	return targets
+	return rules.SortTargets(targets)
 }
 
 // CodeGaps compares a binary's GPU code with the wanted targets. lacking holds the targets for
@@ -79,13 +76,12 @@ func CodeGaps(rs *rules.Rules, binary string, code object.GPUCode, targets []str
 
 // checkGPUCode compares the targets of a program's GPU code with the targets that the user asked
 // for, and with the targets that the tree has kernels for.
-func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
+func (c *checker) checkGPUCode(p gpuProgram, kernels []string) {
 	if p.code == nil {
 		c.warn(Finding{Path: p.path, Problem: "has GPU code in an unknown form, so its targets are not checked"})
 	}
-	wanted := maps.Clone(kernels)
-	wanted.add(c.result.Targets)
-	lacking, partly := CodeGaps(c.Rules, p.path, p.code, wanted.sorted())
+	wanted := rules.SortTargets(slices.Concat(kernels, c.result.Targets))
+	lacking, partly := CodeGaps(c.Rules, p.path, p.code, wanted)
 	unnamed := slices.DeleteFunc(slices.Clone(lacking), c.isNamed)
 	const remedy = "build it for those GPUs too, or leave them out with -t"
 	if named := text.Without(lacking, unnamed); len(named) > 0 {
@@ -98,7 +94,7 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels targetSet) {
 		c.warn(Finding{p.path, "has GPU code for " + strings.Join(partly, ", ") + " from only some of its source files", "build all of them for the same targets"})
 	}
 	unserved := slices.DeleteFunc(CodeTargets(p.code), func(codeTarget string) bool {
-		return codeTarget == object.AnyGPU || slices.ContainsFunc(runsOn(c.Rules, codeTarget), func(t string) bool { return wanted[t] })
+		return codeTarget == object.AnyGPU || slices.ContainsFunc(runsOn(c.Rules, codeTarget), func(t string) bool { return slices.Contains(wanted, t) })
 	})
 	if len(kernels) > 0 && len(unserved) > 0 {
 		c.warn(Finding{p.path, "also has GPU code for " + strings.Join(unserved, ", ") + ", but no kernels go with that code", "to serve those GPUs, install ROCm for them too; otherwise leave them out of the build"})

@@ -81,23 +81,22 @@ func (c *checker) storeDirs(name string) (dirs []string) {
 	return slices.Compact(dirs)
 }
 
-func (c *checker) targetsOfStores(stores []tensileStore) targetSet {
-	targets := targetSet{}
+func (c *checker) targetsOfStores(stores []tensileStore) (targets []string) {
 	for _, store := range stores {
 		for _, name := range c.Tree.Children(store.dir) {
 			// A file that the receipt does not list is the user's own, and does not make its
 			// target a target of the install.
 			isStray := !c.IsBundle && c.Receipt != nil && c.Receipt.Find(store.dir+"/"+name) == nil
 			if target := c.Rules.Classify("lib/rocblas/library/" + name).Target; target != "" && !isStray {
-				targets[rules.InstructionSet(name, target)] = true
+				targets = append(targets, rules.InstructionSet(name, target))
 			}
 		}
 	}
-	return targets
+	return rules.SortTargets(targets)
 }
 
 // checkKernels follows each target's rocBLAS and hipBLASLt indexes.
-func (c *checker) checkKernels(stores []tensileStore, has targetSet) {
+func (c *checker) checkKernels(stores []tensileStore, has []string) {
 	for _, store := range stores {
 		if c.Rules.Stores[store.name].Required && len(c.result.Targets) == 0 {
 			c.reportNoKernels(store)
@@ -105,7 +104,7 @@ func (c *checker) checkKernels(stores []tensileStore, has targetSet) {
 		for _, target := range c.result.Targets {
 			if !slices.Contains(c.Rules.Stores[store.name].Unbuilt, target) {
 				for _, gap := range store.gaps(c.Tree, target) {
-					c.reportGap(gap, target, has[target])
+					c.reportGap(gap, target, slices.Contains(has, target))
 				}
 			}
 		}

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 )
@@ -36,8 +36,7 @@ func (c *checker) checkLoading() {
 			c.flaw(f, c.excuseFor(name))
 		}
 	}
-	slices.Sort(c.result.System)
-	c.result.System = slices.Compact(c.result.System)
+	c.result.System = text.SortedSet(c.result.System)
 	for _, i := range c.unknownFaults {
 		c.result.Faults[i].Remedy = c.result.unknownRemedy()
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -44,8 +45,7 @@ func newLookup(t *tree.Tree, base, dir, target string) *lookup {
 		}
 	}
 	for extension, variants := range l.variants {
-		slices.Sort(variants)
-		l.variants[extension] = slices.Compact(variants)
+		l.variants[extension] = text.SortedSet(variants)
 	}
 	return l
 }
@@ -116,8 +116,7 @@ func (l *lookup) readIndex(names []string, isMapping bool) (stems []string, foun
 		l.gaps = append(l.gaps, gap{Paths: l.paths([]string{found}), Damage: err})
 		return nil, ""
 	}
-	slices.Sort(stems)
-	return slices.Compact(stems), found
+	return text.SortedSet(stems), found
 }
 
 // follow checks that an index exists and that, for each stem in the index, a shard and its code

@@ -30,12 +30,11 @@ func (c *checker) findPacks() (packs []pack) {
 	return packs
 }
 
-func targetsOfPacks(packs []pack) targetSet {
-	targets := targetSet{}
+func targetsOfPacks(packs []pack) (targets []string) {
 	for _, p := range packs {
-		targets.add(p.targets)
+		targets = append(targets, p.targets...)
 	}
-	return targets
+	return rules.SortTargets(targets)
 }
 
 // checkPacks checks that each split library finds its .kpack files. Leaving the packs out is a

@@ -1,23 +1,12 @@
 package check
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
-
-type targetSet map[string]bool
-
-func (s targetSet) sorted() []string { return rules.SortTargets(slices.Collect(maps.Keys(s))) }
-
-func (s targetSet) add(targets []string) {
-	for _, target := range targets {
-		s[target] = true
-	}
-}
 
 // checkTargets finds out which GPUs the tree is for, and checks each one's kernels,
 // packs and code.
@@ -62,16 +51,17 @@ func (c *checker) isNamed(target string) bool {
 	return c.Selection != nil && !c.Selection.All && slices.Contains(c.result.Targets, target)
 }
 
-// chooseTargets returns the targets to check. A family needs only the members that the tree has.
-func (c *checker) chooseTargets(has targetSet) (targets []string) {
+// chooseTargets returns the targets to check, given the sorted targets that the tree has. A family
+// needs only those of its members.
+func (c *checker) chooseTargets(has []string) (targets []string) {
 	if c.Selection == nil || c.Selection.All {
-		return has.sorted()
+		return has
 	}
 	servesMachine := slices.ContainsFunc(c.Selection.Requests, func(r rules.Request) bool {
-		return r.Detected && slices.ContainsFunc(has.sorted(), r.Accepts)
+		return r.Detected && slices.ContainsFunc(has, r.Accepts)
 	})
 	for _, request := range c.Selection.Requests {
-		present := slices.DeleteFunc(has.sorted(), func(target string) bool { return !request.Accepts(target) })
+		present := slices.DeleteFunc(slices.Clone(has), func(target string) bool { return !request.Accepts(target) })
 		if len(present) == 0 && (!request.Detected || !servesMachine) {
 			present = request.InstructionSets()
 		}

@@ -172,10 +172,7 @@ func (in *rocmTree) fileNamed(matches func(base string) bool) string {
 	if in.result == nil {
 		return ""
 	}
-	for _, name := range in.subject.Tree.Names() {
-		if !matches(path.Base(name)) {
-			continue
-		}
+	for _, name := range slices.DeleteFunc(in.subject.Tree.Names(), func(name string) bool { return !matches(path.Base(name)) }) {
 		if _, node := in.subject.Tree.Resolve(name); node.IsFile() {
 			return filepath.Join(in.dir, name)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // A Removal is what [Remove] did.
@@ -112,7 +113,7 @@ func (r *remover) removeInstall(ctx context.Context) error {
 	r.removeDirectories()
 	// A file that differs from one receipt may have matched the other, and been
 	// removed.
-	r.Changed = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.Changed))), func(name string) bool { return !exists(r.disk(name)) })
+	r.Changed = slices.DeleteFunc(text.SortedSet(r.Changed), func(name string) bool { return !exists(r.disk(name)) })
 	if len(r.receipts) > 0 {
 		r.Foreign = r.listForeign("")
 	}

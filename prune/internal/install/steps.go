@@ -6,12 +6,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // A step is one change to the directory that can be undone.
@@ -58,7 +58,7 @@ func (saveLateEdits) do(s *switcher) error {
 			s.suspects = append(s.suspects, step.name())
 		}
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.suspects))) {
+	for _, name := range text.SortedSet(s.suspects) {
 		if err := s.saveForeignFiles(s.asideDir, name); err != nil {
 			return err
 		}

@@ -40,13 +40,11 @@ func IsSystem(r *rules.Rules, file string, windows bool) bool {
 
 // LibraryNames converts lists of libraries, as a user types them, to sorted and distinct names in
 // the form of [LibraryName].
-func LibraryNames(lists []string) []string {
-	var names []string
+func LibraryNames(lists []string) (names []string) {
 	for _, item := range text.SplitList(lists) {
 		names = append(names, LibraryName(item))
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return text.SortedSet(names)
 }
 
 var libraryFile = regexp.MustCompile(`(?i)\.(dll|so(\.[^/]*)?)$`)

@@ -7,6 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 const (
@@ -22,8 +24,7 @@ func (o *Object) ReadMentions(exists func(name string) bool) (names []string, er
 	for _, file := range paths {
 		names = append(names, path.Base(file))
 	}
-	slices.Sort(names)
-	return slices.Compact(names), err
+	return text.SortedSet(names), err
 }
 
 // ReadMentionedPaths is like ReadMentions, but keeps the text before a name if that text ends in a
