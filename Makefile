@@ -21,8 +21,9 @@ demo: build
 	bin/rocm-prune -t gfx1030 --kpack blas -C .cache/demo $(SAMPLE)
 	bin/rocm-prune check .cache/demo
 
+# lint runs go vet, so the tests need not wait for it.
 test:
-	go test $(TESTFLAGS) $(PACKAGES)
+	go test -vet=off $(TESTFLAGS) $(PACKAGES)
 
 lint: $(GOLANGCI)
 	@unformatted=$$(gofmt -l $(SOURCES)); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
@@ -31,12 +32,11 @@ lint: $(GOLANGCI)
 	$(GOLANGCI) run
 
 # The exported API must still serve programs written against its frozen copy.
-# At a release, FREEZE=1 makes the present API that copy.
-api: export GOFLAGS := -trimpath
+# At a release, FREEZE=1 makes the present API that copy, which must not hold this machine's paths.
 api: $(APIDIFF)
 	@set -e; for package in $(PUBLIC); do \
 		frozen=testdata/api/$$(basename $$package).bin; \
-		$(if $(FREEZE),$(APIDIFF) -w $$frozen ./$$package;) \
+		$(if $(FREEZE),GOFLAGS=-trimpath $(APIDIFF) -w $$frozen ./$$package;) \
 		test -f $$frozen || { echo "$$package has not been released"; continue; }; \
 		broken=$$($(APIDIFF) -incompatible $$frozen ./$$package); \
 		test -z "$$broken" || { echo "$$package has broken its API: $$broken"; exit 1; }; \

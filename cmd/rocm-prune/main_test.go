@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "rocm-prune-test")
 	if err == nil {
 		defer os.RemoveAll(dir)
-		build := exec.Command("go", append(append([]string{"build"}, raceFlag()...), "-o", dir, ".")...)
+		build := exec.Command("go", append(append([]string{"build", "-ldflags=-w"}, raceFlag()...), "-o", dir, ".")...)
 		build.Stderr = os.Stderr
 		err = errors.Join(build.Run(), os.Chmod(dir, 0o755))
 	}

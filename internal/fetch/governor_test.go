@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
@@ -115,7 +116,7 @@ func sizeFor(rate, seconds float64) int64 { return min(int64(rate*seconds), 120<
 
 func TestASharedLinkIsUsedAsByOneConnection(t *testing.T) {
 	t.Parallel()
-	for _, rate := range []float64{0.5e6, 1e6, 3e6, 10e6, 100e6} {
+	for _, rate := range oracle.Sweep([]float64{0.5e6, 1e6, 3e6, 10e6, 100e6}) {
 		for _, delay := range []time.Duration{0, 30 * time.Millisecond, 300 * time.Millisecond} {
 			l := link{rates: origin.Rates{Total: rate}, delay: delay, size: sizeFor(rate, 20)}
 			tr := l.download(t)
@@ -199,7 +200,7 @@ func TestCutsAndOutagesAreSummedUp(t *testing.T) {
 
 func TestTheFirstConnectionIsTheWayBack(t *testing.T) {
 	t.Parallel()
-	for _, fault := range []origin.Fault{{Status: 403}, {Status: 503}, {Rate: 2000}, {Mishap: origin.Stall}, {IgnoreRange: true}} {
+	for _, fault := range oracle.Sweep([]origin.Fault{{Status: 403}, {Status: 503}, {Rate: 2000}, {Mishap: origin.Stall}, {IgnoreRange: true}}) {
 		l := link{rates: origin.Rates{Conn: 2e6}, delay: 20 * time.Millisecond, size: 100e6, fault: func(elapsed time.Duration) origin.Fault {
 			return map[bool]origin.Fault{true: fault}[elapsed > 2*time.Second]
 		}}

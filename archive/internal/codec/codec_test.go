@@ -213,7 +213,8 @@ func TestNoDamageGoesUnseen(t *testing.T) {
 	for _, format := range []Format{Gzip, Zstd, XZ} {
 		packed := encode(want, format, 1)
 		const magicSize = 6 // without its magic, an input is passed on for the tar scanner to refuse
-		for at := magicSize; at < len(packed); at++ {
+		for i := range oracle.Sweep(packed[magicSize:]) {
+			at := magicSize + i
 			if _, err := decode(packed[:at]); err == nil {
 				t.Fatalf("%s: a cut at %d of %d passes", format, at, len(packed))
 			}

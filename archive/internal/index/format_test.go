@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/inflate"
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 )
 
 func frozenSample(t testing.TB, name string) ([]byte, *Index) {
@@ -47,7 +48,8 @@ func TestADamagedLogKeepsTheSectionsBeforeTheDamage(t *testing.T) {
 	t.Parallel()
 	file, whole := frozenSample(t, "index-v2-partial.bin")
 	counts := map[int]bool{}
-	for at := len(magic) + 4; at < len(file); at++ {
+	for i := range oracle.Sweep(file[headerSize:]) {
+		at := headerSize + i
 		cut, cutErr := Decode(file[:at])
 		file[at] ^= 1
 		flipped, flipErr := Decode(file)

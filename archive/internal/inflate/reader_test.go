@@ -74,7 +74,7 @@ func TestDecodesWhatEncodersWrite(t *testing.T) {
 func TestDecodesOutsideEncoders(t *testing.T) {
 	t.Parallel()
 	want := slices.Concat(sample.Words(1, 2<<20), sample.Noise(2, 300_000), make([]byte, 9<<20), sample.Gzip(sample.Words(3, 1<<20)))
-	for _, command := range [][]string{{"gzip", "-1"}, {"gzip", "-9"}, {"pigz", "-b", "32"}, {"pigz", "-i"}, {"igzip", "-0"}, {"igzip", "-3"}} {
+	for _, command := range oracle.Sweep([][]string{{"gzip", "-1"}, {"gzip", "-9"}, {"pigz", "-b", "32"}, {"pigz", "-i"}, {"igzip", "-0"}, {"igzip", "-3"}}) {
 		t.Run(command[0]+command[1], func(t *testing.T) {
 			packed := oracle.Run(t, want, command[0], append(command[1:], "-c")...)
 			for _, f := range []*Inflater{New(1), New(4), tiny(3, 30_000)} {

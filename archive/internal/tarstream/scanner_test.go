@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
 
@@ -79,7 +80,7 @@ func mixedArchive() []byte {
 func TestEveryCutFails(t *testing.T) {
 	t.Parallel()
 	archive := mixedArchive()
-	for n := range archive {
+	for n := range oracle.Sweep(archive) {
 		if _, _, err := copyArchive(archive[:n], ""); err == nil || n > blockSize && !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Fatalf("cut at %d of %d: %v", n, len(archive), err)
 		}

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"iter"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,18 @@ func Seed(checks int) {
 	for name, value := range map[string]any{"rapid.seed": 1151, "rapid.checks": checks, "rapid.nofailfile": true} {
 		if err := flag.Set(name, fmt.Sprint(value)); err != nil {
 			panic(err)
+		}
+	}
+}
+
+// Sweep yields the cases of an exhaustive test with their indexes: all of them, or with -short every
+// fifth. The race detector needs a test's code to run, but gains little from each further case.
+func Sweep[Case any](cases []Case) iter.Seq2[int, Case] {
+	return func(yield func(int, Case) bool) {
+		for i, c := range cases {
+			if (i%5 == 0 || !testing.Short()) && !yield(i, c) {
+				return
+			}
 		}
 	}
 }
