@@ -89,7 +89,7 @@ func buildProgramOfTheDocs(t *testing.T, heading string) (dir string) {
 	must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(regexp.MustCompile("(?s)```go\n(.*?)```").FindStringSubmatch(section)[1]), 0o644))
 	expect(t, dir, `ours=github.com/rocm-prune/rocm-prune; clone=`+repository(t)+`
 		sed "s,^module .*,module example.com/mine," $clone/go.mod >go.mod; cp $clone/go.sum .
-		go mod edit -require $ours@v0.0.0 -replace $ours=$clone; go build -buildvcs=false`, 0)
+		go mod edit -require $ours@v0.0.0 -replace $ours=$clone; go build -buildvcs=false -ldflags=-w`, 0)
 	return dir
 }
 

@@ -143,7 +143,7 @@ func (p *progress) pace() (rate float64, left time.Duration) {
 	if p.last.Total < 0 || rate < 1 || p.last.IsWaiting {
 		return rate, -time.Second
 	}
-	return rate, time.Duration(float64(p.last.Total-p.last.Done)/rate) * time.Second
+	return rate, time.Duration(math.Round(float64(p.last.Total-p.last.Done)/rate)) * time.Second
 }
 
 // longestWords is the length of "999 MB of 999 GB, 999 kB/s, ETA 99h59m59s".

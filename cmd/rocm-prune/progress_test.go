@@ -22,6 +22,7 @@ func TestProgressFollowsTheLink(t *testing.T) {
 		{5, 500e3, "503 MB of 11 GB, 500 kB/s, ETA 5h49m55s"},
 		{60, -1, "503 MB, waiting for the network"},
 		{1, 3e6, "506 MB of 11 GB, 3.0 MB/s, ETA 58m18s"},
+		{4, 1.8e9, "7.7 GB of 11 GB, 1.8 GB/s, ETA 2s"}, // 1.83 s, rounded
 	} {
 		for range 10 * tt.seconds {
 			now.Done, now.IsWaiting, at = now.Done+max(0, tt.rate/10), tt.rate < 0, at.Add(100*time.Millisecond)
@@ -31,7 +32,7 @@ func TestProgressFollowsTheLink(t *testing.T) {
 			t.Errorf("got %q, want %q", got, tt.want)
 		}
 	}
-	if bar := p.renderBar(20); !strings.HasPrefix(bar, "   4% [") || len(bar) > 28 {
+	if bar := p.renderBar(20); !strings.HasPrefix(bar, "  70% [") || len(bar) > 28 {
 		t.Errorf("the bar is %q", bar)
 	}
 }

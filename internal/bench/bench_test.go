@@ -91,7 +91,7 @@ func TestJobsOnATinyTarball(t *testing.T) {
 	}
 	oracle.Need(t, "tar")
 	b := bench{scratch: t.TempDir(), runs: 2, only: regexp.MustCompile(""), expected: map[expectation]treeDigest{}}
-	_, err := b.time(`go build -o "$DIR" ../../cmd/rocm-prune`, "DIR="+b.scratch)
+	_, err := b.time(`go build -ldflags=-w -o "$DIR" ../../cmd/rocm-prune`, "DIR="+b.scratch)
 	must(t, err)
 	t.Setenv("PATH", b.scratch+":"+os.Getenv("PATH"))
 	input := b.path("rocm.tar.gz")
