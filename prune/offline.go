@@ -4,9 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
@@ -81,21 +78,17 @@ func (j *job) isWithinInstalledTarball() bool {
 // whether every needed file is on disk. On any failure it reports false, and the real run then
 // meets and reports that failure.
 func (j *job) planFromDisk(ctx context.Context) (in input, isOnDisk bool) {
-	// The files are read while the index is loaded and its entries are judged.
-	var survey errgroup.Group
-	survey.Go(func() error { return j.dir.Survey.ReadForReuse(ctx, nil) })
-	isSurveyed := sync.OnceValue(func() bool { return survey.Wait() == nil })
-	defer isSurveyed()
+	j.dir.Survey.ReadForReuse(ctx, nil)
+	defer j.dir.Survey.Wait()
 	var hasIndex bool
 	if in.Choice, hasIndex = j.indexes.Installed(ctx); !hasIndex {
 		return in, false
 	}
 	planner := j.newPlanner(in, func(plan.Decision) {}, &events{opts: new(Options)})
-	has := func(info archive.Info) bool { return isSurveyed() && j.dir.Survey.Has(info) }
-	reader, err := archive.NewReader(ctx, nil, archive.ReadOptions{Index: in.Index, Want: planner.Want, Has: has})
+	reader, err := archive.NewReader(ctx, nil, archive.ReadOptions{Index: in.Index, Want: planner.Want, Has: j.dir.Survey.Has})
 	if err != nil {
 		return in, false
 	}
 	ending, err := planner.Finish()
-	return in, err == nil && isSurveyed() && bytesToFetch(reader, ending) == 0
+	return in, err == nil && bytesToFetch(reader, ending) == 0
 }

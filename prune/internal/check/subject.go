@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
@@ -33,7 +34,12 @@ type Subject struct {
 
 // Open reads a directory and its receipt.
 func Open(dir string, rs *rules.Rules) (*Subject, error) {
+	// A large receipt takes nearly as long to parse as its tree takes to list, so do both at once.
+	var installed *install.Receipt // nil if it is damaged, which loadReceipt reports unless the tree is a bundle
+	var loading sync.WaitGroup
+	loading.Go(func() { installed, _ = install.LoadReceipt(dir, install.ReceiptPath) })
 	t, err := tree.Read(dir)
+	loading.Wait()
 	if err != nil {
 		if state, unreadable := install.Inspect(dir); unreadable == nil && state.Download != nil {
 			err = fault.Unfit("the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
@@ -41,8 +47,7 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 		return nil, err
 	}
 	s := &Subject{Tree: t}
-	s.Dir, err = osfile.Absolute(dir)
-	if err != nil {
+	if s.Dir, err = osfile.Absolute(dir); err != nil {
 		return nil, err
 	}
 	root := rs.NewRoot()
@@ -53,28 +58,30 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	if _, err := os.Stat(filepath.Join(dir, install.JournalPath)); err == nil {
 		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint("%s completes it", text.Command("install", dir))
 	}
-	if err := s.loadReceipt(dir); err != nil {
+	if err := s.loadReceipt(dir, installed); err != nil {
 		return nil, fault.Unfit("%w", err).WithHint("install or bundle it again")
 	}
-	if !s.IsBundle {
+	if s.IsBundle {
+		s.forgetPruned(installed, rs)
+	} else {
 		s.Root = filepath.ToSlash(s.Dir)
-		return s, nil
 	}
-	pruned, _ := install.LoadReceipt(dir, install.ReceiptPath) // without this receipt, every file of the bundle's list is required
-	s.forgetPruned(pruned, rs)
 	return s, nil
 }
 
-func (s *Subject) loadReceipt(dir string) error {
+// loadReceipt finds the tree's receipt. installed is the install's receipt at the top of dir, if
+// that has been loaded already.
+func (s *Subject) loadReceipt(dir string, installed *install.Receipt) (err error) {
 	bundlePrefix := s.Prefix
 	if prefix, ok := s.findBundle(); ok { // a bundle's directory may look like part of a ROCm tree, as lib/app does
 		bundlePrefix = prefix
 	}
 	for _, place := range [][2]string{{bundlePrefix, install.BundlePath}, {"", install.ReceiptPath}, {s.Prefix, install.ReceiptPath}} {
-		prefix, file := place[0], place[1]
-		receipt, err := install.LoadReceipt(filepath.Join(dir, prefix), file)
-		if err != nil {
-			return err
+		prefix, file, receipt := place[0], place[1], installed
+		if receipt == nil || file == install.BundlePath {
+			if receipt, err = install.LoadReceipt(filepath.Join(dir, prefix), file); err != nil {
+				return err
+			}
 		}
 		if receipt == nil {
 			continue

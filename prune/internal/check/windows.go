@@ -28,14 +28,11 @@ func FindDeepKernels(rs *rules.Rules, dir string, names []string) (f Finding, fo
 			deepest, longest = name, length
 		}
 	}
-	if deepest == "" {
-		return Finding{}, false
-	}
 	return Finding{
 		Path:    deepest,
 		Problem: fmt.Sprintf("has a full path of %d characters, and on Windows ROCm crashes on a kernel whose path has %d or more", longest, maxWindowsPath),
 		Remedy:  "use a directory whose path is shorter by " + text.Count(longest-maxWindowsPath+1, "character"),
-	}, true
+	}, deepest != ""
 }
 
 // checkCompilerDLL reports a HIP DLL that has no comgr DLL beside it. HIP opens comgr when it

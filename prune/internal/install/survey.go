@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
@@ -23,8 +24,10 @@ type Survey struct {
 	dirs      realDirectories
 	lastFound int // the index that at has returned last
 
+	// ReadForReuse fills these in the background.
+	reading   sync.WaitGroup
 	spares    []spare
-	byContent map[archive.ContentHash]place // nil until ReadForReuse
+	byContent map[archive.ContentHash]place
 }
 
 // A spare is a file that a stopped run has staged.
@@ -147,36 +150,52 @@ func groupHardLinks(count int, names func(i int) (path, sameFileAs string)) map[
 
 func firstOf(path, sameFileAs string) string { return cmp.Or(sameFileAs, path) }
 
-// ReadForReuse hashes the installed files and the files of download, so that
-// Has can find them by content. download may be nil.
-func (s *Survey) ReadForReuse(ctx context.Context, download *Download) error {
-	if err := s.readOnce(ctx); err != nil {
-		return err
+// ReadForReuse starts to hash the installed files and the files of download, so that Has can find
+// them by content. download may be nil. Meanwhile the caller can judge an index's entries, but it
+// must call Has or Wait before it uses the Survey or changes the download in any other way.
+func (s *Survey) ReadForReuse(ctx context.Context, download *Download) {
+	s.reading.Go(func() {
+		// Reading fails only if ctx is cancelled, and that ends the run too.
+		_ = s.readOnce(ctx)
+		s.spares = findSpares(download)
+		_ = examineAll(ctx, len(s.spares), func(e *examiner, i int) { s.spares[i].finding = e.read(s.spares[i].path, finding{}) })
+		s.byContent = s.placesByContent()
+	})
+}
+
+// Wait returns once ReadForReuse has read all files.
+func (s *Survey) Wait() { s.reading.Wait() }
+
+func findSpares(download *Download) (spares []spare) {
+	if download == nil {
+		return nil
 	}
-	s.spares = nil
-	if download != nil {
-		for _, path := range append(filesIn(filepath.Join(download.Path, spareName)), filesIn(filepath.Join(download.Path, stageName))...) {
-			s.spares = append(s.spares, spare{path: path})
-		}
+	for _, path := range append(filesIn(filepath.Join(download.Path, spareName)), filesIn(filepath.Join(download.Path, stageName))...) {
+		spares = append(spares, spare{path: path})
 	}
-	err := examineAll(ctx, len(s.spares), func(e *examiner, i int) { s.spares[i].finding = e.read(s.spares[i].path, finding{}) })
-	s.byContent = make(map[archive.ContentHash]place, len(s.findings)+len(s.spares))
+	return spares
+}
+
+// placesByContent prefers a spare, which can be moved, to an installed file, which must be copied.
+func (s *Survey) placesByContent() map[archive.ContentHash]place {
+	places := make(map[archive.ContentHash]place, len(s.findings)+len(s.spares))
 	for i := range s.findings {
 		if s.findings[i].isRead {
-			s.byContent[s.findings[i].hash] = place{index: int32(i)}
+			places[s.findings[i].hash] = place{index: int32(i)}
 		}
 	}
 	for i := range s.spares {
 		if s.spares[i].isRead {
-			s.byContent[s.spares[i].hash] = place{isSpare: true, index: int32(i)}
+			places[s.spares[i].hash] = place{isSpare: true, index: int32(i)}
 		}
 	}
-	return err
+	return places
 }
 
 // Has reports whether an entry's content need not be fetched, because a file on
 // disk has it or the entry is empty. Call ReadForReuse first.
 func (s *Survey) Has(info archive.Info) bool {
+	s.Wait()
 	_, ok := s.byContent[info.ContentHash]
 	return ok || info.Size == 0
 }

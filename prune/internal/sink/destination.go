@@ -99,7 +99,7 @@ func (d *Destination) InstallOptions() install.Options {
 func (d *Destination) Open(ctx context.Context, dir *install.State, input Input) (Sink, error) {
 	switch {
 	case d.DryRun:
-		return d.openDryRun(ctx, dir, input)
+		return d.openDryRun(ctx, dir, input), nil
 	case d.Directory != "":
 		return d.openDirectory(ctx, dir, input)
 	}

@@ -51,10 +51,7 @@ func (d *Destination) openDirectory(ctx context.Context, dir *install.State, inp
 		return nil, err
 	}
 	if input.Index != nil {
-		if err := in.Survey.ReadForReuse(ctx, in.Download); err != nil {
-			in.Close(install.KeepAll)
-			return nil, err
-		}
+		in.Survey.ReadForReuse(ctx, in.Download)
 	}
 	return &directory{Install: in, ctx: ctx, input: input, note: setup.OrSilence(d.OnNote), keepsStopped: d.KeepsStopped, earlier: in.Download, start: time.Now()}, nil
 }
@@ -100,6 +97,7 @@ func (s *directory) begin() error {
 		return nil
 	}
 	s.hasBegun = true
+	s.Survey.Wait()
 	if s.earlier != nil && !s.resumesEarlier() {
 		s.note(fmt.Sprintf("discarding the stopped download of %s (%s), which this run cannot resume",
 			cmp.Or(s.earlier.Recipe.Version, s.earlier.Recipe.Source), text.Size(s.earlier.Size())))
@@ -134,6 +132,7 @@ func (s *directory) Commit(ctx context.Context, outcome Outcome) (Result, error)
 }
 
 func (s *directory) Stop(cause error, read archive.Summary) Parting {
+	s.Survey.Wait()
 	keep, parting := s.whatToKeep(cause, read)
 	s.Close(keep)
 	return parting

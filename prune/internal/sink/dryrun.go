@@ -16,23 +16,29 @@ type dryRun struct {
 	isTar   bool
 }
 
-func (d *Destination) openDryRun(ctx context.Context, dir *install.State, input Input) (Sink, error) {
+func (d *Destination) openDryRun(ctx context.Context, dir *install.State, input Input) Sink {
 	s := &dryRun{maxSize: d.MaxSize, isTar: d.Directory == ""}
 	if format, _ := d.Check(); d.MaxSize > 0 && format != archive.FormatTar { // Check has already succeeded once
 		d.OnWarning("--max-size is not checked: a dry run cannot tell a compressed size")
 		s.maxSize = 0
 	}
-	if dir == nil || input.Index == nil {
-		return s, nil
+	if dir != nil && input.Index != nil {
+		s.survey = dir.Survey
+		s.survey.ReadForReuse(ctx, dir.Download)
 	}
-	s.survey = dir.Survey
-	return s, s.survey.ReadForReuse(ctx, dir.Download)
+	return s
 }
 
-func (s *dryRun) Has(info archive.Info) bool          { return s.survey != nil && s.survey.Has(info) }
-func (s *dryRun) IndexLog() io.Writer                 { return nil }
-func (s *dryRun) Put(*archive.Entry) error            { return nil }
-func (s *dryRun) Stop(error, archive.Summary) Parting { return Parting{} }
+func (s *dryRun) Has(info archive.Info) bool { return s.survey != nil && s.survey.Has(info) }
+func (s *dryRun) IndexLog() io.Writer        { return nil }
+func (s *dryRun) Put(*archive.Entry) error   { return nil }
+
+func (s *dryRun) Stop(error, archive.Summary) Parting {
+	if s.survey != nil {
+		s.survey.Wait()
+	}
+	return Parting{}
+}
 
 func (s *dryRun) Commit(_ context.Context, outcome Outcome) (Result, error) {
 	size := outcome.KeptBytes
