@@ -117,7 +117,7 @@ func decodeSections(file []byte, at int, z *zstd.Decoder) (*Index, error) {
 	if summed == 0 || at < len(file) && !r.index.IsPartial {
 		return nil, ErrDamaged
 	}
-	return &r.index, nil
+	return new(r.index), nil // a copy, which does not keep the file and its decoder alive
 }
 
 // decodeFormat1 parses the bytes after the version in a file of format 1. That
