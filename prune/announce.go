@@ -70,7 +70,7 @@ func (j *job) describe(t *source.Tarball, c change) {
 		}
 	}
 	followed, _ := source.Parse(string(before.Request.Source)) // a malformed source counts as not being a channel
-	if followed.IsChannel() && j.source.CanBeReadAgain() && !j.source.IsChannel() {
+	if followed.IsChannel() && j.source.CanBeReadAgain() && (!j.source.IsChannel() || j.source.Spec.Narrows(followed.Spec)) {
 		verb := map[bool]string{false: "no longer follows", true: "would no longer follow"}[j.opts.DryRun]
 		j.note(fmt.Sprintf("%s %s %s; %s follows it again", j.opts.Directory, verb, followed.Text, text.Command("upgrade", j.opts.Directory, followed.Text)))
 	}

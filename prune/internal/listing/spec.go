@@ -77,6 +77,11 @@ func (s *Spec) ceiling() version {
 // namesALine reports whether the spec is narrower than a channel.
 func (s *Spec) namesALine() bool { return s.exact != nil || s.line != nil }
 
+// Narrows reports whether the spec has only some of the versions that wider will have, as "stable@7.14" has of "stable".
+func (s *Spec) Narrows(wider *Spec) bool {
+	return s.channel == wider.channel && len(s.line) > len(wider.line)
+}
+
 // Channel returns the channel in which the spec's versions are published.
 func (s *Spec) Channel() string { return s.channel }
 
