@@ -147,7 +147,7 @@ func TestWhatProvesAnIndex(t *testing.T) {
 		"a stop in the first member":          {one, "file9", origin.NoETag, origin.NoETag, "/other", nil},
 		"such a stop, and another ETag":       {one, "file9", strong, `"2"`, "", nil},
 		"a later stop, with the same ETag":    {several, "file9", strong, strong, "", nil},
-		"a later stop, with nothing to go by": {several, "file9", origin.NoETag, origin.NoETag, "", ErrIndexUnproved},
+		"a later stop, with nothing to go by": {several, "file9", strong, origin.NoETag, "", ErrIndexUnproved},
 	} {
 		var isLater atomic.Bool
 		server := origin.Start(origin.Config{Content: tt.tarball, Fault: func(int, *http.Request) origin.Fault {
@@ -167,6 +167,22 @@ func TestWhatProvesAnIndex(t *testing.T) {
 		}
 		first.Close()
 		second.Close()
+		server.Close()
+	}
+}
+
+func TestAStopThatNothingCouldProveIsNotCalledResumable(t *testing.T) {
+	t.Parallel()
+	plain := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(frozenTarball())))))
+	several := append(sample.StoredGzip(plain[:1000]), sample.StoredGzip(plain[1000:])...)
+	for etag, want := range map[string]bool{`"1"`: true, origin.NoETag: false} {
+		server := origin.Start(origin.Config{Content: several, ETag: etag})
+		source := must(OpenURL(server.URL, URLOptions{}))
+		_, summary, err := digests(source, ReadOptions{IndexLog: io.Discard}, "file9")
+		if !errors.Is(err, context.Canceled) || summary.CanResume != want || summary.Resumable > 0 != want {
+			t.Errorf("with the ETag %s: %v, and %+v", etag, err, summary)
+		}
+		source.Close()
 		server.Close()
 	}
 }

@@ -127,7 +127,7 @@ func (p *wholePass) start(decoder *codec.Decoder) {
 func (p *wholePass) makesIndex() bool { return p.builder != nil && p.decoder.Format == codec.Gzip }
 
 func (p *wholePass) noteResumable() {
-	if r := p.reader; transportOf(r.source).offersRanges() {
+	if r := p.reader; transportOf(r.source).offersRanges() && p.builder.CanResume() {
 		r.summary.CanResume, r.summary.Resumable = true, max(r.summary.Resumable, p.builder.Logged())
 	}
 }

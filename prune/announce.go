@@ -39,6 +39,9 @@ func (j *job) announce(in input, c change) {
 	if in.Listed != nil && (old == nil || old.Source != in.Name) && in.Origin != catalog.FromDownload {
 		j.note(j.describeRelease(in))
 	}
+	if j.isEstimate() && j.dir.Download != nil && in.Origin != catalog.FromDownload && (j.dir.Download.Recipe.Source != in.Name || in.Kind == source.Missing) {
+		j.warn("this would discard the stopped download of " + j.dir.Download.Describe())
+	}
 	if in.Saving != "" && in.Index == nil {
 		j.warn(in.Saving)
 	}
@@ -107,22 +110,26 @@ func (j *job) warnOfReplacing(old *install.Receipt) {
 	if install.StoredAlike(old.Options, j.choices()) {
 		return
 	}
-	flags := fmt.Sprintf("--kpack %s --profile %s", old.Options.Kpack, old.Options.Profile)
-	if old.Options.Only != nil {
-		flags = "--only " + strings.Join(old.Options.Only, ",") + " " + flags
-	}
+	flags := strings.Join(flagsFor(old.Options), " ")
 	j.note(fmt.Sprintf("until now, this install was of %s for %s, made with %s", cmp.Or(old.Version, old.Source), strings.Join(old.Options.Targets, ", "), flags))
 	for _, warning := range losses.Describe(j.opts.Directory, old, j.rules, j.filter) {
 		j.warn(warning)
 	}
 }
 
+// flagsFor returns the flags that ask for the components, packs and profile of choices.
+func flagsFor(choices install.Choices) (flags []string) {
+	if choices.Only != nil {
+		flags = []string{"--only", text.ShellWord(strings.Join(choices.Only, ","))}
+	}
+	return append(flags, "--kpack", choices.Kpack, "--profile", text.ShellWord(choices.Profile))
+}
+
 func (j *job) sayUpToDate(version string) {
 	words := j.opts.Directory + " is up to date"
-	switch {
-	case j.source.Pins(version):
-		channel := j.source.Spec.Channel()
-		words += fmt.Sprintf(", and pinned to %s; %s follows its channel", version, text.Command("upgrade", j.opts.Directory, channel))
+	switch release, _ := listing.ParseSpec(version); { // nil if the version is not known
+	case release != nil && !j.source.IsChannel():
+		words += fmt.Sprintf(", and pinned to %s; %s follows that channel", version, text.Command("upgrade", j.opts.Directory, release.Channel()))
 	case j.source.IsChannel() && j.repeat.keeps(version):
 		words = fmt.Sprintf("%s is up to date with %s; %s looks for a newer release", j.opts.Directory, version, text.Command("upgrade", j.opts.Directory))
 	}

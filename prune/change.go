@@ -32,6 +32,9 @@ func (j *job) decide(ctx context.Context, offer source.Offer) (c change, choice 
 	if choice, err = j.indexes.Choose(ctx, offer.Tarballs); err != nil {
 		return c, choice, err
 	}
+	if err := j.checkInheritedDigest(choice.Tarball); err != nil {
+		return c, choice, err
+	}
 	// The install's index may have just proved that a path or URL still has the installed tarball. Run
 	// goes on even so, since its report and --index are about reading the source.
 	if j.repeat != nil && j.sha256 == "" && !j.place.IsSet() && j.indexes.ProvesInstalled(choice) {

@@ -117,7 +117,7 @@ func (j *job) newPlanner(in input, decided func(plan.Decision), events *events) 
 func (c *copier) sinkInput() sink.Input {
 	return sink.Input{
 		Recipe: c.recipe(c.in.Tarball, c.filter.Policy().Selection.Targets), Tarball: c.in.FileName,
-		IsRemote: c.in.IsRemote(), Seeks: c.in.seeks(), Index: c.in.Index, IndexPath: c.in.Path,
+		IsRemote: c.in.IsRemote(), IsOffline: c.in.Kind == source.Missing, Seeks: c.in.seeks(), Index: c.in.Index, IndexPath: c.in.Path,
 	}
 }
 

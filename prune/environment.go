@@ -12,6 +12,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
@@ -43,6 +44,8 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	// glibc also splits LD_LIBRARY_PATH at a semicolon.
 	splits := strings.ContainsRune(root, os.PathListSeparator)
 	switch {
+	case existing("lib", "bin") == nil && isUnfinished(dir):
+		return nil, fault.Usage("the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
 	case existing(".") == nil:
 		return nil, fault.Usage("there is no directory %s", dir).WithHint("name the directory that ROCm was installed into")
 	case existing("lib", "bin") == nil:
@@ -91,4 +94,9 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	prepend("CPATH", existing("include")...)
 	prepend("PKG_CONFIG_PATH", existing("lib/pkgconfig", "share/pkgconfig")...)
 	return variables, nil
+}
+
+func isUnfinished(dir string) bool {
+	status, err := Status(dir)
+	return err == nil && status.Stopped != nil
 }

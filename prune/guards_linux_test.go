@@ -62,6 +62,18 @@ func TestAFileWithOtherHardLinksIsNotChangedInPlace(t *testing.T) {
 	}
 }
 
+func TestASetuidOrSetgidBitIsRepaired(t *testing.T) {
+	t.Parallel()
+	dir, _ := upgradable(t, smallRelease("lib/a=1"), smallRelease("lib/a=2"))
+	want := statOf(t, dir, "lib/a").Mode()
+	for _, bit := range []os.FileMode{os.ModeSetuid, os.ModeSetgid} {
+		check(t, os.Chmod(filepath.Join(dir, "lib/a"), want|bit))
+		if upgrade(t, dir, nil); statOf(t, dir, "lib/a").Mode() != want {
+			t.Errorf("%v has stayed", bit)
+		}
+	}
+}
+
 func TestASpareWithOtherHardLinksIsCopied(t *testing.T) {
 	t.Parallel()
 	m, parent := startMirror(t), t.TempDir()

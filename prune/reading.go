@@ -126,10 +126,19 @@ func (c *copier) blameShortcut(err error) error {
 	return &shortcutError{hinted, "--seek"}
 }
 
-// startAgain resets the job for a second attempt. The bytes that the first
-// attempt read still count in the report.
-func (j *job) startAgain(failed *shortcutError) {
-	j.note(failed.Error() + "; starting again without " + failed.shortcut)
+// failedShortcut returns the shortcutError in err, if another attempt can follow it. None can with
+// a stream output, which cannot take back the entries that it has written.
+func (j *job) failedShortcut(ctx context.Context, err error) *shortcutError {
+	if failed, ok := errors.AsType[*shortcutError](err); ok && !j.opts.IsStream() && ctx.Err() == nil {
+		return failed
+	}
+	return nil
+}
+
+// startAgain resets the job for another attempt. The bytes that the earlier
+// attempts read still count in the report.
+func (j *job) startAgain(why string) {
+	j.note(why)
 	j.forgetWarnings()
 	wastedBytes := j.report.InputBytes
 	j.report = j.newReport()

@@ -2,7 +2,6 @@ package prune
 
 import (
 	"context"
-	"errors"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
@@ -57,11 +56,17 @@ func (j *job) run(ctx context.Context) error {
 	}
 
 	err = j.copyEntries(ctx, input{Choice: choice, unserved: offer.Unserved, maySeek: j.opts.Seek}, change)
-	// If an index or a seek failed, start again and read the whole tarball. That
-	// is not possible with a stream output, which cannot take back the entries
-	// already written.
-	if failed, ok := errors.AsType[*shortcutError](err); ok && !j.opts.IsStream() && ctx.Err() == nil {
-		j.startAgain(failed)
+	// A download is at stake, and the server rather than the index may have failed. So verify the
+	// index again, and resume once.
+	if failed := j.failedShortcut(ctx, err); failed != nil && j.dir != nil && j.dir.HasWorkspace() {
+		j.startAgain(failed.Error() + "; trying to resume")
+		if choice, err = j.indexes.ChooseAgain(ctx, offer.Tarballs); err == nil {
+			err = j.copyEntries(ctx, input{Choice: choice, unserved: offer.Unserved}, change)
+		}
+	}
+	// If an index or a seek has still failed, read the whole tarball.
+	if failed := j.failedShortcut(ctx, err); failed != nil {
+		j.startAgain(failed.Error() + "; starting again without " + failed.shortcut)
 		err = j.copyEntries(ctx, input{Choice: j.indexes.Without(offer.Tarballs), unserved: offer.Unserved}, change)
 	}
 	j.reportLeftovers()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
@@ -18,7 +19,7 @@ type Installation struct {
 	Version     string `json:"version,omitempty"`
 	Source      string `json:"source"`            // what was read, or "bundle"
 	Release     string `json:"release,omitempty"` // such as "stable", if that is how the source was named
-	Pinned      bool   `json:"pinned,omitempty"`  // Release names one version, so an upgrade stays on that version
+	Pinned      bool   `json:"pinned,omitempty"`  // the source names one version, so an upgrade stays on that version
 	InputSHA256 string `json:"input_sha256,omitempty"`
 
 	Targets         []string `json:"targets"`
@@ -78,8 +79,10 @@ func Status(dir string) (Installation, error) {
 		Size: tally(receipt.Files), PreviousVersion: r.Previous, Unverified: r.Unverified, Interrupted: interrupted,
 	}
 	if receipt.Request != nil && release.IsSpec(string(r.Request.Source)) {
-		status.Release, status.Pinned = string(r.Request.Source), release.Pins(string(r.Request.Source), r.Version)
+		status.Release = string(r.Request.Source)
 	}
+	own, _ := source.Parse(string(r.Request.Source)) // a malformed source counts as not being a channel
+	status.Pinned = r.Version != "" && r.Source != install.BundleSource && !own.IsChannel()
 	if download != nil {
 		status.Stopped = &StoppedDownload{download.Recipe.Source, download.Recipe.Version, download.Size(), download.Path}
 	}

@@ -93,8 +93,8 @@ func Upgrade(ctx context.Context, opts UpgradeOptions) (Report, error) {
 }
 
 func errCannotBeReadAgain(command, dir, installedFrom string) error {
-	return fault.Usage("%s was installed from %s, which cannot be read again as it is", dir, installedFrom).
-		WithHint("give SOURCE, as in %s", text.Command(command, dir, "stable"))
+	return fault.Usage("%s was installed from %s, which cannot be read again: it was a pipe or a URL with secrets, or the file is gone", dir, installedFrom).
+		WithHint("give SOURCE after DIR: that tarball, or a release, as in %s", text.Command(command, dir, "stable"))
 }
 
 // A repeat is the extra state of Install and Upgrade, which repeat the recipe
@@ -102,6 +102,7 @@ func errCannotBeReadAgain(command, dir, installedFrom string) error {
 type repeat struct {
 	dir             *install.State
 	inheritsTargets bool
+	inheritsSHA256  bool
 	keepsVersion    bool   // stay on version, even if the source has a newer release
 	version         string // the version of the install or of the stopped download; may be empty
 }
@@ -144,6 +145,7 @@ func (opts *UpgradeOptions) repeatRecipe(ctx context.Context, recipe install.Rec
 	if err := inherit(&o, recipe, opts.notInherited(next, recipe, r)); err != nil {
 		return Report{}, err
 	}
+	r.inheritsSHA256 = opts.SHA256 == "" && o.SHA256 != ""
 	r.inheritsTargets = len(text.SplitList(opts.Targets)) == 0 && !slices.Contains(opts.Clear, "targets")
 	return opts.run(ctx, o, r)
 }
@@ -159,6 +161,9 @@ func (opts *UpgradeOptions) notInherited(next source.Source, recipe install.Reci
 	flags := text.SplitList(opts.Clear)
 	if next.Kind != source.Release {
 		flags = append(flags, "mirror", "platform", "tarball")
+	}
+	if len(opts.AddTargets) > 0 && text.Fold(recipe.Request.Tarball) != listing.Multiarch { // a family's tarball may lack the new targets
+		flags = append(flags, "tarball")
 	}
 	movesOn := opts.Source != "" || next.Kind == source.Release && !next.Pins(recipe.Version) // an unpinned release may resolve to a new tarball
 	if movesOn && !r.keepsVersion {
@@ -218,9 +223,24 @@ func (j *job) resolveKeptVersion(ctx context.Context) (source.Offer, error) {
 	opts.Query.Spec, _ = listing.ParseSpec(j.repeat.version) // nil if there is no version
 	offer, err := j.source.Resolve(ctx, opts)
 	if errors.Is(err, ErrNotPublished) && j.source.IsChannel() {
-		err = fault.Failed("%w", err).WithHint("%s moves to the newest release", text.Command("upgrade", j.opts.Directory))
+		var flags []string
+		if old := j.installed(); old != nil && !install.StoredAlike(old.Options, j.choices()) {
+			flags = append([]string{"-t", text.ShellWord(strings.Join(j.repeatable(j.installedTargets()).Targets, ","))}, flagsFor(j.choices())...)
+		}
+		err = fault.Failed("%w", err).WithHint("%s moves to the newest release", text.Command("upgrade", j.opts.Directory, flags...))
 	}
 	return offer, err
+}
+
+// checkInheritedDigest refuses, before its download, a tarball that cannot have the digest which the
+// install remembers of another tarball.
+func (j *job) checkInheritedDigest(chosen *source.Tarball) error {
+	old := j.installed()
+	if j.repeat == nil || !j.repeat.inheritsSHA256 || old == nil || chosen.Listed == nil || chosen.FileName == source.Installed(old).FileName {
+		return nil
+	}
+	return fault.Usage("this change needs %s, and %s was installed with the --sha256 of another tarball", chosen.FileName, j.opts.Directory).
+		WithHint("give the new tarball's digest with --sha256, or add --forget sha256")
 }
 
 // completeUpdate finishes moving in the files of an update whose source cannot be read again.

@@ -123,7 +123,7 @@ func (call *bundleCall) run(ctx context.Context, signals *signalWatch, from stri
 	signals.streams.Store(call.opts.IsStream())
 	r, err := write(ctx, opts)
 	if len(r.PlugInsLeftOut) > 0 {
-		call.console.note("left out, although they use ROCm and lie beside a program: " + call.someOf(r.PlugInsLeftOut) + "; if it opens them, name them as APP too")
+		call.console.note("left out, although they look like plug-ins of a program: " + call.someOf(r.PlugInsLeftOut) + "; if it opens them, name them as APP too")
 	}
 	showLaterFaults(call.console, r.Faults, call.verbose)
 	if opts.DryRun && !isStdout(call.report) {

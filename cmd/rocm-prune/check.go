@@ -105,7 +105,11 @@ func showFindings(c *console, kind string, findings []bundle.Finding, all bool) 
 			c.say(kind, prefix, fmt.Sprintf("and %d more", len(findings)-i))
 			return
 		}
-		c.say(kind, prefix, finding.String())
+		words := finding.String()
+		if kind == "warning" && finding.Remedy != "" { // only the first fault's remedy is shown, as the hint
+			words += "; " + finding.Remedy
+		}
+		c.say(kind, prefix, words)
 	}
 }
 

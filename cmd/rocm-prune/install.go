@@ -36,7 +36,7 @@ func newUpgradeCommand(c *console) *cobra.Command {
 		Use: "upgrade DIR [SOURCE]", SuggestFor: []string{"update"},
 		Short: "Move an install to the newest release, with the same options",
 		Long: `The install's receipt gives the source and the options. A channel such as stable is looked up anew.
-Flags that you give now win, and --seek=false takes one back. Variables such as GPU_TARGETS do not count.
+Flags that you give now win, and --forget takes one back. Variables such as GPU_TARGETS do not count.
 To change or repair an install and stay on its version, use "rocm-prune install".`,
 		Example: "  rocm-prune upgrade ~/rocm -n    # what would change, and the download's size\n  rocm-prune upgrade ~/rocm",
 	})
@@ -68,6 +68,7 @@ func newRepeatCommand(c *console, repeat repeater, command *cobra.Command) *cobr
 		flags.VarP(list(&call.opts.Targets, "LIST"), "targets", "t", "keep these GPUs, as in gfx1100,gfx1151 (default: the install's, or this machine's)")
 		flags.Var(list(&call.addTargets, "LIST"), "add-target", "keep these GPUs too")
 		addKeepFlags(flags, &call.opts, "the install's, or keep")
+		flags.Var(list(&call.cleared, "LIST"), "forget", "do not take these options from the install, as in drop or sha256")
 		flags.BoolVarP(&call.opts.DryRun, "dry-run", "n", false, "tell the version, the changes and the download's size; download nothing")
 		flags.BoolVar(&call.opts.Merge, "merge", false, "let DIR hold other things; a file of yours that is in the way is saved")
 	})

@@ -55,6 +55,12 @@ func TestTooLittleRoom(t *testing.T) {
 		"no space left on device; 300 kB of files had been kept", "was free at the start\nrocm-prune: hint: free some space, or keep less with --only;")
 }
 
+func TestAFullDiskUnderTheIndexIsNotTakenForTheResults(t *testing.T) {
+	t.Parallel()
+	mounted(t, twoVersions(t), "mkdir disk; mount -t tmpfs -o size=8k none disk", "cat /dev/zero >disk/fill || ! rocm-prune -C rocm --index disk/index 1.tar.gz",
+		"cannot write disk/index: no space left on device\nrocm-prune: hint: free some space there")
+}
+
 func TestAFolderInALowerLayerCanBecomeAFile(t *testing.T) {
 	t.Parallel()
 	const layers = "mkdir -p layers; mount -t tmpfs none layers; cd layers; mkdir lower upper work top"

@@ -106,6 +106,15 @@ func TestAnInterruptedUpdateCanBeRemoved(t *testing.T) {
 	expect(t, twoVersions(t), interruptedUpdate+"; rocm-prune remove rocm; test ! -e rocm", 0)
 }
 
+func TestAnEditThatAKilledRunHasMovedIsNotLost(t *testing.T) {
+	t.Parallel()
+	const setAside = "; mkdir -p $work/aside-1/lib; echo mine >$work/aside-1/lib/large; "
+	expect(t, twoVersions(t), interruptedUpdate+setAside+"rocm-prune remove rocm; grep mine rocm/.rocm-prune/saved/1/lib/large", 0, ".rocm-prune/saved")
+	const saved = "; mkdir -p rocm/.rocm-prune/saved/1; "
+	expect(t, twoVersions(t), interruptedUpdate+saved+"rocm-prune upgrade rocm", 0, "your versions are saved in rocm/.rocm-prune/saved/1")
+	expect(t, twoVersions(t), interruptedUpdate+saved+"touch -d yesterday rocm/.rocm-prune/saved/1; rocm-prune upgrade rocm 2>said; ! grep saved said", 0)
+}
+
 func TestAFullDiskLeavesTheEarlierResult(t *testing.T) {
 	t.Parallel()
 	dir := twoVersions(t)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -159,4 +160,13 @@ func TestInstallKeepsItsTarballOnlyIfNoOtherIsNamed(t *testing.T) {
 	t.Parallel()
 	expect(t, twoVersions(t), `rocm-prune install rocm 1.tar.gz -t gfx1151; rocm-prune install rocm 2.tar.gz
 		rocm-prune install want 2.tar.gz -t gfx1151; diff -r -x .rocm-prune want rocm`, 0)
+}
+
+func TestAServerWithoutRangesIsNotReportedAsFailing(t *testing.T) {
+	t.Parallel()
+	server := origin.Start(origin.Config{Content: packed(sample.ROCm("gfx1151")), IgnoreRange: true})
+	defer server.Close()
+	if said := expect(t, t.TempDir(), "rocm-prune install rocm -t gfx1151 -n "+server.URL, 0, "to fetch"); strings.Contains(said, "trying again") {
+		t.Error(said)
+	}
 }

@@ -38,7 +38,7 @@ func randomProgram(r *rapid.T) (script, victimPath string) {
 	script += fmt.Sprintf("build t/app 'int f%d(); int main() { f%[1]d(); return 0; }' -Wl,-z,now %s%s%s\n", last, paths[last], linking(),
 		pick("", "", "", "", "", "", ",-z,nodefaultlib", ",-I/gone/ld-linux-x86-64.so.2"))
 	script += "mkdir spare; cp $(find t -name '*.so') spare\n"
-	damage := pick("", "", "", "rm @", "truncate -s 500 @", ": >@", "echo text >@", "mv @ @.1; ln -s $(basename @).1 @",
+	damage := pick("", "", "", "rm @", "truncate -s 500 @", ": >@", "echo text >@", "cp t/app @", "objcopy --only-keep-debug @", "mv @ @.1; ln -s $(basename @).1 @",
 		strings.Replace(again[victim], "=V1", "=V2", 1), strings.Replace(again[victim], "int f", "int other", 1))
 	return script + strings.ReplaceAll(damage, "@", paths[victim]), paths[victim]
 }

@@ -55,7 +55,7 @@ func printStatus(s *prune.Installation, dir string) error {
 
 func releaseOf(s *prune.Installation) string {
 	if s.Pinned {
-		return s.Release + " (pinned, so an upgrade stays on it)"
+		return cmp.Or(s.Release, s.Version) + " (pinned, so an upgrade stays on it)"
 	}
 	return s.Release
 }
@@ -77,7 +77,7 @@ func downloadOf(s *prune.Installation, dir string) string {
 	if d == nil {
 		return ""
 	}
-	resume, free := "the same command", "deleting "+d.Path
+	resume, free := "until a newer release is out, the same command", "deleting "+d.Path
 	if s.Interrupted {
 		resume, free = text.Command("install", dir), text.Command("remove", dir)
 	}

@@ -96,6 +96,9 @@ func (b *retryBudget) wait(ctx context.Context, f *File, cause error, at int64, 
 }
 
 func (b *retryBudget) noteRetry(f *File, cause error, at int64, pause time.Duration) {
+	if errors.Is(cause, ErrNoRanges) { // many servers have none, which the caller reports if it matters
+		return
+	}
 	words := fmt.Sprintf("%v at byte %d; trying again in %s", cause, at, pause.Round(10*time.Millisecond))
 	if left := b.patienceLeft(f); left > 0 && b.failures > 0 {
 		words += fmt.Sprintf(", and for up to %s", left.Round(time.Second))

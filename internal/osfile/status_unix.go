@@ -60,6 +60,12 @@ func statusOf(stat *unix.Stat_t) Status {
 	mode := fs.FileMode(stat.Mode).Perm()
 	switch stat.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
+		if stat.Mode&unix.S_ISUID != 0 {
+			mode |= fs.ModeSetuid
+		}
+		if stat.Mode&unix.S_ISGID != 0 {
+			mode |= fs.ModeSetgid
+		}
 	case unix.S_IFDIR:
 		mode |= fs.ModeDir
 	case unix.S_IFLNK:

@@ -17,7 +17,8 @@ import (
 // holds the names from --system.
 //
 // leftOut lists, by their paths on disk, the likely plug-ins that are not in the bundle: libraries
-// that lie beside a program and use ROCm.
+// that lie beside a program, and use ROCm or one of the user's bundled libraries. llama.cpp's
+// backend for the CPU is of the second kind, and no model loads without it.
 func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
 	f := ownLibraryFinder{draft: d, system: system, placed: map[string]string{}, isGiven: map[string]bool{}}
 	for _, name := range d.tree.Names() {
@@ -40,7 +41,8 @@ func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
 		}
 	}
 	for _, plugIn := range plugIns {
-		if name := plugIn.Members[0]; f.placed[name] == "" {
+		usesBundle := slices.ContainsFunc(plugIn.Members, func(member string) bool { return f.placed[member] != "" && !loader.IsSystemDir(tree.Dir(member)) })
+		if name := plugIn.Members[0]; f.placed[name] == "" && (usesBundle || plugIn.NeedsROCm(d.closure.rules)) {
 			leftOut = append(leftOut, tree.OnDisk(name))
 		}
 	}

@@ -78,6 +78,8 @@ type Builder struct {
 	due      *Index   // the next partial index to write to the log; may be nil
 	loggedAt time.Time
 	loggedTo int64 // the bit of the last point in the log
+
+	isUnprovable bool // the tarball has several gzip members and no strong ETag, so no run could resume past the first
 }
 
 // NewBuilder returns a Builder for a read from the start of the tarball or,
@@ -121,6 +123,9 @@ func (b *Builder) SHA256() []byte {
 
 // Logged returns how many bytes of the tarball the logged index covers.
 func (b *Builder) Logged() int64 { return b.loggedTo / 8 }
+
+// CanResume reports whether the log has a point from which a later run could resume, or may still get one.
+func (b *Builder) CanResume() bool { return b.loggedTo > 0 || !b.isUnprovable }
 
 // Add takes the next entry. boundary says that the entry starts a new group, so
 // a later run may want it without the previous entry.
@@ -265,7 +270,7 @@ func (b *Builder) logWhatIsDue() {
 		return
 	}
 	b.due = nil
-	if b.writeToLog(&x) {
+	if b.isUnprovable = !x.HasOneChecksum && !x.HasVersion(x.Version); !b.isUnprovable && b.writeToLog(&x) {
 		b.loggedTo, b.loggedAt = x.points[len(x.points)-1].bit, time.Now()
 	}
 }

@@ -1,6 +1,7 @@
 package unpack
 
 import (
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -72,8 +73,9 @@ func (w *writers) work(job chan batch) {
 			b.buffer.Release()
 		}
 	}
-	if last != nil {
-		_ = last.close(nil) // still open only if the run has failed
+	if last != nil && last.out != nil { // the run has failed inside this file, so it only wastes space
+		_ = last.close(nil)
+		_ = os.Remove(last.path)
 	}
 }
 

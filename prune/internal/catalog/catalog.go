@@ -92,6 +92,14 @@ func (c *Catalog) Choose(ctx context.Context, tarballs []*source.Tarball) (Choic
 	return c.Without(tarballs), nil
 }
 
+// ChooseAgain is Choose after a failed attempt. It forgets the server's replies, and reads the
+// download's index anew, since the attempt may have extended it.
+func (c *Catalog) ChooseAgain(ctx context.Context, tarballs []*source.Tarball) (Choice, error) {
+	source.Offer{Tarballs: tarballs}.Close()
+	c.loaded = nil
+	return c.Choose(ctx, tarballs)
+}
+
 // Without returns the choice of a run that uses no index.
 func (c *Catalog) Without(tarballs []*source.Tarball) Choice {
 	tarballs[0].Close()

@@ -89,7 +89,9 @@ func (s Slot) write(content func(io.Writer) error) error {
 }
 
 func (s Slot) failOrWarn(err error) error {
-	err = fault.Writing(s.path, err)
+	if err = fault.Writing(s.path, err); errors.Is(err, fault.ErrNoRoom) { // that kind would blame the result's disk, and free its download
+		err = fault.Failed("%v", err).WithHint("free some space there, or leave out --index")
+	}
 	if !s.isOptional {
 		return err
 	}

@@ -41,7 +41,7 @@ func (c *checker) recordLosses() {
 		}
 	}
 	for _, name := range c.Past.Dropped {
-		c.lost[path.Base(string(name))] = loss{cause: fmt.Sprintf("--drop took %s", name), remedy: "make it again without that --drop"}
+		c.lost[path.Base(string(name))] = loss{cause: fmt.Sprintf("--drop took %s", name), remedy: c.Undrop()}
 	}
 }
 
@@ -130,11 +130,14 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 		} else if difference != nil {
 			c.explained[name], c.explained[path.Base(name)] = true, true
 			f := Finding{name, difference.Error(), "to repair it: " + c.Change()}
-			if c.IsBundle && c.Install == "" && !errors.Is(difference, install.ErrMissing) {
+			switch {
+			case !c.IsBundle || c.Install != "":
+			case !errors.Is(difference, install.ErrMissing):
 				f.Remedy = `if it was signed or changed on purpose, "rocm-prune rebundle" lists it anew; otherwise bundle it again`
-			}
-			if c.IsBundle && c.Install == "" && errors.Is(difference, install.ErrMissing) && strings.Contains("/"+name, "/.") {
+			case strings.Contains("/"+name, "/."):
 				f.Remedy = "copy the bundle with its hidden files: a * in the shell skips them, and actions/upload-artifact needs include-hidden-files: true"
+			default:
+				f.Remedy = "unpack the bundle again, or make it anew"
 			}
 			c.fault(f)
 		}

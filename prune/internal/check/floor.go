@@ -17,13 +17,10 @@ type Version []int
 func ParseVersion(text string) (v Version) {
 	for part := range strings.SplitSeq(text, ".") {
 		number, err := strconv.ParseUint(part, 10, 16)
-		if err != nil {
+		if err != nil || !strings.Contains(text, ".") {
 			return nil
 		}
 		v = append(v, int(number))
-	}
-	if len(v) < 2 {
-		return nil
 	}
 	return v
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
@@ -45,10 +46,7 @@ func (r *Result) Serves(t *tree.Tree, rs *rules.Rules, target string) bool {
 // findTensileStores returns the kernel directories to check. It skips the stores that a bundle
 // left out on purpose, with a warning.
 func (c *checker) findTensileStores() (stores []tensileStore) {
-	var leftOut []string
-	if c.Past.Bundle != nil {
-		leftOut = c.Past.Bundle.WithoutStores
-	}
+	leftOut := cmp.Or(c.Past.Bundle, new(install.Bundle)).WithoutStores
 	for _, name := range leftOut {
 		c.warn(Finding{Problem: "the kernels of " + name + " were left out on purpose, so calls that need them fail"})
 	}

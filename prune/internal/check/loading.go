@@ -62,7 +62,8 @@ func (c *checker) unresolved(name, root, needed string) {
 	case path.IsAbs(needed):
 		c.flaw(Finding{name, "needs " + needed + " by its path on the build machine", "give that library a name with -Wl,-soname, and link to it again"}, why)
 	case elsewhere == "" && loader.ComponentOf(c.Rules, needed) != "":
-		c.missing(Finding{name, fmt.Sprintf("needs %s, a library of ROCm that is not in the tree", needed), "use a complete ROCm of the major version that it was built for"}, why, needed)
+		c.missing(Finding{name, fmt.Sprintf("needs %s, a library of ROCm that is not in the tree", needed),
+			"use a ROCm of the major version that it was built for; if this ROCm has lost the file: " + c.Change()}, why, needed)
 	case elsewhere == "":
 		before := len(c.result.Faults)
 		c.missing(Finding{Path: name, Problem: fmt.Sprintf("needs %s, which is neither in the tree nor a known part of the system", needed)}, why, needed)

@@ -72,11 +72,7 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 // loadReceipt finds the tree's receipt. installed is the install's receipt at the top of dir, if
 // that has been loaded already.
 func (s *Subject) loadReceipt(dir string, installed *install.Receipt) (err error) {
-	bundlePrefix := s.Prefix
-	if prefix, ok := s.findBundle(); ok { // a bundle's directory may look like part of a ROCm tree, as lib/app does
-		bundlePrefix = prefix
-	}
-	for _, place := range [][2]string{{bundlePrefix, install.BundlePath}, {"", install.ReceiptPath}, {s.Prefix, install.ReceiptPath}} {
+	for _, place := range [][2]string{{s.bundlePrefix(), install.BundlePath}, {"", install.ReceiptPath}, {s.Prefix, install.ReceiptPath}} {
 		prefix, file, receipt := place[0], place[1], installed
 		if receipt == nil || file == install.BundlePath {
 			if receipt, err = install.LoadReceipt(filepath.Join(dir, prefix), file); err != nil {
@@ -100,16 +96,17 @@ func (s *Subject) loadReceipt(dir string, installed *install.Receipt) (err error
 	return nil
 }
 
-// findBundle returns the prefix of the bundle that all of the tree's files belong to.
-func (s *Subject) findBundle() (prefix string, ok bool) {
+// bundlePrefix returns the prefix of the bundle that all of the tree's files belong to, or else
+// ROCm's root. The two differ if a bundle's directory looks like part of a ROCm tree, as lib/app does.
+func (s *Subject) bundlePrefix() (prefix string) {
 	for s.Tree.At(prefix+install.BundlePath) == nil {
 		children := slices.DeleteFunc(s.Tree.Children(strings.TrimSuffix(prefix, "/")), func(name string) bool { return name == install.OwnDir })
 		if len(children) != 1 {
-			return "", false
+			return s.Prefix
 		}
 		prefix += children[0] + "/"
 	}
-	return prefix, true
+	return prefix
 }
 
 // Version returns the version of ROCm that the receipt or the tree tells, or "".
@@ -128,12 +125,22 @@ func (s *Subject) Version() string {
 func (s *Subject) Change(flags ...string) string {
 	with := strings.TrimSuffix(" with "+strings.Join(flags, " "), " with ")
 	switch {
+	case s.Install != "" && s.Past.Request != nil && s.Past.Request.Source == "": // it came through a pipe, or from a URL with secrets
+		return "with its tarball for SOURCE: " + text.CommandLine("install", s.Install, flags...) + " SOURCE"
 	case s.Install != "":
 		return text.CommandLine("install", s.Install, flags...)
 	case s.IsBundle && s.Dir != "":
-		return "get a bundle that was made from a complete ROCm" + with
+		return "get a bundle that was made anew" + with
 	}
 	return "install ROCm again" + with
+}
+
+// Undrop returns the remedy for a file that --drop took.
+func (s *Subject) Undrop() string {
+	if s.Install == "" || s.IsBundle || len(s.Past.Options.Drop) == 0 {
+		return "make it again without that --drop"
+	}
+	return s.Change("--forget", "drop")
 }
 
 // AddComponent returns the remedy that adds a component to those of --only.

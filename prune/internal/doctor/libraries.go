@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
@@ -121,12 +122,16 @@ func (e *exam) remedyFor(library string) string {
 		return search(tree.OnDisk(programDir))
 	case component == "":
 		return "install the system's package that has it, or add its directory to LD_LIBRARY_PATH"
+	case rocm.result != nil && slices.ContainsFunc(rocm.subject.Past.Dropped, func(name install.Name) bool { return path.Base(string(name)) == library }):
+		return rocm.subject.Undrop()
+	case rocm.result != nil && rocm.subject.Receipt.Find(rocm.subject.Prefix+"lib/"+library) != nil:
+		return "the install has lost it: " + rocm.subject.Change()
 	case otherVersion != "":
 		return "it was built for another major version of ROCm than the install's; install that one, or get a build for this one"
 	case rocm.result == nil:
 		return envLineForAnyInstall
 	case rocm.subject.Install != "" && rocm.subject.Past.Options.Only == nil:
-		return "the install lacks it too; install a release of ROCm that has it, without --drop"
+		return "the install lacks it too; install a release of ROCm that has it"
 	}
 	return rocm.subject.AddComponent(component)
 }

@@ -52,7 +52,8 @@ func (e *exam) loadProgram(typed string) error {
 		p.whyNot = found(Unknown, "%s is a script, or otherwise no binary for this machine", file).remedy("name the program that it starts, or the library that it opens")
 	default:
 		own := e.loader.Load(p.path)
-		p.processes = append([]*loader.Process{own}, e.loader.PlugIns(own, e.rules)...)
+		plugIns := slices.DeleteFunc(e.loader.PlugIns(own, e.rules), func(plugIn *loader.Process) bool { return !plugIn.NeedsROCm(e.rules) })
+		p.processes = append([]*loader.Process{own}, plugIns...)
 	}
 	for i := 0; i < len(p.processes); i++ { // followOpenings adds processes
 		for _, name := range text.Without(p.processes[i].Members, p.members) {

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -8,8 +9,10 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // A Download is what a stopped run has left in its workspace: its recipe, its index and its files.
@@ -26,6 +29,11 @@ func (d *Download) IndexPath() string { return filepath.Join(d.Path, indexName) 
 
 // Size returns how many bytes the download takes on disk.
 func (d *Download) Size() int64 { return sizeOf(d.Path) }
+
+// Describe names the download for a message, as in "7.14.1 (2.1 GB)".
+func (d *Download) Describe() string {
+	return cmp.Or(d.Recipe.Version, d.Recipe.Source) + " (" + text.Size(d.Size()) + ")"
+}
 
 func sizeOf(dir string) (size int64) {
 	for _, path := range filesIn(dir) {
@@ -157,6 +165,13 @@ func (in *Install) clearWorkspace(keep Keep) {
 		_ = os.Mkdir(in.staged(""), 0o777)
 	default:
 		_ = in.workspace.Clear(downloadNames()...)
+	}
+}
+
+// StoreWithDownload makes a complete index the download's own. A failure only costs a resume.
+func (in *Install) StoreWithDownload(x *archive.Index) {
+	if data, err := x.MarshalBinary(); err == nil {
+		_, _ = in.log.Write(data)
 	}
 }
 

@@ -94,6 +94,12 @@ func (r *remover) removeInstall(ctx context.Context) error {
 	if err := cmp.Or(r.receiptErr, r.journalErr); err != nil {
 		return fault.Failed("%w", err).WithHint("install again with --merge")
 	}
+	if r.Journal != nil {
+		s := &switcher{Install: &Install{State: r.State}, next: r.Journal, savedDir: r.unusedSavedDir()}
+		if err := s.saveEditsOfKilledRuns(r.disk(workPath)); err != nil {
+			return err
+		}
+	}
 	r.receipts = slices.DeleteFunc([]*Receipt{r.Receipt, r.Journal}, func(receipt *Receipt) bool { return receipt == nil })
 	defer func() {
 		for _, dir := range slices.Backward(r.opened) {

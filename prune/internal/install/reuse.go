@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
@@ -49,11 +50,7 @@ func reusedFiles(files []archive.Unpacked) (reused []reusedFile) {
 // placeReused returns the reused files that stay in place. It puts all others into the stage,
 // and clears their StaysAt.
 func (in *Install) placeReused(ctx context.Context, files []archive.Unpacked) (staying []reusedFile, err error) {
-	p := placer{Install: in, user: int32(os.Geteuid()), spares: map[archive.ContentHash][]*spare{}}
-	for i := range in.Survey.spares {
-		s := &in.Survey.spares[i]
-		p.spares[s.hash] = append(p.spares[s.hash], s)
-	}
+	p := placer{Install: in, user: int32(os.Geteuid()), spares: in.Survey.separateSpares()}
 	changedDirs := map[string]bool{}
 	for _, names := range reusedFiles(files) {
 		if in.canStay(names, p.user) {
@@ -90,7 +87,7 @@ func (in *Install) canStay(names reusedFile, user int32) bool {
 }
 
 func (f *finding) hasAttributes(mode fs.FileMode, modTime int64) bool {
-	comparedBits := fs.ModePerm
+	comparedBits := fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid
 	if runtime.GOOS == "windows" {
 		comparedBits = 0o200
 	}
@@ -110,6 +107,20 @@ func (in *Install) checkStaying(staying []reusedFile) error {
 
 func changedMeanwhile(path string) error {
 	return fault.Failed("%s was changed during the run", path).WithHint("run again")
+}
+
+// separateSpares returns the spares by content. Of spares that are hard links to one file, it deletes
+// all but the last, which locate knows. That name can then be moved instead of copied.
+func (s *Survey) separateSpares() map[archive.ContentHash][]*spare {
+	byContent, isListed := map[archive.ContentHash][]*spare{}, map[osfile.FileID]bool{}
+	for i := range slices.Backward(s.spares) {
+		spare := &s.spares[i]
+		if spare.Names > 1 && isListed[spare.ID] && os.Remove(spare.path) == nil {
+			continue
+		}
+		byContent[spare.hash], isListed[spare.ID] = append(byContent[spare.hash], spare), true
+	}
+	return byContent
 }
 
 // A placer puts reused files into the stage.

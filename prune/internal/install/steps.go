@@ -63,9 +63,14 @@ func (saveLateEdits) do(s *switcher) error {
 			return err
 		}
 	}
-	entries, err := os.ReadDir(s.workspace.Path(""))
+	return s.saveEditsOfKilledRuns(s.workspace.Path(""))
+}
+
+// saveEditsOfKilledRuns saves the user's edits among the files that other runs have set aside in a workspace.
+func (s *switcher) saveEditsOfKilledRuns(workspace string) error {
+	entries, err := os.ReadDir(workspace)
 	for _, entry := range entries {
-		if dir := s.workspace.Path(entry.Name()); strings.HasPrefix(entry.Name(), asidePrefix) && dir != s.asideDir {
+		if dir := filepath.Join(workspace, entry.Name()); strings.HasPrefix(entry.Name(), asidePrefix) && dir != s.asideDir {
 			err = errors.Join(err, s.saveForeignFiles(dir, ""))
 		}
 	}

@@ -50,6 +50,9 @@ func (in *Install) completeUpdate(ctx context.Context) error {
 	if err := in.Survey.update(ctx); err != nil {
 		return err
 	}
+	if saved := savedDir(in.lastSaved()); stat(in.disk(saved)).ModTime >= stat(in.disk(JournalPath)).ModTime {
+		in.Warn("the interrupted update has replaced files of yours; your versions are saved in " + filepath.Join(in.Dir, saved))
+	}
 	next := in.Journal
 	plan, err := in.planSwitch(next, Options{Merge: true, IsUpgrade: true})
 	if err != nil {
@@ -77,13 +80,17 @@ func (in *Install) switchTo(next *Receipt, plan *switchPlan) error {
 	return nil
 }
 
-func (in *Install) unusedSavedDir() string {
-	for n := 1; ; n++ {
-		if dir := path.Join(OwnDir, "saved", fmt.Sprint(n)); !exists(in.disk(dir)) {
-			return dir
-		}
+func savedDir(number int) string { return path.Join(OwnDir, "saved", fmt.Sprint(number)) }
+
+// lastSaved returns the number of the newest folder of saved files, or zero if there is none.
+func (s *State) lastSaved() (number int) {
+	for exists(s.disk(savedDir(number + 1))) {
+		number++
 	}
+	return number
 }
+
+func (s *State) unusedSavedDir() string { return savedDir(s.lastSaved() + 1) }
 
 // run performs a step and records it for rollBack. A step may run further
 // steps.

@@ -67,5 +67,5 @@ func (l *Loader) Behind(name string) *object.Object {
 // Suits reports whether a path leads to a library that o can load.
 func (l *Loader) Suits(o *object.Object, name string) bool {
 	library := l.Behind(name)
-	return library != nil && library.Suits(o)
+	return library != nil && library.Suits(o) && !library.IsOnlyProgram
 }

@@ -32,10 +32,7 @@ func IsOneOf(file string, names []string) bool {
 
 // IsSystem reports whether the rules say that a user's system provides a library.
 func IsSystem(r *rules.Rules, file string, windows bool) bool {
-	if windows {
-		return IsOneOf(file, r.Libraries.SystemWindows)
-	}
-	return IsOneOf(file, r.Libraries.SystemLinux)
+	return windows && IsOneOf(file, r.Libraries.SystemWindows) || !windows && IsOneOf(file, r.Libraries.SystemLinux)
 }
 
 // LibraryNames converts lists of libraries, as a user types them, to sorted and distinct names in

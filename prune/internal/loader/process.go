@@ -99,19 +99,15 @@ func (l *Loader) Locate(p *Process, member, library string) string {
 	return cmp.Or(p.loaded[library], found)
 }
 
-// PlugIns returns a process for each likely plug-in of p's program, such as llama.cpp's
-// libggml-hip.so. That is a library in the program's directory that uses ROCm, is not part of
-// ROCm, and is not loaded when the program starts.
+// PlugIns returns a process for each possible plug-in of p's program, such as llama.cpp's
+// libggml-hip.so. That is a library in the program's directory that is not part of ROCm, and is
+// not loaded when the program starts.
 func (l *Loader) PlugIns(p *Process, rs *rules.Rules) (plugIns []*Process) {
 	program, seen := p.Members[0], map[string]bool{}
 	for _, file := range l.Tree.Children(tree.Dir(program)) {
 		name, _ := l.Tree.Resolve(path.Join(tree.Dir(program), file))
-		if !IsLibraryFile(file) || seen[name] || p.Needs[name] != nil || ComponentOf(rs, file) != "" || !l.Suits(l.Behind(program), name) {
-			continue
-		}
-		seen[name] = true
-		if plugIn := l.Load(name, p); plugIn.NeedsROCm(rs) {
-			plugIns = append(plugIns, plugIn)
+		if IsLibraryFile(file) && !seen[name] && p.Needs[name] == nil && ComponentOf(rs, file) == "" && l.Suits(l.Behind(program), name) {
+			seen[name], plugIns = true, append(plugIns, l.Load(name, p))
 		}
 	}
 	return plugIns

@@ -71,9 +71,9 @@ func (l *Loader) search(s searcher, needed string) (found, obstacle string) {
 		realPath, node := l.Tree.Resolve(candidate)
 		library, err := l.read(realPath)
 		switch {
-		case library != nil && library.Suits(s.Object):
+		case l.Suits(s.Object, realPath):
 			return candidate, ""
-		case node == nil, library != nil, errors.Is(err, object.ErrOtherMachine):
+		case node == nil, library != nil && !library.Suits(s.Object), errors.Is(err, object.ErrOtherMachine):
 		case errors.Is(err, fs.ErrPermission):
 			obstacle = candidate
 		default: // glibc skips the files of the cases above, but stops searching at a file that is no library

@@ -35,8 +35,11 @@ func parseELF(file *io.SectionReader) (*Object, error) {
 	kind, machine := elf.Type(binary.LittleEndian.Uint16(header[16:])), elf.Machine(binary.LittleEndian.Uint16(header[18:]))
 	isHostCode := elf.Class(header[elf.EI_CLASS]) != elf.ELFCLASS32 && elf.Data(header[elf.EI_DATA]) != elf.ELFDATA2MSB &&
 		machine != elf.EM_AMDGPU && machine != elf.EM_CUDA
-	if !isHostCode || kind == elf.ET_REL || kind == elf.ET_CORE || isDebugFile(file) {
+	if !isHostCode {
 		return nil, ErrOtherMachine
+	}
+	if kind == elf.ET_REL || kind == elf.ET_CORE || isDebugFile(file) {
+		return nil, ErrOtherKind
 	}
 	f, err := guarded(elf.NewFile, withoutSections{file})
 	if err != nil {
@@ -45,7 +48,7 @@ func parseELF(file *io.SectionReader) (*Object, error) {
 	if f.Type != elf.ET_EXEC && f.Type != elf.ET_DYN || len(f.Progs) == 0 || len(f.Progs) > maxSegments {
 		return nil, errors.New("it is neither a program nor a library")
 	}
-	o, m := &Object{Machine: uint16(f.Machine), IsProgram: f.Type == elf.ET_EXEC}, &image{file: file}
+	o, m := &Object{Machine: uint16(f.Machine), IsProgram: f.Type == elf.ET_EXEC, IsOnlyProgram: f.Type == elf.ET_EXEC}, &image{file: file}
 	if err := o.readSegments(f.Progs, m); err != nil {
 		return nil, err
 	}
@@ -58,7 +61,8 @@ func parseELF(file *io.SectionReader) (*Object, error) {
 		return nil, err
 	}
 	o.elf.tags = tags
-	o.SkipsSystemDirs = elf.DynFlag1(tags.last(elf.DT_FLAGS_1))&elf.DF_1_NODEFLIB != 0
+	flags := elf.DynFlag1(tags.last(elf.DT_FLAGS_1))
+	o.SkipsSystemDirs, o.IsOnlyProgram = flags&elf.DF_1_NODEFLIB != 0, o.IsOnlyProgram || flags&elf.DF_1_PIE != 0
 	if err := o.readNames(tags, m); err != nil {
 		return nil, err
 	}

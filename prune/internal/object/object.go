@@ -39,6 +39,7 @@ type Object struct {
 
 	Interpreter          string // the loader that a program names
 	WantsExecutableStack bool
+	IsOnlyProgram        bool // it was linked as a program, so glibc refuses to load it as a library
 	SkipsSystemDirs      bool // it was linked with -z nodefaultlib
 
 	NeededVersions []NeededVersion
@@ -87,8 +88,8 @@ func (o *Object) Suits(other *Object) bool {
 // These errors mean that a file is not an object for the host's loader. They do not mean that the
 // file is damaged.
 var (
-	ErrOtherKind    = errors.New("it is neither ELF nor PE")
-	ErrOtherMachine = errors.New("it is GPU code, or otherwise not for the loader")
+	ErrOtherKind    = errors.New("it is no library")
+	ErrOtherMachine = errors.New("it is GPU code, or for another kind of processor")
 )
 
 var errTruncated = errors.New("it is cut short")

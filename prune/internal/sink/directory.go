@@ -1,7 +1,6 @@
 package sink
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,19 +98,21 @@ func (s *directory) begin() error {
 	s.hasBegun = true
 	s.Survey.Wait()
 	if s.earlier != nil && !s.resumesEarlier() {
-		s.note(fmt.Sprintf("discarding the stopped download of %s (%s), which this run cannot resume",
-			cmp.Or(s.earlier.Recipe.Version, s.earlier.Recipe.Source), text.Size(s.earlier.Size())))
+		s.note("discarding the stopped download of " + s.earlier.Describe() + ", which this run cannot resume")
 		s.earlier = nil
 		if s.input.Index == nil { // with an index, the old files may still be reused until the commit
 			s.DiscardDownload()
 		}
+	}
+	if s.input.Index != nil && s.input.IndexPath == "" { // it is from --index, which the next run may not reach
+		s.StoreWithDownload(s.input.Index)
 	}
 	return s.BeginDownload(s.input.Recipe)
 }
 
 func (s *directory) resumesEarlier() bool {
 	isByItsIndex := filepath.Base(s.input.IndexPath) == filepath.Base(s.earlier.IndexPath())
-	return isByItsIndex || s.input.Index != nil && s.earlier.Recipe.Source == s.input.Recipe.Source
+	return isByItsIndex || s.input.Index != nil && !s.input.IsOffline && s.earlier.Recipe.Source == s.input.Recipe.Source
 }
 
 func (s *directory) Commit(ctx context.Context, outcome Outcome) (Result, error) {
@@ -191,7 +192,7 @@ func (s *directory) whyNothingIsKept(read archive.Summary) Parting {
 	case !s.hasFetchedEnough(read):
 		return Parting{Text: fmt.Sprintf("nothing is kept: only %s had been fetched, which is quick to fetch again", text.Size(read.Arrived))}
 	case !read.CanResume:
-		return Parting{Text: "nothing is kept: only a .tar.gz from a server with byte ranges can be resumed"}
+		return Parting{Text: "nothing is kept: only a .tar.gz from a server with byte ranges can be resumed, and one of several gzip members needs an ETag too"}
 	}
 	return Parting{Text: "nothing is kept: the download was still in its first large file, and a resume starts at the beginning of a file"}
 }

@@ -34,10 +34,11 @@ type Sink interface {
 // An Input describes the source of a Sink's entries. A bundle uses the zero
 // Input.
 type Input struct {
-	Recipe   install.Recipe // as far as it is known before the input is read
-	Tarball  string         // the tarball's file name; empty if it cannot have an index
-	IsRemote bool
-	Seeks    bool
+	Recipe    install.Recipe // as far as it is known before the input is read
+	Tarball   string         // the tarball's file name; empty if it cannot have an index
+	IsRemote  bool
+	Seeks     bool
+	IsOffline bool // all files come from the disk, so the run continues no download
 
 	Index     *archive.Index // the index used for reading; may be nil
 	IndexPath string         // the file of Index, if it belongs to the download or the install
