@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -74,9 +75,12 @@ func TestANewETagDuringAResumeDoesNotCostTheDownload(t *testing.T) {
 	t.Parallel()
 	tarball := twelveMegabytes()
 	server, opts, fault := cutAfter(t, tarball, 9*megabyte)
+	cutOnce := sync.OnceFunc(func() {
+		fault.Store(&origin.Fault{Mishap: origin.Short, After: megabyte, OnMishap: func() { fault.Store(&origin.Fault{ETag: `"another node"`}) }})
+	})
 	opts.OnMessage = func(m prune.Message) {
 		if strings.HasPrefix(m.Text, "resuming") { // the index has been verified by now
-			fault.Store(&origin.Fault{ETag: `"another node"`})
+			cutOnce()
 		}
 	}
 	_, report := mustRun(t, nil, opts)
