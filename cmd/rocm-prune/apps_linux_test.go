@@ -23,7 +23,7 @@ func TestAProgramBringsItsOwnLibraries(t *testing.T) {
 		app b/bin/server b/lib/libmine.so b/bin/sub/libnear.so rocm/lib/librocblas.so.5 -lm -Wl,-rpath,'$ORIGIN/../lib:$ORIGIN/sub':/usr/lib/x86_64-linux-gnu
 		lib b/bin/libggml-hip.so '' rocm/lib/librocblas.so.5; lib b/bin/libggml-cpu.so ''; build b/bin/bench 'int main() {}'`, 0)
 	run(flatBundle+"b/bin/server --system ssl --report -; test ! -e out/libssl.so.3", 0, "plug-ins of a program: /", "b/bin/libggml-hip.so; if it", `"plug_ins_left_out"`)
-	run(`lib b/bin/libggml-rpc.so '' b/bin/sub/libnear.so; `+flatBundle+"b/bin/server b/bin/libggml-hip.so; rm b/bin/libggml-rpc.so", 0, "b/bin/libggml-rpc.so; if it")
+	run(`lib b/bin/libggml-blas.so '' b/bin/sub/libnear.so; `+flatBundle+"b/bin/server; rm b/bin/libggml-blas.so", 0, "libggml-hip.so, /", "libggml-blas.so; if it")
 	output := run(flatBundle+"b/bin/server b/bin/libggml-hip.so; rm -r b far vendor rocm; out/server; cd out; echo *.so* sub/*", 0)
 	const want = "libamdhip64.so.7 libdeep.so.1.2 libggml-hip.so libmine.so librocblas.so.5 libssl.so.3 sub/libnear.so\n"
 	if !strings.HasSuffix(output, want) || strings.Contains(output, "left out") {

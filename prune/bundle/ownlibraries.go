@@ -16,9 +16,7 @@ import (
 // belong neither to ROCm nor to the system, so that the user need only name the program. system
 // holds the names from --system.
 //
-// leftOut lists, by their paths on disk, the likely plug-ins that are not in the bundle: libraries
-// that lie beside a program, and use ROCm or one of the user's bundled libraries. llama.cpp's
-// backend for the CPU is of the second kind, and no model loads without it.
+// leftOut lists the likely plug-ins beside a program that are not in the bundle.
 func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
 	f := ownLibraryFinder{draft: d, system: system, placed: map[string]string{}, isGiven: map[string]bool{}}
 	for _, name := range d.tree.Names() {
@@ -40,13 +38,25 @@ func (d *draft) addOwnLibraries(system []string) (leftOut []string, err error) {
 			plugIns = append(plugIns, d.machine.PlugIns(p, d.closure.rules)...)
 		}
 	}
+	return f.leftOut(plugIns), nil
+}
+
+// leftOut returns the paths on disk of the likely plug-ins that are not in the bundle. Those that
+// use ROCm come first. The others use one of the user's bundled libraries, as does llama.cpp's
+// backend for the CPU, without which no model loads.
+func (f ownLibraryFinder) leftOut(plugIns []*loader.Process) []string {
+	isBundled := func(member string) bool { return f.placed[member] != "" && !loader.IsSystemDir(tree.Dir(member)) }
+	var forROCm, others []string
 	for _, plugIn := range plugIns {
-		usesBundle := slices.ContainsFunc(plugIn.Members, func(member string) bool { return f.placed[member] != "" && !loader.IsSystemDir(tree.Dir(member)) })
-		if name := plugIn.Members[0]; f.placed[name] == "" && (usesBundle || plugIn.NeedsROCm(d.closure.rules)) {
-			leftOut = append(leftOut, tree.OnDisk(name))
+		switch name := plugIn.Members[0]; {
+		case f.placed[name] != "":
+		case plugIn.NeedsROCm(f.closure.rules):
+			forROCm = append(forROCm, tree.OnDisk(name))
+		case slices.ContainsFunc(plugIn.Members, isBundled):
+			others = append(others, tree.OnDisk(name))
 		}
 	}
-	return text.SortedSet(leftOut), nil
+	return append(text.SortedSet(forROCm), text.SortedSet(others)...)
 }
 
 // An ownLibraryFinder is the state of addOwnLibraries.

@@ -28,7 +28,7 @@ type Report struct {
 	Provenance
 	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two components of a path
 	WithoutLicence []string         `json:"without_licence,omitempty"`   // Libraries for which Make has found no licence file
-	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // libraries beside a program that use ROCm, and were not named
+	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // likely plug-ins beside a program that were not named; those that use ROCm come first
 	Differences    []Difference     `json:"differences,omitempty"`       // the differences from the bundle's list that Remake accepted
 
 	Faults []Finding `json:"-"` // the faults for which the bundle was refused
