@@ -12,7 +12,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
-	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
@@ -44,12 +44,8 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	// glibc also splits LD_LIBRARY_PATH at a semicolon.
 	splits := strings.ContainsRune(root, os.PathListSeparator)
 	switch {
-	case existing("lib", "bin") == nil && isUnfinished(dir):
-		return nil, fault.Usage("the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
-	case existing(".") == nil:
-		return nil, fault.Usage("there is no directory %s", dir).WithHint("name the directory that ROCm was installed into")
 	case existing("lib", "bin") == nil:
-		return nil, fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("name the directory that was given to -C")
+		return nil, explainNoROCm(dir, existing(".") != nil)
 	case splits, strings.Contains(root, ";"):
 		warn(root + " has a : or ; in it, which search paths cannot hold; move it, or name it by a symlink")
 	}
@@ -96,7 +92,13 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	return variables, nil
 }
 
-func isUnfinished(dir string) bool {
-	status, err := Status(dir)
-	return err == nil && status.Stopped != nil
+// explainNoROCm returns the error for a directory that has neither lib nor bin.
+func explainNoROCm(dir string, exists bool) error {
+	if err := install.Unfinished(dir, fault.ErrUsage); err != nil {
+		return err
+	}
+	if !exists {
+		return fault.Usage("there is no directory %s", dir).WithHint("name the directory that ROCm was installed into")
+	}
+	return fault.Usage("%s is not a ROCm tree: it has neither lib nor bin", dir).WithHint("name the directory that was given to -C")
 }

@@ -2,7 +2,6 @@ package prune_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -80,8 +79,7 @@ func TestASpareWithOtherHardLinksIsCopied(t *testing.T) {
 	m.publish("10.1.0", smallRelease("lib/linked=1 lib/alone=2"))
 	opts := m.options("10.1.0", filepath.Join(parent, "rocm"))
 	opts.KeepStopped = true
-	_, err := prune.Run(install.WithHooks(context.Background(), install.Hooks{KeepsAnySize: true, BeforeChange: func() error { return errors.New("stop") }}), opts)
-	wantError(t, err, "stop")
+	stopAtTheCommit(t, opts)
 	staged := filepath.Join(parent, ".rocm.rocm-prune/stage/lib")
 	check(t, os.Link(filepath.Join(staged, "linked"), filepath.Join(parent, "backup")))
 	alone := statOf(t, staged, "alone")

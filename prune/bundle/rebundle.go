@@ -48,8 +48,7 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	if err != nil {
 		return nil, err
 	}
-	demands.System = slices.Concat(demands.System, old.Past.Options.System)
-	demands.System = text.SortedSet(demands.System)
+	demands.System = text.SortedSet(slices.Concat(demands.System, old.Past.Options.System))
 
 	filter, err := demands.Rules.NewFilter(rules.Policy{Selection: demands.Selection, Kpack: rules.KpackKeep})
 	if err != nil {

@@ -15,9 +15,10 @@ type Version []int
 
 // ParseVersion returns nil if the text is not at least two numbers with dots between.
 func ParseVersion(text string) (v Version) {
-	for part := range strings.SplitSeq(text, ".") {
+	parts := strings.Split(text, ".")
+	for _, part := range parts {
 		number, err := strconv.ParseUint(part, 10, 16)
-		if err != nil || !strings.Contains(text, ".") {
+		if err != nil || len(parts) < 2 {
 			return nil
 		}
 		v = append(v, int(number))

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,10 +42,7 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	t, err := tree.Read(dir)
 	loading.Wait()
 	if err != nil {
-		if state, unreadable := install.Inspect(dir); unreadable == nil && state.Download != nil {
-			err = fault.Unfit("the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
-		}
-		return nil, err
+		return nil, cmp.Or(install.Unfinished(dir, fault.ErrUnfit), err)
 	}
 	s := &Subject{Tree: t}
 	if s.Dir, err = osfile.Absolute(dir); err != nil {

@@ -35,6 +35,15 @@ func (d *Download) Describe() string {
 	return cmp.Or(d.Recipe.Version, d.Recipe.Source) + " (" + text.Size(d.Size()) + ")"
 }
 
+// Unfinished returns an error of the given kind if dir has a stopped download, and otherwise nil.
+// It explains why dir lacks the files that a caller has looked for.
+func Unfinished(dir string, kind error) error {
+	if state, err := Inspect(dir); err != nil || state.Download == nil {
+		return nil
+	}
+	return fault.New(kind, "the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
+}
+
 func sizeOf(dir string) (size int64) {
 	for _, path := range filesIn(dir) {
 		status, _ := osfile.Lstat(path) // zero if the file has vanished
