@@ -193,7 +193,7 @@ func TestEveryFailureFailsTheReaderDownstream(t *testing.T) {
 // TestMain sees to it that no goroutine is left.
 func TestCancellingEndsARunThatWaits(t *testing.T) {
 	t.Parallel()
-	input := sample.Gzip(withKernel(sample.Entry{Name: "lib/a", Data: sample.Noise(1, 8<<20)}))
+	input := sample.FastGzip(withKernel(sample.Entry{Name: "lib/a", Data: sample.Noise(1, 8<<20)}))
 	server := origin.Start(origin.Config{Content: input, Fault: func(int, *http.Request) origin.Fault {
 		return origin.Fault{Mishap: origin.Stall, After: 1 << 20}
 	}})

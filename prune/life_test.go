@@ -123,7 +123,7 @@ func TestOnlyFetchesLittleMoreThanItKeeps(t *testing.T) {
 		name := fmt.Sprintf("lib/%s.so.%d", []string{"librocblas", "libMIOpen"}[i%2], i)
 		files = append(files, sample.Entry{Name: name, Data: sample.Noise(uint64(i), 200_000+i%2*1_000_000)})
 	}
-	input := sample.Gzip(sample.Tar(files...))
+	input := sample.FastGzip(sample.Tar(files...))
 	_, report := mustRun(t, nil, prune.Options{Source: save(t, input), Index: indexOf(t, input), Only: []string{"blas"}})
 	if !report.Indexed || report.InputBytes > 2*report.Kept.Bytes {
 		t.Errorf("read %d bytes to keep %d", report.InputBytes, report.Kept.Bytes)

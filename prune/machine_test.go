@@ -29,7 +29,7 @@ func mirrorOf(t *testing.T, families map[string]string) (url string, asked func(
 				fmt.Fprintln(w, name)
 			case "/" + name:
 				last.Store(family)
-				_, _ = w.Write(sample.Gzip(sample.Tar(sample.ROCm(strings.Fields(targets)...)...)))
+				_, _ = w.Write(sample.FastGzip(sample.Tar(sample.ROCm(strings.Fields(targets)...)...)))
 			}
 		}
 	}))

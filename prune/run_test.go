@@ -81,7 +81,7 @@ func TestBytesDoNotDependOnThreadsOrSource(t *testing.T) {
 	if testing.Short() {
 		size = 3 << 20
 	}
-	input := sample.Gzip(sample.Tar(append(someROCm(), sample.Entry{Name: "./lib/large", Data: sample.Words(1, size)})...))
+	input := sample.FastGzip(sample.Tar(append(someROCm(), sample.Entry{Name: "./lib/large", Data: sample.Words(1, size)})...))
 	server := origin.Start(origin.Config{Content: input})
 	defer server.Close()
 	file := save(t, input)

@@ -12,7 +12,7 @@ import (
 func TestShortcutsAreSuggestedAfterASlowDownload(t *testing.T) {
 	t.Parallel()
 	const size = 8 << 20
-	packed := sample.Gzip(sample.Tar(sample.Entry{Name: "dense", Data: sample.Noise(1, size)}, sample.Entry{Name: "text", Data: sample.Words(1, size)}, sample.File("last", "")))
+	packed := sample.FastGzip(sample.Tar(sample.Entry{Name: "dense", Data: sample.Noise(1, size)}, sample.Entry{Name: "text", Data: sample.Words(1, size)}, sample.File("last", "")))
 	server := origin.Start(origin.Config{Content: packed})
 	defer server.Close()
 	source, err := archive.OpenURL(server.URL, archive.URLOptions{})
