@@ -189,7 +189,7 @@ func TestRebundle(t *testing.T) {
 		{"a broken program", "truncate -s 900 out/run; " + again, 3, "run is damaged"},
 		{"one target", "rm out/.kpack/*1030*; " + again + " -t gfx1031" + unpack + "; find new -name '*gfx1030*' | wc -l", 0, "for gfx1031\n|\n0\n"},
 		{"no target", again + " -t none" + unpack + "; find new -name '*gfx*' | wc -l", 0, "kernels of rocblas were left out on purpose|\n0\n"},
-		{"an absent target", again + " -t gfx1100", 3, "gfx1100"},
+		{"an absent target", again + " -t gfx1100", 3, "get a bundle that was made anew with -t gfx1100"},
 		{"as a zip, into itself", "cd out; for i in 1 2; do rocm-prune rebundle . -o a.zip; done; unzip -q a.zip -d ../z; cd ../z; ./run; rocm-prune check .; ls a.zip librocblas*", 2, "'a.zip': No such|\nlibrocblas.so.5\n"},
 		{"under its prefix", "flat app --prefix top/x -o first.tar; rm -r out; mkdir out; tar -xf first.tar -C out; " + same, 0, ""},
 		{"with a linked folder", "ln -s empty app/alias; echo >app/empty/f; flat app -o first.tar; tar -xf first.tar -C out; rm out/alias; cp -r out/{empty,alias}; " + same + "; rocm-prune rebundle out -o a.zip; unzip -l a.zip alias/f", 0, "link again: alias\n"},

@@ -57,7 +57,7 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	facts := cmp.Or(old.Past.Bundle, &install.Bundle{Layout: string(LayoutBin)}) // early lists record no layout, and those bundles all had this one
 	d := newDraft(Layout(facts.Layout), demands.Rules, filter, b.warn)
 	d.place = func(name string) string { return name }
-	d.rocm = newSource(&check.Subject{Tree: u.asListed, Past: old.Past}, demands.Rules)
+	d.rocm = newSource(&check.Subject{Tree: u.asListed, Past: old.Past, IsRemade: true}, demands.Rules)
 	d.provenance = provenanceOf(old, b.ToolVersion)
 	d.choices, d.dropped, d.withoutStores = old.Past.Options, old.Past.Dropped, facts.WithoutStores
 	d.takeUnpacked(u, facts)

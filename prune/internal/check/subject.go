@@ -25,6 +25,7 @@ type Subject struct {
 	Receipt  *install.Receipt // lists the files that the tree should have; may be nil
 	Past     install.Recipe   // how it was made; zero if that is unknown
 	IsBundle bool
+	IsRemade bool          // the files come from an earlier bundle, so there is no ROCm to change
 	Depth    install.Depth // how closely files are compared with the receipt
 
 	// Install is the directory, as the user typed it, of the install that ROCm's files come from.
@@ -127,7 +128,7 @@ func (s *Subject) Change(flags ...string) string {
 		return "with its tarball for SOURCE: " + text.CommandLine("install", s.Install, flags...) + " SOURCE"
 	case s.Install != "":
 		return text.CommandLine("install", s.Install, flags...)
-	case s.IsBundle && s.Dir != "":
+	case s.IsBundle && s.Dir != "", s.IsRemade:
 		return "get a bundle that was made anew" + with
 	}
 	return "install ROCm again" + with
