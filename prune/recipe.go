@@ -22,12 +22,12 @@ func remembered(o *Options, recipe *install.Recipe) []setting {
 	choices, request := &recipe.Options, recipe.Request
 	return []setting{
 		listSetting("targets", &o.Targets, &request.Targets).shownAs(strings.Join(choices.Targets, ", ")),
-		listSetting("only", &o.Only, &choices.Only).shownAs(cmp.Or(strings.Join(choices.Only, ", "), "all")),
+		listSetting("only", &o.Only, &choices.Only).unsetAs("all"),
 		textSetting("kpack", &o.Kpack, &request.Kpack).shownAs(choices.Kpack),
 		textSetting("profile", &o.Profile, &choices.Profile),
 		listSetting("keep", &o.Keep, &choices.Keep),
 		listSetting("drop", &o.Drop, &choices.Drop),
-		textSetting("rules", &o.RulesFile, &request.RulesFile),
+		textSetting("rules", &o.RulesFile, &request.RulesFile).unsetAs("default"),
 		valueSetting("allow-unknown", &o.AllowUnknown, &request.AllowUnknown),
 		valueSetting("allow-missing", &o.AllowMissing, &choices.AllowMissing),
 		valueSetting("strip-components", &o.StripComponents, &choices.StripComponents),
@@ -35,9 +35,9 @@ func remembered(o *Options, recipe *install.Recipe) []setting {
 		textSetting("sha256", &o.SHA256, &request.SHA256),
 		valueSetting("seek", &o.Seek, &request.Seek),
 		textSetting("index", &o.Index, &request.Index),
-		textSetting("mirror", &o.Mirror, &request.Mirror),
-		textSetting("platform", &o.Platform, &request.Platform),
-		textSetting("tarball", &o.Tarball, &request.Tarball),
+		textSetting("mirror", &o.Mirror, &request.Mirror).unsetAs("default"),
+		textSetting("platform", &o.Platform, &request.Platform).unsetAs("default"),
+		textSetting("tarball", &o.Tarball, &request.Tarball).unsetAs("default"),
 	}
 }
 
@@ -54,13 +54,11 @@ func (s setting) shownAs(outcome string) setting {
 	return s
 }
 
+// unsetAs names what an empty value means, where that is not "none".
+func (s setting) unsetAs(meaning string) setting { return s.shownAs(cmp.Or(s.words, meaning)) }
+
 func valueSetting[T bool | int](flag string, option, field *T) setting {
-	var zero T
-	s := setting{flag: flag, store: func() { *field = *option }, inherit: func() { *option = cmp.Or(*option, *field) }}
-	if *field != zero {
-		s.words = fmt.Sprint(*field)
-	}
-	return s
+	return setting{flag, fmt.Sprint(*field), func() { *field = *option }, func() { *option = cmp.Or(*option, *field) }}
 }
 
 func textSetting[O, F ~string](flag string, option *O, field *F) setting {
