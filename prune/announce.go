@@ -39,7 +39,7 @@ func (j *job) announce(in input, c change) {
 	if in.Listed != nil && (old == nil || old.Source != in.Name) && in.Origin != catalog.FromDownload {
 		j.note(j.describeRelease(in))
 	}
-	if j.isEstimate() && j.dir.Download != nil && in.Origin != catalog.FromDownload && (j.dir.Download.Recipe.Source != in.Name || in.Kind == source.Missing) {
+	if j.isEstimate() && j.dir.Download != nil && !j.sinkInput(in).Resumes(j.dir.Download) {
 		j.warn("this would discard the stopped download of " + j.dir.Download.Describe())
 	}
 	if in.Saving != "" && in.Index == nil {

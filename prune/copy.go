@@ -42,7 +42,7 @@ func (j *job) copyEntries(ctx context.Context, in input, change change) (err err
 	if _, err := in.Open(ctx); err != nil { // first, so that a wrong source path fails before the destination is touched
 		return err
 	}
-	if c.out, err = j.destination.Open(ctx, j.dir, c.sinkInput()); err != nil {
+	if c.out, err = j.destination.Open(ctx, j.dir, j.sinkInput(in)); err != nil {
 		return err
 	}
 	j.hasOpenedOutput = true
@@ -114,10 +114,10 @@ func (j *job) newPlanner(in input, decided func(plan.Decision), events *events) 
 	})
 }
 
-func (c *copier) sinkInput() sink.Input {
+func (j *job) sinkInput(in input) sink.Input {
 	return sink.Input{
-		Recipe: c.recipe(c.in.Tarball, c.filter.Policy().Selection.Targets), Tarball: c.in.FileName,
-		IsRemote: c.in.IsRemote(), IsOffline: c.in.Kind == source.Missing, Seeks: c.in.seeks(), Index: c.in.Index, IndexPath: c.in.Path,
+		Recipe: j.recipe(in.Tarball, j.filter.Policy().Selection.Targets), Tarball: in.FileName,
+		IsRemote: in.IsRemote(), IsOffline: in.Kind == source.Missing, Seeks: in.seeks(), Index: in.Index, IndexPath: in.Path,
 	}
 }
 

@@ -133,3 +133,24 @@ func TestARepairNamesTheDownloadThatItDiscards(t *testing.T) {
 		}
 	}
 }
+
+func TestADryRunWarnsIfTheRealRunDiscardsTheDownload(t *testing.T) {
+	t.Parallel()
+	for _, losesIndex := range []bool{false, true} {
+		m := startMirror(t)
+		m.publish("10.1.0", sample.Gzip(withKernel(sample.File("lib/a", "1"))))
+		opts := resumable(t, m.URL+"/"+tarballName("multiarch", "10.1.0"))
+		stopAtTheCommit(t, opts)
+		if losesIndex {
+			download := install.Download{Path: statusOf(t, opts.Directory).Stopped.Path}
+			check(t, os.Remove(download.IndexPath()))
+		}
+		for _, isDryRun := range []bool{true, false} {
+			var said string
+			again := prune.Options{Directory: opts.Directory, DryRun: isDryRun, OnMessage: func(m prune.Message) { said += m.Text + "\n" }}
+			if _, err := prune.Install(withoutFlush(), prune.InstallOptions{Options: again}); err != nil || strings.Contains(said, "discard") != losesIndex {
+				t.Errorf("index lost: %v, dry run: %v, error: %v, messages:\n%s", losesIndex, isDryRun, err, said)
+			}
+		}
+	}
+}

@@ -97,7 +97,7 @@ func (s *directory) begin() error {
 	}
 	s.hasBegun = true
 	s.Survey.Wait()
-	if s.earlier != nil && !s.resumesEarlier() {
+	if s.earlier != nil && !s.input.Resumes(s.earlier) {
 		s.note("discarding the stopped download of " + s.earlier.Describe() + ", which this run cannot resume")
 		s.earlier = nil
 		if s.input.Index == nil { // with an index, the old files may still be reused until the commit
@@ -110,9 +110,10 @@ func (s *directory) begin() error {
 	return s.BeginDownload(s.input.Recipe)
 }
 
-func (s *directory) resumesEarlier() bool {
-	isByItsIndex := filepath.Base(s.input.IndexPath) == filepath.Base(s.earlier.IndexPath())
-	return isByItsIndex || s.input.Index != nil && !s.input.IsOffline && s.earlier.Recipe.Source == s.input.Recipe.Source
+// Resumes reports whether a run with this input continues a stopped download. Any other run discards it.
+func (in Input) Resumes(earlier *install.Download) bool {
+	isByItsIndex := filepath.Base(in.IndexPath) == filepath.Base(earlier.IndexPath())
+	return isByItsIndex || in.Index != nil && !in.IsOffline && earlier.Recipe.Source == in.Recipe.Source
 }
 
 func (s *directory) Commit(ctx context.Context, outcome Outcome) (Result, error) {
