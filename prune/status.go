@@ -54,6 +54,10 @@ type StoppedDownload struct {
 	Version string `json:"version,omitempty"`
 	Bytes   int64  `json:"bytes"` // on disk
 	Path    string `json:"path"`  // the directory that holds the download
+
+	// Resume is the shell command that finishes the download. It is empty if the directory has an
+	// install, whose stopped update goes on with the command that started it.
+	Resume string `json:"resume,omitempty"`
 }
 
 // Status describes the install in dir. It reads only the receipt; package bundle's
@@ -84,7 +88,10 @@ func Status(dir string) (Installation, error) {
 	own, _ := source.Parse(string(r.Request.Source)) // a malformed source counts as not being a channel
 	status.Pinned = r.Version != "" && r.Source != install.BundleSource && !own.IsChannel()
 	if download != nil {
-		status.Stopped = &StoppedDownload{download.Recipe.Source, download.Recipe.Version, download.Size(), download.Path}
+		status.Stopped = &StoppedDownload{Source: download.Recipe.Source, Version: download.Recipe.Version, Bytes: download.Size(), Path: download.Path}
+		if state.Receipt == nil {
+			status.Stopped.Resume = state.ResumeCommand()
+		}
 	}
 	return status, nil
 }

@@ -92,3 +92,13 @@ func TestTheCommandsOfferedForAStoppedDownloadWork(t *testing.T) {
 	expect(t, dir, "rocm-prune env 'my rocm'", 2, resume)
 	expect(t, dir, resume+"; test -f 'my rocm/lib/hard'", 0, "a stopped run")
 }
+
+func TestTheCommandOfferedForAStoppedMergeWorks(t *testing.T) {
+	t.Parallel()
+	server, dir := startStoppable(t, largeRelease(0)), t.TempDir()
+	expect(t, dir, "mkdir rocm; echo mine >rocm/notes", 0)
+	server.stopAt(t, dir, "rocm-prune install rocm --merge -t gfx1151 --connections 1 "+server.URL, 12<<20, syscall.SIGINT)
+	resume := lastHint(t, expect(t, dir, "rocm-prune env rocm", 2))
+	expect(t, dir, "rocm-prune status rocm", 0, resume)
+	expect(t, dir, resume+"; test -f rocm/lib/hard; cat rocm/notes", 0, "a stopped run", "mine")
+}

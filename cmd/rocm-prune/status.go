@@ -78,8 +78,8 @@ func downloadOf(s *prune.Installation, dir string) string {
 		return ""
 	}
 	resume, free := "until a newer release is out, the same command", "deleting "+d.Path
-	if s.Interrupted {
-		resume, free = text.Command("install", dir), text.Command("remove", dir)
+	if d.Resume != "" {
+		resume, free = `"`+d.Resume+`"`, text.Command("remove", dir)
 	}
 	return fmt.Sprintf("unfinished, of %s; its kept files take %s on disk; %s resumes it, and %s frees it", cmp.Or(d.Version, d.Source), text.Size(d.Bytes), resume, free)
 }

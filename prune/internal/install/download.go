@@ -38,10 +38,20 @@ func (d *Download) Describe() string {
 // Unfinished returns an error of the given kind if dir has a stopped download, and otherwise nil.
 // It explains why dir lacks the files that a caller has looked for.
 func Unfinished(dir string, kind error) error {
-	if state, err := Inspect(dir); err != nil || state.Download == nil {
+	state, err := Inspect(dir)
+	if err != nil || state.Download == nil {
 		return nil
 	}
-	return fault.New(kind, "the download of %s is unfinished", dir).WithHint("%s resumes it", text.Command("install", dir))
+	return fault.New(kind, "the download of %s is unfinished", dir).WithHint(`"%s" resumes it`, state.ResumeCommand())
+}
+
+// ResumeCommand returns the command that finishes a stopped first download. A directory that holds
+// other files takes --merge, which no recipe remembers.
+func (s *State) ResumeCommand() string {
+	if s.Receipt == nil && errors.Is(s.checkVacant(), ErrNotEmpty) {
+		return text.CommandLine("install", s.Dir, "--merge")
+	}
+	return text.CommandLine("install", s.Dir)
 }
 
 func sizeOf(dir string) (size int64) {
