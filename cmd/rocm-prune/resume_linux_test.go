@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -54,20 +55,41 @@ func (s *stoppable) stopAt(t *testing.T, dir, script string, offset int64, signa
 	command := exec.Command("bash", "-c", "exec "+script)
 	command.Dir = dir
 	must(t, command.Start())
-	// All that was sent has been dealt with once the process has gone to sleep for good.
-	for idle, ticks := 0, ""; signal != 0 && idle < 5; time.Sleep(10 * time.Millisecond) {
-		now := read(t, fmt.Sprintf("/proc/%d/io", command.Process.Pid))
-		if idle++; now != ticks || s.reached.Load() == 0 {
-			idle, ticks = 0, now
-		}
-	}
 	if signal != 0 {
+		s.waitUntilStalled(t, command.Process.Pid)
 		must(t, command.Process.Signal(signal))
 	}
 	if command.Wait() == nil {
 		t.Fatal("the run has not been stopped")
 	}
 	s.limit.Store(1 << 40)
+}
+
+// waitUntilStalled returns once a process has dealt with all that the server will send. A pause in
+// its reads and writes does not show that, since on a busy machine it may be waiting for a CPU.
+func (s *stoppable) waitUntilStalled(t *testing.T, pid int) {
+	t.Helper()
+	process := fmt.Sprintf("/proc/%d", pid)
+	for quietLooks, lastCounts := 0, ""; quietLooks < 5; time.Sleep(10 * time.Millisecond) {
+		if stateOfThread(process) == "Z" {
+			t.Fatal("the run has ended before it was stopped")
+		}
+		counts := read(t, process, "io")
+		threads, err := filepath.Glob(process + "/task/*")
+		must(t, err)
+		isAwake := slices.ContainsFunc(threads, func(thread string) bool { return stateOfThread(thread) != "S" })
+		if quietLooks++; isAwake || counts != lastCounts || s.reached.Load() == 0 {
+			quietLooks, lastCounts = 0, counts
+		}
+	}
+}
+
+// stateOfThread returns the kernel's letter for a thread: S if it sleeps, and Z if it has exited.
+func stateOfThread(dirInProc string) string {
+	stat, _ := os.ReadFile(filepath.Join(dirInProc, "stat")) // a thread that is gone has no state
+	_, afterName, _ := strings.Cut(string(stat), ") ")
+	state, _, _ := strings.Cut(afterName, " ")
+	return state
 }
 
 func largeRelease(seed uint64) []byte {
