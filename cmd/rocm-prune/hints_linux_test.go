@@ -83,7 +83,7 @@ func TestTheCommandOfEachHintWorks(t *testing.T) {
 
 func TestTheCommandsOfferedForAStoppedDownloadWork(t *testing.T) {
 	t.Parallel()
-	server, dir := startStoppable(t, largeRelease(0)), t.TempDir()
+	server, dir := startStoppable(t, largeRelease()), t.TempDir()
 	server.stopAt(t, dir, "rocm-prune install 'my rocm' -t gfx1151 --connections 1 2>said "+server.URL, 12<<20, syscall.SIGINT)
 	expect(t, dir, "cp -a '.my rocm.rocm-prune' stopped; "+lastHint(t, read(t, dir, "said"))+"; test ! -e '.my rocm.rocm-prune'", 0)
 	must(t, os.Rename(filepath.Join(dir, "stopped"), filepath.Join(dir, ".my rocm.rocm-prune")))
@@ -95,7 +95,7 @@ func TestTheCommandsOfferedForAStoppedDownloadWork(t *testing.T) {
 
 func TestTheCommandOfferedForAStoppedMergeWorks(t *testing.T) {
 	t.Parallel()
-	server, dir := startStoppable(t, largeRelease(0)), t.TempDir()
+	server, dir := startStoppable(t, largeRelease()), t.TempDir()
 	expect(t, dir, "mkdir rocm; echo mine >rocm/notes", 0)
 	server.stopAt(t, dir, "rocm-prune install rocm --merge -t gfx1151 --connections 1 "+server.URL, 12<<20, syscall.SIGINT)
 	resume := lastHint(t, expect(t, dir, "rocm-prune env rocm", 2))

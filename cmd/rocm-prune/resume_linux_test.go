@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -92,7 +93,10 @@ func stateOfThread(dirInProc string) string {
 	return state
 }
 
-func largeRelease(seed uint64) []byte {
+// largeRelease is made once, since that takes seconds under the race detector.
+var largeRelease = sync.OnceValue(func() []byte { return makeLargeRelease(0) })
+
+func makeLargeRelease(seed uint64) []byte {
 	entries := []sample.Entry{sample.Kernel("gfx1151"), sample.Kernel("gfx1201")}
 	for i := range uint64(48) {
 		name := []string{"lib/shared%d", "lib/rocblas/library/K%d_gfx1151.co", "lib/rocblas/library/K%d_gfx1201.co"}[i%3]
@@ -104,7 +108,7 @@ func largeRelease(seed uint64) []byte {
 
 func TestAStoppedRunGoesOn(t *testing.T) {
 	t.Parallel()
-	tarball, random := largeRelease(0), rand.New(rand.NewPCG(2, 2))
+	tarball, random := largeRelease(), rand.New(rand.NewPCG(2, 2))
 	server, size, dir := startStoppable(t, tarball), int64(len(tarball)), t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "in.tar.gz"), tarball, 0o644))
 	expect(t, dir, "rocm-prune -t gfx1151 -C want in.tar.gz", 0)
@@ -132,10 +136,10 @@ func TestAStoppedRunGoesOn(t *testing.T) {
 
 func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
 	t.Parallel()
-	tarball, dir := largeRelease(0), t.TempDir()
+	tarball, dir := largeRelease(), t.TempDir()
 	server := startStoppable(t, tarball)
 	must(t, os.WriteFile(filepath.Join(dir, "same.tar.gz"), tarball, 0o644))
-	must(t, os.WriteFile(filepath.Join(dir, "other.tar.gz"), largeRelease(100), 0o644))
+	must(t, os.WriteFile(filepath.Join(dir, "other.tar.gz"), makeLargeRelease(100), 0o644))
 	server.stopAt(t, dir, "rocm-prune -t gfx1151 --connections 1 -C rocm "+server.URL, 30<<20, syscall.SIGTERM)
 	expect(t, dir, "mv .rocm.rocm-prune stopped", 0)
 	const work = ".rocm.rocm-prune"
@@ -157,7 +161,7 @@ func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
 
 func TestWhatIsNotWorthKeepingIsCleared(t *testing.T) {
 	t.Parallel()
-	server, dir := startStoppable(t, largeRelease(0)), t.TempDir()
+	server, dir := startStoppable(t, largeRelease()), t.TempDir()
 	for to, offset := range map[string]int64{"-C rocm": 6 << 20, "-o a.tar": 30 << 20, "-C rocm --seek": 30 << 20} {
 		server.stopAt(t, dir, "rocm-prune -t all --connections 1 "+to+" "+server.URL, offset, syscall.SIGINT)
 		expect(t, dir, `test -z "$(ls -A)" # `+to, 0)
