@@ -83,7 +83,7 @@ func without(name string) func(Info) (bool, error) {
 func TestPutSplices(t *testing.T) {
 	t.Parallel()
 	entries := []sample.Entry{{Name: "a", Data: sample.Words(1, 1<<20)}, {Name: "b", Data: sample.Words(2, 1<<20)}, {Name: "c", Data: sample.Words(3, 3<<20)}}
-	input := sample.Gzip(sample.Tar(entries...))
+	input := sample.FastGzip(sample.Tar(entries...))
 	for level, wantsCopies := range map[int]bool{0: true, 1: false} {
 		out, _, err := filter(Stream(bytes.NewReader(input)), ReadOptions{Want: without("b")}, WriteOptions{Format: FormatGzip, Level: level})
 		if err != nil {
@@ -107,7 +107,7 @@ func TestOneWriterTakesEntriesOfSeveralReaders(t *testing.T) {
 	var want []sample.Entry
 	for i, unwanted := range []string{"b", "a"} {
 		entries := []sample.Entry{{Name: "a", Data: sample.Words(uint64(i), 1<<20)}, {Name: "b", Data: sample.Words(uint64(i+2), 1<<20)}}
-		r := must(NewReader(context.Background(), Stream(bytes.NewReader(sample.Gzip(sample.Tar(entries...)))), ReadOptions{Want: without(unwanted)}))
+		r := must(NewReader(context.Background(), Stream(bytes.NewReader(sample.FastGzip(sample.Tar(entries...)))), ReadOptions{Want: without(unwanted)}))
 		if err := putAll(w, r.All()); err != nil {
 			t.Fatal(err)
 		}

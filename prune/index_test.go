@@ -66,7 +66,7 @@ func TestAnIndexedRunGivesTheSameTar(t *testing.T) {
 
 func TestAnIndexSparesTheRest(t *testing.T) {
 	t.Parallel()
-	input := sample.Gzip(largerROCm())
+	input := sample.FastGzip(largerROCm())
 	index := origin.Start(origin.Config{Path: indexOf(t, input)})
 	defer index.Close()
 	for _, tt := range []struct {
@@ -95,7 +95,7 @@ func TestAnIndexSparesTheRest(t *testing.T) {
 
 func TestAChangedByteInAFetchedRangeIsCaught(t *testing.T) {
 	t.Parallel()
-	input := sample.Gzip(largerROCm())
+	input := sample.FastGzip(largerROCm())
 	index := indexOf(t, input)
 	input[len(input)/2] ^= 1
 	opts := prune.Options{Source: save(t, input), Index: index, Targets: []string{"all"}, Kpack: prune.KpackKeep, OutputFile: index + ".tar"}

@@ -25,7 +25,7 @@ func someROCm() []sample.Entry {
 func TestKeepsExactlyTheTargetsOwnBlocks(t *testing.T) {
 	t.Parallel()
 	entries := sample.ROCm(strings.Fields(sample.AllTargets)...)
-	input := sample.Gzip(sample.Tar(entries...))
+	input := sample.FastGzip(sample.Tar(entries...))
 	for _, targets := range [][]string{{"gfx90a"}, {"gfx1100", "gfx1103", "gfx1150", "gfx1250"}} {
 		for _, kpack := range []prune.Kpack{prune.KpackDrop, prune.KpackBLAS, prune.KpackKeep} {
 			kept, opts := sample.Kept(entries, string(kpack), targets...), prune.Options{Targets: targets, Kpack: kpack}

@@ -138,7 +138,7 @@ func TestEntriesThatASkipMissedComeLast(t *testing.T) {
 	t.Parallel()
 	entries := append(misleading(kept(1, []byte("missed"))), sample.Entry{Name: "lib/link", HardLink: "lib/file1"},
 		dropped(3, []byte("rescued")), sample.Entry{Name: "lib/rescue", HardLink: dropped(3).Name})
-	input := sample.Gzip(withKernel(entries...))
+	input := sample.FastGzip(withKernel(entries...))
 	got, _ := mustRun(t, nil, prune.Options{Source: save(t, input), Seek: true})
 	if order := listing(t, got); !strings.HasSuffix(order, " lib/file1=missed lib/link=>lib/file1 lib/rescue=rescued") {
 		t.Errorf("it ends in %q", order[len(order)-80:])
@@ -152,7 +152,7 @@ func TestAMisledRunStartsAgainOrFails(t *testing.T) {
 		"a tar that ends with its file": {dropped(1, sample.Noise(1, 4*megabyte), inner[:len(inner)-1024]), kept(1, sample.Noise(2, 200_000))},
 		"a name that comes again":       append(misleading(kept(1, []byte("old"))), kept(1, []byte("new"))),
 	} {
-		input := sample.Gzip(withKernel(entries...))
+		input := sample.FastGzip(withKernel(entries...))
 		want, _ := mustRun(t, input, prune.Options{})
 		opts := prune.Options{Source: save(t, input), Seek: true}
 		streamed, _, err := run(nil, opts)
@@ -198,7 +198,7 @@ func TestSeekingPast4GiB(t *testing.T) {
 func TestWhereSeekingCannotBe(t *testing.T) {
 	t.Parallel()
 	plain := withKernel(dropped(1, sample.Noise(1, 4*megabyte)), kept(1, sample.Noise(2, 200_000)))
-	input := sample.Gzip(plain)
+	input := sample.FastGzip(plain)
 	for words, config := range map[string]origin.Config{
 		"no byte ranges": {Content: input, IgnoreRange: true}, "no strong ETag": {Content: input, ETag: `W/"1"`}, "not gzip": {Content: plain},
 	} {

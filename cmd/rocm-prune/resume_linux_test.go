@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
@@ -113,7 +114,7 @@ func TestAStoppedRunGoesOn(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "in.tar.gz"), tarball, 0o644))
 	expect(t, dir, "rocm-prune -t gfx1151 -C want in.tar.gz", 0)
 	want := files(t, filepath.Join(dir, "want"))
-	for round := range 6 {
+	for round := range oracle.Sweep(make([]struct{}, 6)) {
 		install := "rocm-prune -t gfx1151 --retries 0 --connections 1 -C rocm " + server.URL
 		if round%2 == 1 {
 			install += " --sha256 $(sha256sum <in.tar.gz | cut -c-64)"
@@ -143,17 +144,17 @@ func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
 	server.stopAt(t, dir, "rocm-prune -t gfx1151 --connections 1 -C rocm "+server.URL, 30<<20, syscall.SIGTERM)
 	expect(t, dir, "mv .rocm.rocm-prune stopped", 0)
 	const work = ".rocm.rocm-prune"
-	for why, tt := range map[string]struct{ change, flags, source, said string }{
-		"a staged file": {"echo x | dd of=" + work + "/stage/lib/shared3 conv=notrunc; rm " + work + "/stage/lib/text1", "-t gfx1151", "", "a stopped run"},
-		"the index":     {"truncate -s -100 " + work + "/index", "-t gfx1151", "", "a stopped run"},
-		"no index":      {"echo x >" + work + "/index", "-t gfx1151", "", "read 5"},
-		"the options":   {"true", "-t gfx1201 --prefix opt", "", "a stopped run"},
-		"the directory": {"mkdir rocm", "-t gfx1151", "", "a stopped run"},
-		"a digest":      {"true", "-t gfx1151 --sha256 $(sha256sum <same.tar.gz | cut -c-64)", "", "read 5"},
-		"the tarball":   {"true", "-t gfx1151", "other.tar.gz", "read 5"},
-	} {
+	for _, tt := range oracle.Sweep([]struct{ why, change, flags, source, said string }{
+		{"a staged file", "echo x | dd of=" + work + "/stage/lib/shared3 conv=notrunc; rm " + work + "/stage/lib/text1", "-t gfx1151", "", "a stopped run"},
+		{"the index", "truncate -s -100 " + work + "/index", "-t gfx1151", "", "a stopped run"},
+		{"no index", "echo x >" + work + "/index", "-t gfx1151", "", "read 5"},
+		{"the options", "true", "-t gfx1201 --prefix opt", "", "a stopped run"},
+		{"the directory", "mkdir rocm", "-t gfx1151", "", "a stopped run"},
+		{"a digest", "true", "-t gfx1151 --sha256 $(sha256sum <same.tar.gz | cut -c-64)", "", "read 5"},
+		{"the tarball", "true", "-t gfx1151", "other.tar.gz", "read 5"},
+	}) {
 		expect(t, dir, fmt.Sprintf("rm -rf rocm want; cp -a stopped %s; %s; rocm-prune %s -C rocm %s; test ! -e %[1]s; rocm-prune -q %[3]s -C want %[5]s; diff -r -x .rocm-prune want rocm # %s",
-			work, tt.change, tt.flags, cmp.Or(tt.source, server.URL), cmp.Or(tt.source, "same.tar.gz"), why), 0, tt.said)
+			work, tt.change, tt.flags, cmp.Or(tt.source, server.URL), cmp.Or(tt.source, "same.tar.gz"), tt.why), 0, tt.said)
 	}
 	expect(t, dir, "rm -r rocm; cp -a stopped "+work+"; rocm-prune upgrade rocm; test -f rocm/lib/shared0", 0, "a stopped run")
 	expect(t, dir, "rm -r rocm; cp -a stopped "+work+"; ! rocm-prune -t gfx1151 -C rocm --retries 0 http://127.0.0.1:1/down; rocm-prune remove rocm; test ! -e "+work, 0, "MB of an unfinished download")

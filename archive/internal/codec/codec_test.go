@@ -170,6 +170,10 @@ func TestEncodersDoNotDependOnThreads(t *testing.T) {
 	for format, program := range map[Format]string{Gzip: "gzip", Zstd: "zstd", XZ: "xz"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
+			data := data
+			if format == XZ && testing.Short() { // xz is slow under the race detector, and this is still three of its blocks
+				data = data[len(data)-2<<20-1:]
+			}
 			packed := encode(data, format, 1)
 			if !bytes.Equal(packed, encode(data, format, 16)) {
 				t.Error("16 threads write other bytes than one")
