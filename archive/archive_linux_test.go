@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -31,8 +32,8 @@ func TestCancellingEndsTheWaitForAFIFO(t *testing.T) {
 	}
 }
 
+// This test is not parallel, since it turns off the garbage collector of the whole process.
 func TestACutSparseEntryLeavesNoFileOpen(t *testing.T) {
-	t.Parallel()
 	dir := t.TempDir()
 	f := must(os.Create(filepath.Join(dir, "sparse")))
 	must(f.WriteAt(sample.Noise(1, 500_000), 1<<20))
@@ -40,11 +41,21 @@ func TestACutSparseEntryLeavesNoFileOpen(t *testing.T) {
 	whole := oracle.Run(t, nil, "tar", "-cS", "-C", dir, "sparse")
 
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // or a finalizer would close it
-	before := len(must(os.ReadDir("/proc/self/fd")))
 	d := must(CreateDirectory(context.Background(), filepath.Join(dir, "out"), DirectoryOptions{}))
 	err := putAll(d, must(NewReader(context.Background(), Stream(bytes.NewReader(whole[:300_000])), ReadOptions{})).All())
 	d.Close()
-	if after := len(must(os.ReadDir("/proc/self/fd"))); !errors.Is(err, ErrDamaged) || after > before {
-		t.Errorf("%v, with %d files open, and %d before", err, after, before)
+	if open := openFilesBelow(dir); !errors.Is(err, ErrDamaged) || len(open) > 0 {
+		t.Errorf("got %v, and these files are open: %q", err, open)
 	}
+}
+
+// openFilesBelow lists the files below dir that this process has open, deleted ones too.
+func openFilesBelow(dir string) (open []string) {
+	prefix := must(filepath.EvalSymlinks(dir)) + "/"
+	for _, descriptor := range must(filepath.Glob("/proc/self/fd/*")) {
+		if path, err := os.Readlink(descriptor); err == nil && strings.HasPrefix(path, prefix) {
+			open = append(open, path)
+		}
+	}
+	return open
 }

@@ -70,6 +70,7 @@ func TestTarsOfEveryWriter(t *testing.T) {
 	}
 }
 
+// This test is not parallel, since it sets the umask of the whole process.
 func TestModesAndTimes(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o077))
 	dir := t.TempDir()

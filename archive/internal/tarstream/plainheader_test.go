@@ -57,7 +57,8 @@ func TestPlainHeadersAreParsedByHand(t *testing.T) {
 	}
 }
 
-func TestTheScannerTakesThePlainPath(t *testing.T) { //nolint:paralleltest // it counts allocations
+// This test is not parallel, since it counts the allocations of the whole process.
+func TestTheScannerTakesThePlainPath(t *testing.T) {
 	header := fileHeader("a", tar.FormatGNU)
 	allocations := testing.AllocsPerRun(10, func() {
 		s := Scanner{stream: stream{current: &piece.Piece{}, rest: header}}
