@@ -3,6 +3,7 @@ package fetch
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -52,6 +53,24 @@ func TestTheHeadGetsAConnectionBackFromPartsThatWaitForRoom(t *testing.T) {
 	if got, err := io.ReadAll(in); err != nil || !bytes.Equal(got, content) || !refused.Load() {
 		t.Errorf("got %d bytes: %v", len(got), err)
 	}
+}
+
+// While a host is paused, no request runs whose end could wake the reader.
+func TestCancellingWakesAReaderThatNoRequestWould(t *testing.T) {
+	t.Parallel()
+	simulate(t, origin.Config{Content: []byte("content")}, func(t *testing.T, server *origin.Server, opts Options) {
+		client, file := smallClient(server.URL, opts)
+		client.hostOf(file.url).pause(time.Hour)
+		cause := errors.New("enough")
+		for range 100 { // since the outcome depends on which goroutine runs first
+			ctx, cancel := context.WithCancelCause(t.Context())
+			in := file.Ranges(ctx, []Range{{End: 7}})
+			cancel(cause)
+			if _, err := io.ReadAll(in); !errors.Is(err, cause) || in.Close() != nil {
+				t.Fatalf("got %v", err)
+			}
+		}
+	})
 }
 
 func drawFault(t *rapid.T) origin.Fault {

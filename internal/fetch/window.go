@@ -61,8 +61,11 @@ func (f *File) newWindow(ctx context.Context, ranges []Range) *window {
 	return w
 }
 
+// runScheduler schedules until the window has failed or is cancelled. It goes by w.err, not by
+// the context, since only schedule passes a cancellation on to the goroutines that wait.
 func (w *window) runScheduler() {
-	for ticks := time.Tick(tick); w.ctx.Err() == nil; {
+	ticks := time.Tick(tick)
+	for hasEnded := false; !hasEnded; {
 		select {
 		case <-ticks:
 		case <-w.host.nextRelease():
@@ -71,6 +74,7 @@ func (w *window) runScheduler() {
 		w.mu.Lock()
 		w.governor.review(w.left)
 		w.schedule()
+		hasEnded = w.err != nil
 		w.mu.Unlock()
 	}
 }
