@@ -18,14 +18,15 @@ import (
 
 func TestCancellingEndsTheWaitForAFIFO(t *testing.T) {
 	t.Parallel()
-	fifo, cause := filepath.Join(t.TempDir(), "fifo"), errors.New("enough")
-	must(0, syscall.Mkfifo(fifo, 0o600))
-	for role, open := range map[string]func(context.Context) error{
-		"source": func(ctx context.Context) error { _, err := OpenFile(ctx, fifo); return err },
-		"output": func(ctx context.Context) error { _, err := Create(ctx, fifo, WriteOptions{}); return err },
+	cause := errors.New("enough")
+	for role, open := range map[string]func(ctx context.Context, fifo string) error{
+		"source": func(ctx context.Context, fifo string) error { _, err := OpenFile(ctx, fifo); return err },
+		"output": func(ctx context.Context, fifo string) error { _, err := Create(ctx, fifo, WriteOptions{}); return err },
 	} {
+		fifo := filepath.Join(t.TempDir(), "fifo")
+		must(0, syscall.Mkfifo(fifo, 0o600))
 		ctx, cancel := context.WithTimeoutCause(context.Background(), 20*time.Millisecond, cause)
-		if err := open(ctx); !errors.Is(err, cause) {
+		if err := open(ctx, fifo); !errors.Is(err, cause) {
 			t.Errorf("as the %s: %v", role, err)
 		}
 		cancel()

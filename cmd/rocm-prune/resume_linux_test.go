@@ -163,9 +163,18 @@ func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
 func TestWhatIsNotWorthKeepingIsCleared(t *testing.T) {
 	t.Parallel()
 	server, dir := startStoppable(t, largeRelease()), t.TempDir()
-	for to, offset := range map[string]int64{"-C rocm": 6 << 20, "-o a.tar": 30 << 20, "-C rocm --seek": 30 << 20} {
-		server.stopAt(t, dir, "rocm-prune -t all --connections 1 "+to+" "+server.URL, offset, syscall.SIGINT)
-		expect(t, dir, `test -z "$(ls -A)" # `+to, 0)
+	for _, tt := range []struct {
+		to     string
+		offset int64
+		signal syscall.Signal
+	}{
+		{"-C rocm --retries 0", 6 << 20, 0},
+		{"-C rocm", 1000 << 10, syscall.SIGINT}, // a signal keeps 1 MiB or more if the run was slow, as on a busy machine
+		{"-o a.tar", 30 << 20, syscall.SIGINT},
+		{"-C rocm --seek", 30 << 20, syscall.SIGINT},
+	} {
+		server.stopAt(t, dir, "rocm-prune -t all --connections 1 "+tt.to+" "+server.URL, tt.offset, tt.signal)
+		expect(t, dir, `test -z "$(ls -A)" # `+tt.to, 0)
 	}
 }
 

@@ -52,7 +52,10 @@ func setPath(t failer, file, path string) (hasGrown bool) {
 	content, err := readWith(changed, func(content *io.SectionReader) ([]byte, error) { return io.ReadAll(content) })
 	must(err)
 	must(os.Remove(file))
-	must(os.WriteFile(file, content, 0o755))
+	// Another process writes the file. If this one did, a parallel test's child could inherit the
+	// descriptor for a moment, and Linux refuses to run a file that is open for writing.
+	_, err = oracle.Try(content, "sh", "-ec", `cat >"$0"; chmod 755 "$0"`, file)
+	must(err)
 	if problem := whatOldSystemsMind(content); problem != "" {
 		t.Fatalf("%s: %s", file, problem)
 	}
