@@ -178,6 +178,17 @@ func TestWhatIsNotWorthKeepingIsCleared(t *testing.T) {
 	}
 }
 
+func TestAFewMegabytesOfAQuickRunAreNotWorthKeeping(t *testing.T) {
+	t.Parallel()
+	server, dir := startStoppable(t, largeRelease()), t.TempDir()
+	start := time.Now()
+	server.stopAt(t, dir, "rocm-prune -t all --connections 1 -C rocm "+server.URL, 6<<20, syscall.SIGINT)
+	if took := time.Since(start); took >= 2*time.Second {
+		t.Skipf("the run took %s on this busy machine, so it may rightly keep its download", took)
+	}
+	expect(t, dir, `test -z "$(ls -A)"`, 0)
+}
+
 func TestAnUpgradeFromAnUnchangedFileWritesNothing(t *testing.T) {
 	t.Parallel()
 	dir := twoVersions(t)
