@@ -7,18 +7,16 @@ TOOLS := $(CURDIR)/.cache/tools
 # One that is installed spares some minutes of compiling.
 GOLANGCI := $(or $(shell command -v golangci-lint),$(TOOLS)/golangci-lint-v2.15.0/golangci-lint)
 NFPM := $(TOOLS)/nfpm-v2.48.0/nfpm
-APIDIFF := $(TOOLS)/apidiff-e1094eeca1b5/apidiff
-PUBLIC := archive rules prune prune/bundle prune/release
 SOURCES := archive cmd internal prune rules
 SAMPLE := testdata/therock-dist-linux-multiarch-10.1.0.tar.gz
 
-.PHONY: build demo test lint api fuzz bench install dist clean
+.PHONY: build demo test lint fuzz bench install dist clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ ./cmd/rocm-prune
 
 demo: build
-	bin/rocm-prune -t gfx1030 --kpack blas -C .cache/demo $(SAMPLE)
+	bin/rocm-prune -t gfx1030 -C .cache/demo $(SAMPLE)
 	bin/rocm-prune check .cache/demo
 
 # lint runs go vet, so the tests need not wait for it.
@@ -30,17 +28,6 @@ lint: $(GOLANGCI)
 	go vet ./...
 	go vet -tags manual ./cmd/...
 	$(GOLANGCI) run
-
-# The exported API must still serve programs written against its frozen copy.
-# At a release, FREEZE=1 makes the present API that copy, which must not hold this machine's paths.
-api: $(APIDIFF)
-	@set -e; for package in $(PUBLIC); do \
-		frozen=testdata/api/$$(basename $$package).bin; \
-		$(if $(FREEZE),GOFLAGS=-trimpath $(APIDIFF) -w $$frozen ./$$package;) \
-		test -f $$frozen || { echo "$$package has not been released"; continue; }; \
-		broken=$$($(APIDIFF) -incompatible $$frozen ./$$package); \
-		test -z "$$broken" || { echo "$$package has broken its API: $$broken"; exit 1; }; \
-	done
 
 # Each fuzz target in turn. FUZZ narrows them by a regular expression.
 fuzz:
@@ -69,6 +56,3 @@ $(TOOLS)/golangci-lint-v2.15.0/golangci-lint:
 
 $(NFPM):
 	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-
-$(APIDIFF):
-	GOBIN=$(@D) go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5

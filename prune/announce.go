@@ -16,6 +16,9 @@ import (
 // This file has the notes and warnings that a run prints about itself: before
 // its download starts, and after it fails.
 
+const costOfDroppingPacks = "with --kpack drop, most of ROCm's libraries cannot run, nor can matrix products " +
+	"of one row or column, so llama.cpp may start and then abort, as on embeddings"
+
 // sayTargets sends a run's first message: the selected targets, and what else
 // decides which files are kept.
 func (j *job) sayTargets(from TargetOrigin) {
@@ -26,7 +29,7 @@ func (j *job) sayTargets(from TargetOrigin) {
 	}
 	onlyWritesIndex := j.opts.DryRun && j.place.IsSet() && j.repeat == nil
 	if Kpack(policy.Kpack) == KpackDrop && !j.choices().HasNoTargets() && !onlyWritesIndex {
-		details = append(details, "the .kpack files are dropped: llama.cpp needs --only blas or --kpack blas, and --kpack keep keeps all")
+		details = append(details, costOfDroppingPacks)
 	}
 	j.say(Message{Kind: MessageTargets, Text: policy.Selection.String(), From: from, Detail: strings.Join(details, "; ")})
 }

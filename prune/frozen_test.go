@@ -83,7 +83,7 @@ func TestFrozenIndex(t *testing.T) {
 	}
 }
 
-// The samples of e59fdb4 were made from this tarball. Its download was stopped in lib/f13.
+// The samples of e59fdb4 and c7a5b9d were made from this tarball. Their downloads were stopped near lib/f13.
 func TestAFrozenInstallAndDownloadSpareTheirFiles(t *testing.T) {
 	t.Parallel()
 	const size = 700_000
@@ -97,11 +97,18 @@ func TestAFrozenInstallAndDownloadSpareTheirFiles(t *testing.T) {
 	for name, tt := range map[string]struct {
 		below       string
 		mostFetched int64
-	}{"install-e59fdb4": {"", 2 * size}, "stopped-e59fdb4": {"rocm", 6 * size}} {
+		kpack       prune.Kpack
+	}{
+		"install-e59fdb4": {"", 2 * size, prune.KpackDrop}, "stopped-e59fdb4": {"rocm", 6 * size, prune.KpackDrop},
+		"install-c7a5b9d": {"", 2 * size, prune.KpackDrop}, "stopped-c7a5b9d": {"rocm", 6 * size, prune.KpackKeep},
+	} {
 		dir := filepath.Join(unpackFrozen(t, name, m.URL), tt.below)
 		m.sent.Store(0)
 		upgrade(t, dir, func(o *prune.UpgradeOptions) { o.AddTargets = []string{"gfx1201"} })
 		sameTree(t, snapshot(t, dir), snapshot(t, fresh))
+		if got := statusOf(t, dir).Kpack; got != tt.kpack {
+			t.Errorf("%s: the kpack policy has become %s", name, got)
+		}
 		if m.sent.Load() > tt.mostFetched {
 			t.Errorf("%s: %d of %d bytes were fetched", name, m.sent.Load(), len(tarball))
 		}

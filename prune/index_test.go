@@ -74,7 +74,7 @@ func TestAnIndexSparesTheRest(t *testing.T) {
 		percent int64
 		failure string
 	}{
-		{prune.Options{}, 50, ""},
+		{prune.Options{Kpack: prune.KpackDrop}, 50, ""},
 		{prune.Options{DryRun: true}, 15, ""},
 		{prune.Options{Targets: []string{"gfx900"}}, 15, "no rocBLAS kernels"},
 		{prune.Options{SHA256: strings.Repeat("a", 64)}, 15, "SHA-256"},

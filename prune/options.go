@@ -40,7 +40,7 @@ type Options struct {
 	// kept.
 	Only []string
 
-	Kpack        Kpack        // empty means KpackDrop, with which most of ROCm cannot run; with Only, KpackKeep
+	Kpack        Kpack        // empty means KpackBLAS, or with Only, KpackKeep
 	Profile      string       // "sdk", "runtime" or one from RulesFile; empty means "sdk"
 	Keep, Drop   []string     // globs relative to ROCm's root; Keep beats all else
 	RulesFile    string       // adds to the built-in rules; empty means none

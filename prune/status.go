@@ -107,6 +107,7 @@ func tally(files []install.File) (total Tally) {
 type Removal struct {
 	Removed       Tally    // files and links
 	Changed       []string // installed files that were left in place because they have been modified
+	Unreadable    []string // installed files that were left in place because they cannot be compared
 	Foreign       []string // paths that were left in place because they were never part of the install
 	DownloadBytes int64    // size of the stopped download that was deleted too
 }
@@ -121,5 +122,5 @@ func Remove(ctx context.Context, dir string, onWarning func(string)) (Removal, e
 	if err != nil {
 		return Removal{}, setup.Explain(ctx, err)
 	}
-	return Removal{Removed: tally(removal.Removed), Changed: removal.Changed, Foreign: removal.Foreign, DownloadBytes: removal.Staged}, nil
+	return Removal{Removed: tally(removal.Removed), Changed: removal.Changed, Unreadable: removal.Unreadable, Foreign: removal.Foreign, DownloadBytes: removal.Staged}, nil
 }

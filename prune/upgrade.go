@@ -191,7 +191,9 @@ func indexDirIsGone(index string) bool {
 
 // inherit fills the unset options from a recipe, skipping the flags in except.
 func inherit(o *Options, recipe install.Recipe, except []string) error {
-	if recipe.Options.Only != nil { // inherit the kpack policy that --only implied, or --only all would drop the packs
+	// An install keeps its kpack policy, even if that was the default of an earlier release. Only an --only
+	// that is new to the install brings its own default.
+	if recipe.Options.Only != nil || len(text.SplitList(o.Only)) == 0 {
 		request := *recipe.Request
 		request.Kpack, recipe.Request = recipe.Options.Kpack, &request
 	}

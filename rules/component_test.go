@@ -29,7 +29,7 @@ func TestOnly(t *testing.T) {
 		{"rccl", "runtime", "share/rocjitsu/translations/index", "share/rocjitsu/configs"},
 		{"smi", "sdk", "bin/amd-smi lib/libamd_smi.so.26 .info/version", "lib/libamdhip64.so.7 lib/librocblas.so.5 lib/llvm/bin/clang"},
 		{"mine", "sdk", "lib/libmine.so.1 opt/mine/x lib/mine-data/a.bin lib/librocfft.so include/rocprim/a.hpp", "lib/librocblas.so"},
-		{"smi, all", "sdk", "lib/librccl.so", ".kpack/blas_lib_gfx1151.kpack"},
+		{"smi, all", "sdk", "lib/librccl.so", ".kpack/fft_lib_gfx1151.kpack"},
 	} {
 		f, err := r.NewFilter(Policy{Selection: &Selection{Targets: []string{"gfx1151"}}, Only: []string{tt.only}, Profile: tt.profile})
 		if err != nil {

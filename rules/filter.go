@@ -17,15 +17,15 @@ type Kpack string
 
 // The kpack policies.
 const (
-	KpackDrop Kpack = "drop" // keep no packs
-	KpackBLAS Kpack = "blas" // keep the packs of BLAS, the solver and the sparse library
+	KpackDrop Kpack = "drop" // keep no packs, in any folder
+	KpackBLAS Kpack = "blas" // in ROCm's own .kpack, keep only the packs of BLAS, the solver and the sparse library
 	KpackKeep Kpack = "keep" // keep all packs
 )
 
 // A Policy is what a user wants kept.
 type Policy struct {
 	Selection *Selection // nil means all targets
-	Kpack     Kpack      // empty means KpackDrop, or with Only, KpackKeep
+	Kpack     Kpack      // empty means KpackBLAS, or with Only, KpackKeep
 	Profile   string     // empty means "sdk"
 
 	// Only lists the components to keep. Their dependencies are kept too. Empty
@@ -81,7 +81,7 @@ func (r *Rules) NewFilter(p Policy) (*Filter, error) {
 	if p.Kpack == "" && p.Only != nil {
 		p.Kpack = KpackKeep // a library that was chosen by name is meant to work
 	}
-	p.Kpack = cmp.Or(p.Kpack, KpackDrop)
+	p.Kpack = cmp.Or(p.Kpack, KpackBLAS)
 	p.Profile = cmp.Or(text.Fold(p.Profile), "sdk")
 	p.Keep, p.Drop = withoutBlanks(p.Keep), withoutBlanks(p.Drop)
 	if !slices.Contains([]Kpack{KpackDrop, KpackBLAS, KpackKeep}, p.Kpack) {
@@ -170,8 +170,9 @@ func (f *Filter) dropsPack(name string) bool {
 	case KpackDrop:
 		return strings.HasSuffix(name, ".kpack") || strings.Contains("/"+name, "/.kpack/")
 	case KpackBLAS:
-		isPack := strings.HasSuffix(name, ".kpack") && !strings.HasSuffix("/"+name, "/.kpack")
-		return isPack && (path.Base(path.Dir(name)) != ".kpack" || !f.rules.Packs[PackKind(name)].BLAS)
+		// A pack in any other folder is somebody's asset, of which the rules know nothing but its target.
+		isOwnPack := strings.HasSuffix(name, ".kpack") && path.Dir(name) == ".kpack"
+		return isOwnPack && !f.rules.Packs[PackKind(name)].BLAS
 	default:
 		return false
 	}

@@ -16,7 +16,7 @@ import (
 // split without a list of targets, and a target never heard of is still found.
 const (
 	targetPattern  = `gfx(?:[6-9]|[1-5][0-9])[0-9][0-9a-f]`
-	genericPattern = `gfx[0-9]+(?:-[0-9]+)?-generic`
+	genericPattern = `gfx[0-9]+(?:(?:-[0-9]+)?-generic|[xX]|-[0-9])`
 	variantPattern = `(?:[-:_](?:xnack|sramecc)[-+p_]?|[-_]strict|v[0-9]|(?:-[a-z][0-9])+)*`
 )
 
@@ -74,7 +74,7 @@ func (r *Rules) compileStores() error {
 // A Class says where a path belongs. The zero Class is that of a common file.
 type Class struct {
 	Store  string
-	Target string // empty if all targets share the path; may be a generic target
+	Target string // empty if all targets share the path; may be a generic target or a family
 }
 
 // Classify returns the class of a path relative to ROCm's root.
@@ -84,8 +84,12 @@ func (r *Rules) Classify(name string) Class {
 			if slices.ContainsFunc(m.literals, func(literal string) bool { return !strings.Contains(name, literal) }) {
 				continue
 			}
-			if groups := m.pattern.FindStringSubmatch(name); groups != nil && r.isOwner(groups[m.target]) {
-				return Class{m.store, strings.Clone(groups[m.target])}
+			groups := m.pattern.FindStringSubmatch(name)
+			if groups == nil {
+				continue
+			}
+			if owner := r.ownerNamed(groups[m.target]); owner != "" {
+				return Class{m.store, strings.Clone(owner)}
 			}
 		}
 	}
@@ -97,11 +101,24 @@ func (r *Rules) Classify(name string) Class {
 	return Class{}
 }
 
-// isOwner reports whether files can be dropped as belonging to target. It is
-// false for a generic target whose members are unknown, so that its files are
-// kept.
-func (r *Rules) isOwner(target string) bool {
-	return target != "" && (!strings.HasSuffix(target, "-generic") || r.Families[target] != nil)
+// ownerNamed returns the target or family that a file's name stands for. PyTorch
+// writes the family gfx120X-all as gfx120x or as gfx12-0. For a family whose
+// members are unknown it returns "", so that its files are kept.
+func (r *Rules) ownerNamed(name string) string {
+	family := strings.ToLower(name)
+	switch {
+	case strings.HasSuffix(family, "-generic"):
+	case strings.HasSuffix(family, "x"):
+		family += "-all"
+	case strings.Contains(family, "-"):
+		family = strings.ReplaceAll(family, "-", "") + "x-all"
+	default:
+		return name
+	}
+	if r.Families[family] == nil {
+		return ""
+	}
+	return family
 }
 
 // strictSuffix marks an instruction set of its own. Its files are kept with those of the plain

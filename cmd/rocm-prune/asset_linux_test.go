@@ -198,8 +198,8 @@ func TestRebundle(t *testing.T) {
 		{"over itself", "rocm-prune rebundle out -C out", 2, "DIR and --directory are the same"},
 		{"no bundle", "rocm-prune rebundle rocm -o a.tar", 2, "is not an unpacked bundle"},
 		{"by the main job", "rocm-prune first.tar -t gfx1031 --kpack keep -C new; new/run; rocm-prune check new; rocm-prune rebundle new -o a.tar; find new -name '*gfx1030*' | wc -l", 0, "\n0\n"},
-		{"by the main job, without packs", "rocm-prune first.tar -t gfx1031 -C new; rocm-prune check new", 0, "lacks its .kpack for gfx1031; most of its calls fail"},
-		{"by the main job, after a loss", "rm out/.kpack/*1031*; rocm-prune ./out -t gfx1031 --kpack keep -C new; rocm-prune check new", 3, "blas_lib_gfx1031.kpack is missing"},
+		{"by the main job, without packs", "rocm-prune first.tar -t gfx1031 --kpack drop -C new; rocm-prune check new", 0, "lacks its .kpack for gfx1031; most of its calls fail"},
+		{"by the main job, after a loss", "rm out/.kpack/*1031*; rocm-prune ./out -t gfx1031 --kpack keep --allow-missing -C new; rocm-prune check new", 3, "blas_lib_gfx1031.kpack is missing"},
 	})
 }
 

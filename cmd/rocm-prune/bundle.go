@@ -88,7 +88,6 @@ func (call *bundleCall) options(ctx context.Context) (opts bundle.Options, err e
 	if err := cmp.Or(err, checkStdout(o), checkPaths(ctx, o, call.report)); err != nil {
 		return opts, err
 	}
-	warnOfMisnamedStdout(call.console, o)
 	demands, err := call.demands.options(ctx, call.console)
 	return bundle.Options{
 		ROCm: call.rocm, CheckOptions: demands, Kpack: o.Kpack, Keep: o.Keep,

@@ -105,7 +105,7 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 		link() { gcc app.c -Lrocm/lib -lhipblas -Wl,-rpath-link,rocm/lib:rocm/lib/rocm_sysdeps/lib,--no-as-needed -o app "$@"; }
 		bundle() { rocm-prune bundle app --rocm rocm -o a.zip "$@"; }
 		vendor() { gcc -shared -xc /dev/null -o libvendor.so; link -Wl,-rpath,'$ORIGIN' -L. -lvendor; rm libvendor.so; }
-		bare() { rocm-prune -t all -C bare "$BUILT"/rocm.tar.gz; }
+		bare() { rocm-prune -t all --kpack drop -C bare "$BUILT"/rocm.tar.gz; }
 		`
 	for _, tt := range []struct {
 		why, script string

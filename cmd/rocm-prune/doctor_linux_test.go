@@ -112,7 +112,7 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 		{"libraries that were copied by hand", use + "mkdir loose; cp app/server rocm/lib/*.so* loose; unset LD_LIBRARY_PATH", "loose/server", "install", "broken .*/loose fails .*no kernels.*\n.*"},
 		{"a GPU without a ROCm", "gpus 90002", "--rocm rocm", "install", "broken .*AMD builds no ROCm for gfx902"},
 		{"no kernels at all", "tar -c -C tree . | rocm-prune -t none --kpack keep -C none", "--rocm none", "install", "broken .*it is for no GPU.*"},
-		{"dropped packs", "tar -c -C tree . | rocm-prune -t gfx1151 -C bare", "--rocm bare", "install", "ok .*\nwarning .*bare --kpack keep SOURCE"},
+		{"dropped packs", "tar -c -C tree . | rocm-prune -t gfx1151 --kpack drop -C bare", "--rocm bare", "install", "ok .*\nwarning .*bare --kpack keep SOURCE"},
 
 		{"all is found", use, "app/server", "libraries", "ok all . libraries are found"},
 		{"a command on PATH", use + "PATH=$PWD/app:$PATH", "server", "libraries", "ok .*"},

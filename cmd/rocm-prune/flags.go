@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -48,23 +46,24 @@ func checkStdout(o *prune.Options) error {
 		o.OutputFile = ""
 	}
 	o.Output = os.Stdout
+	if usesStdout(o) && o.Format == "" {
+		o.Format = formatOfStdout()
+	}
 	if usesStdout(o) && isTerminal(os.Stdout) {
 		return fault.Usage("an archive cannot go to a terminal").WithHint("give -C DIR or -o FILE, or pipe it into tar")
 	}
 	return nil
 }
 
-// warnOfMisnamedStdout warns if stdout is redirected to a file such as
-// x.tar.gz, which would get a plain tar. Only on Linux can the file's name be
-// found out.
-func warnOfMisnamedStdout(c *console, o *prune.Options) {
-	path, err := os.Readlink("/proc/self/fd/1")
-	if err != nil || !usesStdout(o) || o.Format != "" {
-		return
+// formatOfStdout returns the format in the name of the file that stdout is redirected to, as by
+// > slim.tar.gz. It is "" if the name has none. Only Linux tells the name.
+func formatOfStdout() prune.Format {
+	name, err := os.Readlink("/proc/self/fd/1")
+	if err != nil {
+		return ""
 	}
-	if format, err := (archive.WriteOptions{}).FormatFor(path); err == nil && format != archive.FormatTar {
-		c.warn(fmt.Sprintf("%s gets a plain tar, whatever its name; to compress it, use -o instead of >, or add --format %s", filepath.Base(path), format))
-	}
+	format, _ := archive.WriteOptions{}.FormatFor(name)
+	return prune.Format(format)
 }
 
 func usesStdout(o *prune.Options) bool {

@@ -86,17 +86,6 @@ func refuseReleaseAsDir(command *cobra.Command, args []string) error {
 		WithHint("put the directory before it, or write ./%s if that is the directory's name", args[0])
 }
 
-// meansFolderNamedInstall reports whether "install" on the command line is a
-// SOURCE path rather than the command. Scripts that predate the command may
-// prune a folder of that name. Such a call has no DIR argument.
-func meansFolderNamedInstall(args []string) bool {
-	if _, err := os.Lstat("install"); err != nil {
-		return false
-	}
-	flags := newPruneCommand(newConsole(), nil).Flags()
-	flags.Usage = func() {}
-	return flags.Parse(args) == nil && slices.Equal(nonBlank(flags.Args()), []string{"install"})
-}
 
 // appendIfTakenBack appends f's name to cleared if f is a boolean flag that an
 // install remembers, and the user has set it to false.

@@ -25,11 +25,7 @@ func main() {
 	}
 	c := newConsole()
 	ctx, signals := watchSignals(context.Background(), c)
-	root := newRootCommand(c, signals)
-	if install, _, err := root.Find([]string{"install"}); err == nil && meansFolderNamedInstall(os.Args[1:]) {
-		root.RemoveCommand(install)
-	}
-	command, err := root.ExecuteContextC(ctx)
+	command, err := newRootCommand(c, signals).ExecuteContextC(ctx)
 	if err == nil {
 		return
 	}

@@ -45,7 +45,7 @@ func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
 		Short: "Install or repack AMD's ROCm with only what your GPUs need",
 		Example: `  rocm-prune install ~/rocm                                    # ROCm for this machine's GPU
   rocm-prune nightly -t gfx1100,gfx1151 --only blas -C rocm    # in a release job
-  curl -fsSL "$URL" | rocm-prune -t gfx1151 --kpack keep | tar -x --no-same-owner -C rocm`,
+  curl -fsSL "$URL" | rocm-prune -t gfx1151 | tar -x --no-same-owner -C rocm`,
 		Long: `Without a command, it prunes SOURCE: a release (stable, rc, nightly, stable@7.14 or 7.14.1), a URL, a
 file, a directory, or stdin. A target is a GPU chip, such as gfx1100.`,
 		Args: oneSource,
@@ -80,7 +80,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 	group(flags, "What to keep", func() {
 		flags.VarP(list(&o.Targets, "LIST"), "targets", "t",
 			"GPUs, as in gfx1100,gfx1151 or gfx110X or all or none (default: $ROCM_PRUNE_TARGETS, $GPU_TARGETS, $AMDGPU_TARGETS, else this machine's)")
-		addKeepFlags(flags, o, "keep with --only, else drop")
+		addKeepFlags(flags, o, "blas, or keep with --only")
 	})
 	group(flags, "Where to put it", func() {
 		addOutputFlags(flags, o)
@@ -99,7 +99,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 func addKeepFlags(flags *pflag.FlagSet, o *prune.Options, kpackDefault string) {
 	flags.Var(list(&o.Only, "LIST"), "only", "keep only these components and what they need, as in blas")
 	flags.StringVar((*string)(&o.Kpack), "kpack", "",
-		"`POLICY` for the libraries' GPU code: keep, blas (the least for llama.cpp) or drop (default: "+kpackDefault+")")
+		"`POLICY` for the libraries' GPU code: keep, blas (what matrix products need) or drop (default: "+kpackDefault+")")
 	flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
 	flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
 	flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
@@ -168,7 +168,6 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if err := checkStdout(o); err != nil {
 		return err
 	}
-	warnOfMisnamedStdout(c, o)
 	return checkPaths(ctx, o, call.report)
 }
 

@@ -21,6 +21,9 @@ func newRemoveCommand(c *console) *cobra.Command {
 			for _, name := range removal.Changed {
 				c.warn("left " + name + ", which has been changed")
 			}
+			for _, name := range removal.Unreadable {
+				c.warn("left " + name + ", which is unreadable, so it is not known whether it is the installed file")
+			}
 			for _, name := range removal.Foreign {
 				c.warn("left " + name + ", which is not from the install")
 			}

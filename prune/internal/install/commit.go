@@ -138,7 +138,7 @@ func (in *Install) dropStagedReceipt(files []archive.Unpacked) ([]archive.Unpack
 // commitWhole commits to a directory that does not exist yet, by renaming the
 // stage.
 func (in *Install) commitWhole(next *Receipt, index TarballIndex) error {
-	if err := errors.Join(in.workspace.Clear(stageName, indexName, downloadName), os.Mkdir(in.staged(OwnDir), 0o777)); err != nil {
+	if err := errors.Join(in.workspace.Clear(stageName, indexName, downloadName), os.Mkdir(in.staged(OwnDir), 0o755)); err != nil {
 		return err
 	}
 	next.Indexes = in.storeIndex(in.staged(""), index)

@@ -141,13 +141,13 @@ func (in *Install) startStage() error {
 	if err := in.workspace.Clear(kept...); err != nil {
 		return err
 	}
-	return os.Mkdir(in.staged(""), 0o777)
+	return os.Mkdir(in.staged(""), 0o755)
 }
 
 // retireStage moves the stage into the directory of spares, and returns its new
 // path, or "" if the stage was empty or missing.
 func (in *Install) retireStage() (string, error) {
-	if err := os.MkdirAll(in.workspace.Path(spareName), 0o777); err != nil {
+	if err := os.MkdirAll(in.workspace.Path(spareName), 0o755); err != nil {
 		return "", err
 	}
 	if os.Remove(in.staged("")) == nil || !exists(in.staged("")) { // the stage was empty or missing
@@ -181,7 +181,7 @@ func (in *Install) clearWorkspace(keep Keep) {
 		_ = in.workspace.Clear()
 	case keep == KeepIndex:
 		_ = in.workspace.Clear(indexName, downloadName)
-		_ = os.Mkdir(in.staged(""), 0o777)
+		_ = os.Mkdir(in.staged(""), 0o755)
 	default:
 		_ = in.workspace.Clear(downloadNames()...)
 	}

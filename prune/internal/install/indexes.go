@@ -62,7 +62,7 @@ func (in *Install) storeIndex(dir string, x TarballIndex) (list []KeptIndex) {
 // the user.
 func makeIndexFolder(dir string) bool {
 	folder := filepath.Join(dir, indexesPath)
-	_ = os.Mkdir(folder, 0o777) // it may exist
+	_ = os.Mkdir(folder, 0o755) // it may exist
 	return isRealDirectory(folder)
 }
 

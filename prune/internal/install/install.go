@@ -132,11 +132,11 @@ func (in *Install) lock() (err error) {
 	for dir := filepath.Dir(in.path); !exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		in.made = append(in.made, dir)
 	}
-	if err := os.MkdirAll(filepath.Dir(in.path), 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(in.path), 0o755); err != nil {
 		return err
 	}
 	in.workspace, err = osfile.Claim(osfile.Beside(in.path), in.Dir)
-	if errors.Is(err, fs.ErrPermission) && os.Mkdir(in.path, 0o777) == nil { // the workspace beside it belongs to another user
+	if errors.Is(err, fs.ErrPermission) && os.Mkdir(in.path, 0o755) == nil { // the workspace beside it belongs to another user
 		in.made = append(in.made, in.path)
 		return in.lockInside()
 	}
@@ -145,7 +145,7 @@ func (in *Install) lock() (err error) {
 
 // lockInside stages within the directory, which may be a mount point or have a read-only parent.
 func (in *Install) lockInside() error {
-	if err := os.MkdirAll(in.disk(OwnDir), 0o777); err != nil {
+	if err := os.MkdirAll(in.disk(OwnDir), 0o755); err != nil {
 		return err
 	}
 	in.existed, in.made = true, append([]string{in.disk(OwnDir)}, in.made...)

@@ -19,10 +19,11 @@ import (
 
 // A Removal is what [Remove] did.
 type Removal struct {
-	Removed []File
-	Changed []string // installed files that were left in place because they have been modified
-	Foreign []string // paths that were left in place because they were never part of the install
-	Staged  int64    // bytes that stopped runs had left
+	Removed    []File
+	Changed    []string // installed files that were left in place because they have been modified
+	Unreadable []string // installed files that were left in place because they cannot be compared
+	Foreign    []string // paths that were left in place because they were never part of the install
+	Staged     int64    // bytes that stopped runs had left
 }
 
 // A remover deletes one install.
@@ -120,6 +121,7 @@ func (r *remover) removeInstall(ctx context.Context) error {
 	// A file that differs from one receipt may have matched the other, and been
 	// removed.
 	r.Changed = slices.DeleteFunc(text.SortedSet(r.Changed), func(name string) bool { return !exists(r.disk(name)) })
+	r.Unreadable = text.SortedSet(r.Unreadable)
 	if len(r.receipts) > 0 {
 		r.Foreign = r.listForeign("")
 	}
@@ -158,6 +160,8 @@ func (r *remover) removeFiles(ctx context.Context, receipt *Receipt) error {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
 		case !found.exists:
+		case found.difference == ErrUnreadable:
+			r.Unreadable = append(r.Unreadable, name)
 		case found.difference != nil:
 			r.Changed = append(r.Changed, name)
 		case f.Type != Directory:

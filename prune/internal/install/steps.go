@@ -32,7 +32,7 @@ func (a setAside) undo(s *switcher) error {
 func (a setAside) do(s *switcher) error {
 	from, to := s.disk(a.name()), joinPath(s.asideDir, a.name())
 	if dir := filepath.Dir(to); !s.madeDirs[dir] {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
 			return err
 		}
 		s.madeDirs[dir] = true
@@ -110,7 +110,7 @@ func (v *save) do(s *switcher) error {
 	for exists(v.to) {
 		v.to += "~"
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(v.to), 0o777), move(v.from, v.to)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(v.to), 0o755), move(v.from, v.to)); err != nil {
 		return err
 	}
 	s.saved = append(s.saved, v.path)

@@ -193,3 +193,21 @@ func TestAMountIsFoundBeforeAnythingMoves(t *testing.T) {
 		}
 	}
 }
+
+func TestRemoveTellsAnUnreadableFileFromAChangedOne(t *testing.T) {
+	t.Parallel()
+	if !asOrdinaryUser(t) {
+		return
+	}
+	dir := oldInstall(t)
+	if err := os.Chmod(filepath.Join(dir, "lib/same"), 0); err != nil {
+		t.Fatal(err)
+	}
+	removal, err := Remove(t.Context(), dir, func(string) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(removal.Unreadable, removal.Changed); got != "[lib/same] [kept/edited lib/edited]" {
+		t.Errorf("it names %s", got)
+	}
+}

@@ -51,6 +51,7 @@ type Planner struct {
 	ledger  ledger
 	present map[string]bool // targets for which the input has rocBLAS kernels
 	seen    map[string]bool // targets for which the input has any file
+	packed  map[string]bool // targets and families for which the input has a BLAS pack
 	forced  map[string]bool // unselected targets of which --keep has kept files
 
 	held      heldLinks
@@ -68,7 +69,7 @@ type Planner struct {
 func New(opts Options) *Planner {
 	p := &Planner{
 		Options: opts, root: opts.Rules.NewRoot(), ledger: newLedger(), held: heldLinks{entries: map[int64]*archive.Entry{}}, patterns: NewPatternUse(opts.Filter),
-		present: map[string]bool{}, seen: map[string]bool{}, forced: map[string]bool{},
+		present: map[string]bool{}, seen: map[string]bool{}, packed: map[string]bool{}, forced: map[string]bool{},
 	}
 	p.finish = sync.OnceValues(p.settle)
 	return p
