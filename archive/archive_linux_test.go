@@ -42,7 +42,7 @@ func TestACutSparseEntryLeavesNoFileOpen(t *testing.T) {
 	whole := oracle.Run(t, nil, "tar", "-cS", "-C", dir, "sparse")
 
 	defer debug.SetGCPercent(debug.SetGCPercent(-1)) // or a finalizer would close it
-	d := must(CreateDirectory(context.Background(), filepath.Join(dir, "out"), DirectoryOptions{}))
+	d := NewDirectoryWriter(context.Background(), must(os.MkdirTemp(dir, "")), DirectoryOptions{})
 	err := putAll(d, must(NewReader(context.Background(), Stream(bytes.NewReader(whole[:300_000])), ReadOptions{})).All())
 	d.Close()
 	if open := openFilesBelow(dir); !errors.Is(err, ErrDamaged) || len(open) > 0 {

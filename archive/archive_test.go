@@ -151,8 +151,8 @@ func TestNewEntry(t *testing.T) {
 			"a reader": func() io.Reader { return bytes.NewReader(large) },
 		} {
 			var out bytes.Buffer
-			dir := filepath.Join(t.TempDir(), "new")
-			for _, sink := range []Sink{must(NewWriter(context.Background(), &out, WriteOptions{})), must(CreateDirectory(context.Background(), dir, DirectoryOptions{}))} {
+			dir := t.TempDir()
+			for _, sink := range []Sink{must(NewWriter(context.Background(), &out, WriteOptions{})), NewDirectoryWriter(context.Background(), dir, DirectoryOptions{})} {
 				e := must(NewEntry(Header{Info: Info{Name: "d/f", Size: int64(len(large)) + extra}, Mode: 0o640}, open()))
 				err := sink.Put(e)
 				_, _ = sink.Commit()
@@ -162,7 +162,7 @@ func TestNewEntry(t *testing.T) {
 			}
 			unpacked, _ := os.ReadFile(filepath.Join(dir, "d/f"))
 			packed := tar.NewReader(&out)
-			if h := must(packed.Next()); extra == 0 && (h.Mode != 0o640 || !bytes.Equal(must(io.ReadAll(packed)), large)) || bytes.Equal(unpacked, large) != (extra == 0) {
+			if h := must(packed.Next()); extra == 0 && (h.Mode != 0o640 || !bytes.Equal(must(io.ReadAll(packed)), large) || !bytes.Equal(unpacked, large)) {
 				t.Errorf("%s with %d bytes more: the result differs", name, extra)
 			}
 		}

@@ -4,7 +4,7 @@
 // Start with [NewReader], which reads a tar that is plain or compressed with gzip,
 // zstd or xz, and inflates gzip on all cores. Put the entries that you want into a
 // [Sink]: an archive from [Create] or [NewWriter], or a directory from
-// [CreateDirectory].
+// [NewDirectoryWriter].
 //
 // Entries are copied as their original tar blocks. From gzip to gzip, even most
 // of the compressed bits are copied, which is called splicing.

@@ -9,13 +9,13 @@ import (
 )
 
 // A Sink takes entries. Success is an explicit act: without Commit, Close leaves
-// nothing, or a stream that its reader will refuse. A Sink is not safe for
+// no archive, or a stream that its reader will refuse. A Sink is not safe for
 // concurrent use.
 type Sink interface {
 	// Put writes an entry. After an error, the Sink can only be closed.
 	Put(e *Entry) error
 
-	// Commit completes the result, and gives it its name.
+	// Commit completes the result, and gives an archive its name.
 	Commit() (Result, error)
 
 	// Close must always be called. After a Commit it changes nothing.
@@ -39,8 +39,8 @@ type Unpacked struct {
 	Link  string
 
 	ModTime time.Time // zero for a directory that had no entry
-	StaysAt string    // the Path of an [ExistingFile] that was left where it is
 
+	IsAdopted   bool        // the file came by [DirectoryWriter.Adopt], so it is not in the directory
 	ContentHash ContentHash // set only for an adopted file, from its Header
 
 	// SameFileAs is the first path of the result that is a hard link to the same file. It is

@@ -25,8 +25,8 @@ func unpackFrozen(t *testing.T, name, mirror string) string {
 	reader, err := archive.NewReader(t.Context(), source, archive.ReadOptions{})
 	check(t, err)
 	dir := filepath.Join(t.TempDir(), "rocm")
-	sink, err := archive.CreateDirectory(t.Context(), dir, archive.DirectoryOptions{})
-	check(t, err)
+	check(t, os.Mkdir(dir, 0o755))
+	sink := archive.NewDirectoryWriter(t.Context(), dir, archive.DirectoryOptions{})
 	defer sink.Close()
 	for e, err := range reader.All() {
 		check(t, err)

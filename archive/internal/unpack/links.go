@@ -33,15 +33,14 @@ func (u *Unpacker) link(it, target *item) error {
 	}
 	*it = *target
 	it.Path = name
-	if it.Kind == tarstream.Symlink || it.linksStay {
+	if it.Kind == tarstream.Symlink || it.IsAdopted {
 		return nil
 	}
-	it.StaysAt = ""
-	if os.Link(u.place(target), u.disk(name)) == nil {
+	if os.Link(u.disk(target.Path), u.disk(name)) == nil {
 		return nil
 	}
 	it.linkGroup = 0
-	_, err := osfile.Copy(u.place(target), u.disk(name), it.Mode, it.ModTime)
+	_, err := osfile.Copy(u.disk(target.Path), u.disk(name), it.Mode, it.ModTime)
 	return cannotWrite(it, err)
 }
 

@@ -6,7 +6,6 @@
 package unpack
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +18,6 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
 // An Unpacker fills one directory. Stop must always be called, even after
@@ -45,8 +43,8 @@ type File struct {
 	Link  string
 
 	ModTime time.Time
-	StaysAt string // where it is on disk, if that is outside the tree
 
+	IsAdopted   bool     // listed, but not created
 	ContentHash [16]byte // set only for an adopted file
 	SameFileAs  string   // the first of its hard links, if that is another path
 }
@@ -55,7 +53,6 @@ type File struct {
 type item struct {
 	File
 	holds     bool // a directory is not empty, counting symlinks that are yet to be made
-	linksStay bool // as in Existing
 	linkGroup int  // the same number for all hard links to one file; zero if it has none
 }
 
@@ -68,40 +65,19 @@ func (u *Unpacker) disk(name string) string {
 	return u.root + string(filepath.Separator) + filepath.FromSlash(name)
 }
 
-// place returns where the content of a file is.
-func (u *Unpacker) place(it *item) string { return cmp.Or(it.StaysAt, u.disk(it.Path)) }
-
 // Put unpacks an entry. A file may still be on its way to disk afterwards.
 func (u *Unpacker) Put(e *tarstream.Entry, body *tarstream.Body) error {
 	return u.put(e, func(it *item) error { return u.create(it, e, body) })
 }
 
-// An Existing is a file on disk that has the content of an entry.
-type Existing struct {
-	Path  string
-	CRC32 uint32
-	Stays bool
-
-	LinksStay bool // hard links to it are listed, but not made
-}
-
-// Adopt uses an existing file as the content of an entry. The file is moved
-// into the tree, unless file.Stays is set.
-func (u *Unpacker) Adopt(e *tarstream.Entry, file Existing, hash [16]byte) error {
+// Adopt lists a file whose content the caller has, but does not create it.
+func (u *Unpacker) Adopt(e *tarstream.Entry, crc uint32, hash [16]byte) error {
 	if e.Kind != tarstream.File {
 		return fault.Usage("cannot adopt a file for %s, which is not a regular file", e.Name)
 	}
 	return u.put(e, func(it *item) error {
-		it.Size, it.CRC32, it.ContentHash = e.Size, file.CRC32, hash
-		if file.Stays {
-			it.StaysAt, it.linksStay = file.Path, file.LinksStay
-			return nil
-		}
-		if _, err := os.Lstat(u.disk(it.Path)); err == nil { // Rename would silently replace it
-			return cannotWrite(it, fs.ErrExist)
-		}
-		_ = osfile.SetAttributes(file.Path, it.Mode, it.ModTime) // not every file system has modes and times
-		return cannotWrite(it, os.Rename(file.Path, u.disk(it.Path)))
+		it.Size, it.CRC32, it.ContentHash, it.IsAdopted = e.Size, crc, hash, true
+		return nil
 	})
 }
 
@@ -194,7 +170,7 @@ func (u *Unpacker) makeParents(name string) error {
 func (u *Unpacker) remove(old *item) error {
 	name := old.Path
 	delete(u.items, name)
-	if old.Kind == tarstream.Symlink || old.StaysAt != "" {
+	if old.Kind == tarstream.Symlink || old.IsAdopted {
 		return nil
 	}
 	if err := u.writers.wait(); err != nil {

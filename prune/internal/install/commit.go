@@ -56,7 +56,7 @@ func (in *Install) commit(ctx context.Context, recipe Recipe, files []archive.Un
 	next.HasAttributes = holdsAttributes(in.workspace.Path("probe"))
 	if prove != nil {
 		locate := func(name string) string {
-			if i, _ := next.indexOf(name); files[i].StaysAt != "" {
+			if i, _ := next.indexOf(name); files[i].IsAdopted {
 				return in.disk(name)
 			}
 			return in.staged(name)

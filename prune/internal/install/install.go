@@ -91,7 +91,7 @@ func (s *State) CompleteUpdate(ctx context.Context, opts Options) error {
 	return err
 }
 
-func (in *Install) open(ctx context.Context) (err error) {
+func (in *Install) open(ctx context.Context) error {
 	// Check before anything is written, so that a refused directory is left
 	// untouched.
 	if err := in.CheckUsable(in.Options); err != nil {
@@ -117,10 +117,10 @@ func (in *Install) open(ctx context.Context) (err error) {
 		return err
 	}
 	in.log.path = in.workspace.Path(indexName)
-	in.Stage, err = archive.CreateDirectory(ctx, in.staged(""), archive.DirectoryOptions{
-		IsStage: true, Threads: in.Threads, MaxSize: in.MaxSize, OnWarning: in.Warn,
+	in.Stage = archive.NewDirectoryWriter(ctx, in.staged(""), archive.DirectoryOptions{
+		Threads: in.Threads, MaxSize: in.MaxSize, OnWarning: in.Warn,
 	})
-	return err
+	return nil
 }
 
 // lock claims the workspace: inside the directory if it exists, and otherwise

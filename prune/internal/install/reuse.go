@@ -22,7 +22,7 @@ import (
 // stay in place, because that depends on all of its hard links.
 func (in *Install) Reuse(h archive.Header) error {
 	_, found := in.Survey.locate(h.ContentHash)
-	return in.Stage.Adopt(h, archive.ExistingFile{Path: in.path, CRC32: found.crc32, Stays: true, LinksStay: true})
+	return in.Stage.Adopt(h, found.crc32)
 }
 
 // A reusedFile lists all names (hard links) of one file that was added with
@@ -33,7 +33,7 @@ func reusedFiles(files []archive.Unpacked) (reused []reusedFile) {
 	links := groupHardLinks(len(files), func(i int) (string, string) { return files[i].Path, files[i].SameFileAs })
 	for i := range files {
 		switch group := links[firstOf(files[i].Path, files[i].SameFileAs)]; {
-		case files[i].StaysAt == "":
+		case !files[i].IsAdopted:
 		case group == nil:
 			reused = append(reused, reusedFile{&files[i]})
 		case group[0] == i:
@@ -48,7 +48,7 @@ func reusedFiles(files []archive.Unpacked) (reused []reusedFile) {
 }
 
 // placeReused returns the reused files that stay in place. It puts all others into the stage,
-// and clears their StaysAt.
+// and clears their IsAdopted.
 func (in *Install) placeReused(ctx context.Context, files []archive.Unpacked) (staying []reusedFile, err error) {
 	p := placer{Install: in, user: int32(os.Geteuid()), spares: in.Survey.separateSpares()}
 	changedDirs := map[string]bool{}
@@ -61,7 +61,7 @@ func (in *Install) placeReused(ctx context.Context, files []archive.Unpacked) (s
 			return nil, err
 		}
 		for _, name := range names {
-			name.StaysAt, changedDirs[tree.Dir(name.Path)] = "", true
+			name.IsAdopted, changedDirs[tree.Dir(name.Path)] = false, true
 		}
 	}
 	for _, f := range files {
