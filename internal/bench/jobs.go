@@ -12,7 +12,7 @@ import (
 
 const (
 	sevenTargets = "gfx1100,gfx1101,gfx1102,gfx1103,gfx1150,gfx1151,gfx1153"
-	keepSeven    = "-t " + sevenTargets
+	keepSeven    = "--kpack drop -t " + sevenTargets // the peers drop all packs too
 	keepAll      = "-t all --kpack keep"
 )
 
