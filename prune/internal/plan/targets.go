@@ -134,8 +134,8 @@ func (p *Planner) requireTargets(needed string, served []string) error {
 }
 
 func (p *Planner) warnOfUnserved(needed string, gpus []string) {
-	p.Warn(fmt.Sprintf("the input has no %s for this machine's %s, so ROCm will use only its other GPUs",
-		needed, strings.Join(gpus, ", ")))
+	p.Warn(fmt.Sprintf("the input has no %s for this machine's %s; keep programs to its other GPUs "+
+		`with HIP_VISIBLE_DEVICES, whose value "rocm-prune doctor" gives`, needed, strings.Join(gpus, ", ")))
 }
 
 // warnOfOtherTargets names the unselected targets whose files --keep has kept, and those that the rules do not know.

@@ -111,7 +111,8 @@ func (s Source) resolveRelease(ctx context.Context, opts Options) (Offer, error)
 	}
 	served := text.Without(query.Selection.Targets, offer.Unserved)
 	if len(offer.Unserved) > 0 {
-		query.Warn(fmt.Sprintf("this release has no tarball for this machine's %s, so ROCm will use only %s", strings.Join(offer.Unserved, ", "), strings.Join(served, ", ")))
+		query.Warn(fmt.Sprintf("this release has no tarball for this machine's %s; keep programs to %s with HIP_VISIBLE_DEVICES, "+
+			`whose value "rocm-prune doctor" gives`, strings.Join(offer.Unserved, ", "), strings.Join(served, ", ")))
 	}
 	for _, listed := range append([]listing.Tarball{release.Tarball}, release.Larger...) {
 		t := remoteTarball(listed.URL, listed.Listing, opts.Network)
