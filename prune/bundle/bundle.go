@@ -186,5 +186,8 @@ func (b *bundler) checkHasPacks(d *draft, result *check.Result) error {
 func (b *bundler) listHead(d *draft, demands check.Options) install.Recipe {
 	choices := d.choices
 	choices.Targets, choices.System = b.report.Targets, demands.System
-	return install.Recipe{Source: install.BundleSource, Version: b.report.Version, Dropped: slices.Clone(d.dropped), Bundle: d.facts(), Options: choices}
+	return install.Recipe{
+		Source: install.BundleSource, Version: b.report.Version, Options: choices,
+		Dropped: slices.Clone(d.dropped), Bundle: d.facts(), Provenance: d.provenance,
+	}
 }

@@ -64,8 +64,10 @@ func TestAStoredBundleIsMadeAgain(t *testing.T) {
 	dir := t.TempDir()
 	oracle.Run(t, list, "bash", "-ec", `cd "$0"; mkdir -p share/rocm-prune; cat >share/rocm-prune/bundle.json; echo signed >notes`, dir)
 	report, err := bundle.Remake(t.Context(), dir, bundle.Options{DryRun: true, CheckOptions: bundle.CheckOptions{Rules: new(rules.Rules)}})
-	want := bundle.Provenance{Tarball: "https://mirror.example/rocm.tar.gz", TarballSHA256: strings.Repeat("ab", 32), ToolVersion: "devel"}
-	if report.Provenance != want || report.Version != "10.1.0" || !reflect.DeepEqual(report.Differences, []bundle.Difference{{Path: "notes", What: "changed"}}) {
+	if report.Tarball != "rocm.tar.gz" || report.TarballSHA256 != strings.Repeat("ab", 32) || report.ToolVersion != "devel" {
+		t.Errorf("got %+v", report.Provenance)
+	}
+	if report.Version != "10.1.0" || !reflect.DeepEqual(report.Differences, []bundle.Difference{{Path: "notes", What: "changed"}}) {
 		t.Errorf("got %+v", report)
 	}
 	if !errors.Is(err, prune.ErrUnfit) || !strings.Contains(err.Error(), "app is missing") {

@@ -27,7 +27,7 @@ type draft struct {
 	place func(source string) string // maps a path in rocm to its path in tree
 
 	// The next fields go into the bundle's list, to record how the bundle was made.
-	provenance    Provenance
+	provenance    install.Provenance
 	choices       install.Choices
 	withoutStores []string
 

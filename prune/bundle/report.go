@@ -1,6 +1,9 @@
 package bundle
 
-import "github.com/rocm-prune/rocm-prune/prune/internal/check"
+import (
+	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+)
 
 const formatVersion = 1
 
@@ -25,7 +28,7 @@ type Report struct {
 	Reasons map[string]string `json:"reasons"` // why each of the Libraries is there
 	Patches []Patch           `json:"patches"` // the changes made to the bundle's copies of binaries
 
-	Provenance
+	install.Provenance
 	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two components of a path
 	WithoutLicence []string         `json:"without_licence,omitempty"`   // Libraries for which Make has found no licence file
 	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // likely plug-ins beside a program that were not named; those that use ROCm come first

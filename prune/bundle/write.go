@@ -58,11 +58,11 @@ func (p *packer) write(ctx context.Context, destination *sink.Destination) (err 
 		}
 		p.list.Files = append(p.list.Files, f)
 	}
-	list, err := encodeList(p.report.Provenance, &p.list)
-	if err != nil {
+	var list bytes.Buffer
+	if err := p.list.Encode(&list); err != nil {
 		return err
 	}
-	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(len(list))}, 0o644, bytes.NewReader(list)); err != nil {
+	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(list.Len())}, 0o644, &list); err != nil {
 		return err
 	}
 	if err := p.refuseWarnings(p.report.Warnings); err != nil { // warnings from writing the output

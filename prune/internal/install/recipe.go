@@ -28,6 +28,8 @@ type Recipe struct {
 	Request *Request `json:"request,omitempty"` // nil in a bundle, and in receipts of early versions
 	Bundle  *Bundle  `json:"bundle,omitempty"`  // nil in an install, and in bundles of early versions
 
+	Provenance // zero in an install
+
 	// HasAttributes says that each file was given exactly its listed mode, time and hard links. It
 	// is false in older receipts, and where the file system cannot hold them.
 	HasAttributes bool `json:"has_attributes,omitempty"`
@@ -86,6 +88,13 @@ type Bundle struct {
 	Optional      []Name   `json:"optional,omitempty"`       // AMD's binaries that the programs can start without
 	Patched       []Name   `json:"patched,omitempty"`        // files that were modified when they were copied
 	WithoutStores []string `json:"without_stores,omitempty"` // stores that were left out on purpose
+}
+
+// A Provenance tells where a bundle came from.
+type Provenance struct {
+	Tarball       string `json:"tarball,omitempty"`        // the file name of ROCm's source
+	TarballSHA256 string `json:"tarball_sha256,omitempty"` // set if the install computed the digest
+	ToolVersion   string `json:"rocm_prune_version,omitempty"`
 }
 
 // BundleSource is the Source of a bundle.
