@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -44,8 +45,16 @@ func (c *checker) loadAll(ctx context.Context) {
 			add(c.loader.Load(name, hosts...))
 		}
 	}
+	objects := map[string]*object.Object{}
 	for _, name := range slices.Sorted(maps.Keys(needs)) {
 		c.result.Binaries = append(c.result.Binaries, Binary{Path: name, Needs: needs[name]})
+		objects[name] = c.loader.Behind(name)
+	}
+	c.componentLibraries = loader.ComponentLibraries(c.Rules, c.Prefix, objects)
+	if c.IsBundle { // its paths are not ROCm's, and each of its libraries was taken for a reason
+		for name := range objects {
+			c.componentLibraries[name] = loader.IsLibraryFile(name)
+		}
 	}
 }
 

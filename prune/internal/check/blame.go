@@ -103,9 +103,9 @@ func (c *checker) missing(f Finding, why excuse, absent ...string) {
 			continue
 		}
 		f.Problem, f.Remedy = f.Problem+"; "+l.cause, l.remedy
-		// A tool of a kept component may need a component that the user left out. Only that tool
-		// fails, so a warning is enough.
-		if o := c.loader.Behind(f.Path); l.byComponent && why != noExcuse && o != nil && !loader.IsLibraryFile(f.Path) {
+		// A tool, or a library that no rule knows, may need a component that the user left out. The
+		// chosen components work without it, so a warning is enough.
+		if l.byComponent && why != noExcuse && c.loader.Behind(f.Path) != nil && !c.componentLibraries[f.Path] {
 			c.warn(f)
 			return
 		}

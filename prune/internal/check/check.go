@@ -43,6 +43,8 @@ type checker struct {
 	unknownFaults []int             // the indexes of the faults about result.unknown
 	processes     []*loader.Process // a process for each program, and for each library that no program loads
 
+	componentLibraries map[string]bool // see loader.ComponentLibraries
+
 	reported  map[Finding]bool
 	explained map[string]bool // absent paths and names that a finding is about
 	lost      map[string]loss // the files that the user's options removed, by base name

@@ -3,6 +3,7 @@ package losses
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -48,8 +49,8 @@ func (t *Dropped) Add(d plan.Decision, profile string) {
 	t.LeftOut[i].Paths = append(t.LeftOut[i].Paths, install.Name(d.Path))
 }
 
-// A ComponentProof checks that no kept library needs a library that --only
-// dropped. If a kept program does, it only warns.
+// A ComponentProof checks that no library of a kept component needs a library that --only dropped,
+// directly or through other libraries. For a program, or a library that no rule knows, it only warns.
 type ComponentProof struct {
 	Dropped  *Dropped
 	OldFiles []install.File // files of an earlier install that are kept too
@@ -78,25 +79,19 @@ func (t *Dropped) libraries(staying []install.File) map[string]string {
 // Prove is an [install.Proof].
 func (p ComponentProof) Prove(next *install.Receipt, locate func(string) string) error {
 	gone := p.Dropped.libraries(slices.Concat(next.Files, p.OldFiles))
+	binaries := readBinaries(next, locate)
+	required := loader.ComponentLibraries(p.Rules, next.Root(p.Rules).Prefix(), binaries)
 	var first string
 	var toAdd []string
-	for _, f := range next.Files {
-		name := string(f.Path)
-		if f.Type != install.Regular || !loader.IsLibraryFile(name) && f.Mode&0o100 == 0 && path.Ext(name) != ".exe" {
-			continue
-		}
-		binary, _ := object.Read(&tree.Node{Disk: locate(name), Size: f.Size}) // a damaged binary is skipped here; check reports it
-		if binary == nil {
-			continue
-		}
-		for _, needed := range binary.Needed {
+	for _, name := range slices.Sorted(maps.Keys(binaries)) {
+		for _, needed := range binaries[name].Needed {
 			component := gone[strings.ToLower(needed)]
-			if component == "" || loader.IsSystem(p.Rules, needed, binary.Windows) {
+			if component == "" || loader.IsSystem(p.Rules, needed, binaries[name].Windows) {
 				continue
 			}
 			problem := fmt.Sprintf("%s needs %s, which is dropped with the component %s", name, needed, component)
-			if !loader.IsLibraryFile(name) {
-				p.Warn(problem + ", and so will not start")
+			if !required[name] {
+				p.Warn(problem + ", and so will not load")
 			} else if !slices.Contains(toAdd, component) {
 				first = cmp.Or(first, problem)
 				toAdd = append(toAdd, component)
@@ -108,4 +103,20 @@ func (p ComponentProof) Prove(next *install.Receipt, locate func(string) string)
 	}
 	return fault.Unfit("%s", first).
 		WithHint("use --only %s, or leave that library out with --drop", strings.Join(slices.Concat(p.Only, toAdd), ","))
+}
+
+// readBinaries returns the programs and libraries of a receipt, by path. It skips a damaged one, which
+// check reports.
+func readBinaries(r *install.Receipt, locate func(string) string) map[string]*object.Object {
+	binaries := map[string]*object.Object{}
+	for _, f := range r.Files {
+		name := string(f.Path)
+		if f.Type != install.Regular || !loader.IsLibraryFile(name) && f.Mode&0o100 == 0 && path.Ext(name) != ".exe" {
+			continue
+		}
+		if binary, _ := object.Read(&tree.Node{Disk: locate(name), Size: f.Size}); binary != nil {
+			binaries[name] = binary
+		}
+	}
+	return binaries
 }
