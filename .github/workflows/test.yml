@@ -13,7 +13,7 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version-file: go.mod
-      - run: bash .ci/run
+      - run: sudo --preserve-env env "PATH=$PATH" bash .ci/run # some tests mount, or act as another user
   windows:
     runs-on: windows-2022
     steps:

@@ -174,7 +174,7 @@ func TestWhatABundleTells(t *testing.T) {
 func TestRebundle(t *testing.T) {
 	t.Parallel()
 	const again = "rocm-prune rebundle out -o again.tar"
-	const same = again + "; cmp first.tar again.tar || diff <(strings first.tar) <(strings again.tar)"
+	const same = again + "; cmp first.tar again.tar"
 	const unpack = "; mkdir new; tar -xf again.tar -C new; rocm-prune check new; new/run"
 	runTrials(t, bundled+"rm -r t", []trial{
 		{"untouched", same, 0, ""},

@@ -228,7 +228,7 @@ func TestDoctorTriesTheDeviceFiles(t *testing.T) {
 	t.Parallel()
 	oracle.Need(t, "unshare", "setpriv")
 	if _, err := oracle.Try(nil, "unshare", "-rm", "mount", "-t", "tmpfs", "none", "/dev"); err != nil {
-		t.Skip("needs a user namespace:", err)
+		oracle.Lacks(t, "a user namespace: "+err.Error())
 	}
 	run := clinic(t)
 	with := func(devices, command string) string {

@@ -15,7 +15,7 @@ const asNobody = "setpriv --reuid=65534 --regid=65534 --clear-groups "
 func needRoot(t *testing.T) {
 	t.Helper()
 	if oracle.Need(t, "setpriv"); os.Getuid() != 0 {
-		t.Skip("needs root, to act as another user")
+		oracle.Lacks(t, "root, to act as another user")
 	}
 }
 
@@ -24,7 +24,7 @@ func mounted(t *testing.T, dir, mount, script string, words ...string) {
 	t.Helper()
 	trial := exec.Command("unshare", "-m", "sh", "-ec", mount)
 	if trial.Dir = t.TempDir(); trial.Run() != nil {
-		t.Skip("needs the right to mount")
+		oracle.Lacks(t, "the right to mount")
 	}
 	must(t, os.WriteFile(dir+"/script", []byte("export ROCM_PRUNE_TARGETS=gfx1151\n"+mount+"\n"+script), 0o644))
 	expect(t, dir, "unshare -m bash -e script", 0, words...)
@@ -48,17 +48,21 @@ func TestRemoveNeedsNoRoom(t *testing.T) {
 
 func TestTooLittleRoom(t *testing.T) {
 	t.Parallel()
-	mounted(t, twoVersions(t), "mkdir disk; mount -t tmpfs -o size=200k none disk", `rocm-prune -n --index index 1.tar.gz
-		! rocm-prune -C disk/rocm --index index 1.tar.gz --only blas --profile runtime
-		! rocm-prune -C disk/rocm 1.tar.gz --profile runtime; test -z "$(ls -A disk)"`,
-		"disk/rocm needs 300 kB of room, and only 205 kB is free\nrocm-prune: hint: free some space, or choose another disk\n",
-		"no space left on device; 300 kB of files had been kept", "was free at the start\nrocm-prune: hint: free some space, or keep less with --only;")
+	const disk, showStatus = "mkdir disk; mount -t tmpfs -o size=200k none disk", ` || echo "status $?"; echo "left: [$(ls -A disk)]"`
+	mounted(t, twoVersions(t), disk, "rocm-prune -n --index index 1.tar.gz\n"+
+		"rocm-prune -C disk/rocm --index index 1.tar.gz --only blas --profile runtime"+showStatus,
+		"disk/rocm needs 300 kB of room, and only 205 kB is free\n",
+		"hint: free some space, or choose another disk\nstatus 1\nleft: []\n")
+	mounted(t, twoVersions(t), disk, "rocm-prune -C disk/rocm 1.tar.gz --profile runtime"+showStatus,
+		"no space left on device; 300 kB of files had been kept",
+		"was free at the start\nrocm-prune: hint: free some space, or keep less with --only;", "\nstatus 1\nleft: []\n")
 }
 
 func TestAFullDiskUnderTheIndexIsNotTakenForTheResults(t *testing.T) {
 	t.Parallel()
-	mounted(t, twoVersions(t), "mkdir disk; mount -t tmpfs -o size=8k none disk", "cat /dev/zero >disk/fill || ! rocm-prune -C rocm --index disk/index 1.tar.gz",
-		"cannot write disk/index: no space left on device\nrocm-prune: hint: free some space there")
+	mounted(t, twoVersions(t), "mkdir disk; mount -t tmpfs -o size=8k none disk", `head -c 8192 /dev/zero >disk/fill
+		rocm-prune -C rocm --index disk/index 1.tar.gz || echo "status $?"`,
+		"cannot write disk/index: no space left on device\nrocm-prune: hint: free some space there", "\nstatus 1\n")
 }
 
 func TestAFolderInALowerLayerCanBecomeAFile(t *testing.T) {

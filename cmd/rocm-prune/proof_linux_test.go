@@ -111,7 +111,7 @@ func TestAllThatIsLoadedComesAlong(t *testing.T) {
 		atomic=$(gcc -print-file-name=libatomic.so.1); lib $core/lib/deep/libnuma.so "" $atomic
 		lib $core/lib/libhsa-runtime64.so.1 "$(opens libnext.so.1) const char *large = \"librocprofiler-sdk.so.1\";" $core/lib/deep/libnuma.so -Wl,-rpath,'$ORIGIN/deep'
 		ln -s $core/lib opt/lib; app build/app opt/lib/libhsa-runtime64.so.1
-		rocm-prune bundle build $(realpath $atomic) --rocm opt -C b -v --strict; b/bin/app; ldd b/bin/app; ! ls b/bin/libunused.so b/bin/librocprof*`, 0,
+		rocm-prune bundle build $(realpath $atomic) --rocm opt -C b -v --strict; b/bin/app; ldd b/bin/app`, 0,
 		"bin/deep/libnext.so.1: named inside bin/libhsa-runtime64.so.1", "libnuma.so: needed by", "/b/bin/deep/libatomic.so.1 ")
 	run("test ! -e b/bin/libunused.so; test ! -e b/bin/librocprofiler-sdk.so.1", 0)
 }

@@ -48,12 +48,20 @@ func Need(t testing.TB, programs ...string) {
 		t.Skipf("needs Linux's %s", programs[0])
 	}
 	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
-			t.Fatalf("CI lacks %s", program)
-		} else if err != nil {
-			t.Skipf("needs %s", program)
+		if _, err := exec.LookPath(program); err != nil {
+			Lacks(t, program)
 		}
 	}
+}
+
+// Lacks ends a test that cannot run here, as without root. It skips the test, but in CI it fails it,
+// since a test that never runs guards nothing.
+func Lacks(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("CI lacks %s", what)
+	}
+	t.Skipf("needs %s", what)
 }
 
 // Try runs a program on an input, and returns its output.

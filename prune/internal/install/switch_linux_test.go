@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 )
 
 const nobody = 65534
@@ -177,7 +178,7 @@ func TestAMountIsFoundBeforeAnythingMoves(t *testing.T) {
 		dir := oldInstall(t)
 		path := filepath.Join(dir, name)
 		if err := syscall.Mount(path, path, "", syscall.MS_BIND, ""); err != nil {
-			t.Skipf("needs the right to mount: %v", err)
+			oracle.Lacks(t, "the right to mount: "+err.Error())
 		}
 		err := installTree(dir, newTree, func() error {
 			if exists(filepath.Join(dir, JournalPath)) {

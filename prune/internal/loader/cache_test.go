@@ -28,7 +28,7 @@ func TestTheCacheIsReadAsLdconfigReadsIt(t *testing.T) {
 			printf '/z\n/a\n' >conf; /sbin/ldconfig -r . -X -i -c $1 -f /conf -C /cache 2>/dev/null || exit 0
 			/sbin/ldconfig -p -C cache`, dir, format)
 		if len(listing) == 0 {
-			t.Skip("ldconfig cannot write a cache here")
+			oracle.Lacks(t, "an ldconfig that can write a cache")
 		}
 		data, err := os.ReadFile(filepath.Join(dir, "cache"))
 		if err != nil {
