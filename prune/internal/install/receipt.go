@@ -25,6 +25,9 @@ const (
 	// JournalPath is the receipt of an update whose files are moving in.
 	JournalPath = workPath + "/" + journalName
 
+	// OpenMPPath is a directory with one link, to ROCm's libomp.so. prune.Environment makes it.
+	OpenMPPath = OwnDir + "/openmp"
+
 	workPath    = OwnDir + "/work"
 	indexesPath = OwnDir + "/indexes"
 

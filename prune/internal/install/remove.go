@@ -197,6 +197,9 @@ func (r *remover) cannot(do, name string, err error) error {
 func (r *remover) removeOwnFiles() error {
 	r.Receipt = nil
 	r.removeUnlistedIndexes()
+	if err := os.RemoveAll(r.disk(OpenMPPath)); err != nil {
+		return err
+	}
 	for _, dir := range workspacesOf(r.path) {
 		r.Staged += sizeOf(dir)
 		if err := osfile.ClearWorkspace(dir); err != nil {
@@ -215,7 +218,7 @@ func (r *remover) listForeign(dir string) (names []string) {
 	for _, entry := range entries {
 		name := path.Join(dir, entry.Name())
 		switch {
-		case name == ReceiptPath, name == workPath, name == indexesPath:
+		case name == ReceiptPath, name == workPath, name == indexesPath, name == OpenMPPath:
 		case entry.IsDir() && (name == OwnDir || r.lists(name)):
 			names = append(names, r.listForeign(name)...)
 		case !r.lists(name):
