@@ -35,8 +35,7 @@ type Info struct {
 	Offset, End int64
 
 	// ContentHash is set only in an omitted Entry, and in the Info that Want and
-	// Has get from an index. It is set only if [Index.Prove] has matched the
-	// index to the source.
+	// Has get from an index.
 	ContentHash ContentHash
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
-	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
 // The kinds of error, for errors.Is.
@@ -27,9 +26,6 @@ var (
 
 	// ErrEntry is an entry that the destination cannot hold, such as ../x in a directory.
 	ErrEntry = fault.ErrEntry
-
-	// ErrBusy is a destination that another Sink is writing, in any process.
-	ErrBusy = osfile.ErrBusy
 
 	// ErrNoRoom is a destination whose disk is full.
 	ErrNoRoom = fault.ErrNoRoom

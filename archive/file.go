@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
@@ -42,8 +43,9 @@ func (f *file) Open(ctx context.Context) io.ReadCloser {
 	return f.Ranges(ctx, []Range{{End: f.Size()}})
 }
 
-func (f *file) Probe(context.Context) (Probe, error) {
-	return Probe{Size: f.Size(), HasRanges: true, HasVersion: true}, nil
+func (f *file) Probe(ctx context.Context) (Probe, error) {
+	start, err := io.ReadAll(f.Ranges(ctx, []Range{{End: 2}}))
+	return Probe{Size: f.Size(), HasRanges: true, HasVersion: true, Start: string(start)}, err
 }
 
 func (f *file) Ranges(_ context.Context, ranges []Range) io.ReadCloser {
@@ -60,6 +62,21 @@ func (f *file) Confirm(context.Context) error {
 		return changed(f.Name())
 	}
 	return nil
+}
+
+func (f *file) client() *fetch.Client { return nil }
+func (f *file) version() string       { return "" }
+func (f *file) offersRanges() bool    { return true }
+
+func (f *file) checkedRanges(ctx context.Context, ranges []Range) io.ReadCloser {
+	return f.Ranges(ctx, ranges)
+}
+func (f *file) indexedRanges(ctx context.Context, ranges []Range) io.ReadCloser {
+	return f.Ranges(ctx, ranges)
+}
+
+func (f *file) openRest(ctx context.Context, from int64, _ bool) io.ReadCloser {
+	return f.Ranges(ctx, []Range{{Start: from, End: f.Size()}})
 }
 
 // explained adds the input's name to a reader's errors.

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"encoding/hex"
-	"io"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
 )
@@ -47,25 +46,9 @@ func (x *Index) SHA256() string {
 // ID returns 16 hex digits that tell the complete indexes of different tarballs apart.
 func (x *Index) ID() string { return x.index.ID() }
 
-// Header returns the header of an entry whose Info has a ContentHash. With that and a file of
-// the same hash, the entry can be made without fetching it.
-func (x *Index) Header(info Info) Header {
-	h := Header{Info: info}
-	if e := x.index.At(info.Offset); e != nil {
-		h.Mode, h.ModTime = e.Mode, e.ModTime
-	}
-	return h
-}
-
 // A ContentHash is the XXH3-128 of an entry's content. It finds damage, not forgery. The zero
 // ContentHash means that none is known.
 type ContentHash [16]byte
-
-// HashContent returns the hash of everything that r yields.
-func HashContent(r io.Reader) (ContentHash, error) {
-	digest, err := index.DigestOf(r)
-	return ContentHash(digest), err
-}
 
 // HasContentHashes reports whether files on disk can be matched to the index's
 // entries. It is false for an index of format 1.

@@ -1,8 +1,6 @@
 package archive
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -15,8 +13,10 @@ import (
 // entries to fetch.
 func (r *Reader) chooseFromIndex() error {
 	x := r.opts.Index.index
-	if err := r.proveIndex(); err != nil {
-		return err
+	if r.source != nil {
+		if err := r.opts.Index.Prove(r.ctx, r.source); err != nil {
+			return err
+		}
 	}
 	if x.HasSHA256 && !x.IsPartial {
 		if err := r.acceptDigest(x.SHA256[:]); err != nil {
@@ -25,7 +25,7 @@ func (r *Reader) chooseFromIndex() error {
 	}
 	var wanted []int64
 	for i := range x.Entries {
-		isWanted, err := r.opts.Want(r.listedInfo(&x.Entries[i]))
+		isWanted, err := r.opts.Want(listedInfo(&x.Entries[i]))
 		if err != nil {
 			return err
 		}
@@ -43,31 +43,10 @@ func (r *Reader) chooseFromIndex() error {
 	return nil
 }
 
-// proveIndex verifies that the index belongs to the source. Only then can its
-// content hashes stand in for entries that are not fetched. A complete index
-// that cannot be verified is still usable for fetching, since every fetched
-// byte is checked against it.
-func (r *Reader) proveIndex() error {
-	var err error
-	if r.source != nil {
-		err = r.opts.Index.Prove(r.ctx, r.source)
-	}
-	switch {
-	case !errors.Is(err, ErrIndexUnproved):
-		r.isProved = err == nil
-		return err
-	case r.opts.Index.IsPartial():
-		return fmt.Errorf("%w: %w", ErrIndexMismatch, err)
-	}
-	return nil
-}
-
 // listedInfo returns the Info of an index's entry, as Want and Has get it.
-func (r *Reader) listedInfo(e *index.Entry) Info {
+func listedInfo(e *index.Entry) Info {
 	info := infoOf(&e.Info)
-	if r.isProved {
-		info.ContentHash = ContentHash(e.Digest)
-	}
+	info.ContentHash = ContentHash(e.Digest)
 	return info
 }
 
@@ -83,7 +62,7 @@ func (s selection) size() int64 { return sizeOf(s.index.Ranges(s.fetched)) }
 func (r *Reader) selectEntries(x *index.Index, offsets []int64) selection {
 	s := selection{index: x}
 	for _, offset := range offsets {
-		if e := x.At(offset); e != nil && r.opts.Has != nil && r.isProved && x.HasDigests && r.opts.Has(r.listedInfo(e)) {
+		if e := x.At(offset); e != nil && r.opts.Has != nil && x.HasDigests && r.opts.Has(listedInfo(e)) {
 			s.omitted = append(s.omitted, offset)
 		} else {
 			s.fetched = append(s.fetched, offset)
@@ -97,7 +76,7 @@ func (r *Reader) selectEntries(x *index.Index, offsets []int64) selection {
 func (r *Reader) Omitted() iter.Seq[Info] {
 	return func(yield func(Info) bool) {
 		for _, offset := range r.wanted.omitted {
-			if !yield(r.listedInfo(r.wanted.index.At(offset))) {
+			if !yield(listedInfo(r.wanted.index.At(offset))) {
 				return
 			}
 		}
@@ -109,7 +88,7 @@ func (r *Reader) RereadSize(offsets []int64) int64 {
 	return r.selectEntries(r.opts.Index.index, slices.Sorted(slices.Values(offsets))).size()
 }
 
-func sizeOf(ranges []index.Range) (total int64) {
+func sizeOf(ranges []Range) (total int64) {
 	for _, r := range ranges {
 		total += r.End - r.Start
 	}
@@ -148,7 +127,7 @@ func (r *Reader) openIndexed(s selection) (*pass, error) {
 	}
 	ranges := x.Ranges(s.fetched)
 	total := sizeOf(ranges)
-	in := p.use(r, transportOf(r.source).indexedRanges(p.ctx, ranges), func() int64 { return total })
+	in := p.use(r, r.source.(RangeSource).indexedRanges(p.ctx, ranges), func() int64 { return total })
 	pieces := x.Read(p.ctx, in, s.fetched, r.opts.Threads)
 	p.scan(pieces)
 	if !x.HasSHA256 {

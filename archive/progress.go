@@ -29,7 +29,10 @@ type watch struct {
 }
 
 func (r *Reader) arrived() (bytes int64, isWaiting bool) {
-	return transportOf(r.source).arrived(r.bytesRead.Load())
+	if r.source == nil || r.source.client() == nil {
+		return r.bytesRead.Load(), false
+	}
+	return r.source.client().Arrived()
 }
 
 func (r *Reader) newWatch() *watch {

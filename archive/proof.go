@@ -1,10 +1,6 @@
 package archive
 
-import (
-	"context"
-
-	"github.com/rocm-prune/rocm-prune/archive/internal/index"
-)
+import "context"
 
 // Prove returns nil if the source is the tarball that the index describes,
 // including the parts that will not be read. The size must match. So must the
@@ -19,7 +15,21 @@ func (x *Index) Prove(ctx context.Context, source Source) error {
 	if !ok {
 		return ErrNoRanges
 	}
-	probe, err := ranged.Probe(ctx)
+	server, isRemote := source.(*remote)
+	if isRemote && server.proved == x {
+		return nil
+	}
+	if err := x.prove(ctx, ranged); err != nil {
+		return err
+	}
+	if isRemote {
+		server.proved = x
+	}
+	return nil
+}
+
+func (x *Index) prove(ctx context.Context, source RangeSource) error {
+	probe, err := source.Probe(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -28,22 +38,16 @@ func (x *Index) Prove(ctx context.Context, source Source) error {
 	case !probe.HasRanges || probe.Size < 0:
 		return ErrNoRanges
 	}
-	transport := transportOf(source)
-	hasOneChecksum, err := transport.checkLandmarks(ctx, x.index)
+	landmarks := source.checkedRanges(ctx, x.index.Landmarks())
+	defer landmarks.Close()
+	hasOneChecksum, err := x.index.CheckLandmarks(landmarks)
 	switch {
 	case err != nil:
 		return err
-	case hasOneChecksum, x.index.HasVersion(transport.version()):
+	case hasOneChecksum, x.index.HasVersion(source.version()):
 		return nil
-	case x.index.HasOtherVersion(transport.version()) && (x.IsPartial() || !x.HasSHA256()):
+	case x.index.HasOtherVersion(source.version()) && (x.IsPartial() || !x.HasSHA256()):
 		return ErrIndexMismatch
 	}
 	return ErrIndexUnproved
-}
-
-// readLandmarks fetches the index's landmark ranges with open, and checks them.
-func readLandmarks(ctx context.Context, x *index.Index, open rangeOpener) (hasOneChecksum bool, err error) {
-	in := open(ctx, x.Landmarks())
-	defer in.Close()
-	return x.CheckLandmarks(in)
 }

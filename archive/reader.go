@@ -26,8 +26,7 @@ type ReadOptions struct {
 
 	// Has reports whether the caller already has the content of a wanted entry,
 	// judging by its ContentHash. Such an entry is not fetched, and is yielded
-	// without content: see [Entry.IsOmitted]. Has is called only if the Index
-	// passes [Index.Prove]. It may be nil.
+	// without content: see [Entry.IsOmitted]. It may be nil.
 	Has func(Info) bool
 
 	SHA256 string // the digest that the input must have, in hex; empty skips the check
@@ -132,7 +131,6 @@ type Reader struct {
 
 	bytesRead atomic.Int64
 	summary   Summary
-	isProved  bool         // the source is verified to be the tarball of opts.Index
 	wanted    selection    // from opts.Index
 	offsets   seek.Offsets // maps the provisional offsets that a seeking All has yielded to true offsets
 	started   bool
@@ -143,9 +141,8 @@ type Reader struct {
 // context's cause.
 //
 // With Seek, NewReader fails with [ErrCannotSeek] if the source does not allow
-// seeking. With an index, it fails with [ErrIndexMismatch] or [ErrNoRanges] if
-// the index cannot be used with the source. Otherwise it calls Want for every
-// entry of the index, so that a caller can stop before any entry is fetched.
+// seeking. With an index, it fails if [Index.Prove] does. Otherwise it calls Want
+// for every entry of the index, so that a caller can stop before any entry is fetched.
 //
 // With a complete Index, source may be nil. The index is then trusted, and
 // reading fails unless Has returns true for every wanted entry.

@@ -17,6 +17,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
@@ -28,6 +30,11 @@ func frozenTarball() []byte {
 		entries = append(entries, sample.Entry{Name: fmt.Sprint("file", i), Data: sample.Noise(uint64(i), 800_000)})
 	}
 	return sample.StoredGzip(sample.Tar(entries...))
+}
+
+func hashContent(r io.Reader) (ContentHash, error) {
+	content, err := io.ReadAll(r)
+	return xxh3.Hash128(content).Bytes(), err
 }
 
 // digests reads up to the named entry, or to the end. It takes most digests from the index if
@@ -50,7 +57,7 @@ func digests(source Source, opts ReadOptions, stopAt string) (map[string]Content
 			if err != nil {
 				return err
 			}
-			if found[e.Name], err = HashContent(e); err != nil {
+			if found[e.Name], err = hashContent(e); err != nil {
 				return err
 			}
 		}
@@ -65,7 +72,7 @@ func TestAReadingGoesOnFromItsLog(t *testing.T) {
 	want := map[string]ContentHash{}
 	for i := range 24 {
 		data := slices.Concat(sample.Noise(uint64(i), 350_000+i), sample.Words(1, 40_000))
-		entries, want[fmt.Sprint(i)] = append(entries, sample.Entry{Name: fmt.Sprint(i), Data: data}), must(HashContent(bytes.NewReader(data)))
+		entries, want[fmt.Sprint(i)] = append(entries, sample.Entry{Name: fmt.Sprint(i), Data: data}), must(hashContent(bytes.NewReader(data)))
 	}
 	plain, resumed := sample.Tar(entries...), 0
 	packings := [][]byte{sample.FastGzip(plain), sample.StoredGzip(plain), append(sample.FastGzip(plain[:3e6]), sample.FastGzip(plain[3e6:])...)}
@@ -162,7 +169,7 @@ func TestWhatProvesAnIndex(t *testing.T) {
 			hasHashes = hasHashes || info.ContentHash != ContentHash{}
 			return false, nil
 		}})
-		if proof := x.Prove(t.Context(), second); !errors.Is(proof, tt.want) || hasHashes != (tt.want == nil) || (err != nil) != (tt.want != nil && x.IsPartial()) {
+		if proof := x.Prove(t.Context(), second); !errors.Is(proof, tt.want) || hasHashes != (tt.want == nil) || !errors.Is(err, tt.want) {
 			t.Errorf("%s: the proof gives %v, and a reader %v; it has hashes: %v", why, proof, err, hasHashes)
 		}
 		first.Close()

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
@@ -31,12 +32,10 @@ func (r *Reader) checkSeekable() error {
 		return fmt.Errorf("%w: its server has no byte ranges", ErrCannotSeek)
 	case !probe.HasVersion:
 		return fmt.Errorf("%w: its server gives no strong ETag", ErrCannotSeek)
-	}
-	start, err := transportOf(source).firstBytes(r.ctx)
-	if err == nil && start != gzipMagic {
+	case probe.Start != gzipMagic:
 		return fmt.Errorf("%w: it is not gzip", ErrCannotSeek)
 	}
-	return err
+	return nil
 }
 
 const gzipMagic = "\x1f\x8b"
@@ -44,25 +43,35 @@ const gzipMagic = "\x1f\x8b"
 // A seekable is a source as package seek needs it.
 type seekable struct {
 	RangeSource
-	transport
 	bytesRead *atomic.Int64
 }
 
 func (s seekable) From(ctx context.Context, offset int64) seek.Stream {
-	in, request := s.queue(ctx, offset)
-	return seekStream{in, request, s.bytesRead}
+	if server, ok := s.RangeSource.(*remote); ok {
+		queue := server.Queue(ctx)
+		return seekStream{queue, queue.Add, s.bytesRead}
+	}
+	return seekStream{s.openRest(ctx, offset, false), func(Range) {}, s.bytesRead}
+}
+
+func (s seekable) Link() (rate float64, delay time.Duration, connections int) {
+	if server, ok := s.RangeSource.(*remote); ok {
+		return server.Link()
+	}
+	const decodingRate = 250e6 // bytes a second; a low estimate for a few cores
+	return decodingRate, 0, fetch.DefaultConnections
 }
 
 // A seekStream counts what is requested, since that is fetched whether or not it is read.
 type seekStream struct {
 	io.ReadCloser
-	add       func(fetch.Range)
+	add       func(Range)
 	bytesRead *atomic.Int64
 }
 
 func (s seekStream) Request(start, end int64) {
 	s.bytesRead.Add(end - start)
-	s.add(fetch.Range{Start: start, End: end})
+	s.add(Range{Start: start, End: end})
 }
 
 // openSeeking starts the pass that offers every entry to Want, and skips large
@@ -70,7 +79,7 @@ func (s seekStream) Request(start, end int64) {
 func (r *Reader) openSeeking() *pass {
 	p, source := r.newPass(), r.source.(RangeSource)
 	var entries *seek.Reader
-	entries = seek.Open(p.ctx, seekable{source, transportOf(source), &r.bytesRead}, r.opts.Threads, func(raw *tarstream.Info) (bool, error) {
+	entries = seek.Open(p.ctx, seekable{source, &r.bytesRead}, r.opts.Threads, func(raw *tarstream.Info) (bool, error) {
 		p.entriesEnd, r.summary.HasSkipped = raw.End, entries.HasSkipped()
 		return r.opts.Want(infoOf(raw))
 	})

@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
@@ -24,6 +25,7 @@ type stream struct {
 func Stream(r io.Reader) Source { return &stream{reader: r, name: "stdin"} }
 
 func (s *stream) Name() string                  { return s.name }
+func (s *stream) client() *fetch.Client         { return nil }
 func (s *stream) Confirm(context.Context) error { return nil }
 
 func (s *stream) Size() int64 {

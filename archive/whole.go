@@ -48,7 +48,8 @@ func (r *Reader) openRest() (*pass, error) {
 	x := r.opts.Index.index
 	p := &wholePass{pass: r.newPass(), reader: r, want: r.opts.Want, builder: r.newBuilder(x)}
 	rest, from := x.Rest()
-	in := p.hashed(p.use(r, transportOf(r.source).openRest(p.ctx, rest.Start, x.HasOneChecksum), func() int64 { return rest.End - rest.Start }))
+	opened := r.source.(RangeSource).openRest(p.ctx, rest.Start, x.HasOneChecksum)
+	in := p.hashed(p.use(r, opened, func() int64 { return rest.End - rest.Start }))
 	if _, err := io.CopyN(io.Discard, in, from.Bit/8-rest.Start); err != nil {
 		p.close()
 		return nil, err
@@ -90,7 +91,12 @@ func (r *Reader) openAgain(offsets []int64) (*pass, error) {
 func (r *Reader) newBuilder(from *index.Index) *index.Builder {
 	return index.NewBuilder(index.BuildOptions{
 		WithSHA256: r.opts.needsSHA256(), From: from, Log: r.opts.IndexLog,
-		Source: func() (int64, string) { return r.source.Size(), transportOf(r.source).version() },
+		Source: func() (int64, string) {
+			if ranged, ok := r.source.(RangeSource); ok {
+				return ranged.Size(), ranged.version()
+			}
+			return r.source.Size(), ""
+		},
 	})
 }
 
@@ -127,7 +133,8 @@ func (p *wholePass) start(decoder *codec.Decoder) {
 func (p *wholePass) makesIndex() bool { return p.builder != nil && p.decoder.Format == codec.Gzip }
 
 func (p *wholePass) noteResumable() {
-	if r := p.reader; transportOf(r.source).offersRanges() && p.builder.CanResume() {
+	r := p.reader
+	if ranged, ok := r.source.(RangeSource); ok && ranged.offersRanges() && p.builder.CanResume() {
 		r.summary.CanResume, r.summary.Resumable = true, max(r.summary.Resumable, p.builder.Logged())
 	}
 }

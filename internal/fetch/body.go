@@ -115,7 +115,7 @@ func (b *body) readReply(p []byte) (int, error) {
 	if client.limiter != nil {
 		p = p[:min(len(p), client.limiter.Burst())]
 	}
-	b.watchdog.Reset(client.Stall)
+	b.watchdog.Reset(client.StallTimeout)
 	n, err := b.reply.Read(p)
 	b.watchdog.Stop()
 	if n == 0 {
@@ -134,7 +134,7 @@ func (b *body) connect() error {
 	client := b.file.client
 	attempt, cancel := context.WithCancelCause(b.ctx)
 	b.attempt, b.cancel = attempt, cancel
-	b.watchdog = time.AfterFunc(client.Stall, func() { cancel(fmt.Errorf("the server was silent for %s", client.Stall)) })
+	b.watchdog = time.AfterFunc(client.StallTimeout, func() { cancel(fmt.Errorf("the server was silent for %s", client.StallTimeout)) })
 	defer b.watchdog.Stop()
 
 	var answered atomic.Bool // the peer has sent something, though perhaps not valid HTTP

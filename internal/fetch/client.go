@@ -36,12 +36,12 @@ const (
 
 // Options tunes a Client.
 type Options struct {
-	Header      http.Header   // sent only to the origins given to Trust
-	Stall       time.Duration // silence that counts as a failure; zero means the default
-	Connections int           // zero adds connections while they raise the speed, up to the default
-	LimitRate   int64         // bytes a second over all connections; zero means no limit
-	HTTPClient  *http.Client  // nil means a client that honours the proxy variables
-	Note        func(string)  // receives messages about retries, from any goroutine; may be nil
+	Header       http.Header   // sent only to the origins given to Trust
+	StallTimeout time.Duration // silence that counts as a failure; zero means the default
+	Connections  int           // zero adds connections while they raise the speed, up to the default
+	LimitRate    int64         // bytes a second over all connections; zero means no limit
+	HTTPClient   *http.Client  // nil means a client that honours the proxy variables
+	OnNote       func(string)  // receives messages about retries, from any goroutine; may be nil
 
 	// Retries is how many consecutive failures are retried. Negative means none.
 	// Zero means the default number or, once data has arrived, any number within
@@ -73,9 +73,9 @@ type Client struct {
 func NewClient(opts Options) *Client {
 	c := &Client{Options: opts, retriesThroughOutages: opts.Retries == 0, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}, governor: newGovernor(opts)}
 	c.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
-	c.Stall = cmp.Or(opts.Stall, defaultStall)
-	if opts.Note == nil {
-		c.Note = func(string) {}
+	c.StallTimeout = cmp.Or(opts.StallTimeout, defaultStall)
+	if opts.OnNote == nil {
+		c.OnNote = func(string) {}
 	}
 	if opts.LimitRate > 0 {
 		const burstsPerSecond = 20
@@ -118,7 +118,7 @@ func (c *Client) hostOf(u *url.URL) *host {
 // Close reports the total number of retries. It closes idle connections, unless
 // the caller supplied the HTTP client.
 func (c *Client) Close() {
-	c.retries.reportTotal(c.Note)
+	c.retries.reportTotal(c.OnNote)
 	if c.HTTPClient == nil {
 		c.http.CloseIdleConnections()
 	}

@@ -87,7 +87,7 @@ func TestAnyScheduleWithinTheBudgetHeals(t *testing.T) {
 		}), 0, 5).Draw(t, "faults")...)
 		server := origin.Start(config)
 		defer server.Close()
-		got, err := download(server.URL, Options{Retries: 20, Stall: 150 * time.Millisecond, Connections: rapid.SampledFrom([]int{0, 1, 40}).Draw(t, "connections")})
+		got, err := download(server.URL, Options{Retries: 20, StallTimeout: 150 * time.Millisecond, Connections: rapid.SampledFrom([]int{0, 1, 40}).Draw(t, "connections")})
 		if err != nil || !bytes.Equal(got, content) {
 			t.Fatalf("got %d of %d bytes: %v", len(got), len(content), err)
 		}
@@ -182,7 +182,7 @@ func TestADownloadThatHasBegunOutlastsAnOutage(t *testing.T) {
 		simulate(t, config, func(t *testing.T, server *origin.Server, opts Options) {
 			start = time.Now()
 			said := ""
-			opts.Retries, opts.Note = tt.retries, func(note string) { said += note }
+			opts.Retries, opts.OnNote = tt.retries, func(note string) { said += note }
 			got, err := download(server.URL, opts)
 			if !errors.Is(err, tt.want) || err == nil && !bytes.Equal(got, content) || time.Since(start) > tt.endsIn {
 				t.Errorf("%s: %v after %s", why, err, time.Since(start))
@@ -262,7 +262,7 @@ func TestRetryAfterIsObeyed(t *testing.T) {
 	config := origin.Config{Content: []byte("x"), Fault: firstRequests(origin.Fault{Status: 503, RetryAfter: "1"})}
 	simulate(t, config, func(t *testing.T, server *origin.Server, opts Options) {
 		start, note := time.Now(), ""
-		opts.Note = func(s string) { note = s }
+		opts.OnNote = func(s string) { note = s }
 		if _, err := download(server.URL, opts); err != nil || !strings.HasSuffix(note, "again in 1s") || time.Since(start) < time.Second {
 			t.Errorf("got %v after %q", err, note)
 		}
@@ -312,7 +312,7 @@ func TestSecretsStayWithTheirHost(t *testing.T) {
 	defer front.Close()
 
 	var said []string
-	opts := Options{Header: http.Header{"x-token": {"secret"}}, Note: func(s string) { said = append(said, s) }}
+	opts := Options{Header: http.Header{"x-token": {"secret"}}, OnNote: func(s string) { said = append(said, s) }}
 	base := strings.Replace(front.URL, "//", "//user:secret@", 1)
 	if got, err := download(base+"/file?key=secret", opts); err != nil || !bytes.Equal(got, content) {
 		t.Fatalf("got %d bytes: %v", len(got), err)

@@ -60,7 +60,7 @@ func (l link) download(t *testing.T) (tr transfer) {
 	}
 	simulate(t, config, func(t *testing.T, server *origin.Server, opts Options) {
 		ctx, cancel := context.WithCancel(t.Context())
-		start, opts.Note = time.Now(), func(string) { tr.notes++ }
+		start, opts.OnNote = time.Now(), func(string) { tr.notes++ }
 		client := NewClient(opts)
 		u, _ := url.Parse(server.URL) // it is the test server's own
 		in, want := client.File(u).Open(ctx), crc32.ChecksumIEEE(content)

@@ -76,7 +76,7 @@ func readRanges(t *testing.T, config origin.Config, opts Options, step int64) (r
 		ranges = append(ranges, Range{Start: at, End: at + step})
 	}
 	simulate(t, config, func(t *testing.T, server *origin.Server, simulated Options) {
-		opts.HTTPClient, opts.Note = simulated.HTTPClient, func(s string) { notes = append(notes, s) }
+		opts.HTTPClient, opts.OnNote = simulated.HTTPClient, func(s string) { notes = append(notes, s) }
 		u, _ := url.Parse(server.URL)
 		in := NewClient(opts).File(u).Ranges(context.Background(), ranges)
 		defer in.Close()
@@ -127,7 +127,7 @@ func TestAStragglerIsAskedAgain(t *testing.T) {
 	t.Parallel()
 	for _, straggler := range []origin.Fault{{Rate: 100}, {Mishap: origin.Stall}} {
 		config := origin.Config{Content: sample.Noise(1, 4<<20), Delay: time.Millisecond, Fault: firstRequests(origin.Fault{}, straggler)}
-		if requests, _ := readRanges(t, config, Options{Stall: time.Hour, Connections: 4}, 1<<20); requests != 5 {
+		if requests, _ := readRanges(t, config, Options{StallTimeout: time.Hour, Connections: 4}, 1<<20); requests != 5 {
 			t.Errorf("%d requests for four ranges", requests)
 		}
 		var asked atomic.Int64
@@ -166,7 +166,7 @@ func TestWhatCannotHealIsTriedOnce(t *testing.T) {
 				_ = conn.Close()
 			}
 		})
-		client, u := NewClient(Options{Note: func(string) {}}), &url.URL{Scheme: tt.scheme, Host: listener.Addr().String()}
+		client, u := NewClient(Options{OnNote: func(string) {}}), &url.URL{Scheme: tt.scheme, Host: listener.Addr().String()}
 		if client.backoff = time.Millisecond; tt.scheme == "proxy" {
 			u.Scheme, client.http.Transport.(*http.Transport).Proxy = "https", http.ProxyURL(&url.URL{Scheme: "http", Host: u.Host})
 		}

@@ -103,7 +103,7 @@ func (b *retryBudget) noteRetry(f *File, cause error, at int64, pause time.Durat
 	if left := b.patienceLeft(f); left > 0 && b.failures > 0 {
 		words += fmt.Sprintf(", and for up to %s", left.Round(time.Second))
 	}
-	f.client.retries.add(words, f.client.Note)
+	f.client.retries.add(words, f.client.OnNote)
 }
 
 // A retryLog limits the messages about retries, so that a flaky network does

@@ -181,9 +181,9 @@ func (s *stream) fallBack(cause error) error {
 	s.mayUseParts = false
 	switch at := s.todo[0].Start; {
 	case s.leaveParts():
-		s.file.client.Note("continuing on the first connection, since others fail: " + cause.Error())
+		s.file.client.OnNote("continuing on the first connection, since others fail: " + cause.Error())
 	case isRefusal(cause):
-		s.file.client.Note("reading from the start of the file, since requests for ranges fail: " + cause.Error())
+		s.file.client.OnNote("reading from the start of the file, since requests for ranges fail: " + cause.Error())
 		s.first = &body{file: s.file, ctx: s.ctx, at: at, end: unknown, avoidsRanges: true, budget: retryBudget{furthest: at}}
 	default:
 		return cause

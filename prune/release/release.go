@@ -107,7 +107,7 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 		return nil, err
 	}
 	client := fetch.NewClient(fetch.Options{
-		Header: opts.Header, Retries: opts.Retries, Stall: opts.StallTimeout, HTTPClient: opts.HTTPClient, Note: opts.OnNote,
+		Header: opts.Header, Retries: opts.Retries, StallTimeout: opts.StallTimeout, HTTPClient: opts.HTTPClient, OnNote: opts.OnNote,
 	})
 	defer client.Close()
 	found, err := q.Find(ctx, client, platforms)

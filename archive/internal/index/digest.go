@@ -1,8 +1,6 @@
 package index
 
 import (
-	"io"
-
 	"github.com/zeebo/xxh3"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
@@ -12,13 +10,6 @@ import (
 // A Digest is the XXH3-128 of an entry's content. For a sparse file it covers
 // the header and the stored bytes, and so matches no file on disk.
 type Digest [16]byte
-
-// DigestOf returns the digest of everything that r yields.
-func DigestOf(r io.Reader) (Digest, error) {
-	hash := xxh3.New()
-	_, err := io.Copy(hash, r)
-	return hash.Sum128().Bytes(), err
-}
 
 // A Digester hashes one entry at a time from the decoded pieces, whether or not
 // anyone reads the entry's content.

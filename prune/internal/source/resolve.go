@@ -140,10 +140,8 @@ func (o *Offer) narrowToDigest(ctx context.Context, opts Options) {
 
 // NewClient returns a client with the options of a download, for a listing or an index.
 func NewClient(network archive.URLOptions) *fetch.Client {
-	return fetch.NewClient(fetch.Options{
-		Header: network.Header, Retries: network.Retries, Stall: network.StallTimeout, Connections: 1,
-		LimitRate: network.LimitRate, HTTPClient: network.HTTPClient, Note: network.OnNote,
-	})
+	network.Connections = 1
+	return fetch.NewClient(network)
 }
 
 // unbuilt returns the detected GPUs that no release serves, as far as the rules know.
