@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +36,14 @@ func (c *copier) openReader(ctx context.Context) (err error) {
 	index := c.in.Index
 	opts.Index, c.report.Indexed = index, index != nil
 	if index == nil || index.HasSHA256() {
-		opts.SHA256, opts.Digest = cmp.Or(c.sha256, c.in.OfferedSHA256(ctx, c.warn)), c.opts.Digests
+		opts.SHA256, opts.Digest = c.sha256, c.opts.Digests
+		if opts.SHA256 == "" {
+			offered, err := c.in.OfferedSHA256(ctx)
+			if err != nil {
+				return err
+			}
+			opts.SHA256 = offered
+		}
 	} else if c.opts.Digests {
 		c.note("the report will lack the input's SHA-256, since the index does not have it, and computing it takes a whole download")
 	}

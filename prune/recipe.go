@@ -106,6 +106,8 @@ func (j *job) repeatable(inputTargets []string) *Options {
 	o.RulesFile, o.Index = source.RepeatablePath(o.RulesFile), j.place.Repeatable()
 	if mirror, err := fetch.ParseURL(o.Mirror); err == nil {
 		o.Mirror = strings.ReplaceAll(fetch.Redact(mirror), "%7Bchannel%7D", "{channel}")
+	} else {
+		o.Mirror = fetch.Shown(o.Mirror)
 	}
 
 	// A GPU that was only detected, and that the input lacks, must not be required next time.

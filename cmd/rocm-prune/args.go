@@ -39,7 +39,7 @@ func oneSource(command *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) > 1 {
-		return fault.Usage("there can be one SOURCE, but there are %s and %s", shown(args[0]), shown(args[1])).
+		return fault.Usage("there can be one SOURCE, but there are %s and %s", fetch.Shown(args[0]), fetch.Shown(args[1])).
 			WithHint("put -C before a directory, quote a list of targets, and give each flag its value")
 	}
 	return nil
@@ -58,21 +58,9 @@ func nonBlank(args []string) (kept []string) {
 // can print the URL's secrets.
 func noURLs(command *cobra.Command, args []string) error {
 	if i := slices.IndexFunc(args, fetch.IsURL); i >= 0 {
-		return wrongCall(command, "%s takes no URL, but was given %s", command.Name(), shown(args[i]))
+		return wrongCall(command, "%s takes no URL, but was given %s", command.Name(), fetch.Shown(args[i]))
 	}
 	return nil
-}
-
-// shown returns a word of the command line in a form that is safe to print: a
-// URL loses its secrets.
-func shown(word string) string {
-	if !fetch.IsURL(word) {
-		return word
-	}
-	if u, err := fetch.ParseURL(word); err == nil {
-		return fetch.Redact(u)
-	}
-	return "a URL"
 }
 
 func wrongCall(command *cobra.Command, format string, args ...any) *fault.Error {

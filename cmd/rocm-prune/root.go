@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
 
@@ -89,7 +90,7 @@ func refuseCall(command *cobra.Command, cause error) error {
 		return cause
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](cause); ok {
-		return wrongCall(command, "--%s cannot be %q: %w", invalid.GetFlag().Name, shown(invalid.GetValue()), invalid.Unwrap())
+		return wrongCall(command, "--%s cannot be %q: %w", invalid.GetFlag().Name, fetch.Shown(invalid.GetValue()), invalid.Unwrap())
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](cause); ok {
 		return unknownFlag(command, unknown)

@@ -22,6 +22,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 )
 
 // The defaults and limits of [Options].
@@ -96,7 +98,7 @@ func newTransport() *http.Transport {
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
 	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, Protocols: protocols, DialContext: new(net.Dialer).DialContext,
+		Proxy: proxyFor, Protocols: protocols, DialContext: new(net.Dialer).DialContext,
 		DisableCompression: true, MaxIdleConnsPerHost: MaxConnections, OnProxyConnectResponse: checkProxyReply,
 	}
 }
@@ -162,6 +164,9 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= maxRedirects {
 		return errRedirects
 	}
+	if err := CheckStaysSecure(via[len(via)-1].URL, next.URL); err != nil {
+		return err
+	}
 	next.Header.Del("Referer") // it would carry the first URL's query
 	if originOf(next.URL) != originOf(via[0].URL) {
 		next.Header.Del("Authorization")
@@ -175,6 +180,18 @@ func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
 		return c.HTTPClient.CheckRedirect(next, via)
 	}
 	return nil
+}
+
+var errLeavesHTTPS = errors.New("it leads from https to http, where anybody on the way could change the file")
+
+// CheckStaysSecure refuses to go from an https URL to one without TLS. AMD
+// signs nothing, so TLS is all that protects a download.
+func CheckStaysSecure(from, to *url.URL) error {
+	if from.Scheme != "https" || to.Scheme == "https" {
+		return nil
+	}
+	return fault.Failed("%w: %s", errLeavesHTTPS, Redact(to)).
+		WithHint("have the server use https throughout; if you trust the network, give the http address yourself")
 }
 
 // IsSameOrigin reports whether two URLs have one scheme, host and port.

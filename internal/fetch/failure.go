@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -110,9 +111,12 @@ func explainAnswer(err error) error {
 	_, isDNS := errors.AsType[*net.DNSError](err)
 	_, isNoTLS := errors.AsType[tls.RecordHeaderError](err)
 	_, isCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isVariable := errors.AsType[proxyVariableError](err)
 	_, isAlert := errors.AsType[*net.OpError](err)
 	switch {
 	case isStatus, isSystem, isDNS, isCertificate, errors.Is(err, errCut), errors.Is(err, errRedirects):
+		return err
+	case isVariable, errors.Is(err, errLeavesHTTPS): // both can follow a redirect
 		return err
 	case isNoTLS, isAlert, errors.Is(err, http.ErrSchemeMismatch):
 		return tlsError{err}
@@ -129,7 +133,7 @@ func judgeFailure(cause error, hasAnswered bool) (isFinal bool, remedy string) {
 		case status.retryAfter > maxRetryAfter:
 			return true, fmt.Sprintf("the server asks for a pause of %s; run again after that", status.retryAfter.Round(time.Minute))
 		case status.FromProxy:
-			return !status.isTemporary(), "check HTTPS_PROXY and HTTP_PROXY; credentials go in as http://USER:PASSWORD@HOST:PORT"
+			return !status.isTemporary(), proxyHint
 		}
 		return !status.isTemporary(), ""
 	}
@@ -137,19 +141,39 @@ func judgeFailure(cause error, hasAnswered bool) (isFinal bool, remedy string) {
 	_, badTLS := errors.AsType[tlsError](cause)
 	_, badAddress := errors.AsType[*net.AddrError](cause)
 	dns, isDNS := errors.AsType[*net.DNSError](cause)
+	_, badVariable := errors.AsType[proxyVariableError](cause)
 	switch {
 	case badCertificate:
-		return true, "for a private mirror, name its CA certificate in SSL_CERT_FILE"
+		return true, certificateHint(runtime.GOOS)
+	case badVariable:
+		return true, "write it as http://USER:PASSWORD@HOST:PORT, with special characters as %XX, or unset it"
+	case errors.Is(cause, errLeavesHTTPS):
+		return true, "" // it has its own hint
 	case errors.Is(cause, ErrChanged):
 		return true, "run again, to get the new version from its start"
 	case errors.Is(cause, ErrNoRanges), errors.Is(cause, errRedirects):
 		return true, "check the URL, or download the file and give its path"
 	case badTLS, errors.Is(cause, errNotHTTP):
 		return !hasAnswered, "check the port, and whether the URL and any proxy should start with http:// or https://"
+	case isProxyUnreachable(cause):
+		return !hasAnswered && isDNS && dns.IsNotFound, proxyHint
 	case badAddress, isDNS && dns.IsNotFound:
 		return !hasAnswered, "check the URL"
 	}
 	return false, ""
+}
+
+// certificateHint says how to trust a CA on an operating system. Go reads
+// SSL_CERT_FILE on neither Windows nor macOS.
+func certificateHint(system string) string {
+	const situation = "for a private mirror or a proxy that inspects TLS, "
+	switch system {
+	case "windows":
+		return situation + `add its CA certificate to Windows, as with "certutil -user -addstore Root FILE"`
+	case "darwin":
+		return situation + "add its CA certificate to the keychain, and trust it there"
+	}
+	return situation + "name its CA certificate in SSL_CERT_FILE"
 }
 
 // bare removes the URL that net/http adds to an error, since it may hold

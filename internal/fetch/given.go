@@ -38,6 +38,35 @@ func Redact(u *url.URL) string {
 	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
 }
 
+// These find the secrets of a URL that was typed without its scheme. A name
+// before an @ counts only with a password or a domain, since "job@2/file" is a
+// plausible path.
+var (
+	bareCredentials = regexp.MustCompile(`^(?:\w*//)?(?:[^/\\:?]{2,}:.*@|[^/\\:?]+@([\w.-]+\.(?:[A-Za-z]+|\d+\.\d+\.\d+)[:/]))`)
+	bareQuery       = regexp.MustCompile(`^([\w-]+[.:][^?]*/[^?]*)\?.+|\?.*=.*`)
+)
+
+// Shown returns what a user gave as a path or URL in a form that is safe to
+// print. A URL loses its credentials and query, even if it lacks its scheme.
+func Shown(given string) string {
+	if !IsURL(given) {
+		return bareQuery.ReplaceAllString(bareCredentials.ReplaceAllString(given, "$1"), "$1")
+	}
+	if u, err := ParseURL(given); err == nil {
+		return Redact(u)
+	}
+	return "a URL"
+}
+
+// CheckHasScheme refuses a path that looks like a URL with secrets but without
+// its scheme. Call it for a path that does not exist, before any message repeats it.
+func CheckHasScheme(path string) error {
+	if shown := Shown(path); shown != path {
+		return fault.Usage("%s is neither a file nor a whole URL", shown).WithHint("a URL starts with https:// or http://")
+	}
+	return nil
+}
+
 // WithoutSecrets returns u as it may be stored for a later run, or "" if it needs credentials or a query.
 func WithoutSecrets(u *url.URL) string {
 	if u.User != nil || u.RawQuery != "" {

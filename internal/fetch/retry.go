@@ -61,13 +61,13 @@ func (b *retryBudget) spend(f *File, cause error, at int64, isRanged bool) (time
 		pause = min(pause, outageBackoff)
 	} else if b.failures > f.client.Retries {
 		gaveUp := fault.New(ErrGaveUp, "%w (attempt %d, at byte %d)", cause, b.failures, at)
-		return 0, fault.New(ErrDownload, "cannot download %s: %w", f.Name(), gaveUp)
+		return 0, f.failed(gaveUp)
 	}
 	pause -= rand.N(pause/2 + 1) // jitter, so that parallel CI jobs do not retry together
 	return max(pause, retryAfter(cause)), nil
 }
 
-// failed returns the error for a cause that no retry can remove.
+// failed returns the error that ends a download.
 func (f *File) failed(cause error) error {
 	_, remedy := judgeFailure(cause, f.hasAnswered())
 	return fault.New(ErrDownload, "cannot download %s: %w", f.Name(), cause).WithHint("%s", remedy)

@@ -36,11 +36,15 @@ func TestTheProposedNamesAndTheirDigests(t *testing.T) {
 				serve(form, names...)(w, r)
 			}
 		}
-		for _, tt := range []struct{ targets, tarball, digest, warning string }{
+		for _, tt := range []struct{ targets, tarball, digest, failure string }{
 			{"gfx1101", "gfx110X", someDigest, ""}, {"gfx942", "multiarch", "", ""}, {"gfx1100", "gfx1100", "", "does not hold exactly one SHA-256"},
 		} {
 			f, err := find(t, "stable", tt.targets, Options{}, host)
-			if err != nil || f.Version != "10.3.0" || f.Tarball != tt.tarball || f.SHA256 != tt.digest || (f.warnings == "") != (tt.warning == "") || !strings.Contains(f.warnings, tt.warning) {
+			if tt.failure != "" {
+				if !strings.Contains(fmt.Sprint(err), tt.failure) {
+					t.Errorf("%s, %s: got %v", form, tt.targets, err)
+				}
+			} else if err != nil || f.Version != "10.3.0" || f.Tarball != tt.tarball || f.SHA256 != tt.digest || f.warnings != "" {
 				t.Errorf("%s, %s: got %+v, %v", form, tt.targets, f, err)
 			}
 		}

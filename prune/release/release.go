@@ -74,9 +74,6 @@ func IsSpec(source string) bool {
 	return parsed != nil || err != nil
 }
 
-// VersionOf returns the version in the name of one of TheRock's tarballs, or "".
-func VersionOf(fileName string) string { return listing.VersionOf(fileName) }
-
 // Find returns the newest release that spec names.
 func Find(ctx context.Context, spec string, opts Options) (Release, error) {
 	if _, err := listing.ParsePlatform(opts.Platform); err != nil {
@@ -122,7 +119,9 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 		}
 	}
 	if withDigest {
-		releases[0].SHA256 = found[0].ReadDigest(ctx, client, q.Warn)
+		if releases[0].SHA256, err = found[0].ReadDigest(ctx, client); err != nil {
+			return nil, err
+		}
 	}
 	return releases, context.Cause(ctx)
 }
@@ -134,7 +133,7 @@ func newQuery(ctx context.Context, source string, opts Options) (q *listing.Quer
 		return nil, err
 	}
 	if q.Spec == nil {
-		return nil, fault.Usage("%q is not a release", source).WithHint("give stable, rc, nightly, dev, a line such as stable@7.14, or a version")
+		return nil, fault.Usage("%q is not a release", fetch.Shown(source)).WithHint("give stable, rc, nightly, dev, a line such as stable@7.14, or a version")
 	}
 	if err := fetch.CheckHeader(opts.Header); err != nil {
 		return nil, err

@@ -105,6 +105,12 @@ func (c *Catalog) read(ctx context.Context, candidate candidate, accept func(ind
 
 func (c *Catalog) open(ctx context.Context, candidate candidate) (io.ReadCloser, error) {
 	if candidate.place.url != nil {
+		// An index says what the tarball's bytes mean, so it needs the same protection.
+		if tarball := candidate.tarball.Trusted; tarball != nil {
+			if err := fetch.CheckStaysSecure(tarball, candidate.place.url); err != nil {
+				return nil, err
+			}
+		}
 		return c.openRemote(ctx, candidate), nil
 	}
 	info, err := os.Stat(candidate.place.path)

@@ -25,6 +25,9 @@ func ParsePlace(given string) (Place, error) {
 		return Place{url: u, IsShelf: err == nil && strings.HasSuffix(u.Path, "/")}, err
 	}
 	info, err := os.Stat(given)
+	if err != nil && fetch.CheckHasScheme(given) != nil {
+		return Place{}, fetch.CheckHasScheme(given)
+	}
 	return Place{path: given, IsShelf: err == nil && info.IsDir() || given != "" && os.IsPathSeparator(given[len(given)-1])}, nil
 }
 

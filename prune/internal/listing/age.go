@@ -19,7 +19,8 @@ const (
 func (q *Query) checkAge(r *Release, isCurrent bool) error {
 	if r.Date().IsZero() {
 		if q.MaxAge > 0 {
-			q.Warn(fmt.Sprintf("--max-age cannot be checked: the listing has no date for %s", r.Version))
+			return fault.Unfit("--max-age cannot be checked: the listing has no date for %s", r.Version).
+				WithHint("leave out --max-age, or use a mirror that lists dates")
 		}
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 )
@@ -16,19 +17,22 @@ const maxDigestFile = 4 << 10
 
 var hexDigest = regexp.MustCompile(`(?:^|[\s:=])([0-9a-f]{64})(?:\s|$)`)
 
-// ReadDigest returns the tarball's SHA-256 in hex, or "" if the listing offers none that can be read.
-func (t *Tarball) ReadDigest(ctx context.Context, client *fetch.Client, warn func(string)) (digest string) {
+// ReadDigest returns the tarball's SHA-256 in hex, or "" if the listing offers
+// none. A digest that is listed but cannot be read is an error.
+func (t *Tarball) ReadDigest(ctx context.Context, client *fetch.Client) (string, error) {
 	if t.Digest == nil {
-		return ""
+		return "", nil
 	}
+	const remedy = "run again later, or give the tarball's digest with --sha256"
 	data, _, err := client.Page(ctx, t.Digest, maxDigestFile)
-	if err == nil {
-		digest, err = parseDigest(data)
+	if err != nil {
+		return "", fault.OrHint(fmt.Errorf("the listed digest cannot be read: %w", err), remedy)
 	}
-	if err != nil && ctx.Err() == nil {
-		warn(fmt.Sprintf("cannot use %s, so the tarball is not compared with it: %v", fetch.Redact(t.Digest), err))
+	digest, err := parseDigest(data)
+	if err != nil {
+		return "", fault.Failed("cannot use the listed digest %s: %w", fetch.Redact(t.Digest), err).WithHint(remedy)
 	}
-	return digest
+	return digest, nil
 }
 
 // parseDigest extracts the SHA-256 from the output of sha256sum, shasum or

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"net/http"
 	"net/url"
 	"path"
 	"slices"
@@ -28,17 +30,12 @@ func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]Tarball, 
 	}
 	tarballs, err := readPages(ctx, client, start)
 	if fetch.IsMissing(err) && start.RawQuery == "" {
-		// An S3 bucket serves no page for a directory. Ask the bucket's root to
-		// list that prefix instead.
-		start.RawQuery = url.Values{"list-type": {"2"}, "prefix": {start.Path[1:]}}.Encode()
-		start.Path, start.RawPath = "/", ""
-		if inBucket, bucketErr := readPages(ctx, client, start); bucketErr == nil && len(inBucket) > 0 {
+		if inBucket := listBucket(ctx, client, start); len(inBucket) > 0 {
 			tarballs, err = inBucket, nil
 		}
 	}
 	if err != nil {
-		return nil, fault.Failed("cannot list the releases: %w", err).
-			WithHint("try again later, or give --mirror or a tarball's URL")
+		return nil, cannotList(err)
 	}
 
 	// If the mirror's URL has a query, such as an access token, pass it on to the
@@ -56,6 +53,38 @@ func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]Tarball, 
 		}
 	}
 	return newestFirst(tarballs), nil
+}
+
+// listBucket lists a directory of an S3 bucket, which serves no page for it.
+// The bucket's root is the host, or else the first part of the path.
+func listBucket(ctx context.Context, client *fetch.Client, dir url.URL) []Tarball {
+	roots := []string{"/"}
+	if bucket, below, _ := strings.Cut(dir.Path[1:], "/"); below != "" {
+		roots = append(roots, "/"+bucket+"/")
+	}
+	for _, root := range roots {
+		u := dir
+		u.Path, u.RawPath = root, ""
+		u.RawQuery = url.Values{"list-type": {"2"}, "prefix": {dir.Path[len(root):]}}.Encode()
+		if tarballs, err := readPages(ctx, client, u); err == nil && len(tarballs) > 0 {
+			return tarballs
+		}
+	}
+	return nil
+}
+
+// cannotList explains a listing that could not be read. A hint about the cause,
+// such as a proxy or a certificate, is worth more than the general one.
+func cannotList(cause error) error {
+	err := fmt.Errorf("cannot list the releases: %w", cause)
+	status, isStatus := errors.AsType[*fetch.StatusError](cause)
+	switch {
+	case isStatus && status.Code == http.StatusUnauthorized:
+		return err // the caller knows how credentials are given
+	case errors.Is(cause, fetch.ErrGaveUp):
+		return fault.OrHint(err, "check the network and any proxy, try again later, or give --mirror")
+	}
+	return fault.OrHint(err, "try again later, or give --mirror or a tarball's URL")
 }
 
 // newestFirst sorts tarballs by descending version, and drops duplicates.
@@ -88,6 +117,9 @@ func readPages(ctx context.Context, client *fetch.Client, u url.URL) ([]Tarball,
 			return nil, errors.New(fetch.Redact(&u) + " is past the limit of 32 MiB for a release listing")
 		}
 		p, err := parsePage(data, location)
+		if err == nil {
+			err = p.checkStaysSecure()
+		}
 		if err != nil {
 			return nil, fault.Failed("%s: %w", fetch.Redact(&u), err)
 		}

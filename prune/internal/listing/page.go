@@ -10,8 +10,11 @@ import (
 	"net/url"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
 // A Tarball is one published file.
@@ -78,10 +81,8 @@ func parsePage(data []byte, location *url.URL) (*page, error) {
 	if at := scriptInPage.FindIndex(data); at != nil && p.readScript(data[at[1]:]) {
 		return p, nil
 	}
-	for _, groups := range linkInPage.FindAllSubmatch(data, -1) {
-		if link, err := location.Parse(html.UnescapeString(string(bytes.Join(groups[1:], nil)))); err == nil && link.Host != "" {
-			p.add(link, 0, time.Time{})
-		}
+	for _, link := range linksIn(data, location) {
+		p.add(link, 0, time.Time{})
 	}
 	if len(p.tarballs) == 0 {
 		for _, name := range nameInText.FindAll(data, -1) {
@@ -89,6 +90,36 @@ func parsePage(data []byte, location *url.URL) (*page, error) {
 		}
 	}
 	return p, nil
+}
+
+// linksIn returns the links of the HTML page at location.
+func linksIn(data []byte, location *url.URL) (links []*url.URL) {
+	for _, groups := range linkInPage.FindAllSubmatch(data, -1) {
+		link, err := location.Parse(html.UnescapeString(string(bytes.Join(groups[1:], nil))))
+		if err != nil || link.Host == "" {
+			continue
+		}
+		if location.Scheme == "https" && strings.EqualFold(link.Host, location.Host) {
+			link.Scheme = "https" // a server behind a TLS proxy writes its own address with http
+		}
+		links = append(links, link)
+	}
+	return links
+}
+
+// checkStaysSecure refuses an https page that leads to a tarball or digest over
+// http. Skipping the link would silently select another release, or no digest.
+func (p *page) checkStaysSecure() error {
+	links := slices.Clone(p.digests)
+	for _, t := range p.tarballs {
+		links = append(links, t.URL)
+	}
+	for _, link := range links {
+		if err := fetch.CheckStaysSecure(p.location, link); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *page) readScript(data []byte) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
 // A Spec is a parsed release name, such as "stable", "nightly@7.15" or
@@ -48,6 +49,8 @@ func ParseSpec(source string) (*Spec, error) {
 		}
 	case isVersion:
 		return nil, fault.Usage("%s is not a %s version", pin, channel).WithHint("give the version alone, or as %s@%s", v.Channel(), pin)
+	case fetch.Shown(source) != source: // a URL whose user has a channel's name
+		return nil, nil
 	default:
 		return nil, fault.Usage("%q is not a version", pin).WithHint("write it as in stable@7.14, or ./%s for a file of that name", source)
 	}

@@ -131,7 +131,11 @@ func (s Source) resolveRelease(ctx context.Context, opts Options) (Offer, error)
 // tarball.
 func (o *Offer) narrowToDigest(ctx context.Context, opts Options) {
 	for i, t := range o.Tarballs {
-		if opts.SHA256 != "" && (i == 0 || t.Listed.Family == listing.Multiarch) && t.OfferedSHA256(ctx, opts.Query.Warn) == opts.SHA256 {
+		if opts.SHA256 == "" || i > 0 && t.Listed.Family != listing.Multiarch {
+			continue
+		}
+		// A digest that cannot be read does no harm here, since --sha256 is checked in its place.
+		if offered, _ := t.OfferedSHA256(ctx); offered == opts.SHA256 {
 			o.Tarballs = []*Tarball{t}
 			return
 		}

@@ -57,6 +57,8 @@ func Parse(given string) (s Source, err error) {
 	switch info, err := os.Stat(given); {
 	case isStream(given):
 		s.Kind = Stream
+	case err != nil && fetch.CheckHasScheme(given) != nil:
+		return s, fetch.CheckHasScheme(given)
 	case errors.Is(err, fs.ErrNotExist):
 		s.Kind = Missing
 	case err == nil && info.IsDir():

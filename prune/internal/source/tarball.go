@@ -105,17 +105,21 @@ func (t *Tarball) Size() int64 {
 }
 
 // OfferedSHA256 returns the digest that a release's listing has beside the tarball, or "".
-func (t *Tarball) OfferedSHA256(ctx context.Context, warn func(string)) string {
+func (t *Tarball) OfferedSHA256(ctx context.Context) (string, error) {
 	if t.Listed == nil {
-		return ""
+		return "", nil
 	}
 	if t.offeredSHA256 == nil {
 		client := NewClient(t.network)
 		defer client.Close()
 		client.Trust(t.Trusted)
-		t.offeredSHA256 = new(t.Listed.ReadDigest(ctx, client, warn))
+		digest, err := t.Listed.ReadDigest(ctx, client)
+		if err != nil {
+			return "", err
+		}
+		t.offeredSHA256 = &digest
 	}
-	return *t.offeredSHA256
+	return *t.offeredSHA256, nil
 }
 
 // Explain adds a hint to err if a listed tarball turns out to be missing, or to
