@@ -137,8 +137,12 @@ func (r *Rules) add(more *Rules) {
 	})
 	r.Libraries.Optional = append(r.Libraries.Optional, folded(more.Libraries.Optional)...)
 	merge(r.Channels, more.Channels, func(a, b Channel) Channel {
-		return Channel{cmp.Or(b.URL, a.URL), cmp.Or(b.LegacyURL, a.LegacyURL), cmp.Or(b.LegacyBelow, a.LegacyBelow)}
+		return Channel{
+			cmp.Or(b.URL, a.URL), cmp.Or(b.LegacyURL, a.LegacyURL), cmp.Or(b.LegacyBelow, a.LegacyBelow),
+			cmp.Or(b.WheelsURL, a.WheelsURL), cmp.Or(b.LegacyWheelsURL, a.LegacyWheelsURL),
+		}
 	})
+	r.Wheels = r.Wheels.with(more.Wheels)
 	r.Libraries.SystemLinux = append(r.Libraries.SystemLinux, folded(more.Libraries.SystemLinux)...)
 	r.Libraries.SystemWindows = append(r.Libraries.SystemWindows, folded(more.Libraries.SystemWindows)...)
 	merge(r.Libraries.Opens, more.Libraries.Opens, func(a, b []string) []string { return append(a, folded(b)...) })
@@ -179,6 +183,9 @@ func (r *Rules) validate() error {
 		if err := checkPatterns(patterns); err != nil {
 			return fmt.Errorf("profile %q: %w", name, err)
 		}
+	}
+	if err := r.validateWheels(); err != nil {
+		return err
 	}
 	return r.validateComponents()
 }

@@ -32,6 +32,7 @@ type Rules struct {
 	Profiles   map[string]Profile   `toml:"profiles,omitempty" json:"profiles,omitempty"`
 	Components map[string]Component `toml:"components,omitempty" json:"components,omitempty"`
 	Channels   map[string]Channel   `toml:"channels,omitempty" json:"channels,omitempty"`
+	Wheels     Wheels               `toml:"wheels" json:"wheels"`
 	Libraries  Libraries            `toml:"libraries" json:"libraries"`
 
 	digest   string
@@ -72,6 +73,10 @@ type Channel struct {
 	URL         string `toml:"url,omitempty" json:"url,omitempty"`
 	LegacyURL   string `toml:"legacy_url,omitempty" json:"legacy_url,omitempty"`
 	LegacyBelow string `toml:"legacy_below,omitempty" json:"legacy_below,omitempty"`
+
+	// The package indexes that have the same releases as wheels.
+	WheelsURL       string `toml:"wheels_url,omitempty" json:"wheels_url,omitempty"`
+	LegacyWheelsURL string `toml:"legacy_wheels_url,omitempty" json:"legacy_wheels_url,omitempty"`
 }
 
 // Libraries is what a bundle must know beyond import tables.

@@ -16,11 +16,12 @@ type releaseRow struct {
 	Version  string   `json:"version"`
 	Channel  string   `json:"channel"`
 	Platform string   `json:"platform"`
-	Tarball  string   `json:"tarball"`
+	Tarball  string   `json:"tarball,omitempty"`
 	URL      string   `json:"url"`
 	Size     int64    `json:"size,omitempty"`
 	Date     string   `json:"date,omitempty"`
-	Tarballs []string `json:"tarballs"`
+	Tarballs []string `json:"tarballs,omitempty"`
+	Wheels   []string `json:"wheels,omitempty"`
 }
 
 func newReleasesCommand(c *console) *cobra.Command {
@@ -29,6 +30,7 @@ func newReleasesCommand(c *console) *cobra.Command {
 		headers []string
 		limit   int
 		asJSON  bool
+		wheels  bool
 	)
 	command := &cobra.Command{
 		Use:     "releases [SPEC]",
@@ -42,7 +44,7 @@ func newReleasesCommand(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found, err := listReleases(command.Context(), c, &o)
+			found, err := listReleases(command.Context(), c, &o, wheels)
 			if err != nil {
 				return err
 			}
@@ -56,6 +58,7 @@ func newReleasesCommand(c *console) *cobra.Command {
 	flags.Var(number(&limit, 0), "limit", "list only the newest N")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.VarP(list(&o.Targets, "LIST"), "targets", "t", "show the tarball that a run for these GPUs would take (default: multiarch)")
+	flags.BoolVar(&wheels, "wheels", false, "list the releases that have all needed wheels; --mirror is then a package index")
 	addAllowUnknownFlag(flags, &o.AllowUnknown)
 	addLookupFlags(flags, &o)
 	addNetworkFlags(flags, &o, &headers)
@@ -63,10 +66,10 @@ func newReleasesCommand(c *console) *cobra.Command {
 	return command
 }
 
-func listReleases(ctx context.Context, c *console, o *prune.Options) ([]release.Release, error) {
+func listReleases(ctx context.Context, c *console, o *prune.Options, wheels bool) ([]release.Release, error) {
 	return release.List(ctx, o.Source, release.Options{
 		Targets: o.Targets, RulesFile: o.RulesFile, AllowUnknown: o.AllowUnknown,
-		Mirror: mirror(o.Mirror), Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge,
+		Mirror: mirror(o.Mirror), Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge, Wheels: wheels,
 		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: c.note, OnWarning: c.warn,
 	})
 }
@@ -75,7 +78,7 @@ func printReleases(found []release.Release, asJSON bool) error {
 	var rows []releaseRow
 	var table [][]string
 	for _, r := range found {
-		row := releaseRow{r.Version, r.Channel, r.Platform, r.Tarball, r.URL, r.Size, "", r.Tarballs}
+		row := releaseRow{r.Version, r.Channel, r.Platform, r.Tarball, r.URL, r.Size, "", r.Tarballs, r.Wheels}
 		if !r.Date.IsZero() {
 			row.Date = r.Date.Format(time.DateOnly)
 		}

@@ -1,9 +1,9 @@
-// Package release finds TheRock's tarballs by channel and version.
+// Package release finds TheRock's tarballs or wheels by channel and version.
 //
 // A spec names a set of versions: a channel ("stable", "rc", "nightly", "dev",
 // or "latest" for the newest nightly), a line such as "stable@7.14", or a
 // version such as "7.14.1". Start with [Find], which returns the newest match,
-// or [List], which returns all. Neither fetches a tarball.
+// or [List], which returns all. Neither fetches a tarball or a wheel.
 //
 // Errors are [ErrNotPublished] and those of package prune: see its ErrUsage, ErrUnfit and Hint.
 package release
@@ -36,6 +36,7 @@ type Options struct {
 	Mirror   string        // a listing to use instead of AMD's; {channel} in it stands for the channel
 	Platform string        // "linux" or "windows"; empty means this machine's. List also takes both
 	Tarball  string        // "multiarch" or a family; empty means by Targets
+	Wheels   bool          // look for wheels, not tarballs; Mirror is then a package index, and Tarball must be empty
 	MaxAge   time.Duration // fail if the newest release is older; zero means no limit
 
 	Retries      int           // consecutive network failures to retry; zero means 6, negative means none
@@ -46,7 +47,7 @@ type Options struct {
 	OnNote, OnWarning func(string) // may be nil
 }
 
-// A Release is a version, with the tarball that was chosen for the Options.
+// A Release is a version, with the tarball or the wheels that were chosen for the Options.
 type Release struct {
 	Version  string
 	Channel  string
@@ -61,6 +62,11 @@ type Release struct {
 	SHA256 string
 
 	URL string // without credentials and query, and so safe to show
+
+	// Wheels has the URLs of the wheels, without credentials and query, if
+	// Options.Wheels is set. URL and Listing are then those of the package index,
+	// and Download and the fields about tarballs are empty.
+	Wheels []string
 
 	// Download is the tarball's URL with the mirror's credentials and query, and
 	// Listing is the URL of the listing. Both may hold secrets, so do not show
@@ -107,6 +113,9 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 		Header: opts.Header, Retries: opts.Retries, StallTimeout: opts.StallTimeout, HTTPClient: opts.HTTPClient, OnNote: opts.OnNote,
 	})
 	defer client.Close()
+	if opts.Wheels {
+		return listWheels(ctx, q, client, platforms)
+	}
 	found, err := q.Find(ctx, client, platforms)
 	if err != nil {
 		return nil, err
@@ -124,6 +133,27 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 		}
 	}
 	return releases, context.Cause(ctx)
+}
+
+func listWheels(ctx context.Context, q *listing.Query, client *fetch.Client, platforms []string) ([]Release, error) {
+	if q.Tarball != "" {
+		return nil, fault.Usage("--tarball cannot be combined with --wheels").WithHint("the targets choose the wheels")
+	}
+	found, err := q.FindWheels(ctx, client, platforms)
+	if err != nil {
+		return nil, err
+	}
+	releases := make([]Release, len(found))
+	for i, r := range found {
+		releases[i] = Release{
+			Version: r.Version.String(), Channel: r.Version.Channel(), Platform: r.Platform, Date: r.Date(),
+			URL: fetch.Redact(r.Index), Listing: r.Index.String(),
+		}
+		for _, wheel := range r.Wheels {
+			releases[i].Wheels = append(releases[i].Wheels, wheel.String())
+		}
+	}
+	return releases, nil
 }
 
 func newQuery(ctx context.Context, source string, opts Options) (q *listing.Query, err error) {

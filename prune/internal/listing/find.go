@@ -1,7 +1,10 @@
-// Package listing reads the lists of TheRock's releases, and chooses among their tarballs.
+// Package listing reads the lists of TheRock's releases, and chooses among their tarballs or wheels.
 //
 // Start with [Query.Find]. It fetches a listing once (list.go, page.go). The choice among one
 // version's tarballs then needs no network (choose.go).
+//
+// [Query.FindWheels] does the same for a package index: it fetches the pages (wheelindex.go), and
+// then keeps the versions that have every needed wheel (wheelchoice.go).
 package listing
 
 import (
@@ -37,6 +40,11 @@ type Query struct {
 
 	AllowUnknown bool // a detected GPU counts even if nothing shows that AMD builds for it
 	Warn         func(string)
+
+	// Only the search for wheels uses these.
+	Filter       *rules.Filter // tells whether devel and the profiler are wanted; nil means that they are
+	AllowMissing bool          // a release need not have a wheel for each target
+	Note         func(string)  // is told what wheels lack; may be nil
 }
 
 // A Release is one version, with its tarballs that suit the query.
@@ -114,24 +122,23 @@ func (q *Query) Find(ctx context.Context, client *fetch.Client, platforms []stri
 	if len(platforms) == 1 {
 		return common, nil
 	}
-	return common, q.checkAge(&common[0], false)
+	return common, q.checkAge(common[0].Version, common[0].Date(), false)
 }
 
 // hosts returns the listings to search, in order. AMD's legacy hosts still
 // answer but get no new releases, so they are searched only for a spec that
 // names a version or a line.
-func (q *Query) hosts() (hosts []*url.URL, err error) {
-	channel := q.Rules.Channels[q.Spec.channel]
-	bases := []string{channel.URL}
-	boundary, hasBoundary := parseVersion(channel.LegacyBelow)
+func (q *Query) hosts(current, legacy string) (hosts []*url.URL, err error) {
+	bases := []string{current}
+	boundary, hasBoundary := parseVersion(q.Rules.Channels[q.Spec.channel].LegacyBelow)
 	switch {
 	case q.Mirror != "":
 		bases = []string{strings.ReplaceAll(q.Mirror, "{channel}", q.Spec.channel)}
-	case !q.Spec.namesALine() || channel.LegacyURL == "":
+	case !q.Spec.namesALine() || legacy == "":
 	case hasBoundary && q.Spec.ceiling().Compare(boundary) < 0:
-		bases = append(legacyBases(channel), channel.URL)
+		bases = append(legacyBases(legacy), current)
 	default:
-		bases = append(bases, legacyBases(channel)...)
+		bases = append(bases, legacyBases(legacy)...)
 	}
 	for _, base := range bases {
 		u, err := fetch.ParseURL(base)
@@ -145,16 +152,17 @@ func (q *Query) hosts() (hosts []*url.URL, err error) {
 
 // legacyBases returns a channel's legacy listings, including the folder of
 // releases that predate the multiarch tarball.
-func legacyBases(channel rules.Channel) []string {
-	if host, ok := strings.CutSuffix(channel.LegacyURL, "/tarball-multi-arch/"); ok {
-		return []string{channel.LegacyURL, host + "/tarball/"}
+func legacyBases(legacy string) []string {
+	if host, ok := strings.CutSuffix(legacy, "/tarball-multi-arch/"); ok {
+		return []string{legacy, host + "/tarball/"}
 	}
-	return []string{channel.LegacyURL}
+	return []string{legacy}
 }
 
 // find returns the releases that match, newest first. There is at least one.
 func (q *Query) find(ctx context.Context, client *fetch.Client) ([]Release, error) {
-	hosts, err := q.hosts()
+	channel := q.Rules.Channels[q.Spec.channel]
+	hosts, err := q.hosts(channel.URL, channel.LegacyURL)
 	if err != nil {
 		return nil, err
 	}
@@ -170,13 +178,12 @@ func (q *Query) find(ctx context.Context, client *fetch.Client) ([]Release, erro
 		tarballs = slices.DeleteFunc(tarballs, func(t Tarball) bool { return t.Platform != q.Platform })
 		matching := slices.DeleteFunc(slices.Clone(tarballs), func(t Tarball) bool { return !q.Spec.matches(t.Version) })
 		if len(matching) > 0 {
-			newestNightly := tarballs[max(0, slices.IndexFunc(tarballs, func(t Tarball) bool { return t.Version.Channel() == nightlyChannel }))]
-			return q.releases(matching, q.Spec.matches(newestNightly.Version))
+			return q.releases(matching, q.coversNewestNightly(versionsOf(tarballs)))
 		}
 		seen = append(seen, tarballs...)
 	}
 	return nil, fault.New(ErrNotPublished, "%s is not published for %s at %s", q.Spec, q.Platform, fetch.Redact(hosts[0])).
-		WithHint("%s", q.nearest(newestFirst(seen)))
+		WithHint("%s", q.nearest(versionsOf(newestFirst(seen))))
 }
 
 // releases groups tarballs by version, and returns the versions that suit the
@@ -204,20 +211,23 @@ func (q *Query) releases(tarballs []Tarball, isCurrent bool) ([]Release, error) 
 	if releases[0].Version != newest.Version {
 		q.Warn(fmt.Sprintf("%s, so the newest suitable release is %s", lacks, releases[0].Version))
 	}
-	return releases, q.checkAge(&releases[0], isCurrent)
+	return releases, q.checkAge(releases[0].Version, releases[0].Date(), isCurrent)
 }
 
-// nearest returns a hint with the listed versions just above and below the
-// requested version.
-func (q *Query) nearest(tarballs []Tarball) string {
-	const eachSide = 3
-	var versions []version
+func versionsOf(tarballs []Tarball) (versions []version) {
 	for _, t := range tarballs {
 		versions = append(versions, t.Version)
 	}
+	return versions
+}
+
+// nearest returns a hint with the versions just above and below the requested
+// version. versions is sorted, newest first.
+func (q *Query) nearest(versions []version) string {
+	const eachSide = 3
 	versions = slices.Compact(versions)
 	if len(versions) == 0 {
-		return "no tarball is listed there; check --mirror and --platform"
+		return "no release is listed there; check --mirror and --platform"
 	}
 	if own := slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.Channel() != q.Spec.channel }); len(own) > 0 {
 		versions = own

@@ -38,21 +38,27 @@ func list(ctx context.Context, client *fetch.Client, base *url.URL) ([]Tarball, 
 		return nil, cannotList(err)
 	}
 
-	// If the mirror's URL has a query, such as an access token, pass it on to the
-	// URLs of its files.
-	access := base.Query()
-	maps.DeleteFunc(access, func(key string, _ []string) bool {
-		return slices.Contains([]string{"list-type", "prefix", "delimiter", "max-keys"}, key)
-	})
 	for i, t := range tarballs {
 		tarballs[i].Listing = base
-		for _, u := range []*url.URL{t.URL, t.Digest} {
-			if u != nil && u.Host == base.Host && u.Scheme == base.Scheme {
-				u.User, u.RawQuery = base.User, cmp.Or(u.RawQuery, access.Encode())
-			}
+		inheritAccess(t.URL, base)
+		if t.Digest != nil {
+			inheritAccess(t.Digest, base)
 		}
 	}
 	return newestFirst(tarballs), nil
+}
+
+// inheritAccess passes a mirror's credentials and query, such as an access
+// token, on to the URL of a file on the same server.
+func inheritAccess(file, mirror *url.URL) {
+	if !fetch.IsSameOrigin(file, mirror) {
+		return
+	}
+	access := mirror.Query()
+	maps.DeleteFunc(access, func(key string, _ []string) bool {
+		return slices.Contains([]string{"list-type", "prefix", "delimiter", "max-keys"}, key)
+	})
+	file.User, file.RawQuery = mirror.User, cmp.Or(file.RawQuery, access.Encode())
 }
 
 // listBucket lists a directory of an S3 bucket, which serves no page for it.
@@ -102,20 +108,26 @@ func newestFirst(tarballs []Tarball) []Tarball {
 	return slices.CompactFunc(tarballs, func(a, b Tarball) bool { return order(a, b) == 0 })
 }
 
+// readPage fetches a page of at most limit bytes, and returns it with its URL after redirects.
+func readPage(ctx context.Context, client *fetch.Client, u *url.URL, limit int64) ([]byte, *url.URL, error) {
+	data, location, err := client.Page(ctx, u, limit)
+	if int64(len(data)) > limit {
+		return nil, nil, errors.New(fetch.Redact(u) + " is past the limit of 32 MiB for a release listing")
+	}
+	return data, location, err
+}
+
 func readPages(ctx context.Context, client *fetch.Client, u url.URL) ([]Tarball, error) {
 	var tarballs []Tarball
 	digests := map[string]*url.URL{} // by the path of the tarball
 	left, asked := int64(maxListingSize), map[string]bool{}
 	for !asked[u.RawQuery] && len(asked) < maxPages {
 		asked[u.RawQuery] = true
-		data, location, err := client.Page(ctx, &u, left)
+		data, location, err := readPage(ctx, client, &u, left)
 		if err != nil {
 			return nil, err
 		}
 		left -= int64(len(data))
-		if left < 0 {
-			return nil, errors.New(fetch.Redact(&u) + " is past the limit of 32 MiB for a release listing")
-		}
 		p, err := parsePage(data, location)
 		if err == nil {
 			err = p.checkStaysSecure()

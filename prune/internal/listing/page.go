@@ -183,8 +183,7 @@ func (p *page) add(u *url.URL, size int64, modified time.Time) {
 	if !ok || strings.Contains(dir, "-asan/") && !strings.Contains(p.location.String(), "-asan") {
 		return
 	}
-	// S3 reads a bare plus as a space, and Go would leave it bare.
-	u.RawPath = strings.ReplaceAll(u.EscapedPath(), "+", "%2B")
+	escapePlus(u)
 	if isDigest {
 		p.digests = append(p.digests, u)
 		return
@@ -192,6 +191,10 @@ func (p *page) add(u *url.URL, size int64, modified time.Time) {
 	t.URL, t.Size, t.Modified = u, size, modified
 	p.tarballs = append(p.tarballs, t)
 }
+
+// escapePlus writes a plus in u's path as %2B. S3 reads a bare plus as a space,
+// and Go would leave it bare.
+func escapePlus(u *url.URL) { u.RawPath = strings.ReplaceAll(u.EscapedPath(), "+", "%2B") }
 
 // VersionOf returns the version in the name of one of TheRock's tarballs, or "".
 func VersionOf(fileName string) string {
