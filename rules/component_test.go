@@ -26,6 +26,8 @@ func TestOnly(t *testing.T) {
 			"lib/llvm/bin/flang lib/llvm/lib/libLLVMCore.a include/miopen/miopen.h",
 		},
 		{"miopen", "runtime", "include/rocrand/rocrand_xorwow.h", "include/miopen/miopen.h"},
+		{"all", "runtime", "bin/rocminfo lib/libtest_linking_lib3.so", "bin/rocfft-test bin/rocfft_gtest.data"},
+		{"tests", "runtime", "bin/rocblas-bench", "lib/libMIOpen.so"},
 		{"rccl", "runtime", "share/rocjitsu/translations/index", "share/rocjitsu/configs"},
 		{"smi", "sdk", "bin/amd-smi lib/libamd_smi.so.26 .info/version", "lib/libamdhip64.so.7 lib/librocblas.so.5 lib/llvm/bin/clang"},
 		{"mine", "sdk", "lib/libmine.so.1 opt/mine/x lib/mine-data/a.bin lib/librocfft.so include/rocprim/a.hpp", "lib/librocblas.so"},
@@ -40,6 +42,28 @@ func TestOnly(t *testing.T) {
 				if verdict := f.Judge(path); verdict.Keep != keep {
 					t.Errorf("%s with the profile %s: %s has the verdict %+v", tt.only, tt.profile, path, verdict)
 				}
+			}
+		}
+	}
+}
+
+func TestKindsOfNames(t *testing.T) {
+	r := parse(t, nil)
+	for component, paths := range map[string]string{
+		"tests": "bin/rocsolver-test bin/hipfft-bench.exe bin/hipsolver_gtest.data bin/test_block_scan bin/benchmark_warp_sort bin/sort.hip " +
+			"bin/broadcast_perf bin/layout_test bin/hipdnn_frontend_tests bin/hipdnn_sample_batchnorm bin/gemm_A_B-bench bin/rocblas_smoke.yaml " +
+			"bin/rocsparse-example-axpyi clients/matrices/a.csr tests/new/run.py share/new-tests/env.sh lib/libtest_linking_lib3.so",
+		"profiler": "lib/python/site-packages/rocprofsys/a.so lib/python3.15/site-packages/rocpd/a.so lib/python3/dist-packages/rocprofnew/a.so bin/rocprof-sys-sample",
+		"smi":      "lib/python3.12/site-packages/amdsmi/a.py",
+		"fortran":  "lib/llvm/lib/clang/30/lib/amdgcn-amd-amdhsa/libflang_rt.runtime.a",
+		"llvm-dev": "lib/llvm/lib/libclang.so.30 lib/llvm/bin/lldb-tblgen",
+		"hip":      "lib/llvm/lib/libclang-cpp.so.30",
+		"compiler": "lib/llvm/lib/clang/30/lib/linux/libclang_rt.builtins-x86_64.a",
+		"":         "bin/llama-bench bin/test-backend-ops bin/rocm-bandwidth-test bin/latest lib/python/site-packages/numpy/a.so",
+	} {
+		for path := range strings.FieldsSeq(paths) {
+			if got := strings.Join(r.ComponentsOf(path), " "); got != component {
+				t.Errorf("%s belongs to %q, want %q", path, got, component)
 			}
 		}
 	}

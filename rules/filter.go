@@ -67,6 +67,7 @@ type Filter struct {
 	components               map[string]bool // empty without Only
 	keep, drop               *globs
 	profileKeep, profileDrop *globs
+	profileDropsComponents   []string // without those that Only names
 }
 
 // NewFilter checks a policy and returns its filter.
@@ -103,6 +104,7 @@ func (r *Rules) NewFilter(p Policy) (*Filter, error) {
 	return &Filter{
 		policy: p, rules: r, components: r.withNeeds(p.Only, p.Profile != "runtime"),
 		keep: compiled[0], drop: compiled[1], profileKeep: compiled[2], profileDrop: compiled[3],
+		profileDropsComponents: text.Without(profile.DropComponents, p.Only),
 	}, nil
 }
 
@@ -138,7 +140,7 @@ func (f *Filter) Judge(name string) Verdict {
 		v.Reason = ReasonTarget
 	case v.Component != "" && f.policy.Only != nil && !f.components[v.Component]:
 		v.Reason = ReasonComponent
-	case f.profileDrop.first(name) != "" && f.profileKeep.first(name) == "":
+	case f.profileDrops(name, v.Component):
 		v.Reason = ReasonProfile
 	default:
 		v.Keep = true
@@ -163,6 +165,11 @@ func (f *Filter) Selects(target string) bool {
 // nothing, which are likely typos.
 func (f *Filter) Matches(name string) (keep, drop []string) {
 	return f.keep.all(name), f.drop.all(name)
+}
+
+func (f *Filter) profileDrops(name, component string) bool {
+	isDropped := slices.Contains(f.profileDropsComponents, component) || f.profileDrop.first(name) != ""
+	return isDropped && f.profileKeep.first(name) == ""
 }
 
 func (f *Filter) dropsPack(name string) bool {

@@ -126,9 +126,9 @@ func (r *Rules) add(more *Rules) {
 		return Pack{a.BLAS || b.BLAS, slices.Concat(a.Libraries, folded(b.Libraries))}
 	})
 	merge(r.Profiles, more.Profiles, func(a, b Profile) Profile {
-		return Profile{slices.Concat(a.Drop, b.Drop), slices.Concat(a.Keep, b.Keep)}
+		return Profile{slices.Concat(a.Drop, b.Drop), slices.Concat(a.Keep, b.Keep), slices.Concat(a.DropComponents, folded(b.DropComponents))}
 	})
-	r.Places = append(r.Places, more.Places...)
+	r.Places = append(r.Places, text.Without(more.Places, r.Places)...) // each counts once for every component
 	merge(r.Components, more.Components, func(a, b Component) Component {
 		return Component{
 			cmp.Or(b.About, a.About), slices.Concat(a.Needs, folded(b.Needs)), slices.Concat(a.BuildNeeds, folded(b.BuildNeeds)),
@@ -182,6 +182,11 @@ func (r *Rules) validate() error {
 		patterns := slices.Concat(r.Profiles[name].Drop, r.Profiles[name].Keep)
 		if err := checkPatterns(patterns); err != nil {
 			return fmt.Errorf("profile %q: %w", name, err)
+		}
+		for _, component := range r.Profiles[name].DropComponents {
+			if _, ok := r.Components[component]; !ok {
+				return fmt.Errorf("profile %q drops %q, which is not under [components]", name, component)
+			}
 		}
 	}
 	if err := r.validateWheels(); err != nil {

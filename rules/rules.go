@@ -66,6 +66,8 @@ type Pack struct {
 type Profile struct {
 	Drop []string `toml:"drop,omitempty" json:"drop,omitempty"`
 	Keep []string `toml:"keep,omitempty" json:"keep,omitempty"`
+
+	DropComponents []string `toml:"drop_components,omitempty" json:"drop_components,omitempty"`
 }
 
 // A Channel is where one kind of release is published.

@@ -194,7 +194,12 @@ func TestRoot(t *testing.T) {
 		"rocm-7 rocm-7/README":                  "README",
 		"any any/lib/x":                         "lib/x",
 		"opt/rocm/core/bin opt/rocm/core/lib/x": "lib/x",
-		"lib extras/lib/x":                      "extras/lib/x",
+		"rocm/bin rocm/core-10.2/lib/x":         "lib/x",
+		"rocm/core-10.2/lib/x rocm/lib":         "lib",
+		"opt/rocm/core-10.1/lib/x opt/rocm/bin opt/rocm/core-10.2/lib/y": "lib/y",
+		"lib share/core-1.0/lib/x":                                       "share/core-1.0/lib/x",
+		"lib extras/core-1.0/lib/x":                                      "extras/core-1.0/lib/x",
+		"lib extras/lib/x":                                               "extras/lib/x",
 	} {
 		root, last := parse(t, nil).NewRoot(), ""
 		for last = range strings.FieldsSeq(names) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -94,16 +95,41 @@ func holdsAttributes(path string) bool {
 	return err == nil && found.hasAttributes(mode, int64(modTime)) && found.Mode == mode && found.Names == 2
 }
 
+// findWrapper returns the directory around ROCm, with its slash, or "" if there
+// is none, or if stripping it would lose a file.
+func findWrapper(files []archive.Unpacked) string {
+	first := slices.IndexFunc(files, func(f archive.Unpacked) bool { return f.Kind != archive.Directory && f.Kind != archive.Symlink })
+	if first < 0 {
+		return ""
+	}
+	for _, wrapper := range rules.WrappersOf(files[first].Path) {
+		wouldBeLost := func(f archive.Unpacked) bool {
+			isAbove := strings.HasPrefix(wrapper, f.Path+"/")
+			return !strings.HasPrefix(f.Path, wrapper) && !isAbove && !isLinkBesideCore(f, wrapper)
+		}
+		if !slices.ContainsFunc(files, wouldBeLost) {
+			return wrapper
+		}
+	}
+	return ""
+}
+
+// isLinkBesideCore reports whether f is one of the links, such as rocm/lib, that
+// only lead into a wrapper such as rocm/core-10.2/.
+func isLinkBesideCore(f archive.Unpacked, wrapper string) bool {
+	parent, name := path.Split(strings.TrimSuffix(wrapper, "/"))
+	dir, _ := path.Split(f.Path)
+	return f.Kind == archive.Symlink && dir == parent && strings.HasPrefix(name, "core-")
+}
+
 // stripWrapper makes the wrapper directory the new stage, if the stage holds
 // nothing else.
 func (in *Install) stripWrapper(files []archive.Unpacked) ([]archive.Unpacked, error) {
-	if !in.StripWrapper || len(files) == 0 || files[0].Kind != archive.Directory || !rules.IsWrapper(files[0].Path) {
+	wrapper := findWrapper(files)
+	if !in.StripWrapper || wrapper == "" {
 		return files, nil
 	}
-	wrapper, inside := files[0].Path+"/", files[1:]
-	if slices.ContainsFunc(inside, func(f archive.Unpacked) bool { return !strings.HasPrefix(f.Path, wrapper) }) {
-		return files, nil
-	}
+	inside := slices.DeleteFunc(files, func(f archive.Unpacked) bool { return !strings.HasPrefix(f.Path, wrapper) })
 	for i := range inside {
 		inside[i].Path, inside[i].SameFileAs = inside[i].Path[len(wrapper):], strings.TrimPrefix(inside[i].SameFileAs, wrapper)
 	}

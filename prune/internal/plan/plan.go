@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/rocm-prune/rocm-prune/archive"
@@ -89,13 +88,16 @@ func (p *Planner) judge(e archive.Info) (action, error) {
 		return keep, nil
 	}
 	name := archive.Clean(e.Name)
-	root := p.root.Prefix()
+	root := p.root.Outer()
 	p.root.See(name)
-	if p.root.Prefix() != root && p.dropped {
+	if p.root.Outer() != root && p.dropped {
 		p.Warn(fmt.Sprintf("ROCm's root was taken to be %q at first, and some of what lies there was dropped; -v lists it", "./"+root))
 	}
 	d := Decision{Path: p.root.Relative(name), Size: e.Size, TarSize: e.End - e.Offset}
 	d.Verdict = p.Filter.Judge(d.Path)
+	if d.Reason == rules.ReasonProfile && isTopAlias(d.Path, e) {
+		d.Keep, d.Reason = true, rules.ReasonNone // it stays as long as its destination does
+	}
 	p.last = d.Verdict
 	p.patterns.See(d.Path)
 	p.noteTarget(d, e.Kind)
@@ -119,15 +121,15 @@ func (p *Planner) judge(e archive.Info) (action, error) {
 // HasRoot reports whether the input has the shape of a ROCm tree.
 func (p *Planner) HasRoot() bool { return p.root.IsFound() }
 
-// Wrapper returns the top-level directory around ROCm, with a trailing slash,
+// Wrapper returns the directory around ROCm, with a trailing slash,
 // which an install strips. It is "" if there is none, or with
 // --strip-components or --prefix.
 func (p *Planner) Wrapper() string {
-	top, _, _ := strings.Cut(p.root.Prefix(), "/")
-	if !rules.IsWrapper(top) || p.Move != (Move{}) {
+	wrappers := rules.WrappersOf(p.root.Prefix())
+	if len(wrappers) == 0 || p.Move != (Move{}) {
 		return ""
 	}
-	return top + "/"
+	return wrappers[0]
 }
 
 // Group returns a key for the entry that was judged last. Entries with the same

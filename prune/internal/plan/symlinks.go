@@ -31,6 +31,12 @@ func (p *Planner) judgeSymlink(ln *link) (action, error) {
 	return p.place(ln), p.ledger.checkWalked()
 }
 
+// isTopAlias reports whether an entry is a link such as include -> core-10.2/include.
+// A profile that drops include may still keep some of what is in it.
+func isTopAlias(name string, e archive.Info) bool {
+	return e.Kind == archive.Symlink && !path.IsAbs(e.Link) && path.Base(e.Link) == name
+}
+
 // place passes on a link that is not held. If the output can retract entries, a
 // kept symlink is written now, but its decision is reported only at the end.
 func (p *Planner) place(ln *link) action {
