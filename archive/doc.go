@@ -2,7 +2,8 @@
 // look complete. It knows nothing of ROCm.
 //
 // Start with [NewReader], which reads a tar that is plain or compressed with gzip,
-// zstd or xz, and inflates gzip on all cores. Put the entries that you want into a
+// zstd or xz, and inflates gzip on all cores. It also reads a zip, of which it
+// fetches only the wanted members. Put the entries that you want into a
 // [Sink]: an archive from [Create] or [NewWriter], or a directory from
 // [NewDirectoryWriter].
 //

@@ -37,6 +37,15 @@ type Info struct {
 	// ContentHash is set only in an omitted Entry, and in the Info that Want and
 	// Has get from an index.
 	ContentHash ContentHash
+
+	// Checksums is set only for a file of a [Union] whose digest its [Zip] has.
+	Checksums *Checksums
+}
+
+// Checksums identify the content of a zip's member.
+type Checksums struct {
+	CRC32  uint32   // IEEE, from the zip's directory
+	SHA256 [32]byte // from [Zip].SHA256, and so not verified
 }
 
 func infoOf(raw *tarstream.Info) Info {
@@ -72,8 +81,7 @@ func wrapEntry(raw *tarstream.Entry, body *tarstream.Body, from *pass) *Entry {
 }
 
 // omittedEntry returns an entry that has only its header.
-func omittedEntry(h Header, hash ContentHash) *Entry {
-	h.ContentHash = hash
+func omittedEntry(h Header) *Entry {
 	return &Entry{Header: h, raw: &tarstream.Entry{Info: h.raw(), Mode: h.Mode, ModTime: h.ModTime}}
 }
 
@@ -101,15 +109,27 @@ func NewEntry(h Header, content io.Reader) (*Entry, error) {
 // Renamed returns e with another name and link target. All else in its header
 // stays as it is, and the two share their content.
 func (e *Entry) Renamed(name, link string) *Entry {
-	switch {
-	case name == e.raw.Name && link == e.raw.Link:
+	if name == e.raw.Name && link == e.raw.Link {
 		return e
-	case e.IsOmitted():
+	}
+	var renamed *Entry
+	if e.IsOmitted() {
 		h := Header{infoOf(&e.raw.Info), e.raw.Mode, e.raw.ModTime}
 		h.Name, h.Link = name, link
-		return omittedEntry(h, e.ContentHash)
+		renamed = omittedEntry(h)
+	} else {
+		renamed = wrapEntry(e.raw.Renamed(name, link), e.body, e.from)
 	}
-	return wrapEntry(e.raw.Renamed(name, link), e.body, e.from)
+	renamed.ContentHash, renamed.Checksums = e.ContentHash, e.Checksums
+	return renamed
+}
+
+// moved returns e with the name, link target and offsets of info. e must not be used afterwards.
+func (e *Entry) moved(info Info) *Entry {
+	moved := e.Renamed(info.Name, info.Link)
+	moved.Offset, moved.End = info.Offset, info.End
+	moved.raw.Offset, moved.raw.End = info.Offset, info.End
+	return moved
 }
 
 // Read reads the content of a File. Other kinds have none.

@@ -2,8 +2,6 @@ package archive
 
 import (
 	"io"
-	"iter"
-	"slices"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/index"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -35,6 +33,7 @@ func (r *Reader) chooseFromIndex() error {
 	}
 	r.wanted = r.selectEntries(x, wanted)
 	r.summary.CanResume, r.summary.ToRead = true, r.wanted.size()
+	r.summary.IsListed = !x.IsPartial
 	if x.IsPartial {
 		rest, _ := x.Rest()
 		r.summary.ToRead += rest.End - rest.Start
@@ -69,23 +68,6 @@ func (r *Reader) selectEntries(x *index.Index, offsets []int64) selection {
 		}
 	}
 	return s
-}
-
-// Omitted yields the entries of the index that All will not fetch, because Has
-// returned true for them.
-func (r *Reader) Omitted() iter.Seq[Info] {
-	return func(yield func(Info) bool) {
-		for _, offset := range r.wanted.omitted {
-			if !yield(listedInfo(r.wanted.index.At(offset))) {
-				return
-			}
-		}
-	}
-}
-
-// RereadSize returns how many bytes Reread will fetch for some entries of a complete Index.
-func (r *Reader) RereadSize(offsets []int64) int64 {
-	return r.selectEntries(r.opts.Index.index, slices.Sorted(slices.Values(offsets))).size()
 }
 
 func sizeOf(ranges []Range) (total int64) {
@@ -149,7 +131,7 @@ func (p *indexedPass) nextListed() (*Entry, error) {
 	case len(p.omitted) > 0 && (len(p.fetched) == 0 || p.omitted[0] < p.fetched[0]):
 		listed := p.index.At(p.omitted[0])
 		p.omitted = p.omitted[1:]
-		return omittedEntry(Header{infoOf(&listed.Info), listed.Mode, listed.ModTime}, ContentHash(listed.Digest)), nil
+		return omittedEntry(Header{listedInfo(listed), listed.Mode, listed.ModTime}), nil
 	case len(p.fetched) == 0:
 		return nil, io.EOF
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 // A pass is one read through the source: whole (whole.go), by an index
-// (indexed.go), with seeking (seeking.go), or of files on disk (listed.go).
+// (indexed.go), with seeking (seeking.go), of members of zips (zipped.go), or of
+// files on disk (listed.go).
 type pass struct {
 	// next returns the next wanted entry, and then io.EOF.
 	next func() (*Entry, error)
@@ -30,6 +31,9 @@ type pass struct {
 	// as the input does.
 	entriesEnd, trailer int64
 }
+
+// A passOpener starts a pass.
+type passOpener func() (*pass, error)
 
 func (r *Reader) newPass() *pass {
 	p := new(pass)

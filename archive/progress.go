@@ -1,6 +1,7 @@
 package archive
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,11 +29,30 @@ type watch struct {
 	running sync.WaitGroup
 }
 
-func (r *Reader) arrived() (bytes int64, isWaiting bool) {
-	if r.source == nil || r.source.client() == nil {
-		return r.bytesRead.Load(), false
+// countArrivalsOf makes the progress include what arrives from a source's server.
+func (r *Reader) countArrivalsOf(source Source) {
+	if client := source.client(); client != nil && !slices.Contains(r.clients, client) {
+		r.clients = append(r.clients, client)
 	}
-	return r.source.client().Arrived()
+}
+
+func (r *Reader) totalRead() int64 {
+	if r.tar != nil {
+		return r.bytesRead.Load() + r.tar.inner.bytesRead.Load()
+	}
+	return r.bytesRead.Load()
+}
+
+// arrived returns how many bytes have been received, and whether a download has stalled.
+func (r *Reader) arrived() (total int64, isWaiting bool) {
+	if len(r.clients) == 0 {
+		return r.totalRead(), false
+	}
+	for _, client := range r.clients {
+		bytes, isStalled := client.Arrived()
+		total, isWaiting = total+bytes, isWaiting || isStalled
+	}
+	return total, isWaiting
 }
 
 func (r *Reader) newWatch() *watch {

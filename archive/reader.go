@@ -7,13 +7,13 @@ import (
 	"encoding/hex"
 	"io"
 	"iter"
-	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/seek"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
 // ReadOptions says how to read. The zero value reads every entry, on all CPUs.
@@ -25,8 +25,9 @@ type ReadOptions struct {
 	Want func(Info) (bool, error)
 
 	// Has reports whether the caller already has the content of a wanted entry,
-	// judging by its ContentHash. Such an entry is not fetched, and is yielded
-	// without content: see [Entry.IsOmitted]. It may be nil.
+	// judging by its ContentHash or Checksums. Such an entry is not fetched, and
+	// is yielded without content: see [Entry.IsOmitted]. Has is asked only about
+	// the entries of an Index, and about files with Checksums. It may be nil.
 	Has func(Info) bool
 
 	SHA256 string // the digest that the input must have, in hex; empty skips the check
@@ -93,7 +94,11 @@ func (opts *ReadOptions) check() error {
 type Summary struct {
 	BytesRead int64 // read from the source, over all passes so far
 	Arrived   int64 // BytesRead, plus bytes that were received but never read
-	ToRead    int64 // bytes that All will fetch; set by NewReader if there is an Index, otherwise zero
+	ToRead    int64 // bytes that All will fetch; set by NewReader for a zip, a Union or an Index
+
+	// IsListed says that NewReader has already offered every entry to Want, as it
+	// does for a zip or with a complete Index.
+	IsListed bool
 
 	// SHA256 is the digest of the whole input, in hex, if an option asked for it
 	// or the Index has it. It is set once All has ended without an error or, with
@@ -106,11 +111,13 @@ type Summary struct {
 
 	// Resumable is how many bytes of the source a later Reader need not fetch
 	// again. That Reader must use the index written to IndexLog or, with a
-	// complete Index, reuse the entries that were fully fetched. It is set when
-	// All ends, and is zero if the source has no ranges.
+	// complete Index, reuse the entries that were fully fetched. In a [Union] it
+	// needs no index to reuse the zips' members. Resumable is set when All ends,
+	// and is zero if the source has no ranges.
 	Resumable int64
 
-	// CanResume is set when All ends, if the source has ranges and an index was used or logged.
+	// CanResume is set when All ends, if the source has ranges and an index was
+	// used or logged. It is always set for a [Union].
 	CanResume bool
 
 	// HasSkipped is set as soon as Seek has left out some of the input.
@@ -125,9 +132,13 @@ type Summary struct {
 // loops over its iterators, so it need not be closed. It is not safe for concurrent use.
 type Reader struct {
 	ctx    context.Context
-	source Source // nil in the Reader of a list, or of an index alone
+	source Source // nil in the Reader of a list, of a Union, or of an index alone
 	listed []DiskEntry
+	zips   *zipListing // nil unless the source is a zip, or the Reader is of a Union
+	tar    *unionTar   // nil unless the Reader is of a Union with a tar
 	opts   ReadOptions
+
+	clients []*fetch.Client // what downloads the inputs; empty if they are local
 
 	bytesRead atomic.Int64
 	summary   Summary
@@ -139,6 +150,10 @@ type Reader struct {
 
 // NewReader returns a Reader of source. Cancelling ctx ends any reading with the
 // context's cause.
+//
+// A zip must be a [RangeSource]. NewReader reads its directory and calls Want for
+// every member, and only the wanted members are fetched unless SHA256 or Digest
+// needs every byte. Seek, MakeIndex and IndexLog have no effect on a zip.
 //
 // With Seek, NewReader fails with [ErrCannotSeek] if the source does not allow
 // seeking. With an index, it fails if [Index.Prove] does. Otherwise it calls Want
@@ -155,15 +170,33 @@ func NewReader(ctx context.Context, source Source, opts ReadOptions) (*Reader, e
 		return nil, fault.Usage("a Reader needs a source, or a complete index")
 	}
 	r.source = source
-	if opts.Seek {
-		err = r.checkSeekable()
-	} else if opts.Index != nil {
-		err = r.chooseFromIndex()
+	if source != nil {
+		r.countArrivalsOf(source)
 	}
-	if err != nil {
+	if err := r.prepare(); err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+// prepare finds out how the source will be read, and lists what can be listed beforehand.
+func (r *Reader) prepare() error {
+	if r.opts.Index != nil {
+		return r.chooseFromIndex()
+	}
+	if source, ok := r.source.(RangeSource); ok {
+		isZip, err := r.isZip(source)
+		if err != nil {
+			return err
+		}
+		if isZip {
+			return r.chooseFromZip(source)
+		}
+	}
+	if r.opts.Seek {
+		return r.checkSeekable()
+	}
+	return nil
 }
 
 func newReader(ctx context.Context, opts ReadOptions) (*Reader, error) {
@@ -181,69 +214,81 @@ func newReader(ctx context.Context, opts ReadOptions) (*Reader, error) {
 // or, with Seek, by gzip's length alone. Entries come in the archive's order,
 // except that entries which a seek jumped over by mistake come last.
 func (r *Reader) All() iter.Seq2[*Entry, error] {
-	open := func() (*pass, error) {
+	return r.read(func() ([]passOpener, error) {
 		if r.started {
 			return nil, fault.Usage("the entries have been read already").WithHint("use Reread, or a new Reader")
 		}
 		r.started = true
-		switch {
-		case r.opts.Index != nil:
-			toRead := r.summary.ToRead // includes the unindexed rest, if the index is partial
+		if toRead := r.summary.ToRead; r.zips != nil || r.opts.Index != nil {
 			r.watch.expect(func() int64 { return toRead })
-			return r.openIndexed(r.wanted)
-		case r.source == nil:
-			return r.openListed(r.opts.Want), nil
-		case r.opts.Seek:
-			return r.openSeeking(), nil
 		}
-		return r.openFirst()
-	}
-	if r.opts.Index != nil && r.opts.Index.IsPartial() {
-		return r.read(open, r.openRest)
-	}
-	return r.read(open)
+		return r.firstPasses(), nil
+	})
 }
 
-// Reread reads the source again, and yields the entries at the given offsets in
-// the archive's order. Use it to get the content of a hard link whose file was
-// not wanted.
-//
-// Call Reread after All. It needs a [RangeSource]. With an index, whether given
-// or just made, it fetches only those entries. It fails if the source has
-// changed since All.
-func (r *Reader) Reread(offsets []int64) iter.Seq2[*Entry, error] {
-	offsets = slices.Compact(slices.Sorted(slices.Values(offsets)))
-	return r.read(func() (*pass, error) {
-		_, canReread := r.source.(RangeSource)
-		switch {
-		case r.opts.Index != nil:
-			return r.openIndexed(r.selectEntries(cmp.Or(r.summary.Index, r.opts.Index).index, offsets))
-		case r.source == nil:
-			return r.openListed(wantOffsets(offsets)), nil
-		case !canReread:
-			return nil, fault.Usage("%s cannot be read again", r.source.Name())
-		case r.opts.Seek:
-			return r.rereadAfterSeeking(offsets)
-		case r.summary.Index != nil:
-			return r.openIndexed(selection{index: r.summary.Index.index, fetched: offsets})
+// firstPasses returns the passes of All.
+func (r *Reader) firstPasses() []passOpener {
+	members := func() (*pass, error) { return r.openMembers(r.zips.wanted) }
+	indexed := func() (*pass, error) { return r.openIndexed(r.wanted) }
+	switch {
+	case r.tar != nil:
+		return append([]passOpener{members}, r.tar.firstPasses()...)
+	case r.zips != nil:
+		return []passOpener{members}
+	case r.opts.Index != nil && r.opts.Index.IsPartial():
+		return []passOpener{indexed, r.openRest}
+	case r.opts.Index != nil:
+		return []passOpener{indexed}
+	case r.source == nil:
+		return []passOpener{func() (*pass, error) { return r.openListed(r.opts.Want), nil }}
+	case r.opts.Seek:
+		return []passOpener{func() (*pass, error) { return r.openSeeking(), nil }}
+	}
+	return []passOpener{r.openFirst}
+}
+
+// Omitted yields the entries that All will not fetch, because Has returned true for them.
+func (r *Reader) Omitted() iter.Seq[Info] {
+	return func(yield func(Info) bool) {
+		if r.zips != nil {
+			for _, m := range r.zips.wanted {
+				if m.isOmitted && !yield(m.Info) {
+					return
+				}
+			}
 		}
-		return r.openAgain(offsets)
-	})
+		if r.tar != nil {
+			for inTar := range r.tar.inner.Omitted() {
+				if info, _, _ := r.tar.inTree(inTar); !yield(info) { // Want has seen any error
+					return
+				}
+			}
+		}
+		for _, offset := range r.wanted.omitted {
+			if !yield(listedInfo(r.wanted.index.At(offset))) {
+				return
+			}
+		}
+	}
 }
 
 // Summary returns what the Reader has learnt so far.
 func (r *Reader) Summary() Summary {
 	summary := r.summary
-	summary.BytesRead = r.bytesRead.Load()
+	if r.tar != nil {
+		summary.Index = r.tar.inner.summary.Index
+		summary.Resumable += r.tar.inner.summary.Resumable
+	}
+	summary.BytesRead = r.totalRead()
 	summary.Arrived, _ = r.arrived()
 	return summary
 }
 
 // read yields the entries of some passes, one after the other.
-func (r *Reader) read(passes ...func() (*pass, error)) iter.Seq2[*Entry, error] {
+func (r *Reader) read(listPasses func() ([]passOpener, error)) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		r.watch = r.newWatch()
-		var err error
+		passes, err := listPasses()
 		wantsMore := true
 		for i := 0; i < len(passes) && wantsMore && err == nil; i++ {
 			wantsMore, err = r.readPass(passes[i], yield)
@@ -257,7 +302,7 @@ func (r *Reader) read(passes ...func() (*pass, error)) iter.Seq2[*Entry, error] 
 
 // readPass opens a pass, yields its entries and verifies it. wantsMore is false
 // if the caller stopped the loop.
-func (r *Reader) readPass(open func() (*pass, error), yield func(*Entry, error) bool) (wantsMore bool, err error) {
+func (r *Reader) readPass(open passOpener, yield func(*Entry, error) bool) (wantsMore bool, err error) {
 	p, err := open()
 	if err != nil {
 		return false, err

@@ -69,9 +69,14 @@ type remote struct {
 	// proved is the index that has last passed [Index.Prove]. A caller may prove an index before
 	// it makes a Reader, which then need not fetch the landmarks again.
 	proved *Index
+
+	peeked *download // what peekForZip has begun, and Open will continue; may be nil
 }
 
-func (r *remote) Close() { r.closeClient() }
+func (r *remote) Close() {
+	r.dropPeeked()
+	r.closeClient()
+}
 
 func (r *remote) client() *fetch.Client { return r.fetcher }
 func (r *remote) version() string       { return index.Version(r.Address(), r.Validator()) }

@@ -13,6 +13,7 @@ type sourceBlock struct {
 	from, to   int64  // bits of the source
 	raw        []byte // the bytes that hold those bits
 	unfit      bool   // it cannot be copied, and raw is not kept
+	isLast     bool   // it ends its stream, and that was known before any of its bytes was written
 }
 
 // A Recorder keeps the blocks of a source that a [Splicer] may still copy.
@@ -25,12 +26,19 @@ type Recorder struct {
 	open  *sourceBlock   // the newest block, whose end is not known yet
 	bit   int64          // where the last piece ended
 	spare []*sourceBlock
+
+	streamStart int64 // where the zip member starts that the blocks are of; otherwise zero
 }
 
 // Observe is a [piece.Tap].
 func (r *Recorder) Observe(p *piece.Piece, consumedUpTo int64) {
-	if p.Origin.From != r.bit || p.End() < consumedUpTo {
-		r.done, r.open = nil, nil
+	if p.Origin.From != r.bit || p.Origin.StartsStream || p.End() < consumedUpTo {
+		for r.open = nil; len(r.done) > 0; {
+			r.pop()
+		}
+	}
+	if p.Origin.StartsStream {
+		r.streamStart = p.Offset
 	}
 	r.bit = p.Origin.To
 	if p.End() < consumedUpTo {
@@ -48,6 +56,18 @@ func (r *Recorder) Observe(p *piece.Piece, consumedUpTo int64) {
 		r.open.unfit = r.open.unfit || b.Final
 	}
 	r.extend(p, p.Origin.To, p.End())
+	if p.Origin.EndsStream {
+		r.open.isLast = true
+		r.closeBlock()
+	}
+}
+
+// selfContainedFrom returns the offset from which on blocks refer to nothing before runStart.
+func (r *Recorder) selfContainedFrom(runStart int64) int64 {
+	if r.streamStart > 0 && runStart <= r.streamStart {
+		return r.streamStart
+	}
+	return runStart + windowSize
 }
 
 // extend adds to the open block the bits of p up to a bit and an offset.
@@ -65,12 +85,18 @@ func (r *Recorder) extend(p *piece.Piece, to, end int64) {
 	}
 }
 
-// begin closes the open block and opens the next.
-func (r *Recorder) begin(from, start int64) {
+// closeBlock ends the open block, if there is one.
+func (r *Recorder) closeBlock() {
 	// A block far larger than its content is better compressed again.
 	if block := r.open; block != nil && !block.unfit && int64(len(block.raw)) <= (block.end-block.start)*9/8+64 {
 		r.done = append(r.done, block)
 	}
+	r.open = nil
+}
+
+// begin closes the open block and opens the next.
+func (r *Recorder) begin(from, start int64) {
+	r.closeBlock()
 	r.open = new(sourceBlock)
 	if n := len(r.spare); n > 0 {
 		r.open, r.spare = r.spare[n-1], r.spare[:n-1]

@@ -12,7 +12,8 @@ import (
 // A run is a stretch of the source that reaches the output unchanged. A block
 // refers back by at most one window. So a block that lies inside a run, at
 // least a window after the run's start, decodes to the same bytes in the output
-// and can be copied. Only the edges of runs are left for the Encoder.
+// and can be copied. Only the edges of runs are left for the Encoder. A zip's
+// member refers to nothing before its start, so its first block can be copied too.
 type Splicer struct {
 	encoder *Encoder
 	source  *Recorder // nil while there is nothing to copy from
@@ -56,12 +57,12 @@ func (s *Splicer) Write(data []byte, offset int64) error {
 	for s.pending.Len() > 0 {
 		at := s.runEnd - int64(s.pending.Len())
 		var err error
-		switch block := s.source.first(max(at, s.runStart+windowSize)); {
+		switch block := s.source.first(max(at, s.source.selfContainedFrom(s.runStart))); {
 		case block == nil:
 			err = s.encode(s.pending.Next(s.pending.Len()))
 		case block.start > at:
 			err = s.encode(s.pending.Next(int(min(block.start, s.runEnd) - at)))
-		case block == s.source.open || block.end >= s.runEnd:
+		case block == s.source.open, block.end > s.runEnd, block.end == s.runEnd && !block.isLast:
 			// Wait even if the block ends exactly here. Whether its end is known yet
 			// depends on how the source was cut into pieces, and the output must not
 			// depend on that.

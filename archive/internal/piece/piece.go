@@ -29,6 +29,11 @@ type Origin struct {
 
 	Before     Checksum // checksum of the gzip member before this piece
 	EndsMember bool     // the piece ends a gzip member, and Bytes ends in its trailer
+
+	// These are set only for the members of a zip, each of which is a deflate stream of its own
+	// and counts its bits from zero.
+	StartsStream bool // no block from this piece on refers to anything before it
+	EndsStream   bool // the stream's last block ends at To, and is not marked as final
 }
 
 // A Checksum is the content of a gzip member's trailer: its CRC-32, and its

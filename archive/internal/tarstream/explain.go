@@ -51,7 +51,8 @@ func notTar(start []byte) error {
 	case bytes.HasPrefix(words, []byte("<")):
 		what, hint = "an HTML page", check
 	case startsWith("PK\x03\x04"):
-		what = "a zip file"
+		return fault.Failed("the input is a zip, which is read from its end, and so cannot come from a pipe or be compressed").
+			WithHint("give the zip's path or URL")
 	case startsWith("BZh"):
 		what = "compressed with bzip2"
 	case startsWith("\x1f\x8b"):
