@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/rocm-prune/rocm-prune/archive/internal/codec"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
@@ -59,6 +60,14 @@ func (opts WriteOptions) formatFor(path string) (Format, error) {
 	}
 	return "", fault.Usage("cannot tell a format from the name %s", path).
 		WithHint("end it in .tar, .tar.gz, .tar.zst, .tar.xz or .zip, or name the format")
+}
+
+// signature returns the bytes that every archive of the format starts with. A plain tar has none.
+func (f Format) signature() string {
+	if f == FormatZip {
+		return "PK" // the next two bytes differ in an empty zip
+	}
+	return codec.Format(f).Signature()
 }
 
 func parseFormat(name string) (Format, bool) {

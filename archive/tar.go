@@ -12,31 +12,40 @@ import (
 type tarPacker struct {
 	target  *target
 	encoder codec.Encoder
-	splicer *deflate.Splicer // nil unless the encoder splices
+	splicer *deflate.Splicer    // nil unless the encoder splices
+	plain   *tarstream.Gatherer // the encoder of a plain tar; otherwise nil
 	writer  *tarstream.Writer
-	isPlain bool
 
 	copyOf  *pass // the pass that the latest entry came from
 	isMixed bool  // some entries came from another pass, or were renamed
 }
 
 func newTarPacker(ctx context.Context, t *target, format Format, opts WriteOptions) (*tarPacker, error) {
-	encoder, splicer, err := codec.NewEncoder(ctx, t, codec.Format(format), opts.Level, opts.Threads)
-	if err != nil {
-		return nil, err
+	p := &tarPacker{target: t}
+	p.writer = tarstream.NewWriter(p.write)
+	if format == FormatTar {
+		p.plain = tarstream.NewGatherer(t)
+		p.encoder = p.plain
+		return p, nil
 	}
-	writer := tarstream.NewWriter(func(data []byte, offset int64) error {
-		if err := encoder.Write(data, offset); err != nil {
-			return err
-		}
-		return t.mayGrow(0)
-	})
-	return &tarPacker{target: t, encoder: encoder, splicer: splicer, writer: writer, isPlain: format == FormatTar}, nil
+	var err error
+	p.encoder, p.splicer, err = codec.NewEncoder(ctx, t, codec.Format(format), opts.Level, opts.Threads)
+	return p, err
+}
+
+func (p *tarPacker) write(data []byte, offset int64) error {
+	if err := p.encoder.Write(data, offset); err != nil {
+		return err
+	}
+	return p.target.mayGrow(0)
 }
 
 func (p *tarPacker) put(e *Entry) error {
 	p.isMixed = p.isMixed || !e.raw.IsVerbatim() || p.copyOf != nil && p.copyOf != e.from
 	p.copyOf = e.from
+	if p.plain != nil {
+		p.plain.Begin(e.raw)
+	}
 	if p.splicer != nil && e.from != nil {
 		if err := p.splicer.SetSource(e.from.sourceBlocks(e.body)); err != nil {
 			return err
@@ -55,11 +64,11 @@ func (p *tarPacker) trailer() int64 {
 }
 
 func (p *tarPacker) endingSize() (int64, error) {
+	if p.plain != nil { // a flush would end between two entries
+		return p.writer.Size() + p.trailer() - p.target.size.Load(), nil
+	}
 	if err := p.encoder.Flush(); err != nil {
 		return 0, err
-	}
-	if p.isPlain {
-		return p.trailer(), nil
 	}
 	// An upper bound on the compressed end marker plus the format's trailer.
 	return 256 + p.trailer()/100 + p.target.size.Load()/10_000, nil

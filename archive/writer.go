@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"hash"
 	"io"
 	"os"
-	"sync/atomic"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
@@ -42,8 +40,8 @@ type Writer struct {
 type packer interface {
 	put(e *Entry) error
 
-	// endingSize flushes pending output, and returns an upper bound on the bytes
-	// that end will add.
+	// endingSize returns an upper bound on the bytes that end will add. It may
+	// flush pending output to find that.
 	endingSize() (int64, error)
 
 	// end writes the end of the archive, which tells a reader that it is
@@ -71,26 +69,36 @@ func Create(ctx context.Context, path string, opts WriteOptions) (*Writer, error
 		return nil, err
 	}
 	file.WarnIfUnlocked(orSilence(opts.OnWarning))
-	return newWriter(ctx, &target{writer: file, file: file, isStream: osfile.InPlace(path)}, format, opts)
+	t := &target{writer: file, name: path, file: file}
+	if stream := file.Stream(); stream != nil {
+		t.writer, t.isStream = stream, true
+	}
+	return newWriter(ctx, t, format, opts)
 }
 
 // NewWriter starts an archive on a stream, which it never closes. Cancelling ctx
 // takes effect once any Write to w has returned.
+//
+// Each Write of a plain tar ends inside a file's content, so that a program which
+// reads it fails even if this process is killed.
 func NewWriter(ctx context.Context, w io.Writer, opts WriteOptions) (*Writer, error) {
 	format, err := opts.FormatFor("")
 	if err != nil {
 		return nil, err
 	}
-	if f, ok := w.(*os.File); ok {
-		osfile.EnlargeOutputPipe(f)
-	}
-	return newWriter(ctx, &target{writer: w, isStream: true}, format, opts)
+	return newWriter(ctx, &target{writer: w, name: "the output", isStream: true}, format, opts)
 }
 
 func newWriter(ctx context.Context, t *target, format Format, opts WriteOptions) (*Writer, error) {
 	t.ctx, t.limit, opts.Threads = ctx, opts.MaxSize, piece.Threads(opts.Threads)
 	if opts.Digest {
 		t.digest = sha256.New()
+	}
+	if stream, ok := t.writer.(*os.File); ok {
+		if err := t.prepareForKill(stream, format); err != nil {
+			t.close()
+			return nil, err
+		}
 	}
 	encoding := ctx
 	if t.isStream {
@@ -175,40 +183,4 @@ func Abort(w io.Writer) {
 		_, err := w.Write(data)
 		return err
 	}).Break()
-}
-
-// A target is where an archive's bytes go.
-type target struct {
-	ctx      context.Context
-	writer   io.Writer
-	file     *osfile.File // nil for a caller's writer
-	isStream bool         // a reader sees the bytes as they are written
-	limit    int64
-
-	size   atomic.Int64 // encoders write from their own goroutines
-	digest hash.Hash
-}
-
-func (t *target) Write(p []byte) (int, error) {
-	n, err := t.writer.Write(p)
-	if t.digest != nil {
-		t.digest.Write(p[:n])
-	}
-	t.size.Add(int64(n))
-	return n, fault.Writing("the output", err)
-}
-
-// mayGrow returns an error if the run is cancelled, or if more bytes would take
-// the archive past its size limit.
-func (t *target) mayGrow(more int64) error {
-	if t.ctx.Err() != nil {
-		return context.Cause(t.ctx)
-	}
-	return checkSize(t.size.Load()+more, t.limit)
-}
-
-func (t *target) close() {
-	if t.file != nil {
-		t.file.Close()
-	}
 }

@@ -97,9 +97,7 @@ func (z *zipPacker) stop(abort bool) {
 	// When bsdtar reads a zip from a pipe, it accepts a missing central
 	// directory, and also an empty input. It does refuse a truncated member, so
 	// start one.
-	if z.buffer.Flush() == nil && z.target.size.Load() == 0 {
-		Abort(z.target.writer)
-	} else {
+	if z.buffer.Flush() == nil {
 		_, _ = io.WriteString(z.target, "PK\x03\x04") // the reader may be gone
 	}
 }

@@ -15,9 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
@@ -167,28 +165,12 @@ func TestASignalBehindASlowReaderStillBreaksTheStream(t *testing.T) {
 	must(t, errors.Join(command.Start(), w.Close()))
 	stream := make([]byte, 4096)
 	_, err = io.ReadFull(r, stream)
-	awaitFullPipe(t, r)
+	awaitBytesInPipe(t, r, 500<<10)
 	must(t, errors.Join(err, command.Process.Signal(syscall.SIGTERM)))
 	_ = command.Wait()
 	rest, err := io.ReadAll(r)
 	must(t, err)
 	oracle.AllRefuse(t, "the stream", slices.Concat(stream, rest))
-}
-
-// awaitFullPipe waits until the writer of a pipe can add less than one page.
-func awaitFullPipe(t *testing.T, r *os.File) {
-	t.Helper()
-	for range 60_000 {
-		size, err := unix.FcntlInt(r.Fd(), unix.F_GETPIPE_SZ, 0)
-		must(t, err)
-		held, err := unix.IoctlGetInt(int(r.Fd()), unix.TIOCINQ)
-		must(t, err)
-		if held >= size-4096 {
-			return
-		}
-		time.Sleep(time.Millisecond)
-	}
-	t.Fatal("the pipe never fills")
 }
 
 func TestDotDotGoesByTheRealDirectory(t *testing.T) {

@@ -6,6 +6,6 @@
 // name, and a lock that is released when its process dies. So two runs cannot
 // write the same destination, and each run can clear what a killed run left.
 //
-// The package also enlarges pipes, and lets a context interrupt a blocked read
-// or open of a pipe.
+// The package also enlarges pipes, waits for room in them, and lets a context
+// interrupt a blocked read or open of a pipe.
 package osfile

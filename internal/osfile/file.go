@@ -59,6 +59,14 @@ func Create(ctx context.Context, name string) (*File, error) {
 // from writing the same file.
 func (f *File) WarnIfUnlocked(warn func(string)) { f.workspace.WarnIfUnlocked(warn) }
 
+// Stream returns the open FIFO or device if the file is written in place, and otherwise nil.
+func (f *File) Stream() *os.File {
+	if f.workspace != nil {
+		return nil
+	}
+	return f.file
+}
+
 func (f *File) Write(p []byte) (int, error) {
 	n, err := f.file.Write(p)
 	return n, fault.Writing(f.name, err)

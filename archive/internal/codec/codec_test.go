@@ -185,32 +185,6 @@ func TestEncodersDoNotDependOnThreads(t *testing.T) {
 	}
 }
 
-// blockWriter refuses what GNU tar would on a FIFO.
-type blockWriter struct{ bytes.Buffer }
-
-func (w *blockWriter) Write(p []byte) (int, error) {
-	if len(p)%tarBlock != 0 {
-		return 0, errors.New("an unaligned write")
-	}
-	return w.Buffer.Write(p)
-}
-
-func TestPlainTarIsWrittenInWholeBlocks(t *testing.T) {
-	t.Parallel()
-	want := sample.Noise(1, 1<<20)
-	rapid.Check(t, func(t *rapid.T) {
-		var out blockWriter
-		e, _, err := NewEncoder(context.Background(), &out, Tar, 0, 1)
-		for rest := want; len(rest) > 0 && err == nil; {
-			n := min(len(rest), rapid.SampledFrom([]int{1, 511, 30_001, gatherSize, 200_003}).Draw(t, "size"))
-			err, rest = e.Write(rest[:n], 0), rest[n:]
-		}
-		if err = errors.Join(err, e.Close()); err != nil || !bytes.Equal(out.Bytes(), want) {
-			t.Fatalf("got %d bytes: %v", out.Len(), err)
-		}
-	})
-}
-
 func TestNoDamageGoesUnseen(t *testing.T) {
 	t.Parallel()
 	want := sample.Words(1, 1500)

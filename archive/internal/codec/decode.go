@@ -70,7 +70,7 @@ func sniff(start []byte) Format {
 	switch {
 	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
 		return Gzip
-	case bytes.HasPrefix(start, []byte("\x28\xb5\x2f\xfd")),
+	case bytes.HasPrefix(start, []byte(zstdMagic)),
 		len(start) >= 4 && start[0]&0xf0 == 0x50 && string(start[1:4]) == "\x2a\x4d\x18": // a skippable frame, as from pzstd
 		return Zstd
 	case bytes.HasPrefix(start, []byte(xzMagic)):

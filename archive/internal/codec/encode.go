@@ -4,6 +4,7 @@ package codec
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/deflate"
@@ -19,6 +20,20 @@ const (
 	Zstd Format = "zst"
 	XZ   Format = "xz"
 )
+
+// Signature returns the bytes that an Encoder of the format writes first.
+func (f Format) Signature() string {
+	switch f {
+	case Gzip:
+		return gzipHeader
+	case Zstd:
+		return zstdMagic
+	case XZ:
+		return xzMagic
+	default:
+		return ""
+	}
+}
 
 // An Encoder compresses a tar. Its output does not depend on the number of
 // threads.
@@ -37,7 +52,7 @@ type Encoder interface {
 	Stop()
 }
 
-// NewEncoder returns the Encoder of a format. A level of zero means the
+// NewEncoder returns the Encoder of a compressed format. A level of zero means the
 // default. For gzip the default is to splice, and the Splicer is then returned
 // too, so that the caller can set its source.
 func NewEncoder(ctx context.Context, out io.Writer, format Format, level, threads int) (Encoder, *deflate.Splicer, error) {
@@ -54,6 +69,6 @@ func NewEncoder(ctx context.Context, out io.Writer, format Format, level, thread
 	case XZ:
 		return newXZEncoder(ctx, out, level, threads), nil, nil
 	default:
-		return &plainEncoder{out: out}, nil, nil
+		return nil, nil, fmt.Errorf("%q is no compression", format)
 	}
 }

@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	zstdMagic        = "\x28\xb5\x2f\xfd"
 	zstdDefaultLevel = 3
 
 	// Each thread of the library works on four windows at a time, and holds three

@@ -75,5 +75,7 @@ func (w *Writer) Break() error {
 		return nil
 	}
 	padding := make([]byte, w.entryEnd-w.size)
-	return w.write(slices.Concat(padding, recordBlock(tar.TypeXHeader, 2*blockSize)), piece.Made)
+	return w.write(slices.Concat(padding, breakBlock()), piece.Made)
 }
+
+func breakBlock() []byte { return recordBlock(tar.TypeXHeader, 2*blockSize) }
