@@ -28,7 +28,7 @@ func TestRandomLives(t *testing.T) {
 	t.Parallel()
 	seen := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) { live(t, seen) })
-	for _, event := range []string{"a reused file", "a kept download", "a saved file"} {
+	for _, event := range []string{"a reused file", "a kept download", "a saved file", "an inherited option"} {
 		if seen[event] == 0 && !testing.Short() {
 			t.Errorf("no life has had %s: %v", event, seen)
 		}
@@ -52,7 +52,8 @@ type life struct {
 	releases map[string]lifeRelease // by version
 	moving   lifeRelease
 
-	isSpoiled bool // a stopped download may be of a swapped tarball, or have a damaged index
+	wasSwapped bool // the content behind a name has changed
+	isSpoiled  bool // a stopped download may be of a swapped tarball, or have a damaged index
 
 	opts   prune.Options
 	user   user
@@ -132,7 +133,7 @@ func (l *life) change() {
 		o.Seek = !o.Seek
 	case "swap":
 		if l.server.quirk != "one ETag for all" { // which would be a lie about one URL
-			l.isSpoiled = true
+			l.isSpoiled, l.wasSwapped = true, true
 			l.moving.tarball, l.moving.twin = l.moving.twin, l.moving.tarball
 			l.server.set(func() { l.server.files[movingName] = l.moving.tarball })
 		}
@@ -255,8 +256,9 @@ func (l *life) run(trouble runTrouble) (result runResult) {
 	}
 	l.server.sent.Store(0)
 	l.server.requests.Store(0)
+	call := l.drawCall()
 	end := l.cause(trouble, &opts, &hooks, cancel, &result)
-	result.report, result.err = prune.Run(install.WithHooks(ctx, hooks), opts)
+	result.report, result.err = l.ask(install.WithHooks(ctx, hooks), call, opts)
 	result.fetched = l.server.sent.Load()
 	end()
 	l.Logf("the run with %s gives %v, and has fetched %d bytes", trouble.kind, result.err, result.fetched)
