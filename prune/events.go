@@ -2,9 +2,12 @@ package prune
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A Message is something that a user should read.
@@ -46,12 +49,8 @@ type Entry struct {
 	Rule string // why it was kept or dropped, in words
 }
 
-// Progress counts the bytes of the input that have arrived.
-type Progress struct {
-	Done      int64
-	Total     int64 // -1 while it is not known, and never 0
-	IsWaiting bool  // nothing has arrived from the network for some seconds
-}
+// Progress counts the bytes of the input that have arrived: Done of Total, which is -1 while it is not known.
+type Progress = archive.Progress
 
 // maxWarnings limits the warnings of a run, so that a strange archive cannot
 // flood the log or fill memory.
@@ -60,6 +59,7 @@ const maxWarnings = 100
 // events calls the callbacks in Options, never two at once.
 type events struct {
 	opts       *Options
+	filter     *rules.Filter // of the job, once that has been checked
 	mu         sync.Mutex
 	warnings   []string
 	suppressed int
@@ -84,6 +84,26 @@ func (e *events) warn(text string) {
 	e.say(Message{Kind: MessageWarning, Text: text})
 }
 
+const costOfDroppingPacks = "with --kpack drop, most of ROCm's libraries cannot run, nor can matrix products " +
+	"of one row or column, so llama.cpp may start and then abort, as on embeddings"
+
+// sayTargets sends a run's first message: the selected targets, and what else decides which files are kept.
+// isForUse is false if nobody is going to run the result.
+func (e *events) sayTargets(from TargetOrigin, isForUse bool) {
+	policy := e.filter.Policy()
+	var details []string
+	if components := e.filter.Components(); len(components) > 0 {
+		details = append(details, "components, with those that they need: "+strings.Join(components, ", "))
+	}
+	hasTargets := policy.Selection.All || len(policy.Selection.Targets) > 0
+	if policy.Kpack == KpackDrop && hasTargets && isForUse {
+		details = append(details, costOfDroppingPacks)
+	}
+	e.say(Message{
+		Kind: MessageTargets, Text: policy.Selection.String(), From: from, Detail: strings.Join(details, "; "),
+	})
+}
+
 // forgetWarnings clears the warnings before a second attempt, which will raise
 // them again.
 func (e *events) forgetWarnings() { e.warnings, e.suppressed = nil, 0 }
@@ -98,16 +118,18 @@ func (e *events) allWarnings() []string {
 	return append([]string{}, e.warnings...)
 }
 
-func (e *events) entry(entry Entry) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.opts.OnEntry(entry)
+func (e *events) decided(d plan.Decision) {
+	if e.opts.OnEntry != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.opts.OnEntry(Entry{Path: d.Path, Size: d.Size, Kept: d.Keep, Rule: d.Words(e.filter.Policy())})
+	}
 }
 
 func (e *events) progress(p archive.Progress) {
 	if e.opts.OnProgress != nil {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.opts.OnProgress(Progress(p))
+		e.opts.OnProgress(p)
 	}
 }

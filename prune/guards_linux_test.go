@@ -16,23 +16,23 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 	"github.com/rocm-prune/rocm-prune/prune"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
 // Each test here fails if one guard of reuse is taken out.
 
 // upgradable installs a tarball, and returns a function that upgrades to another by its index.
-func upgradable(t *testing.T, first, second []byte) (dir string, upgrade func(install.Hooks) (prune.Report, error)) {
+func upgradable(t *testing.T, first, second []byte) (dir string, upgrade func(stage.Hooks) (prune.Report, error)) {
 	m, shelf := startMirror(t), t.TempDir()+"/"
 	dir = filepath.Join(t.TempDir(), "rocm")
 	m.publish("10.1.0", first)
 	m.publish("10.2.0", second)
 	stock(t, m, "10.2.0", shelf)
 	mustRun(t, nil, m.options("10.1.0", dir))
-	return dir, func(hooks install.Hooks) (prune.Report, error) {
+	return dir, func(hooks stage.Hooks) (prune.Report, error) {
 		opts := m.options("10.2.0", dir)
 		opts.Index, hooks.SkipsFlush = shelf, true
-		return prune.Run(install.WithHooks(t.Context(), hooks), opts)
+		return prune.Run(t.Context(), prune.WithHooks(opts, hooks))
 	}
 }
 
@@ -51,7 +51,7 @@ func TestAFileWithOtherHardLinksIsNotChangedInPlace(t *testing.T) {
 	dir, upgrade := upgradable(t, withMode(0o644), withMode(0o755))
 	check(t, os.Link(filepath.Join(dir, "lib/linked"), dir+".backup"))
 	alone := statOf(t, dir, "lib/alone")
-	_, err := upgrade(install.Hooks{})
+	_, err := upgrade(stage.Hooks{})
 	check(t, err)
 	if backup, installed := statOf(t, dir+".backup").Mode(), statOf(t, dir, "lib/linked").Mode(); backup != 0o644 || installed != 0o755 {
 		t.Errorf("the user's link has the mode %v, and the installed file %v", backup, installed)
@@ -97,7 +97,7 @@ func TestAUsersLinkedFolderIsNotFollowed(t *testing.T) {
 	dir, upgrade := upgradable(t, smallRelease("share/kept=1 share/gone=2 lib/a=3"), smallRelease("lib/a=3 lib/moved=1"))
 	check(t, errors.Join(os.Rename(filepath.Join(dir, "share"), dir+".mine"), os.Symlink(dir+".mine", filepath.Join(dir, "share"))))
 	before := snapshot(t, dir+".mine")
-	report, err := upgrade(install.Hooks{})
+	report, err := upgrade(stage.Hooks{})
 	check(t, err)
 	sameTree(t, snapshot(t, dir+".mine"), before)
 	if want := int64(len("gfx1151") + len("3")); report.ReusedBytes != want {
@@ -108,7 +108,7 @@ func TestAUsersLinkedFolderIsNotFollowed(t *testing.T) {
 func TestAReusedContentReplacesTheOldOneOfItsName(t *testing.T) {
 	t.Parallel()
 	dir, upgrade := upgradable(t, smallRelease("lib/a=1 lib/b=2"), smallRelease("lib/a=2 lib/b=1"))
-	report, err := upgrade(install.Hooks{})
+	report, err := upgrade(stage.Hooks{})
 	check(t, err)
 	if got := snapshot(t, dir); got["lib/a"] != "=2" || got["lib/b"] != "=1" || report.ReusedBytes != report.Kept.Bytes {
 		t.Errorf("got %v, with %d bytes reused", got, report.ReusedBytes)
@@ -120,7 +120,7 @@ func TestAnEditDuringTheFlushIsSeen(t *testing.T) {
 	for name, isReused := range map[string]bool{"lib/stays": true, "lib/changes": false} {
 		dir, upgrade := upgradable(t, smallRelease("lib/stays=1 lib/changes=2"), smallRelease("lib/stays=1 lib/changes=3"))
 		edit := sync.OnceValue(func() error { return os.WriteFile(filepath.Join(dir, name), []byte("x"), 0) })
-		_, err := upgrade(install.Hooks{BeforeChange: edit})
+		_, err := upgrade(stage.Hooks{BeforeChange: edit})
 		if isReused {
 			wantError(t, err, "changed during the run")
 		} else if got := snapshot(t, dir); err != nil || got[name] != "=3" || got[".rocm-prune/saved/1/"+name] != "=x" {
@@ -206,7 +206,8 @@ func TestAResumeOnAnotherTarballIsCaughtByItsChecksum(t *testing.T) {
 	var notes string
 	opts := prune.Options{Source: server.URL, Targets: []string{"gfx1151"}, Directory: t.TempDir(), KeepStopped: true, Retries: -1, Connections: 1}
 	opts.OnMessage = func(m prune.Message) { notes += m.Text + "\n" }
-	ctx := install.WithHooks(t.Context(), install.Hooks{KeepsAnySize: true, SkipsFlush: true})
+	ctx := t.Context()
+	opts = prune.WithHooks(opts, stage.Hooks{KeepsAnySize: true, SkipsFlush: true})
 	if _, err := prune.Run(ctx, opts); err == nil {
 		t.Fatal("the first run was not stopped")
 	}

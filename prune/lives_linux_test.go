@@ -17,7 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rocm-prune/rocm-prune/prune"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
 // The test of random lives guards the five rules of docs/guarantees.md. A seed gives a few small
@@ -244,7 +244,7 @@ type runResult struct {
 func (l *life) run(trouble runTrouble) (result runResult) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	opts, hooks := l.opts, install.Hooks{SkipsFlush: true, KeepsAnySize: true}
+	opts, hooks := l.opts, stage.Hooks{SkipsFlush: true, KeepsAnySize: true}
 	opts.OnMessage = func(m prune.Message) {
 		l.Logf("%s", m.Text)
 		result.discards = result.discards || strings.HasPrefix(m.Text, "discarding the stopped download")
@@ -258,7 +258,7 @@ func (l *life) run(trouble runTrouble) (result runResult) {
 	l.server.requests.Store(0)
 	call := l.drawCall()
 	end := l.cause(trouble, &opts, &hooks, cancel, &result)
-	result.report, result.err = l.ask(install.WithHooks(ctx, hooks), call, opts)
+	result.report, result.err = l.ask(ctx, call, prune.WithHooks(opts, hooks))
 	result.fetched = l.server.sent.Load()
 	end()
 	l.Logf("the run with %s gives %v, and has fetched %d bytes", trouble.kind, result.err, result.fetched)

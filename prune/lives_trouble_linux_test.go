@@ -16,7 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rocm-prune/rocm-prune/prune"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
 // What goes wrong in the test of random lives.
@@ -50,7 +50,7 @@ func (l *life) drawTrouble() runTrouble {
 }
 
 // cause arranges for a run's trouble. The function that it returns ends the trouble.
-func (l *life) cause(trouble runTrouble, opts *prune.Options, hooks *install.Hooks, cancel context.CancelFunc, result *runResult) (end func()) {
+func (l *life) cause(trouble runTrouble, opts *prune.Options, hooks *stage.Hooks, cancel context.CancelFunc, result *runResult) (end func()) {
 	count, afterKill := 0, filepath.Join(l.scratch, "killed")
 	atStep := func(happen func() error) {
 		hooks.BeforeChange = func() error {

@@ -19,7 +19,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 	"github.com/rocm-prune/rocm-prune/prune"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
 const demoTarball = "../testdata/therock-dist-linux-multiarch-10.1.0.tar.gz"
@@ -43,8 +43,8 @@ func check(t failer, err error) {
 }
 
 // withoutFlush spares a test the wait for the disk.
-func withoutFlush() context.Context {
-	return install.WithHooks(context.Background(), install.Hooks{SkipsFlush: true})
+func withoutFlush(opts prune.Options) prune.Options {
+	return prune.WithHooks(opts, stage.Hooks{SkipsFlush: true})
 }
 
 // run prunes for gfx1151 unless told otherwise, and returns what was streamed.
@@ -53,7 +53,7 @@ func run(input []byte, opts prune.Options) ([]byte, prune.Report, error) {
 	if opts.Input, opts.Output = bytes.NewReader(input), &out; opts.Targets == nil {
 		opts.Targets = []string{"gfx1151"}
 	}
-	report, err := prune.Run(withoutFlush(), opts)
+	report, err := prune.Run(context.Background(), withoutFlush(opts))
 	return out.Bytes(), report, err
 }
 

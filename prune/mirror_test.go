@@ -2,6 +2,7 @@ package prune_test
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"hash/crc32"
 	"net/http"
@@ -80,7 +81,8 @@ func upgrade(t failer, dir string, change func(*prune.UpgradeOptions)) prune.Rep
 	if change != nil {
 		change(&opts)
 	}
-	report, err := prune.Upgrade(withoutFlush(), opts)
+	opts.Options = withoutFlush(opts.Options)
+	report, err := prune.Upgrade(context.Background(), opts)
 	check(t, err)
 	return report
 }

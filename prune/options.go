@@ -6,11 +6,8 @@ import (
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/archive"
-	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
-	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
-	"github.com/rocm-prune/rocm-prune/prune/release"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -40,13 +37,12 @@ type Options struct {
 	// kept.
 	Only []string
 
-	Kpack        Kpack        // empty means KpackBLAS, or with Only, KpackKeep
-	Profile      string       // "sdk", "runtime" or one from RulesFile; empty means "sdk"
-	Keep, Drop   []string     // globs relative to ROCm's root; Keep beats all else
-	RulesFile    string       // adds to the built-in rules; empty means none
-	Rules        *rules.Rules // instead of RulesFile, as from [LoadRules]; not stored for an upgrade
-	AllowUnknown bool         // accept a well-formed target that the rules lack
-	AllowMissing bool         // accept a target that the input lacks
+	Kpack        Kpack    // empty means KpackBLAS, or with Only, KpackKeep
+	Profile      string   // "sdk", "runtime" or one from RulesFile; empty means "sdk"
+	Keep, Drop   []string // globs relative to ROCm's root; Keep beats all else
+	RulesFile    string   // adds to the built-in rules; empty means none
+	AllowUnknown bool     // accept a well-formed target that the rules lack
+	AllowMissing bool     // accept a target that the input lacks
 
 	Output     io.Writer // gets the archive if OutputFile and Directory are empty
 	OutputFile string    // an archive, whose extension tells its format
@@ -81,7 +77,7 @@ type Options struct {
 
 	Threads      int           // zero means the CPUs that the process may use
 	Connections  int           // zero adds connections while they raise the speed, up to 16
-	Retries      int           // consecutive failures to retry; negative means none; zero means 6, or five minutes of retries once data has arrived
+	Retries      int           // failures in a row to retry; negative means none; zero means the default of --retries
 	StallTimeout time.Duration // silence that forces a reconnect; zero means 30s
 	LimitRate    int64         // bytes a second over all connections; zero means no limit
 	Header       http.Header   // sent to the source's host, and to no other
@@ -93,6 +89,10 @@ type Options struct {
 	Tarball  string        // "multiarch" or a family; empty means the smallest that suits
 	MaxAge   time.Duration // fail if the release is older; zero means no limit
 
+	// DefaultMirror is used if Source is a release, and neither Mirror nor the install names a mirror. It suits a
+	// value that the user did not give for this call, such as one from the environment.
+	DefaultMirror string
+
 	// These callbacks may be nil. No two are called at once, and none after Run
 	// has returned. Their strings may hold any bytes from the input. If seeking
 	// or an index fails while a file or directory is being written, the run
@@ -100,14 +100,27 @@ type Options struct {
 	OnMessage  func(Message)
 	OnEntry    func(Entry)
 	OnProgress func(Progress) // called when reading starts and ends, and ten times a second between
+
+	hooks stage.Hooks // set only by tests
 }
 
-func (o *Options) destination(warn func(string)) *sink.Destination {
-	return &sink.Destination{
-		Writer: o.Output, File: o.OutputFile, Directory: o.Directory, DryRun: o.DryRun,
-		Merge: o.Merge, StripWrapper: o.StripComponents == 0 && o.Prefix == "",
+func (o *Options) settings() pipeline.Settings {
+	return pipeline.Settings{
+		Source: o.Source, Targets: o.Targets, Only: o.Only, Keep: o.Keep, Drop: o.Drop,
+		Kpack: o.Kpack, Profile: o.Profile, RulesFile: o.RulesFile,
+		AllowUnknown: o.AllowUnknown, AllowMissing: o.AllowMissing,
+		StripComponents: o.StripComponents, Prefix: o.Prefix,
+		SHA256: o.SHA256, Index: o.Index, Seek: o.Seek,
+		Mirror: o.Mirror, DefaultMirror: o.DefaultMirror, Platform: o.Platform, Tarball: o.Tarball,
+	}
+}
+
+func (o *Options) destination(warn func(string)) pipeline.Destination {
+	return pipeline.Destination{
+		Writer: o.Output, File: o.OutputFile, Directory: o.Directory, DryRun: o.DryRun, Merge: o.Merge,
 		WriteOptions: archive.WriteOptions{
-			Format: archive.Format(o.Format), Level: o.Level, Threads: o.Threads, MaxSize: o.MaxSize, Digest: o.Digests, OnWarning: warn,
+			Format: o.Format, Level: o.Level, Threads: o.Threads, MaxSize: o.MaxSize, Digest: o.Digests,
+			OnWarning: warn,
 		},
 	}
 }
@@ -123,58 +136,23 @@ func (o *Options) Abort() { o.destination(nil).Abort() }
 
 // Kpack says which of the selected targets' .kpack files stay. They hold the GPU
 // code of ROCm's libraries, other than Tensile's GEMM kernels.
-type Kpack string
+type Kpack = rules.Kpack
 
 // The kpack policies.
 const (
-	KpackDrop Kpack = "drop" // keep no packs
-	KpackBLAS Kpack = "blas" // keep the packs of BLAS, the solver and the sparse library
-	KpackKeep Kpack = "keep" // keep all packs
+	KpackDrop = rules.KpackDrop // keep no packs, in any folder
+	KpackBLAS = rules.KpackBLAS // keep the packs of BLAS, the solver and the sparse library
+	KpackKeep = rules.KpackKeep // keep all packs
 )
 
 // Format is a kind of archive.
-type Format string
+type Format = archive.Format
 
 // The formats.
 const (
-	FormatTar  Format = "tar"
-	FormatGzip Format = "gz"
-	FormatZstd Format = "zst"
-	FormatXZ   Format = "xz"
-	FormatZip  Format = "zip"
+	FormatTar  = archive.FormatTar
+	FormatGzip = archive.FormatGzip
+	FormatZstd = archive.FormatZstd
+	FormatXZ   = archive.FormatXZ
+	FormatZip  = archive.FormatZip
 )
-
-// The kinds of error, for errors.Is. Any other error is a run that failed: the
-// network, a damaged input, the disk, a limit, or the context's cause.
-var (
-	// ErrUsage marks invalid options, found before any data is read.
-	ErrUsage = fault.ErrUsage
-
-	// ErrUnfit marks a result that would be unusable: a target is missing, a
-	// needed file or link was dropped, or the result is too large or too old.
-	ErrUnfit = fault.ErrUnfit
-)
-
-// Causes that a caller may want to tell apart, also for errors.Is.
-var (
-	ErrNoGPU        = setup.ErrNoGPU          // no targets were given, and this machine has no AMD GPU; also ErrUsage
-	ErrNotEmpty     = install.ErrNotEmpty     // Directory holds something other than an install; also ErrUsage
-	ErrNotInstalled = install.ErrNoReceipt    // a directory has no install and no stopped download; also ErrUsage
-	ErrNotPublished = release.ErrNotPublished // there is no such release, or no such tarball of it
-	ErrNoRoom       = archive.ErrNoRoom       // the disk is full, or would be
-	ErrGaveUp       = archive.ErrGaveUp       // the network has failed for too long
-)
-
-// Causes with details, for errors.As.
-type (
-	// A StatusError is an HTTP reply with an unexpected status, which is in its
-	// field Code.
-	StatusError = archive.StatusError
-
-	// A SizeError reports that the result would exceed MaxSize. It is also
-	// ErrUnfit.
-	SizeError = archive.SizeError
-)
-
-// Hint returns the remedy for an error from this package or one below it, or "" if none is known.
-func Hint(err error) string { return fault.Hint(err) }

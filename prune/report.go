@@ -1,5 +1,16 @@
 package prune
 
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/prune/internal/update"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
 const reportVersion = 1
 
 // A Report tells what a run did. Its JSON form is what --report writes.
@@ -30,7 +41,10 @@ type Report struct {
 	Parts      []Part          `json:"parts"`
 	Components []ComponentPart `json:"components"`
 
-	Changes []string `json:"changes,omitempty"` // from Install and Upgrade: how the new install differs from the old, in words
+	PreviousVersion string `json:"previous_version,omitempty"` // what Directory had before the run
+
+	// Changes is set by Install and Upgrade: how the new install differs from the old, in words.
+	Changes []string `json:"changes,omitempty"`
 
 	Cost *Cost `json:"cost,omitempty"` // nil unless a complete index was used
 
@@ -46,13 +60,11 @@ type Report struct {
 	Warnings []string `json:"warnings"`
 }
 
-// A Tally counts entries and their unpacked bytes.
-type Tally struct {
-	Entries int   `json:"entries"`
-	Bytes   int64 `json:"bytes"`
-}
+// A Tally counts entries and their unpacked bytes, in its fields Entries and Bytes.
+type Tally = tree.Tally
 
-func (t *Tally) add(size int64) { t.Entries, t.Bytes = t.Entries+1, t.Bytes+size }
+// A Cost is how many bytes a run will fetch, reuse and write, in its fields Fetch, Reuse and Write.
+type Cost = pipeline.Cost
 
 // A Part counts the entries of one target in one store.
 type Part struct {
@@ -67,4 +79,54 @@ type ComponentPart struct {
 	Component string `json:"component"` // empty for files of no component
 	Kept      Tally  `json:"kept"`
 	Dropped   Tally  `json:"dropped"`
+}
+
+func newReport(job pipeline.Job, result pipeline.Result) Report {
+	policy, read := job.Filter.Policy(), result.Read
+	r := Report{
+		FormatVersion: reportVersion, Kpack: policy.Kpack, Profile: policy.Profile, Only: policy.Only,
+		Targets: policy.Selection.InstructionSets(), InputTargets: append([]string{}, result.InputTargets...),
+		InputSHA256: read.SHA256, InputBytes: read.BytesRead, ReusedBytes: result.ReusedBytes,
+		Cost: result.Cost, DownloadBytes: result.DownloadBytes,
+		OutputBytes: result.Output.Size, OutputSHA256: result.Output.SHA256,
+		Parts: []Part{}, Components: []ComponentPart{},
+	}
+	if result.Way == nil { // nothing was read
+		return r
+	}
+	r.Source, r.Version, r.Indexed = result.Way.Name, result.Way.Version, result.Way.Index != nil
+	r.ChecksumVerified = result.IsAllRead && !read.HasSkipped
+	if policy.Selection.All && result.IsAllRead {
+		r.Targets = r.InputTargets
+	}
+	r.addTotals(result.Totals)
+	return r
+}
+
+func (r *Report) addTotals(totals *pipeline.Totals) {
+	r.Kept, r.Dropped = totals.Kept, totals.Dropped
+	for class, split := range totals.ByClass {
+		r.Parts = append(r.Parts, Part{class.Target, class.Store, split.Kept, split.Dropped})
+	}
+	slices.SortFunc(r.Parts, func(a, b Part) int {
+		return cmp.Or(rules.CompareTargets(a.Target, b.Target), cmp.Compare(a.Store, b.Store))
+	})
+	for _, component := range slices.Sorted(maps.Keys(totals.ByComponent)) {
+		split := totals.ByComponent[component]
+		r.Components = append(r.Components, ComponentPart{component, split.Kept, split.Dropped})
+	}
+}
+
+func newUpdateReport(job pipeline.Job, result update.Result) Report {
+	r := newReport(job, result.Result)
+	r.Source, r.Version, r.PreviousVersion = result.Source, result.Version, result.PreviousVersion
+	r.Changes, r.UpToDate = result.Changes, result.IsUpToDate
+	if result.Receipt != nil {
+		r.OutputEntries = len(result.Receipt.Files)
+	}
+	if r.UpToDate {
+		r.InputSHA256, r.Kept = result.Receipt.SHA256, result.Receipt.Size()
+		r.OutputBytes = r.Kept.Bytes
+	}
+	return r
 }

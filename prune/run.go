@@ -3,72 +3,63 @@ package prune
 import (
 	"context"
 
-	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/update"
 )
 
-// Run reads the source and writes what is kept. The Report is complete only if
-// the error is nil.
+// Run reads the source and writes what is kept. The Report is complete only if the error is nil.
 //
-// A run into a Directory skips the download of files that are already on disk,
-// if an index identifies them. The index may be the install's own, that of a
-// stopped run, or Options.Index.
+// A run into a Directory skips the download of files that are already on disk, if an index identifies them. The
+// index may be the install's own, that of a stopped run, or Options.Index.
 //
-// Cancelling ctx ends the run, once any Write to Options.Output has returned. No
-// goroutine outlives the call.
-func Run(ctx context.Context, opts Options) (Report, error) { return run(ctx, &opts, nil) }
-
-// run implements Run, Install and Upgrade. For Run, repeat is nil.
-func run(ctx context.Context, opts *Options, repeat *repeat) (Report, error) {
-	j := newJob(opts, repeat)
-	err := j.run(ctx)
-	if err != nil && !j.hasOpenedOutput {
-		opts.Abort()
+// Cancelling ctx ends the run, once any Write to Options.Output has returned. No goroutine outlives the call.
+func Run(ctx context.Context, opts Options) (Report, error) {
+	if opts.Directory != "" && !opts.DryRun {
+		return updateDirectory(ctx, UpgradeOptions{Options: opts}, update.Unpack)
 	}
-	if err == nil && opts.Directory != "" && !opts.DryRun {
-		gpu.WarnIfShutOut(j.report.Targets, j.warn)
-	}
-	j.report.Warnings = j.allWarnings()
-	return j.report, setup.Explain(ctx, err)
-}
-
-func (j *job) run(ctx context.Context) error {
-	if err := j.parseOptions(ctx); err != nil {
-		return err
-	}
-	if err := j.inspectDirectory(ctx); err != nil {
-		return err
-	}
-	if isDone, err := j.updateWithoutSource(ctx); isDone || err != nil {
-		return err
-	}
-	offer, err := j.resolveSource(ctx)
-	if err != nil {
-		return err
-	}
-	defer offer.Close()
-	change, choice, err := j.decide(ctx, offer)
-	if err != nil {
-		return err
-	}
-	if !change.needsFiles {
-		return j.finishUpToDate(ctx, change)
-	}
-
-	err = j.copyEntries(ctx, input{Choice: choice, unserved: offer.Unserved, maySeek: j.opts.Seek}, change)
-	// A download is at stake, and the server rather than the index may have failed. So verify the
-	// index again, and resume once.
-	if failed := j.failedShortcut(ctx, err); failed != nil && j.dir != nil && j.dir.HasWorkspace() {
-		j.startAgain(failed.Error() + "; trying to resume")
-		if choice, err = j.indexes.ChooseAgain(ctx, offer.Tarballs); err == nil {
-			err = j.copyEntries(ctx, input{Choice: choice, unserved: offer.Unserved}, change)
+	settings, from := opts.settings(), FromOptions
+	if len(text.SplitList(settings.Targets)) == 0 {
+		settings.Targets, from = []string{"native"}, FromMachine
+		if opts.DryRun && len(DetectGPUs(ctx, nil)) == 0 {
+			settings.Targets, from = []string{"all"}, FromInput
 		}
 	}
-	// If an index or a seek has still failed, read the whole tarball.
-	if failed := j.failedShortcut(ctx, err); failed != nil {
-		j.startAgain(failed.Error() + "; starting again without " + failed.shortcut)
-		err = j.copyEntries(ctx, input{Choice: j.indexes.Without(offer.Tarballs), unserved: offer.Unserved}, change)
+	events := &events{opts: &opts}
+	job, err := newJob(ctx, settings, events)
+	if err != nil {
+		opts.Abort()
+		return Report{}, setup.Explain(ctx, err)
 	}
-	j.reportLeftovers()
-	return err
+	onlyWritesIndex := opts.DryRun && opts.Index != ""
+	events.sayTargets(from, !onlyWritesIndex)
+
+	result, err := pipeline.Run(ctx, job)
+	report := newReport(job, result)
+	report.Warnings = events.allWarnings()
+	return report, setup.Explain(ctx, err)
+}
+
+// newJob checks the settings, and joins them with the rest of the options that events has.
+func newJob(ctx context.Context, settings pipeline.Settings, events *events) (pipeline.Job, error) {
+	o := events.opts
+	job, err := pipeline.NewJob(ctx, settings, pipeline.Environment{
+		Destination: o.destination(events.warn), Stdin: o.Input, MaxAge: o.MaxAge,
+		Network: archive.URLOptions{
+			Header: o.Header, Retries: o.Retries, StallTimeout: o.StallTimeout, Connections: o.Connections,
+			LimitRate: o.LimitRate, HTTPClient: o.HTTPClient, OnNote: events.note,
+		},
+		Events: pipeline.Events{
+			Note: events.note, Warn: events.warn, Decided: events.decided, Progress: events.progress,
+			Restarted: events.forgetWarnings,
+		},
+		VetDirectory: func(ctx context.Context, root string, job pipeline.Job) (string, error) {
+			return receipt.VetSource(ctx, root, job.Rules, job.Filter, job.Warn)
+		},
+	})
+	events.filter = job.Filter
+	return job, err
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
-	"github.com/rocm-prune/rocm-prune/prune/release"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
 // An Installation is what a directory's receipt says of it. Its JSON form is what
@@ -60,35 +60,27 @@ type StoppedDownload struct {
 	Resume string `json:"resume,omitempty"`
 }
 
-// Status describes the install in dir. It reads only the receipt; package bundle's
-// Check compares the files. A directory without a receipt or a stopped download is [ErrNotInstalled].
+// Status describes the install in dir. It reads only the receipt; package bundle's Check compares the files. A
+// directory without a receipt or a stopped download is [ErrNotInstalled].
 func Status(dir string) (Installation, error) {
-	state, err := install.Inspect(dir)
+	state, err := stage.Inspect(dir)
 	if err != nil {
 		return Installation{}, err
 	}
-	receipt, err := state.Latest()
+	latest, err := state.Latest()
 	download, interrupted := state.Download, state.Journal != nil
-	if errors.Is(err, install.ErrNoReceipt) && download != nil {
-		receipt, interrupted = &install.Receipt{Recipe: download.Recipe}, true
+	if errors.Is(err, stage.ErrNoReceipt) && download != nil {
+		latest, interrupted = &receipt.Receipt{Recipe: download.Recipe}, true
 	} else if err != nil {
 		return Installation{}, err
 	}
-	r := receipt.Repeatable(false)
-	o := r.Options
-	status := Installation{
-		FormatVersion: reportVersion, Version: r.Version, Source: r.Source, InputSHA256: r.SHA256,
-		Targets: slices.Concat([]string{}, o.Targets), Kpack: Kpack(o.Kpack), Profile: o.Profile, Only: o.Only, Keep: o.Keep, Drop: o.Drop,
-		StripComponents: o.StripComponents, Prefix: o.Prefix, Seek: r.Request.Seek, Index: string(r.Request.Index),
-		Size: tally(receipt.Files), PreviousVersion: r.Previous, Unverified: r.Unverified, Interrupted: interrupted,
-	}
-	if receipt.Request != nil && release.IsSpec(string(r.Request.Source)) {
-		status.Release = string(r.Request.Source)
-	}
-	own, _ := source.Parse(string(r.Request.Source)) // a malformed source counts as not being a channel
-	status.Pinned = r.Version != "" && r.Source != install.BundleSource && !own.IsChannel()
+
+	status := describeReceipt(latest)
+	status.Interrupted = interrupted
 	if download != nil {
-		status.Stopped = &StoppedDownload{Source: download.Recipe.Source, Version: download.Recipe.Version, Bytes: download.Size(), Path: download.Path}
+		status.Stopped = &StoppedDownload{
+			Source: download.Recipe.Source, Version: download.Recipe.Version, Bytes: download.Size(), Path: download.Path,
+		}
 		if state.Receipt == nil {
 			status.Stopped.Resume = state.ResumeCommand()
 		}
@@ -96,21 +88,29 @@ func Status(dir string) (Installation, error) {
 	return status, nil
 }
 
-func tally(files []install.File) (total Tally) {
-	for _, f := range files {
-		total.add(f.Size)
+func describeReceipt(r *receipt.Receipt) Installation {
+	o := r.Options
+	status := Installation{
+		FormatVersion: reportVersion, Version: r.Version, Source: r.Source, InputSHA256: r.SHA256,
+		Targets: slices.Concat([]string{}, o.Targets), Kpack: Kpack(o.Kpack), Profile: o.Profile,
+		Only: o.Only, Keep: o.Keep, Drop: o.Drop, StripComponents: o.StripComponents, Prefix: o.Prefix,
+		Size: r.Size(), PreviousVersion: r.Previous, Unverified: r.Unverified,
 	}
-	return total
+	if r.Request == nil { // it is a bundle
+		return status
+	}
+	own, _ := source.Parse(string(r.Request.Source)) // a malformed source counts as not being a channel
+	if own.Kind == source.Release {
+		status.Release = own.Text
+	}
+	status.Pinned = r.Version != "" && !own.IsChannel()
+	status.Seek, status.Index = r.Request.Seek, string(r.Request.Index)
+	return status
 }
 
-// A Removal is what [Remove] did. Its paths are relative to the directory.
-type Removal struct {
-	Removed       Tally    // files and links
-	Changed       []string // installed files that were left in place because they have been modified
-	Unreadable    []string // installed files that were left in place because they cannot be compared
-	Foreign       []string // paths that were left in place because they were never part of the install
-	DownloadBytes int64    // size of the stopped download that was deleted too
-}
+// A Removal is what [Remove] did: how much it Removed, and which paths it left because they are Changed,
+// Unreadable or Foreign.
+type Removal = stage.Removal
 
 // Remove deletes the unmodified files that the receipt in dir lists, any
 // stopped download, and dir itself if it is then empty. It follows no symlink
@@ -118,9 +118,9 @@ type Removal struct {
 // receipt nor a stopped download, the error is [ErrNotInstalled]. onWarning may
 // be nil.
 func Remove(ctx context.Context, dir string, onWarning func(string)) (Removal, error) {
-	removal, err := install.Remove(ctx, dir, setup.OrSilence(onWarning))
+	removal, err := stage.Remove(ctx, dir, setup.OrSilence(onWarning))
 	if err != nil {
 		return Removal{}, setup.Explain(ctx, err)
 	}
-	return Removal{Removed: tally(removal.Removed), Changed: removal.Changed, Unreadable: removal.Unreadable, Foreign: removal.Foreign, DownloadBytes: removal.Staged}, nil
+	return *removal, nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 	"github.com/rocm-prune/rocm-prune/prune"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
 // What may and what may not cost a stopped download.
@@ -33,8 +33,8 @@ func resumable(t *testing.T, source string) prune.Options {
 // stopAtTheCommit makes a run fail once all of its files have arrived.
 func stopAtTheCommit(t *testing.T, opts prune.Options) {
 	t.Helper()
-	hooks := install.Hooks{KeepsAnySize: true, BeforeChange: func() error { return errors.New("stop") }}
-	_, err := prune.Run(install.WithHooks(t.Context(), hooks), opts)
+	hooks := stage.Hooks{KeepsAnySize: true, BeforeChange: func() error { return errors.New("stop") }}
+	_, err := prune.Run(t.Context(), prune.WithHooks(opts, hooks))
 	wantError(t, err, "stop")
 }
 
@@ -51,7 +51,7 @@ func cutAfter(t *testing.T, tarball []byte, size int64) (*origin.Server, prune.O
 	t.Cleanup(server.Close)
 	fault.Store(&origin.Fault{Status: http.StatusForbidden})
 	opts := resumable(t, server.URL+"/rocm.tar.gz")
-	_, err := prune.Run(install.WithHooks(t.Context(), install.Hooks{KeepsAnySize: true}), opts)
+	_, err := prune.Run(t.Context(), prune.WithHooks(opts, stage.Hooks{KeepsAnySize: true}))
 	wantError(t, err, "403")
 	fault.Store(new(origin.Fault))
 	return server, opts, fault
@@ -128,7 +128,7 @@ func TestARepairNamesTheDownloadThatItDiscards(t *testing.T) {
 	}{{true, "would discard the stopped download of 10.1.0"}, {false, "discarding the stopped download of 10.1.0"}} {
 		var said string
 		repair := prune.Options{Directory: dir, DryRun: tt.isDryRun, OnMessage: func(m prune.Message) { said += m.Text + "\n" }}
-		if _, err := prune.Install(withoutFlush(), prune.InstallOptions{Options: repair}); err != nil || !strings.Contains(said, tt.want) {
+		if _, err := prune.Install(t.Context(), prune.InstallOptions{Options: withoutFlush(repair)}); err != nil || !strings.Contains(said, tt.want) {
 			t.Errorf("%v, and no %q in:\n%s", err, tt.want, said)
 		}
 	}
@@ -142,13 +142,13 @@ func TestADryRunWarnsIfTheRealRunDiscardsTheDownload(t *testing.T) {
 		opts := resumable(t, m.URL+"/"+tarballName("multiarch", "10.1.0"))
 		stopAtTheCommit(t, opts)
 		if losesIndex {
-			download := install.Download{Path: statusOf(t, opts.Directory).Stopped.Path}
+			download := stage.Download{Path: statusOf(t, opts.Directory).Stopped.Path}
 			check(t, os.Remove(download.IndexPath()))
 		}
 		for _, isDryRun := range []bool{true, false} {
 			var said string
 			again := prune.Options{Directory: opts.Directory, DryRun: isDryRun, OnMessage: func(m prune.Message) { said += m.Text + "\n" }}
-			if _, err := prune.Install(withoutFlush(), prune.InstallOptions{Options: again}); err != nil || strings.Contains(said, "discard") != losesIndex {
+			if _, err := prune.Install(t.Context(), prune.InstallOptions{Options: withoutFlush(again)}); err != nil || strings.Contains(said, "discard") != losesIndex {
 				t.Errorf("index lost: %v, dry run: %v, error: %v, messages:\n%s", losesIndex, isDryRun, err, said)
 			}
 		}

@@ -3,7 +3,7 @@ package prune
 import (
 	"context"
 
-	"github.com/rocm-prune/rocm-prune/prune/internal/catalog"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 )
 
@@ -12,16 +12,20 @@ import (
 // run reads if it finds no index. For a release, the multiarch tarball may
 // follow. Tarballs fetches only a listing, and strips secrets from the URLs.
 func Tarballs(ctx context.Context, opts Options) (names []string, err error) {
-	j := newJob(&opts, nil)
-	if err := j.parseOptions(ctx); err != nil {
-		return nil, setup.Explain(ctx, err)
+	settings := opts.settings()
+	if len(text.SplitList(settings.Targets)) == 0 {
+		settings.Targets = []string{"native"}
 	}
-	offer, err := j.resolveSource(ctx)
+	job, err := newJob(ctx, settings, &events{opts: &opts})
 	if err != nil {
 		return nil, setup.Explain(ctx, err)
 	}
-	for _, t := range catalog.OnAShelf(offer.Tarballs) {
-		names = append(names, t.Name)
+	offer, err := job.Source.Resolve(ctx, job.Reading)
+	if err != nil {
+		return nil, setup.Explain(ctx, err)
+	}
+	for _, in := range offer.OnAShelf() {
+		names = append(names, in.Name)
 	}
 	return names, nil
 }

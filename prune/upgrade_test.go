@@ -191,7 +191,7 @@ func TestInstallKeepsItsVersionAndAsksNoServerForNothing(t *testing.T) {
 	install := func(opts prune.Options) prune.Report {
 		t.Helper()
 		opts.Directory = dir
-		report, err := prune.Install(withoutFlush(), prune.InstallOptions{Options: opts})
+		report, err := prune.Install(t.Context(), prune.InstallOptions{Options: withoutFlush(opts)})
 		check(t, err)
 		return report
 	}

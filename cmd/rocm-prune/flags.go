@@ -63,7 +63,7 @@ func formatOfStdout() prune.Format {
 		return ""
 	}
 	format, _ := archive.WriteOptions{}.FormatFor(name)
-	return prune.Format(format)
+	return format
 }
 
 func usesStdout(o *prune.Options) bool {

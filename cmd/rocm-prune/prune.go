@@ -144,9 +144,7 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if o.Header, err = parseHeaders(call.headers); err != nil {
 		return err
 	}
-	if call.repeat == nil && release.IsSpec(o.Source) {
-		o.Mirror = mirror(o.Mirror)
-	}
+	o.DefaultMirror = mirror("")
 	o.Input = os.Stdin
 	readsStdin := o.Source == "-" || o.Source == "" && call.repeat == nil
 	if readsStdin && isTerminal(os.Stdin) {
@@ -184,7 +182,7 @@ func indexFromEnvironment(source string) string {
 func (call *pruneCall) callLibrary(ctx context.Context) (prune.Report, error) {
 	if call.repeat != nil {
 		return call.repeat(ctx, prune.UpgradeOptions{
-			Options: call.opts, AddTargets: call.addTargets, Clear: call.cleared, DefaultMirror: mirror(""), DefaultTargets: call.defaultTargets,
+			Options: call.opts, AddTargets: call.addTargets, Clear: call.cleared, DefaultTargets: call.defaultTargets,
 		})
 	}
 	return prune.Run(ctx, call.opts)

@@ -41,11 +41,6 @@ func (call *pruneCall) showEntry(e prune.Entry) {
 
 func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	c, o := call.console, &call.opts
-	for _, change := range r.Changes {
-		if strings.HasPrefix(change, "files: ") && !o.DryRun { // the user has not asked for these by a flag
-			c.note(change)
-		}
-	}
 	if !r.UpToDate {
 		verbs, read := [2]string{"kept", "dropped"}, "read "+text.Size(r.InputBytes)
 		if o.DryRun {
@@ -126,7 +121,7 @@ func (call *pruneCall) printChanges(r *prune.Report) error {
 		return nil
 	}
 	var rows [][]string
-	if r.Version != "" && !slices.ContainsFunc(r.Changes, func(change string) bool { return strings.HasPrefix(change, "version:") }) {
+	if r.Version != "" && (len(r.Changes) == 0 || r.PreviousVersion == r.Version) { // else it is among the changes
 		rows = append(rows, []string{"version: " + r.Version})
 	}
 	for _, change := range r.Changes {

@@ -14,7 +14,7 @@ func Writing(name string, err error) error {
 	if _, known := errors.AsType[*Error](err); known && !errors.Is(err, ErrInUse) || Hint(err) != "" || err == nil {
 		return err
 	}
-	e := Failed("cannot write %s: %w", name, Bare(err))
+	e := New(ErrWriting, "cannot write %s: %w", name, Bare(err))
 	switch {
 	case IsDiskFull(err):
 		return New(ErrNoRoom, "%w", e).WithHint("free some space")

@@ -18,6 +18,7 @@ var (
 	ErrDamaged = errors.New("damaged input")
 	ErrLimit   = errors.New("input past a limit")
 	ErrEntry   = errors.New("the destination cannot hold an entry")
+	ErrWriting = errors.New("the destination cannot be written")
 	ErrNoRoom  = errors.New("no room")
 	ErrInUse   = errors.New("it is in use by a program")
 )

@@ -11,9 +11,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
-	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -28,7 +28,7 @@ func Make(ctx context.Context, opts Options) (Report, error) {
 // A bundler is the state of one call of Make or Remake.
 type bundler struct {
 	Options
-	destination *sink.Destination
+	destination pipeline.Destination
 	report      Report
 }
 
@@ -38,10 +38,10 @@ type gatherer func(demands *check.Options) (*draft, error)
 func newBundler(opts Options) *bundler {
 	b := &bundler{Options: opts}
 	b.report = Report{FormatVersion: formatVersion, Libraries: []string{}, Warnings: []string{}, Reasons: map[string]string{}, Patches: []Patch{}}
-	b.destination = &sink.Destination{
-		Writer: b.Output, File: b.OutputFile, Directory: b.Directory, Merge: b.Merge, DryRun: b.DryRun, IsBundle: true,
+	b.destination = pipeline.Destination{
+		Writer: b.Output, File: b.OutputFile, Directory: b.Directory, Merge: b.Merge, DryRun: b.DryRun,
 		WriteOptions: archive.WriteOptions{
-			Format: archive.Format(b.Format), Level: b.Level, Threads: b.Threads, MaxSize: b.MaxSize, Digest: b.Digests, OnWarning: b.warn,
+			Format: b.Format, Level: b.Level, Threads: b.Threads, MaxSize: b.MaxSize, Digest: b.Digests, OnWarning: b.warn,
 		},
 	}
 	return b
@@ -57,7 +57,7 @@ func (b *bundler) run(ctx context.Context, gather gatherer) (Report, error) {
 	default:
 		err = p.write(ctx, b.destination) // open the output only now, or its stage might be gathered as one of the user's files
 	}
-	return b.report, setup.Explain(ctx, sink.Sizes(b.report.Sizes).Explain(err))
+	return b.report, setup.Explain(ctx, pipeline.Sizes(b.report.Sizes).Explain(err))
 }
 
 // prepare gathers and checks the bundle, so that a bad bundle is refused before anything is
@@ -106,7 +106,7 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 		return nil, err
 	}
 	filter, err := demands.Rules.NewFilter(rules.Policy{
-		Selection: demands.Selection, Keep: b.Keep, Drop: b.Drop, Kpack: cmp.Or(rules.Kpack(b.Kpack), rules.KpackKeep),
+		Selection: demands.Selection, Keep: b.Keep, Drop: b.Drop, Kpack: cmp.Or(b.Kpack, rules.KpackKeep),
 	})
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/rocm-prune/rocm-prune/archive"
-	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 )
 
 // tryMaxSize makes a dry run fail if the result would exceed MaxSize. The size of an archive is
@@ -20,7 +20,7 @@ func (p *packer) tryMaxSize(ctx context.Context) error {
 		}
 		return nil
 	}
-	nowhere := &sink.Destination{Writer: io.Discard, WriteOptions: p.destination.WriteOptions}
+	nowhere := pipeline.Destination{Writer: io.Discard, WriteOptions: p.destination.WriteOptions}
 	nowhere.Format = p.format
 	return p.write(ctx, nowhere)
 }

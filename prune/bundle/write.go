@@ -14,8 +14,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/prune/internal/sink"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -27,7 +28,7 @@ type packer struct {
 	move   plan.Move
 	format archive.Format
 	list   install.Receipt
-	output sink.Sink
+	output pipeline.Output
 }
 
 // count adds the directory of the bundle's list to the draft, and fills in the report's entry
@@ -36,7 +37,7 @@ func (p *packer) count() {
 	if listDir := tree.Dir(install.BundlePath); p.draft.tree.At(listDir) == nil {
 		p.draft.tree.Add(listDir, &tree.Node{IsDir: true})
 	}
-	sizes := sink.Sizes{}
+	sizes := pipeline.Sizes{}
 	for _, name := range p.draft.tree.Names() {
 		size := p.draft.tree.At(name).Size
 		sizes.Add(name, size)
@@ -45,12 +46,49 @@ func (p *packer) count() {
 	p.report.Sizes = sizes
 }
 
-func (p *packer) write(ctx context.Context, destination *sink.Destination) (err error) {
-	p.output, err = destination.Open(ctx, nil, sink.Input{})
+func (p *packer) write(ctx context.Context, destination pipeline.Destination) error {
+	if destination.Directory != "" {
+		return p.writeDirectory(ctx, destination)
+	}
+	out, err := destination.Create(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() { p.output.Stop(err, archive.Summary{}) }()
+	defer out.Close()
+	if err := p.putAll(out); err != nil {
+		return err
+	}
+	result, err := out.Commit()
+	p.report.OutputBytes, p.report.OutputSHA256 = result.Size, result.SHA256
+	return err
+}
+
+func (p *packer) writeDirectory(ctx context.Context, destination pipeline.Destination) (err error) {
+	dir, err := stage.Inspect(destination.Directory)
+	if err != nil {
+		return err
+	}
+	opts := stage.Options{
+		IsBundle: true, Threads: destination.Threads, MaxSize: destination.MaxSize, Note: p.warn, Warn: p.warn,
+	}
+	if destination.Merge {
+		opts.Merging = stage.MergeAndReplace
+	}
+	out, err := dir.NewWriter(ctx, opts, stage.Origin{})
+	if err != nil {
+		return err
+	}
+	defer func() { out.Stop(err, archive.Summary{}) }()
+	if err := p.putAll(out); err != nil {
+		return err
+	}
+	p.report.OutputBytes, err = out.Commit(p.list.Recipe, nil, nil)
+	return err
+}
+
+// putAll writes the files of the draft, and then their list.
+func (p *packer) putAll(out pipeline.Output) error {
+	p.output = out
 	for _, name := range p.draft.tree.Names() {
 		f, err := p.putNode(name, p.draft.tree.At(name))
 		if err != nil {
@@ -65,12 +103,7 @@ func (p *packer) write(ctx context.Context, destination *sink.Destination) (err 
 	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(list.Len())}, 0o644, &list); err != nil {
 		return err
 	}
-	if err := p.refuseWarnings(p.report.Warnings); err != nil { // warnings from writing the output
-		return err
-	}
-	result, err := p.output.Commit(ctx, sink.Outcome{Recipe: p.list.Recipe})
-	p.report.OutputBytes, p.report.OutputSHA256 = result.Size, result.SHA256
-	return err
+	return p.refuseWarnings(p.report.Warnings) // warnings from writing the output
 }
 
 // putNode writes one path to the output, and returns its entry for the bundle's list. Files get

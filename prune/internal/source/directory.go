@@ -2,42 +2,42 @@ package source
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/rocm-prune/rocm-prune/archive"
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
-// listDirectory reads a tree on disk as the entries that tar would make of it.
-func (t *Tarball) listDirectory(ctx context.Context, opts Options) error {
-	warn := opts.Query.Warn
-	root := findRoot(t.Name, opts.Note, warn)
-	if _, err := os.Stat(filepath.Join(root, install.JournalPath)); err == nil {
-		return fault.Unfit("an update of %s was interrupted", root).WithHint("%s completes it", text.Command("install", root))
+// A directory is the content of an Input that is a tree on disk.
+type directory []archive.DiskEntry
+
+func (directory) open(context.Context) (archive.Source, error) { return nil, nil }
+func (directory) close()                                       {}
+
+func (d directory) read(ctx context.Context, opts archive.ReadOptions) (*archive.Reader, error) {
+	return archive.NewListReader(ctx, d, opts)
+}
+
+// directoryInput lists a tree on disk as the entries that tar would make of it.
+func directoryInput(ctx context.Context, dir string, opts Options) (*Input, error) {
+	root := findRoot(dir, opts.Note, opts.Warn)
+	version, err := opts.VetDirectory(ctx, root)
+	if err != nil {
+		return nil, err
 	}
 	files, err := tree.Read(root)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if len(files.Special) > 0 {
-		warn("devices, FIFOs and sockets are left out: " + text.List(files.Special, 5))
+		opts.Warn("devices, FIFOs and sockets are left out: " + text.List(files.Special, 5))
 	}
-	t.Entries = entriesOf(files, opts.Output)
-	if t.Receipt, err = install.LoadReceipt(root, install.ReceiptPath); err != nil {
-		warn(err.Error())
-	}
-	if t.Receipt == nil {
-		return nil
-	}
-	t.Version = t.Receipt.Version
-	return checkIntact(ctx, opts, root, t.Receipt)
+	entries := directory(entriesOf(files, opts.Output))
+	return &Input{Kind: Directory, Name: dir, Version: version, Root: root, content: entries}, nil
 }
 
 // findRoot returns the real root of a directory like /opt/rocm, whose entries
@@ -61,31 +61,6 @@ func findRoot(dir string, note, warn func(string)) string {
 		warn(fmt.Sprintf("%s also has %s, which is left out", dir, text.List(others, 5)))
 	}
 	return root
-}
-
-// checkIntact refuses a source install in which a file that the run would keep
-// is missing or modified. Otherwise the copy's receipt would record the damaged
-// file as correct.
-func checkIntact(ctx context.Context, opts Options, dir string, receipt *install.Receipt) error {
-	var kept []install.File
-	var names []string
-	for name, f := range receipt.FromRoot(opts.Query.Rules) {
-		if opts.Filter.Judge(name).Keep {
-			kept, names = append(kept, f), append(names, name)
-		}
-	}
-	differences, err := install.CompareAll(ctx, kept, install.Content, func(name string) *tree.Node { return &tree.Node{Disk: filepath.Join(dir, name)} })
-	if err != nil {
-		return err
-	}
-	for i, difference := range differences {
-		if difference != nil && !errors.Is(difference, install.ErrMode) {
-			return fault.Unfit("%s is not as it was installed: %s %w", dir, kept[i].Path, difference).
-				WithHint("%s repairs it; if the change is yours, add --drop %s, or delete %s",
-					text.Command("install", dir), text.GlobWord(names[i]), filepath.Join(dir, install.ReceiptPath))
-		}
-	}
-	return nil
 }
 
 func entriesOf(files *tree.Tree, output string) (entries []archive.DiskEntry) {

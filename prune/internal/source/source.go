@@ -1,9 +1,8 @@
-// Package source turns what a user gives as SOURCE into tarballs that can be opened.
+// Package source turns what a user gives as SOURCE into something that can be read. It knows no install.
 //
-// Start with [Parse], which classifies the text. [Source.Resolve] then finds
-// the tarballs that the source offers. A path, a URL or a stream offers one
-// tarball. A release offers every tarball that has the wanted targets, which
-// Resolve finds by fetching a listing.
+// There are three steps. [Parse] classifies the text. [Source.Resolve] finds the inputs that the source
+// offers: one for a path, a URL or a stream, and for a release every tarball that has the wanted targets.
+// [Offer.Ways] then goes through the ways to read them, best first: by an index, by seeking, whole.
 package source
 
 import (

@@ -1,5 +1,0 @@
-//go:build unix && !linux
-
-package install
-
-func mountOf(path string) (uint64, error) { return deviceOf(path) }

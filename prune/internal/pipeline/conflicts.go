@@ -1,0 +1,62 @@
+package pipeline
+
+import (
+	"time"
+
+	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/prune/internal/source"
+)
+
+// checkConflicts refuses values that are out of range, and options that do not go together.
+func checkConflicts(s Settings, job Job) error {
+	if err := checkLimits(job.Environment); err != nil {
+		return err
+	}
+	hasDigest, index := job.Reading.SHA256 != "", job.Reading.Index
+	switch flag := flagOfReleases(s, job.MaxAge); {
+	case flag != "" && job.Source.Kind != source.Release:
+		return fault.Usage("%s applies only when SOURCE is a release", flag).
+			WithHint("leave it out, or name a release, such as stable or nightly")
+	case s.Seek && hasDigest && !index.IsSet():
+		return source.ErrSeekAndDigest()
+	case job.Source.Kind == source.Directory && (hasDigest || index.IsSingle()):
+		return fault.Usage("--sha256 and --index need an archive, and %s is a directory", s.Source).
+			WithHint("leave them out")
+	}
+
+	inputs := []osfile.Use{{Role: "--rules", Path: s.RulesFile}}
+	if job.Source.Kind != source.Release {
+		inputs = append(inputs, osfile.Use{Role: "SOURCE", Path: s.Source, Stream: job.Stdin})
+	}
+	return osfile.CheckDistinct(inputs, []osfile.Use{job.Destination.Use(), {Role: "--index", Path: index.File()}})
+}
+
+func checkLimits(env Environment) error {
+	network, out := env.Network, env.Destination
+	switch {
+	case out.Threads < 0, network.Connections < 0, network.StallTimeout < 0, network.LimitRate < 0,
+		env.MaxAge < 0, out.MaxSize < 0:
+		return fault.Usage("--threads, --connections, --stall-timeout, --limit-rate, --max-age and --max-size " +
+			"cannot be negative")
+	case network.Connections > fetch.MaxConnections:
+		return fault.Usage("--connections %d is past the limit of %d", network.Connections, fetch.MaxConnections)
+	}
+	return fetch.CheckHeader(network.Header)
+}
+
+// flagOfReleases returns a flag that is set and means something only for a release, or "".
+func flagOfReleases(s Settings, maxAge time.Duration) string {
+	switch {
+	case s.Mirror != "":
+		return "--mirror"
+	case s.Platform != "":
+		return "--platform"
+	case s.Tarball != "":
+		return "--tarball"
+	case maxAge != 0:
+		return "--max-age"
+	}
+	return ""
+}

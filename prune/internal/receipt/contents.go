@@ -1,0 +1,48 @@
+package receipt
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
+
+// Root finds ROCm's root among the receipt's paths.
+func (r *Receipt) Root(rs *rules.Rules) *rules.Root {
+	root := rs.NewRoot()
+	for _, f := range r.Files {
+		root.See(string(f.Path))
+	}
+	return root
+}
+
+// FromRoot yields the files and links of the receipt, by their paths from ROCm's root.
+func (r *Receipt) FromRoot(rs *rules.Rules) iter.Seq2[string, File] {
+	return func(yield func(string, File) bool) {
+		root := r.Root(rs)
+		for _, f := range r.Files {
+			if f.Type != Directory && !yield(root.Relative(string(f.Path)), f) {
+				return
+			}
+		}
+	}
+}
+
+// TargetsWithKernels returns the targets for which the receipt has rocBLAS kernels.
+func (r *Receipt) TargetsWithKernels(rs *rules.Rules) (targets []string) {
+	for name := range r.FromRoot(rs) {
+		if class := rs.Classify(name); class.Target != "" && rs.Stores[class.Store].Required && !slices.Contains(targets, class.Target) {
+			targets = append(targets, class.Target)
+		}
+	}
+	return targets
+}
+
+// Size adds up the receipt's entries.
+func (r *Receipt) Size() (total tree.Tally) {
+	for _, f := range r.Files {
+		total.Add(f.Size)
+	}
+	return total
+}
