@@ -30,24 +30,19 @@ type Diagnosis struct {
 }
 
 // A LinkState is the outcome of examining a step.
-type LinkState string
+type LinkState = doctor.State
 
 // The states.
 const (
-	LinkOK      = LinkState(doctor.OK)
-	LinkWarning = LinkState(doctor.Warning)
-	LinkBroken  = LinkState(doctor.Broken)
-	LinkUnknown = LinkState(doctor.Unknown) // the step cannot be examined on this system
+	LinkOK      = doctor.OK
+	LinkWarning = doctor.Warning
+	LinkBroken  = doctor.Broken
+	LinkUnknown = doctor.Unknown // the step cannot be examined on this system
 )
 
-// A ChainLink is one finding about one step, such as the driver or the install. A step may have
-// several findings.
-type ChainLink struct {
-	Name   string    `json:"name"` // driver, access, variables, install, libraries or gpu-code
-	State  LinkState `json:"state"`
-	Text   string    `json:"text"`
-	Remedy string    `json:"remedy,omitempty"`
-}
+// A ChainLink is one finding about one step, such as the driver or the install. It has the step's
+// Name, a State, a Text and perhaps a Remedy. A step may have several findings.
+type ChainLink = doctor.Finding
 
 // Doctor says why a program would not use the GPU, on this machine, for this user and
 // with the variables of this process. It changes nothing, and does not run the program.
@@ -63,15 +58,15 @@ func Doctor(ctx context.Context, opts DoctorOptions) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, setup.Explain(ctx, err)
 	}
-	d := Diagnosis{FormatVersion: reportVersion, Targets: append([]string{}, chain.Targets...), ROCm: chain.ROCm, Libraries: chain.Libraries}
+	d := Diagnosis{
+		FormatVersion: reportVersion, Links: chain.Findings,
+		Targets: append([]string{}, chain.Targets...), ROCm: chain.ROCm, Libraries: chain.Libraries,
+	}
 	var broken []string
 	var firstRemedy string
-	for _, step := range chain.Steps {
-		for _, f := range step.Findings {
-			d.Links = append(d.Links, ChainLink{Name: step.Name, State: LinkState(f.State), Text: f.Text, Remedy: f.Remedy})
-			if f.State == doctor.Broken {
-				broken, firstRemedy = append(broken, step.Name), cmp.Or(firstRemedy, f.Remedy)
-			}
+	for _, link := range d.Links {
+		if link.State == LinkBroken {
+			broken, firstRemedy = append(broken, link.Name), cmp.Or(firstRemedy, link.Remedy)
 		}
 	}
 	if len(broken) > 0 {

@@ -7,7 +7,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -82,10 +81,10 @@ func TestKeepSaysWhenItOverridesTheTargets(t *testing.T) {
 func TestEnvironment(t *testing.T) {
 	t.Parallel()
 	dir, warning := t.TempDir(), ""
-	plant(t, dir, "bin/amdhip64_7.dll= lib/llvm/lib/x86_64-unknown-linux-gnu/libomp.so=")
+	plant(t, dir, "bin/amdhip64_7.dll=")
 	variables, err := prune.Environment(dir, func(s string) { warning = s })
 	check(t, err)
-	if !strings.Contains(warning, "System32") || !strings.Contains(fmt.Sprint(variables), "linux-gnu") && runtime.GOOS != "windows" {
+	if !strings.Contains(warning, "System32") || !strings.Contains(fmt.Sprint(variables), filepath.Join(dir, "bin")) {
 		t.Errorf("got %v with the warning %q", variables, warning)
 	}
 }

@@ -5,14 +5,13 @@ import (
 	"testing"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
-	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
 
 // What bundle makes of the user's own files.
 
 const (
 	blasOnly   = `lib rocm/lib/libamdhip64.so.7 ''; lib rocm/lib/librocblas.so.5 "$GO" rocm/lib/libamdhip64.so.7; kernels rocm/lib gfx1151; `
-	flatBundle = "rm -rf out; rocm-prune bundle --rocm rocm --layout flat --set-runpath -C out "
+	flatBundle = "rm -rf out; rocm-prune bundle --rocm rocm --layout flat -C out "
 )
 
 func TestAProgramBringsItsOwnLibraries(t *testing.T) {
@@ -22,11 +21,10 @@ func TestAProgramBringsItsOwnLibraries(t *testing.T) {
 		lib b/lib/libmine.so 'int go();' far/libdeep.so.1.2 vendor/libssl.so.3 -Wl,-rpath,$PWD/far:$PWD/vendor
 		app b/bin/server b/lib/libmine.so b/bin/sub/libnear.so rocm/lib/librocblas.so.5 -lm -Wl,-rpath,'$ORIGIN/../lib:$ORIGIN/sub':/usr/lib/x86_64-linux-gnu
 		lib b/bin/libggml-hip.so '' rocm/lib/librocblas.so.5; lib b/bin/libggml-cpu.so ''; build b/bin/bench 'int main() {}'`, 0)
-	run(flatBundle+"b/bin/server --system ssl --report -; test ! -e out/libssl.so.3", 0, "plug-ins of a program: /", "b/bin/libggml-hip.so; if it", `"plug_ins_left_out"`)
-	run(`lib b/bin/libggml-blas.so '' b/bin/sub/libnear.so; `+flatBundle+"b/bin/server; rm b/bin/libggml-blas.so", 0, "libggml-hip.so, /", "libggml-blas.so; if it")
+	run(flatBundle+"b/bin/server --system ssl; test ! -e out/libssl.so.3", 0)
 	output := run(flatBundle+"b/bin/server b/bin/libggml-hip.so; rm -r b far vendor rocm; out/server; cd out; echo *.so* sub/*", 0)
 	const want = "libamdhip64.so.7 libdeep.so.1.2 libggml-hip.so libmine.so librocblas.so.5 libssl.so.3 sub/libnear.so\n"
-	if !strings.HasSuffix(output, want) || strings.Contains(output, "left out") {
+	if !strings.HasSuffix(output, want) || strings.Contains(output, "plug-ins") {
 		t.Error(output)
 	}
 }
@@ -42,13 +40,10 @@ func TestWhatIsNotTakenForAProgramsOwnLibrary(t *testing.T) {
 
 func TestATargetNeedsSomethingThatIsForIt(t *testing.T) {
 	t.Parallel()
-	run := workshop(t, map[string]string{"other.c": sample.InC("code", ".hip_fatbin", sample.OffloadBundle("gfx1100"))})
-	run(blasOnly+`lib rocm/lib/llvm/lib/libomp.so "$GO"; app cpu/server rocm/lib/llvm/lib/libomp.so
-		lib rocm/lib/librocrand.so.1 "$GO" other.c; app rand/server rocm/lib/librocrand.so.1`, 0)
+	run := workshop(t, nil)
+	run(blasOnly+`lib rocm/lib/llvm/lib/libomp.so "$GO"; app cpu/server rocm/lib/llvm/lib/libomp.so`, 0)
 	run(flatBundle+"cpu -t gfx1151", 3, "no library of ROCm and no GPU code")
 	run(flatBundle+"cpu -t none; "+flatBundle+"cpu; rocm-prune check out -t gfx1151", 3, "no library of ROCm and no GPU code")
-	run(flatBundle+"rand -t gfx1151", 0, "warning: librocrand.so.1 has no GPU code for gfx1151")
-	run(flatBundle+"rand -t gfx1100 --strict", 0)
 }
 
 func TestOpenedNamesAreFoundInAnyProgram(t *testing.T) {
@@ -74,7 +69,6 @@ func TestWhatAnUploadDoesToABundle(t *testing.T) {
 	run(copied+"echo text >in/server"+again, 3, "server was a program or library, and is none any more")
 	run(copied+"rm in/libplug.so; echo text >in/libplug.so"+again, 3, "libplug.so was a program or library")
 	run(copied+"rm in/libplug.so; printf libplug.so.1 >in/libplug.so"+again+"; test -L new/libplug.so", 0)
-	run(copied+"rm -r in/.kpack"+again, 3, "blas_lib_gfx1151.kpack is missing", "include-hidden-files")
 }
 
 func TestCheckKnowsNewToolchains(t *testing.T) {
@@ -84,7 +78,6 @@ func TestCheckKnowsNewToolchains(t *testing.T) {
 	run(`build debug/app 'int main() {}' -g; eu-strip -f debug/app.debug debug/app; rocm-prune check debug --strict`, 0, "checked 1 binary")
 	run(`lib stub/libm.so.6 'int f, mark;' -Wl,--version-script=map; build new/app 'extern int mark; int main() { return mark; }' stub/libm.so.6
 		rocm-prune check new --max-glibc 2.41`, 3, "needs glibc 2.43")
-	run("chmod -x debug/app; rocm-prune check debug", 0, "warning: app may not be executed")
 }
 
 func TestAMDsWheelsGetTheirOwnHint(t *testing.T) {

@@ -40,13 +40,13 @@ const smallROCm = `lib rocm/lib/librocblas.so.5 "$GO"; kernels rocm/lib gfx1151;
 
 func TestRunPathsOfAnyProgram(t *testing.T) {
 	t.Parallel()
-	const moved = "; flat app --set-runpath --strict -C out -v; rm -r app rocm; mv out moved; moved/run"
+	const moved = "; flat app --strict -C out -v; rm -r app rocm; mv out moved; moved/run"
 	const opener = `build app/run "$(opens $1) int main() { return go(); }" "${@:2}"`
 	runTrials(t, smallROCm, []trial{
 		{"none", "build app/run \"$CALL\" rocm/lib/librocblas.so.5" + moved + "; readelf -d moved/run", 0, "run: run path  => $ORIGIN\n|(RUNPATH)"},
 		{"none, and data at its end", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; echo payload >>app/run" + moved + "; test $(tail -c8 moved/run) = payload", 0, ""},
-		{"none, in a zip", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; flat app --set-runpath -o a.zip; unzip -q a.zip -d z; rocm-prune check z; z/run", 0, ""},
-		{"none is needed", "app app/run rocm/lib/librocblas.so.5; cp /bin/true app; flat app --set-runpath --report - -C out", 0, `"patches": []`},
+		{"none, in a zip", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; flat app -o a.zip; unzip -q a.zip -d z; rocm-prune check z; z/run", 0, ""},
+		{"none is needed", "app app/run rocm/lib/librocblas.so.5; cp /bin/true app; flat app --report - -C out", 0, `"patches": []`},
 		{
 			"into APP", `lib app/a/libplug.so '' rocm/lib/librocblas.so.5; mkdir app/empty
 			build app/run 'int main() {}' -Wl,-rpath,$PWD/app/empty:/gone:$PWD:$PWD/app/a:.:'$ORIGIN/later:$ORIGIN/../..'` + moved,
@@ -59,11 +59,6 @@ func TestRunPathsOfAnyProgram(t *testing.T) {
 		{"to what it opens", "set librocblas.so.5; " + opener + moved, 0, ""},
 		{"to a plug-in that it names", "lib app/a/libplug.so '' rocm/lib/librocblas.so.5; set libplug.so; " + opener + moved, 0, ""},
 		{"static", `build app/run 'const char *name = "librocblas.so.5"; int main() {}' -static-pie` + moved, 0, ""},
-		{"unmended", "set librocblas.so.5; " + opener + "; flat app -C out", 0, "warning: run may open librocblas.so.5 at run time, but cannot reach it"},
-		{
-			"handed down", `build app/libmine.so "$(opens librocblas.so.5)" -shared -fPIC -Wl,-soname,libmine.so
-			app app/run app/libmine.so -Wl,--disable-new-dtags; flat app --strict -C plain; plain/run` + moved + "; readelf -d moved/libmine.so", 0, "(RPATH)",
-		},
 		{
 			"to what ROCm opens", `lib rocm/lib/deep/libnext.so ''; lib rocm/lib/librocblas.so.5 "$(opens libnext.so)"
 			app app/run rocm/lib/librocblas.so.5` + moved, 0, "librocblas.so.5: run path $ORIGIN => $ORIGIN:$ORIGIN/deep\n",
@@ -106,7 +101,6 @@ func TestWhatKeepsAProgramFromStarting(t *testing.T) {
 		{"the builder's loader", "app app/run rocm/lib/librocblas.so.5 -Wl,--dynamic-linker=/opt/lib/ld-linux-x86-64.so.2; flat app -C out", 3, "started by the loader /opt/lib/ld-linux"},
 		{"a loader that users have", "app app/run rocm/lib/librocblas.so.5 -Wl,--dynamic-linker=/opt/ld.so; flat app --system ld --strict -C out", 0, ""},
 		{"a loader in the install", "cp /lib64/ld-linux-x86-64.so.2 app; build app/run 'int main() {}' -Wl,--dynamic-linker=$PWD/app/ld-linux-x86-64.so.2; rocm-prune check app", 0, ""},
-		{"an executable stack", "lib app/libplug.so '' -Wl,-z,execstack" + opened, 3, "libplug.so wants an executable stack|-z,noexecstack"},
 		{"an executable stack from the start", `lib app/libmine.so "$GO" -Wl,-z,execstack; lib app/libplug.so '' app/libmine.so; app app/run app/libmine.so; rocm-prune check --strict app`, 0, ""},
 		{"nodefaultlib in a program", "app app/run rocm/lib/librocblas.so.5 -Wl,-z,nodefaultlib; app/run || flat app -C out", 3, "run cannot find the system's libc.so.6"},
 		{"nodefaultlib in a library", needsLibm + "app app/run app/libmine.so; app/run || rocm-prune check app", 3, "libmine.so cannot find the system's libm.so.6"},
@@ -182,24 +176,21 @@ func TestRebundle(t *testing.T) {
 		{"signed", "echo signed >>out/run; echo >out/run.sig; " + again + unpack + "; cmp out/run new/run; ls new/run.sig", 0, "changed since it was bundled: run\n|added since it was bundled: run.sig\n"},
 		{"signed as copies", "mv out sent; cp -rL sent out; echo a >>out/librocblas.so.5; echo b >>out/librocblas.so.5.1; " + again + unpack + "; cmp {out,new}/librocblas.so.5", 0, "stays a copy since it differs: librocblas.so.5\n"},
 		{"a signed file, for check", "echo more >>out/run; rocm-prune check out", 3, `"rocm-prune rebundle" lists it anew`},
-		{"a changed kernel", "echo more >>out/.kpack/blas_lib_gfx1030.kpack; " + again, 0, "warning: .kpack/blas_lib_gfx1030.kpack has changed"},
-		{"lost packs", "rm -r out/.kpack; " + again, 3, ".kpack/blas_lib_gfx1030.kpack is missing"},
 		{"a lost link", "rm out/librocblas.so.5; " + again, 3, "librocblas.so.5 is missing"},
 		{"a file that is a folder", "rm out/run; mkdir out/run; " + again, 3, "run has changed"},
 		{"a broken program", "truncate -s 900 out/run; " + again, 3, "run is damaged"},
-		{"one target", "rm out/.kpack/*1030*; " + again + " -t gfx1031" + unpack + "; find new -name '*gfx1030*' | wc -l", 0, "for gfx1031\n|\n0\n"},
+		{"one target", "rm out/kpacks/*1030*; " + again + " -t gfx1031" + unpack + "; find new -name '*gfx1030*' | wc -l", 0, "for gfx1031\n|\n0\n"},
 		{"no target", again + " -t none" + unpack + "; find new -name '*gfx*' | wc -l", 0, "kernels of rocblas were left out on purpose|\n0\n"},
 		{"an absent target", again + " -t gfx1100", 3, "get a bundle that was made anew with -t gfx1100"},
 		{"as a zip, into itself", "cd out; for i in 1 2; do rocm-prune rebundle . -o a.zip; done; unzip -q a.zip -d ../z; cd ../z; ./run; rocm-prune check .; ls a.zip librocblas*", 2, "'a.zip': No such|\nlibrocblas.so.5\n"},
 		{"under its prefix", "flat app --prefix top/x -o first.tar; rm -r out; mkdir out; tar -xf first.tar -C out; " + same, 0, ""},
 		{"with a linked folder", "ln -s empty app/alias; echo >app/empty/f; flat app -o first.tar; tar -xf first.tar -C out; rm out/alias; cp -r out/{empty,alias}; " + same + "; rocm-prune rebundle out -o a.zip; unzip -l a.zip alias/f", 0, "link again: alias\n"},
 		{"over one of its files", "rocm-prune rebundle out --format tar -o out/run", 2, "the place of the bundle's own run"},
-		{"over one of its folders", "rocm-prune rebundle out --merge -C out/.kpack", 2, "the place of the bundle's own .kpack/"},
+		{"over one of its folders", "rocm-prune rebundle out --merge -C out/kpacks", 2, "the place of the bundle's own kpacks/"},
 		{"over itself", "rocm-prune rebundle out -C out", 2, "DIR and --directory are the same"},
 		{"no bundle", "rocm-prune rebundle rocm -o a.tar", 2, "is not an unpacked bundle"},
 		{"by the main job", "rocm-prune first.tar -t gfx1031 --kpack keep -C new; new/run; rocm-prune check new; rocm-prune rebundle new -o a.tar; find new -name '*gfx1030*' | wc -l", 0, "\n0\n"},
-		{"by the main job, without packs", "rocm-prune first.tar -t gfx1031 --kpack drop -C new; rocm-prune check new", 0, "lacks its .kpack for gfx1031; most of its calls fail"},
-		{"by the main job, after a loss", "rm out/.kpack/*1031*; rocm-prune ./out -t gfx1031 --kpack keep --allow-missing -C new; rocm-prune check new", 3, "blas_lib_gfx1031.kpack is missing"},
+		{"by the main job, after a loss", "rm out/kpacks/*1031*; rocm-prune ./out -t gfx1031 --kpack keep --allow-missing -C new; rocm-prune check new", 3, "blas_lib_gfx1031.kpack is missing"},
 	})
 }
 

@@ -35,10 +35,10 @@ func newBundleCommand(c *console, signals *signalWatch) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "bundle [APP...] --rocm DIR",
 		Short: "Pack programs with the ROCm libraries and kernels that they need",
-		Long: `APP is a file, or a directory whose content is meant. It goes into one directory with the libraries,
-so link programs with -Wl,-rpath,'$ORIGIN', or use --set-runpath. The bundle is checked before it is written.`,
+		Long: `APP is a file, or a directory whose content is meant. A program's own libraries and plug-ins come along.
+Each copy gets the run path that it needs, and the bundle is checked before it is written.`,
 		Example: `  rocm-prune bundle build/bin --rocm /opt/rocm -o app-multiarch.tar.gz
-  rocm-prune bundle build/bin --rocm rocm --layout flat --set-runpath --system ssl,crypto -o app.zip
+  rocm-prune bundle build/bin --rocm rocm --layout flat --system ssl,crypto -o app.zip
   rocm-prune bundle --only blas --rocm rocm -o runtime.tar.zst`,
 		Args: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("only") {
@@ -53,7 +53,7 @@ so link programs with -Wl,-rpath,'$ORIGIN', or use --set-runpath. The bundle is 
 				return fault.Usage("bundle needs --rocm").WithHint("name the ROCm tree that the programs were built against")
 			}
 			return call.run(command.Context(), signals, call.rocm, func(ctx context.Context, opts bundle.Options) (bundle.Report, error) {
-				opts.Apps = nonBlank(args)
+				opts.Apps, opts.KeepRunPaths = nonBlank(args), !call.setRunPath
 				return bundle.Make(ctx, opts)
 			})
 		},
@@ -61,12 +61,12 @@ so link programs with -Wl,-rpath,'$ORIGIN', or use --set-runpath. The bundle is 
 	flags, o := command.Flags(), &call.opts
 	flags.StringVar(&call.rocm, "rocm", "", "the ROCm tree in `DIR` (default: $ROCM_PATH)")
 	flags.StringVar((*string)(&call.layout), "layout", "", "the `LAYOUT`: bin puts programs and libraries in bin/ (default), flat at the root")
-	flags.BoolVar(&call.setRunPath, "set-runpath", false, "give the bundle's copies of APP run paths that reach their libraries")
+	flags.BoolVar(&call.setRunPath, "set-runpath", true, "repair the run paths of the bundle's copies; with =false, a flawed one is a fault")
 	flags.Var(list(&o.Only, "LIST"), "only", "add the libraries of these components; APP may then be left out")
 	call.demands.addFlags(flags)
 	flags.StringVar((*string)(&o.Kpack), "kpack", "", "narrow the tree's .kpack files by `POLICY`: drop, blas or keep (default)")
 	flags.Var(list(&o.Keep, "GLOB"), "keep", "add these paths of ROCm; repeatable")
-	flags.Var(list(&o.Drop, "GLOB"), "drop", "leave out these paths of ROCm; repeatable")
+	flags.Var(list(&o.Drop, "GLOB"), "drop", "leave out these paths of ROCm, or plug-ins by file name; repeatable")
 	call.addOutputFlags(flags)
 	return command
 }
@@ -91,7 +91,7 @@ func (call *bundleCall) options(ctx context.Context) (opts bundle.Options, err e
 	demands, err := call.demands.options(ctx, call.console)
 	return bundle.Options{
 		ROCm: call.rocm, CheckOptions: demands, Kpack: o.Kpack, Keep: o.Keep,
-		Only: o.Only, Drop: o.Drop, Layout: call.layout, SetRunPath: call.setRunPath,
+		Only: o.Only, Drop: o.Drop, Layout: call.layout,
 		Output: o.Output, OutputFile: o.OutputFile, Directory: o.Directory, Merge: o.Merge, Format: o.Format, Level: o.Level,
 		Prefix: o.Prefix, MaxSize: o.MaxSize, ModTime: modTime, Digests: call.report != "", Threads: o.Threads,
 		DryRun: o.DryRun, ToolVersion: buildVersion(),
@@ -121,8 +121,8 @@ func (call *bundleCall) run(ctx context.Context, signals *signalWatch, from stri
 	}
 	signals.streams.Store(call.opts.IsStream())
 	r, err := write(ctx, opts)
-	if len(r.PlugInsLeftOut) > 0 {
-		call.console.note("left out, although they look like plug-ins of a program: " + call.someOf(r.PlugInsLeftOut) + "; if it opens them, name them as APP too")
+	if len(r.PlugIns) > 0 {
+		call.console.note("added, since they look like plug-ins of a program: " + call.someOf(r.PlugIns) + "; --drop NAME leaves one out")
 	}
 	showLaterFaults(call.console, r.Faults, call.verbose)
 	if opts.DryRun && !isStdout(call.report) {
@@ -147,6 +147,9 @@ func (call *bundleCall) summarize(r *bundle.Report, opts bundle.Options, from st
 		text.Count(len(r.Libraries), "library"), from, cmp.Or(strings.Join(r.Targets, ", "), "no target"))
 	call.showDifferences(r.Differences)
 	call.showChanges(r)
+	for _, note := range r.Notes {
+		c.note(note)
+	}
 	if len(r.WithoutLicence) > 0 {
 		c.note("no licence file was found for: " + call.someOf(r.WithoutLicence))
 	}
@@ -198,7 +201,7 @@ func (call *bundleCall) showChanges(r *bundle.Report) {
 		changed[patch.What] = append(changed[patch.What], patch.Path)
 	}
 	for _, what := range slices.Sorted(maps.Keys(changed)) {
-		c.notef("changed the %s in the copy of: %s", what, strings.Join(slices.Compact(changed[what]), ", "))
+		c.notef("changed the %s in the copy of: %s", what, call.someOf(slices.Compact(changed[what])))
 	}
 	if !call.verbose {
 		return

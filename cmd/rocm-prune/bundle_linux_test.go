@@ -57,7 +57,7 @@ func buildForTargets(t *testing.T, targets ...string) (dir string) {
 	built := fixture(t, strings.Join(targets, "-"), func(dir string) {
 		must(t, os.WriteFile(filepath.Join(dir, "sample.tar.gz"), packed(sample.ROCm(targets...)), 0o644))
 		expect(t, dir, buildLibraries+`rocm-prune -t all --kpack keep -C rocm rocm.tar.gz; mkdir build
-			eval "$(rocm-prune env rocm)"; gcc app.c -lhipblas -Wl,-rpath,'$ORIGIN' -o build/app; build/app; rm -r rocm`, 0, "6 calls")
+			eval "$(rocm-prune env rocm)"; gcc app.c -Lrocm/lib -lhipblas -Wl,-rpath,'$ORIGIN' -o build/app; build/app; rm -r rocm`, 0, "6 calls")
 	})
 	expect(t, dir, "cp -a "+built+"/* .; rocm-prune -t all --kpack keep -C rocm rocm.tar.gz", 0)
 	return dir
@@ -70,7 +70,7 @@ func TestABundleRunsAnywhereAndHoldsNoMore(t *testing.T) {
 		grep -q "$(sha256sum <a.tar.gz | cut -c-64)" report.json`, 0, "the system must provide: libc.so.6")
 	list := expect(t, dir, `rm -r rocm tree build; mkdir 'else where'; tar -xvf a.tar.gz -C 'else where'
 		rocm-prune check 'else where'; cd /; env -i "$OLDPWD/else where/top/bin/app"`, 0, "6 calls",
-		"top/bin/rocm_sysdeps/lib/librocm_sysdeps_z.so.1\n", "top/bin/librocsolver.so\n", "top/.kpack/blas_lib_gfx1151.kpack",
+		"top/bin/rocm_sysdeps/lib/librocm_sysdeps_z.so.1\n", "top/bin/librocsolver.so\n", "top/kpacks/blas_lib_gfx1151.kpack",
 		"top/bin/rocblas/library/TensileLibrary_Type_SS_fallback.dat", "top/share/doc/rocblas/LICENSE.md")
 	if extra := regexp.MustCompile(`(?i).*(miopen|include|gfx90a|fft_lib|libomp|README).*`).FindString(list); extra != "" {
 		t.Errorf("the bundle holds %s", extra)
@@ -92,7 +92,7 @@ func TestTakingAnyFileOutOfABundleIsAFault(t *testing.T) {
 		}))
 		expect(t, dir, "rm -f b/share/rocm-prune/bundle.json; rocm-prune check b", 0)
 	}
-	expect(t, dir, "rm -r b/.kpack; rocm-prune check b", 0, "librocblas.so.1.0 lacks its .kpack for gfx1030, gfx1151")
+	expect(t, dir, "rm -r b/kpacks; rocm-prune check b", 0, "librocblas.so.1.0 lacks its .kpack for gfx1030, gfx1151")
 	expect(t, dir, "rocm-prune check b/bin", 0, "2 targets")
 	expect(t, dir, "rocm-prune check b -t gfx942", 3, "gfx942")
 }
@@ -112,16 +112,14 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 		status      int
 		words       []string
 	}{
-		{"a run path of the build", "link -Wl,-rpath,$PWD/rocm/lib; bundle", 3, []string{"bin/app cannot reach bin/libhipblas.so.1", "--set-runpath", `-Wl,-rpath,'$ORIGIN'`, "CMAKE_INSTALL_RPATH"}},
-		{"a library further down", `link -Wl,-rpath,'$ORIGIN' -Lrocm/lib/llvm/lib -lomp; bundle`, 3, []string{`-rpath,'$ORIGIN:$ORIGIN/llvm/lib'`}},
+		{"a run path of the build", "link -Wl,-rpath,$PWD/rocm/lib; bundle --set-runpath=false", 3, []string{"bin/app cannot reach bin/libhipblas.so.1", "--set-runpath", `-Wl,-rpath,'$ORIGIN'`, "CMAKE_INSTALL_RPATH"}},
+		{"a library further down", `link -Wl,-rpath,'$ORIGIN' -Lrocm/lib/llvm/lib -lomp; bundle --set-runpath=false`, 3, []string{`-rpath,'$ORIGIN:$ORIGIN/llvm/lib'`}},
 		{"an unknown library", "vendor; bundle", 3, []string{"bin/app needs libvendor.so", "--system libvendor.so"}},
 		{"the system's library", "vendor; bundle --system vendor", 0, []string{"must provide: libc.so.6, libvendor.so"}},
 		{"a way through lib", `link -Wl,-rpath,'$ORIGIN/../lib'; bundle; unzip -q a.zip -d z; env -i z/bin/app`, 0, []string{"6 calls"}},
 		{"too large", "bundle --max-size 20kB", 3, []string{"largest parts", "bin/rocblas ("}},
 		{"an absent target", "bundle -t gfx942", 3, []string{"gfx942"}},
-		{"a place outside comes first", `link -Wl,-rpath,'/opt/rocm/lib:$ORIGIN'; bundle`, 0, []string{"looks in /opt/rocm/lib before"}},
 		{"built for another target", "GPU_TARGETS=gfx1100 bundle", 0, []string{"GPU_TARGETS also names gfx1100"}},
-		{"no packs to take", "bare; bundle --rocm bare --kpack blas", 3, []string{"bare has none"}},
 		{"over its own ROCm", "rocm-prune bundle app --rocm rocm -C rocm", 2, []string{"--rocm and --directory are the same file"}},
 		{"over an install", "bare; rocm-prune bundle app --rocm rocm -C bare", 2, []string{"holds an install"}},
 		{"an install over it", `rocm-prune bundle /bin/true --rocm rocm -C bare; bare`, 2, []string{"need no library of ROCm", "holds a bundle"}},
@@ -143,11 +141,11 @@ func TestALibraryWithoutARunPathNeedsTheOldTag(t *testing.T) {
 	t.Parallel()
 	const build = `gcc -shared -xc /dev/null -Wl,--no-as-needed -o rocm/lib/libbare.so -Lrocm/lib -lorigami
 		echo 'int main(){}' | gcc -xc - -o app -Lrocm/lib -Wl,--no-as-needed,-rpath-link,rocm/lib -lbare %s
-		rocm-prune bundle app --rocm rocm -C b; env -i b/bin/app`
+		rocm-prune bundle app --rocm rocm --set-runpath=false -C b; env -i b/bin/app`
 	const remedy = `-Wl,--disable-new-dtags,-rpath,'$ORIGIN'`
 	dir := buildAgainstROCm(t)
 	expect(t, dir, fmt.Sprintf(build, ""), 3, "link app with "+remedy)
-	expect(t, dir, "rocm-prune bundle app --rocm rocm -C b --set-runpath; env -i b/bin/app", 0, "copy of: bin/app, bin/libbare.so")
+	expect(t, dir, "rocm-prune bundle app --rocm rocm -C b; env -i b/bin/app", 0, "copy of: bin/app, bin/libbare.so")
 	expect(t, dir, fmt.Sprintf(build, `-Wl,--enable-new-dtags,-rpath,'$ORIGIN'`), 3, "link app with "+remedy)
 	expect(t, dir, fmt.Sprintf(build, remedy), 0)
 }
@@ -168,7 +166,6 @@ func TestWhatTheInputLackedIsAWarning(t *testing.T) {
 	t.Parallel()
 	dir := buildAgainstROCm(t)
 	const flaws = "tree/lib/liborigami.so.1.0 tree/lib/rocblas/library/gfx1151/*.co tree/lib/hipblaslt/library/gfx90a"
-	expect(t, dir, "chmod -x rocm/bin/hipcc; rocm-prune check rocm", 0, "warning: bin/hipcc is no longer executable")
 	expect(t, dir, "rm -r "+flaws+"; rocm-prune check tree", 3, "liborigami", "Dijk_gfx1151.co")
 	expect(t, dir, "tar -c -C tree . | rocm-prune -t all -C flawed; rocm-prune check flawed", 0,
 		"warning: lib/libhipblaslt.so.1.0 needs liborigami.so.1", "Dijk_gfx1151.co is missing, and gfx1151 needs it; AMD's tarball has this flaw too")

@@ -52,7 +52,7 @@ func newCheckCommand(c *console) *cobra.Command {
 		Short: "Prove an install or an unpacked bundle complete, without a GPU",
 		Long: `check reads a tree as the system's loader and ROCm's libraries will: each library, symbol version,
 kernel file and pack that they look for must be there, and each program must have code for its GPUs.
-A flaw that AMD's tarball had already is a warning. Anything else is a fault, and exit 3.`,
+A lesser flaw that AMD's tarball had already is a warning. A fault gives exit 3.`,
 		Args: needsDirOrROCmPath,
 		RunE: func(command *cobra.Command, args []string) error {
 			opts, err := demands.options(command.Context(), c)
@@ -82,6 +82,9 @@ func showCheck(c *console, dir string, r *bundle.CheckReport, passes, verbose bo
 		}
 	}
 	showFindings(c, "warning", r.Warnings, verbose)
+	for _, note := range r.Notes {
+		c.note(note)
+	}
 	showLaterFaults(c, r.Faults, verbose)
 	if passes {
 		listed := text.Count(r.ReceiptFiles, "entry") + " of a receipt"

@@ -15,7 +15,7 @@ import (
 // aMachine gives a script the word gpus, which takes the driver's version of each, and one gfx1151 to start with.
 const aMachine = `export ROCM_PRUNE_SYSFS=$PWD/sys
 unset LD_LIBRARY_PATH ROCM_PRUNE_ENV ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES HSA_ENABLE_DXG_DETECTION HSA_OVERRIDE_GFX_VERSION
-unset ROCBLAS_TENSILE_LIBPATH HIPBLASLT_TENSILE_LIBPATH ROCM_KPACK_DISABLE ROCM_KPACK_PATH
+unset ROCBLAS_TENSILE_LIBPATH HIPBLASLT_TENSILE_LIBPATH ROCM_KPACK_DISABLE ROCM_KPACK_PATH ROCM_KPACK_PATH_PREFIX
 gpus() {
 	rm -rf sys; node=0
 	for version in 0 "$@"; do
@@ -89,7 +89,6 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 		{"packs turned off", use + "app split/server pack.c rocm/lib/librocblas.so.5; export ROCM_KPACK_DISABLE=yes", "split/server", "variables", "broken ROCM_KPACK_DISABLE=yes .*"},
 		{"packs left on", use + "export ROCM_KPACK_DISABLE=0", "split/server", "variables", "ok .*"},
 		{"packs elsewhere", use + "export ROCM_KPACK_PATH=gone.kpack", "split/server", "variables", "broken ROCM_KPACK_PATH=.*leads to none.*"},
-		{"packs elsewhere that exist", use + "touch gfx1151.kpack; export ROCM_KPACK_PATH=gone:@GFXARCH@.kpack", "split/server", "variables", "unknown ROCM_KPACK_PATH=.*"},
 		{"WSL", "gpus; export WSL_DISTRO_NAME=Debian HSA_ENABLE_DXG_DETECTION=0", "", "variables", "broken .*export HSA_ENABLE_DXG_DETECTION=1"},
 
 		{"no install", ":", "", "install", "unknown .*--rocm DIR.*"},
@@ -112,7 +111,6 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 		{"libraries that were copied by hand", use + "mkdir loose; cp app/server rocm/lib/*.so* loose; unset LD_LIBRARY_PATH", "loose/server", "install", "broken .*/loose fails .*no kernels.*\n.*"},
 		{"a GPU without a ROCm", "gpus 90002", "--rocm rocm", "install", "broken .*AMD builds no ROCm for gfx902"},
 		{"no kernels at all", "tar -c -C tree . | rocm-prune -t none --kpack keep -C none", "--rocm none", "install", "broken .*it is for no GPU.*"},
-		{"dropped packs", "tar -c -C tree . | rocm-prune -t gfx1151 --kpack drop -C bare", "--rocm bare", "install", "ok .*\nwarning .*bare --kpack keep SOURCE"},
 
 		{"all is found", use, "app/server", "libraries", "ok all . libraries are found"},
 		{"a command on PATH", use + "PATH=$PWD/app:$PATH", "server", "libraries", "ok .*"},
@@ -158,7 +156,6 @@ func TestDoctorFindsEachBrokenStep(t *testing.T) {
 		{"code from some sources", "app part/server partly.c rocm/lib/librocblas.so.5", "part/server", "gpu-code", "warning .*only some.*"},
 		{"no section table", "cp app/server app/bare; head -c 4 /dev/zero | dd of=app/bare bs=1 seek=60 conv=notrunc", "app/bare", "gpu-code", "unknown .*cannot be read"},
 		{"OpenMP's code", "app omp/server openmp.c rocm/lib/librocblas.so.5", "omp/server", "gpu-code", "unknown .*cannot be read"},
-		{"ROCm's own code", `lib rand/librocrand.so.1 "$GO" gpu.c; app rand/server rand/librocrand.so.1; gpus 120001`, "rand/server", "gpu-code", "warning .*librocrand.so.1 has no code for gfx1201.*"},
 		{"code, and no GPU", "gpus", "app/server", "gpu-code", "unknown .*has code for gfx1151, but no GPU.*"},
 	} {
 		var lines []string

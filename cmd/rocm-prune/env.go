@@ -1,10 +1,12 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
@@ -15,12 +17,23 @@ import (
 type envForm struct {
 	name  string
 	spell func([]envChange) (string, error)
+
+	// failure is a script that fails. A shell that evaluates env's output does not see env's own exit
+	// status, and takes an empty output for a success.
+	failure string
 }
 
 func envForms() []envForm {
 	return []envForm{
-		{"sh", spellSh}, {"fish", spellFish}, {"powershell", spellPowerShell}, {"cmd", spellCmd}, {"github", spellGitHubEnv},
-		{"docker", spellDocker}, {"dotenv", spellDotenv}, {"json", spellJSON}, {"ldconfig", spellLdconfig},
+		{name: "sh", spell: spellSh, failure: "false\n"},
+		{name: "fish", spell: spellFish, failure: "false\n"},
+		{name: "powershell", spell: spellPowerShell, failure: "throw 'rocm-prune env has failed'\n"},
+		{name: "cmd", spell: spellCmd},
+		{name: "github", spell: spellGitHubEnv},
+		{name: "docker", spell: spellDocker},
+		{name: "dotenv", spell: spellDotenv},
+		{name: "json", spell: spellJSON},
+		{name: "ldconfig", spell: spellLdconfig},
 	}
 }
 
@@ -51,7 +64,7 @@ func newEnvCommand(c *console) *cobra.Command {
 	var formName string
 	command := &cobra.Command{
 		Use:   "env [DIR]",
-		Short: "Print the variables that builds and programs need to find an install",
+		Short: "Print the variables that builds and programs need to find an install or a bundle",
 		Long:  "DIR defaults to ROCM_PATH. What an earlier env has put into the search paths is taken out again.",
 		Example: `  eval "$(rocm-prune env ~/rocm)"
   rocm-prune env ~/rocm --shell fish | source
@@ -60,25 +73,47 @@ func newEnvCommand(c *console) *cobra.Command {
   rocm-prune env /opt/rocm --shell github >> "$GITHUB_ENV"
   rocm-prune env /opt/rocm --shell docker >> Dockerfile
   rocm-prune env /opt/rocm --shell ldconfig > /etc/ld.so.conf.d/rocm.conf && ldconfig`,
-		Args: needsDirOrROCmPath,
+		Args: func(command *cobra.Command, args []string) error {
+			return failInShell(formName, needsDirOrROCmPath(command, args))
+		},
 		RunE: func(_ *cobra.Command, args []string) error {
-			form, err := parseEnvForm(formName)
+			script, err := envScript(c, formName, dirOrROCmPath(args))
 			if err != nil {
-				return err
-			}
-			variables, err := prune.Environment(dirOrROCmPath(args), c.warn)
-			if err != nil {
-				return err
-			}
-			script, err := form.spell(envChanges(variables))
-			if err != nil {
-				return err
+				return failInShell(formName, err)
 			}
 			return printText(script)
 		},
 	}
 	command.Flags().StringVar(&formName, "shell", "sh", "`FORM`: "+strings.Join(envFormNames(), ", "))
+	command.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		return failInShell(formName, command.Parent().FlagErrorFunc()(command, err))
+	})
 	return command
+}
+
+func envScript(c *console, formName, dir string) (string, error) {
+	form, err := parseEnvForm(formName)
+	if err != nil {
+		return "", err
+	}
+	variables, err := prune.Environment(dir, c.warn)
+	if err != nil {
+		return "", err
+	}
+	return form.spell(envChanges(variables))
+}
+
+// failInShell prints the form's failing script if there is an error, and returns that error.
+func failInShell(formName string, err error) error {
+	if err == nil || isTerminal(os.Stdout) || errors.Is(err, pflag.ErrHelp) {
+		return err
+	}
+	form, unknown := parseEnvForm(formName)
+	if unknown != nil {
+		form = envForms()[0] // most shells understand sh's
+	}
+	_ = printText(form.failure) // err matters more
+	return err
 }
 
 // dirOrROCmPath returns the DIR argument, or else ROCM_PATH. Only commands that

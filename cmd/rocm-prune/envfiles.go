@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -102,7 +101,7 @@ func spellLdconfig(changes []envChange) (string, error) {
 	i := slices.IndexFunc(changes, func(c envChange) bool { return c.Name == "LD_LIBRARY_PATH" && len(c.Values) > 0 })
 	if i < 0 {
 		return "", fault.Usage("--shell ldconfig has no directory to list").
-			WithHint("it needs a ROCm for Linux that has lib, and no %c in its path", os.PathListSeparator)
+			WithHint("it needs a ROCm for Linux that has lib")
 	}
 	for _, dir := range changes[i].Values {
 		if strings.ContainsAny(dir, "#=\n") {

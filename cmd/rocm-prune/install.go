@@ -86,7 +86,6 @@ func refuseReleaseAsDir(command *cobra.Command, args []string) error {
 		WithHint("put the directory before it, or write ./%s if that is the directory's name", args[0])
 }
 
-
 // appendIfTakenBack appends f's name to cleared if f is a boolean flag that an
 // install remembers, and the user has set it to false.
 func appendIfTakenBack(cleared []string, f *pflag.Flag) []string {

@@ -95,7 +95,8 @@ func TestBlame(t *testing.T) {
 	run := workshop(t, map[string]string{"mine.toml": "version = 1\n[profiles.mine]\ndrop = ['lib/libhiprtc*']\n"})
 	run(`lib t/lib/libhiprtc.so.7 ''; lib t/lib/librocfft.so.0 "$GO" t/lib/libhiprtc.so.7; app build/app t/lib/librocfft.so.0
 		build t/lib/rocfft/1/helper 'int main() {}' t/lib/libhiprtc.so.7 -Wl,-rpath,'$ORIGIN/../lib'; tar -cf in -C t .`, 0)
-	output := run("rocm-prune in -t none -C rocm; rocm-prune bundle build --rocm rocm -C b; rocm-prune check b", 0, "helper cannot reach", "programs start without it")
+	run("rocm-prune in -t none -C rocm; rocm-prune bundle build --rocm rocm --strict -C b; b/bin/rocfft/1/helper", 0)
+	output := run("rocm-prune bundle build --rocm rocm --set-runpath=false -C b; rocm-prune check b", 0, "helper cannot reach", "programs start without it")
 	if strings.Contains(output, "-Wl") {
 		t.Errorf("the user is to link a file of AMD's:\n%s", output)
 	}
@@ -147,5 +148,5 @@ func TestAGenericPackGoesWithItsMembers(t *testing.T) {
 		mkdir tree/.kpack; echo >tree/.kpack/blas_lib_gfx11-generic.kpack; echo >tree/.kpack/blas_lib_gfx12-generic.kpack
 		rocm-prune bundle app --rocm tree --strict -C both; rocm-prune rebundle both -t gfx1201 --strict -C again
 		rocm-prune bundle app --rocm tree -t gfx1201 --strict -C one; rocm-prune tree -t gfx1201 --kpack keep -C pruned
-		for dir in again one pruned; do test "$(ls $dir/.kpack)" = blas_lib_gfx12-generic.kpack; done`, 0)
+		for dir in again/kpacks one/kpacks pruned/.kpack; do test "$(ls $dir)" = blas_lib_gfx12-generic.kpack; done`, 0)
 }

@@ -22,9 +22,9 @@ func treeNamed(t *testing.T, name string, dirs ...string) string {
 	return root
 }
 
-// withLists starts a test with no earlier env, and with only LIBRARY_PATH set among the lists that it reads.
+// withLists starts a test with no earlier env, and with only CMAKE_PREFIX_PATH set among the lists that it reads.
 func withLists(t *testing.T) {
-	for name, value := range map[string]string{activeInstall: "", "LD_LIBRARY_PATH": "", "CPATH": "", "LIBRARY_PATH": "/a:/b"} {
+	for name, value := range map[string]string{activeInstall: "", "LD_LIBRARY_PATH": "", "PKG_CONFIG_PATH": "", "CMAKE_PREFIX_PATH": "/a:/b"} {
 		t.Setenv(name, value)
 	}
 }
@@ -34,7 +34,7 @@ func TestAnyNameSurvivesItsShellAndASecondEnv(t *testing.T) {
 	withLists(t)
 	t.Setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
 	t.Setenv("POWERSHELL_UPDATECHECK", "Off")
-	const odd = "it's $(a) `b` \"c\" \\' *;\n#ü! [x]’"
+	const odd = "it's $(a) `b` \"c\" \\' *&\n#ü! [x]’"
 	for shell, use := range map[string]string{
 		"sh": `eval "$(rocm-prune env "$DIR")"`, "bash": `eval "$(rocm-prune env "$DIR")"`, "zsh": `eval "$(rocm-prune env "$DIR" --shell zsh)"`,
 		"fish": `rocm-prune env $DIR --shell fish | source`,
@@ -44,15 +44,15 @@ func TestAnyNameSurvivesItsShellAndASecondEnv(t *testing.T) {
 			if _, err := exec.LookPath(shell); err != nil && shell == "pwsh" {
 				t.Skip("needs PowerShell")
 			}
-			first, second := treeNamed(t, odd, "lib", "include", "lib/llvm/lib"), treeNamed(t, odd, "lib")
+			first, second := treeNamed(t, odd, "lib", "include", "lib/pkgconfig", "share/pkgconfig"), treeNamed(t, odd, "lib")
 			t.Setenv("FIRST", first)
 			t.Setenv("SECOND", second)
 			useFirst, useSecond := strings.ReplaceAll(use, "DIR", "FIRST")+"\n", strings.ReplaceAll(use, "DIR", "SECOND")+"\n"
-			const show = "printenv ROCM_PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH HIP_INCLUDE_PATH; printenv FIRST\n"
+			const show = "printenv ROCM_PATH LD_LIBRARY_PATH CMAKE_PREFIX_PATH PKG_CONFIG_PATH HIP_INCLUDE_PATH; printenv FIRST\n"
 			removeFirst := "rm -r '" + filepath.Dir(first) + "'\n"
 			got := oracle.Run(t, nil, shell, "-c", useFirst+useFirst+show+useSecond+show+useFirst+removeFirst+useSecond+"printenv LD_LIBRARY_PATH")
 			want := strings.NewReplacer("1", first, "2", second).Replace(
-				"1\n1/lib:1/lib/llvm/lib\n1/lib:/a:/b\n1/include\n1/include\n1\n" + "2\n2/lib\n2/lib:/a:/b\n1\n" + "2/lib\n")
+				"1\n1/lib\n1:/a:/b\n1/lib/pkgconfig:1/share/pkgconfig\n1/include\n1\n" + "2\n2/lib\n2:/a:/b\n1\n" + "2/lib\n")
 			if string(got) != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
@@ -84,20 +84,20 @@ func TestFormsForOtherPrograms(t *testing.T) {
 	oracle.Need(t, "sh")
 	withLists(t)
 	for _, tt := range []struct{ form, name, want string }{ // @ is the directory above, and no want is a refusal
-		{"docker", `a "$b\`, `ENV LIBRARY_PATH="@/a \"\$b\\/lib${LIBRARY_PATH:+:$LIBRARY_PATH}"` + "\n"},
+		{"docker", `a "$b\`, `ENV LD_LIBRARY_PATH="@/a \"\$b\\/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"` + "\n"},
 		{"docker", "a\nRUN b", ""},
-		{"dotenv", "a", "\nLIBRARY_PATH=@/a/lib:/a:/b\n"},
-		{"dotenv", "a", "\nLD_LIBRARY_PATH=@/a/lib:@/a/lib/rocm_sysdeps/lib\n"},
+		{"dotenv", "a", "\nCMAKE_PREFIX_PATH=@/a:/a:/b\n"},
+		{"dotenv", "a", "\nLD_LIBRARY_PATH=@/a/lib\n"},
 		{"dotenv", `a $b #"`, `ROCM_PATH='@/a $b #"'` + "\n"},
 		{"dotenv", "it's", ""}, {"dotenv", "${a}", ""}, {"dotenv", `a\\b`, ""}, {"dotenv", `a\`, ""}, {"dotenv", "a\nB=c", ""},
 		{"cmd", "a%b%&c", `set "ROCM_PATH=@/a%%b%%&c"` + "\r\n"},
-		{"cmd", "a", `if defined LIBRARY_PATH set "LIBRARY_PATH=@/a/lib;%LIBRARY_PATH%"` + "\r\n"},
+		{"cmd", "a", `if defined LD_LIBRARY_PATH set "LD_LIBRARY_PATH=@/a/lib;%LD_LIBRARY_PATH%"` + "\r\n"},
 		{"cmd", `a"`, ""}, {"cmd", "a!", ""}, {"cmd", "ü", ""}, {"cmd", "a\nb", ""},
 		{"json", "a\xff", ""},
-		{"ldconfig", "a b", "@/a b/lib\n@/a b/lib/rocm_sysdeps/lib\n"},
+		{"ldconfig", "a b", "@/a b/lib\n"},
 		{"ldconfig", "a#b", ""}, {"ldconfig", "a=b", ""}, {"ldconfig", "a\nb", ""}, {"ldconfig", "a:b", ""},
 	} {
-		dir := treeNamed(t, tt.name, "lib/rocm_sysdeps/lib")
+		dir := treeNamed(t, tt.name, "lib")
 		command := exec.Command("rocm-prune", "env", dir, "--shell", tt.form)
 		got, err := command.Output()
 		if tt.want == "" && (command.ProcessState.ExitCode() != exitUsage || len(got) > 0) {
@@ -112,7 +112,7 @@ func TestFormsForOtherPrograms(t *testing.T) {
 	dir := treeNamed(t, "a\"\n\\", "lib")
 	var values map[string]string
 	must(t, json.Unmarshal(oracle.Run(t, nil, "rocm-prune", "env", dir, "--shell", "JSON"), &values))
-	if values["LIBRARY_PATH"] != dir+"/lib:/a:/b" || values["CMAKE_HIP_IMPLICIT_LINK_DIRECTORIES_EXCLUDE"] != dir+"/lib" {
+	if values["CMAKE_PREFIX_PATH"] != dir+":/a:/b" || values["HIP_LIB_PATH"] != dir+"/lib" {
 		t.Errorf("got %q", values)
 	}
 }

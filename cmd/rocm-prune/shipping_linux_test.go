@@ -120,6 +120,6 @@ func scriptGPUs(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.RemoveAll(ts.MkAbs("sys")))
 	for node, version := range append([]string{"0"}, args...) { // the first node is the CPU
 		name := fmt.Sprintf("sys/class/kfd/kfd/topology/nodes/%d/properties", node)
-		scriptWrite(ts, name, "gfx_target_version "+version+"\ncwsr_size 1\n")
+		scriptWrite(ts, name, "gfx_target_version "+version+"\ndrm_render_minor 999\ncwsr_size 1\n")
 	}
 }

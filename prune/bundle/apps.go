@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -60,7 +61,10 @@ func (d *draft) addAppDirectory(dir, output string) error {
 				node = outside
 			}
 		}
-		if err := d.addApp(path.Join(d.layout.programDir(), name), node); err != nil {
+		if node.Link != "" {
+			node = &tree.Node{Link: withVisiblePackDir(node.Link), Disk: node.Disk}
+		}
+		if err := d.addApp(path.Join(d.layout.programDir(), withVisiblePackDir(name)), node); err != nil {
 			return err
 		}
 	}
@@ -76,6 +80,15 @@ func (d *draft) addApp(name string, node *tree.Node) error {
 		d.files[name] = new(origin)
 	}
 	return nil
+}
+
+// hiddenApps returns the user's files and directories in the bundle whose names start with a dot.
+func (d *draft) hiddenApps() []string {
+	return slices.DeleteFunc(d.tree.Names(), func(name string) bool {
+		from := d.files[name]
+		isUsers := from != nil && from.source == "" || from == nil && d.tree.At(name).Disk != ""
+		return !strings.HasPrefix(path.Base(name), ".") || !isUsers || d.rocm.IsRemade
+	})
 }
 
 // linkSonames adds a symlink from the soname to each library that lacks one, such as

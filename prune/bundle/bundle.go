@@ -79,7 +79,10 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 	if err != nil {
 		return nil, err
 	}
-	result, err := d.verify(ctx, demands, format != archive.FormatZip || b.Directory != "")
+	if err := d.arrange(format != archive.FormatZip || b.Directory != "", demands); err != nil {
+		return nil, err
+	}
+	result, err := d.verify(ctx, demands)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +90,7 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 		return nil, err
 	}
 	b.describe(d, result)
-	if err := cmp.Or(explainWheels(b.ROCm, result.Err()), b.checkHasPacks(d, result), b.refuseWarnings(b.report.Warnings)); err != nil {
+	if err := cmp.Or(explainWheels(b.ROCm, result.Err()), b.refuseWarnings(b.report.Warnings)); err != nil {
 		return nil, err
 	}
 	p := &packer{bundler: b, draft: d, move: move, format: format, list: install.Receipt{Recipe: b.listHead(d, demands)}}
@@ -97,7 +100,6 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 
 // gather makes a draft of the programs and what they need of ROCm.
 func (b *bundler) gather(demands *check.Options) (*draft, error) {
-	demands.OfferSetRunPath = !b.SetRunPath
 	if err := b.checkNotInput("--rocm", b.ROCm); err != nil {
 		return nil, err
 	}
@@ -112,6 +114,7 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 		return nil, err
 	}
 	d, policy := newDraft(layout, demands.Rules, filter, b.warn), filter.Policy()
+	demands.NewBundle = &check.NewBundle{Kpack: policy.Kpack, KeepsRunPaths: b.KeepRunPaths}
 	d.choices = install.Choices{Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop}
 	d.rocm, err = openSource(b.ROCm, demands.Rules)
 	if err != nil {
@@ -129,14 +132,16 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 		return nil, fault.Usage("there is nothing to bundle in %s", cmp.Or(strings.Join(b.Apps, ", "), "this call")).
 			WithHint("name what you have built as APP, or components of ROCm with --only")
 	}
-	b.report.PlugInsLeftOut, err = d.addOwnLibraries(demands.System)
+	b.report.PlugIns, b.report.PlugInsLeftOut, err = d.addOwnLibraries(demands.System)
 	if err != nil {
 		return nil, err
 	}
 	if err := d.addClosure(chosen, demands.System); err != nil {
 		return nil, err
 	}
-	return d, d.arrange(b.SetRunPath)
+	d.linkHostLibraries()
+	d.rewritePackPaths()
+	return d, cmp.Or(d.checkPatterns(b.report.PlugInsLeftOut), d.checkSharedData())
 }
 
 func (b *bundler) warn(text string) {
@@ -148,7 +153,7 @@ func (b *bundler) describe(d *draft, result *check.Result) {
 	r := &b.report
 	r.Version, r.Layout, r.Targets, r.System = d.rocm.Version(), d.layout, result.Targets, result.System
 	r.Glibc, r.Libstdcxx, r.SystemVersions = floorOf(result.Glibc), floorOf(result.Glibcxx), result.OtherVersions
-	r.Binaries, r.Faults = binariesOf(result.Binaries), findingsOf(result.Faults)
+	r.Binaries, r.Faults, r.Notes = result.Binaries, result.Faults, result.Notes
 	for name, o := range d.binaries() {
 		from := d.files[name]
 		if from.source != "" && !o.IsProgram {
@@ -159,7 +164,7 @@ func (b *bundler) describe(d *draft, result *check.Result) {
 			r.Patches = append(r.Patches, patch)
 		}
 		if o.IsSigned && from.patches != nil {
-			b.warn(name + " is signed, and the change to its " + from.patches[0].What + " voids that; sign it again, or use --layout bin")
+			b.warn(name + " is signed, and the change to its " + from.patches[0].What + " voids that; sign it again")
 		}
 	}
 	r.Provenance = d.provenance
@@ -169,17 +174,12 @@ func (b *bundler) describe(d *draft, result *check.Result) {
 	for _, finding := range result.Warnings {
 		b.warn(strings.TrimSuffix(finding.String()+"; "+finding.Remedy, "; "))
 	}
+	if hidden := d.hiddenApps(); len(hidden) > 0 {
+		b.warn("APP has hidden files, which zip -r *, cp * and GitHub's upload lose: " + text.List(hidden, 5))
+	}
 	if len(r.Libraries) == 0 && len(result.Faults) == 0 {
 		b.warn("the programs need no library of ROCm; were they built for the GPU?")
 	}
-}
-
-func (b *bundler) checkHasPacks(d *draft, result *check.Result) error {
-	kpack := d.closure.filter.Policy().Kpack
-	if b.Kpack == "" || kpack == rules.KpackDrop || len(result.WithoutPacks) == 0 || d.tree.At(".kpack") != nil {
-		return nil
-	}
-	return fault.Unfit("--kpack %s asks for packs, and %s has none", kpack, b.ROCm).WithHint("%s", d.rocm.Change("--kpack", string(kpack)))
 }
 
 // listHead returns the part of the bundle's list that records how the bundle was made.

@@ -29,16 +29,19 @@ func installed(t *testing.T) bundle.Options {
 	if _, err := prune.Run(t.Context(), prune.Options{Source: filepath.Join(dir, "tree"), Targets: []string{"all"}, Kpack: prune.KpackKeep, Directory: rocm}); err != nil {
 		t.Fatal(err)
 	}
-	return bundle.Options{Apps: []string{filepath.Join(dir, "app")}, ROCm: rocm, SetRunPath: true, Directory: filepath.Join(dir, "out")}
+	return bundle.Options{Apps: []string{filepath.Join(dir, "app")}, ROCm: rocm, Directory: filepath.Join(dir, "out")}
 }
 
 func TestEachLayoutPassesItsCheck(t *testing.T) {
 	t.Parallel()
 	for layout, want := range map[bundle.Layout][]bundle.Patch{
-		bundle.LayoutBin: {{Path: "bin/app", What: "run path", Old: "/build/of/rocm/lib", New: "$ORIGIN"}},
+		bundle.LayoutBin: {
+			{Path: "bin/app", What: "run path", Old: "/build/of/rocm/lib", New: "$ORIGIN"},
+			{Path: "bin/librocfft.so.0", What: "pack path", Old: "../.kpack/fft_lib_@GFXARCH@.kpack", New: "../kpacks/fft_lib_@GFXARCH@.kpack"},
+		},
 		bundle.LayoutFlat: {
 			{Path: "app", What: "run path", Old: "/build/of/rocm/lib", New: "$ORIGIN"},
-			{Path: "librocfft.so.0", What: "pack path", Old: "../.kpack/fft_lib_@GFXARCH@.kpack", New: ".//.kpack/fft_lib_@GFXARCH@.kpack"},
+			{Path: "librocfft.so.0", What: "pack path", Old: "../.kpack/fft_lib_@GFXARCH@.kpack", New: ".//kpacks/fft_lib_@GFXARCH@.kpack"},
 			{Path: "rocfft/helper", What: "run path", Old: "$ORIGIN/../../lib", New: "$ORIGIN/.."},
 		},
 	} {
@@ -73,7 +76,7 @@ func TestAStoredBundleIsMadeAgain(t *testing.T) {
 	if !errors.Is(err, prune.ErrUnfit) || !strings.Contains(err.Error(), "app is missing") {
 		t.Errorf("got %v", err)
 	}
-	for _, opts := range []bundle.Options{{Apps: []string{"a"}}, {ROCm: "a"}, {Kpack: "blas"}, {Layout: "flat"}, {SetRunPath: true}} {
+	for _, opts := range []bundle.Options{{Apps: []string{"a"}}, {ROCm: "a"}, {Kpack: "blas"}, {Layout: "flat"}, {KeepRunPaths: true}} {
 		opts.DryRun = true
 		if _, err := bundle.Remake(t.Context(), dir, opts); !errors.Is(err, prune.ErrUsage) {
 			t.Errorf("%+v: got %v", opts, err)

@@ -48,10 +48,14 @@ type origin struct {
 	reason     string
 	isOptional bool     // the programs start without it
 	isOpened   bool     // a binary may open it at run time under exactly this name
-	openedBy   string   // the user's binary that mentions this library, if that is the only reason to include it
+	isKept     bool     // --keep matches this name, so a zip must have it
 	opens      []string // file names of libraries that this binary may open, and so must be able to find
 	patches    []Patch
 	wasPatched bool // the file was patched when an earlier bundle was made
+}
+
+func (d *draft) setTree(t *tree.Tree, files map[string]*origin) {
+	d.tree, d.files, d.loader = t, files, loader.New(t, loader.Environment{})
 }
 
 // binaries yields the programs and libraries of the draft, sorted by path.
@@ -75,46 +79,30 @@ func (d *draft) markOpened(names []string, opener string) {
 	}
 }
 
-// arrange adds the symlinks, and patches the run paths and pack paths, that the binaries need to
-// find their files in the bundle's layout.
-func (d *draft) arrange(setRunPath bool) error {
-	d.linkHostLibraries()
-	if d.layout == LayoutFlat {
-		d.rewritePackPaths()
-		d.warnOfSharedData()
-		if err := d.rewriteRunPaths(false); err != nil {
+// arrange lets each binary find its libraries in the bundle's layout. hasLinks tells whether the
+// output's format can hold symlinks.
+func (d *draft) arrange(hasLinks bool, demands check.Options) error {
+	if !hasLinks {
+		d.replaceLinks()
+	} else if d.needsLibLink() {
+		d.tree.Add("lib", &tree.Node{Link: "bin"})
+	}
+	if demands.NewBundle.KeepsRunPaths || d.rocm.IsRemade && hasLinks {
+		return nil
+	}
+	if d.layout == LayoutFlat && !d.rocm.IsRemade {
+		if err := d.rewriteRunPaths(); err != nil {
 			return err
 		}
 	}
-	if setRunPath {
-		return d.setRunPaths()
-	}
-	return nil
+	return d.setRunPaths(demands.System)
 }
 
-// verify checks the draft, after replacing its symlinks if the output format cannot hold them.
-// Some run paths lead through ../lib or through a symlink. Those are repaired, and the check is
-// repeated, only if the first check finds an unreachable library.
-func (d *draft) verify(ctx context.Context, demands check.Options, hasLinks bool) (*check.Result, error) {
-	if !hasLinks {
-		d.replaceLinks()
-	}
+// verify checks the draft.
+func (d *draft) verify(ctx context.Context, demands check.Options) (*check.Result, error) {
 	result, err := check.Run(ctx, d.subject(), demands)
-	if err != nil {
-		return nil, err
+	if err == nil && demands.NewBundle.KeepsRunPaths {
+		result.Faults = append(result.Faults, d.unreachableOpenings()...)
 	}
-	defer d.warnOfUnreachable()
-	switch {
-	case !result.HasUnreachable:
-		return result, nil
-	case !hasLinks:
-		if err := d.rewriteRunPaths(d.layout == LayoutBin); err != nil {
-			return nil, err
-		}
-	case d.layout == LayoutBin && d.tree.At("lib") == nil:
-		d.tree.Add("lib", &tree.Node{Link: "bin"})
-	default:
-		return result, nil
-	}
-	return check.Run(ctx, d.subject(), demands)
+	return result, err
 }

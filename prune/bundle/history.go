@@ -13,7 +13,11 @@ import (
 func (d *draft) subject() *check.Subject {
 	past := install.Recipe{Dropped: slices.Concat(d.rocm.Past.Dropped, d.dropped), LeftOut: d.rocm.Past.LeftOut, Bundle: d.facts()}
 	past.Options.Targets, past.Options.Only = d.rocm.Past.Options.Targets, d.rocm.Past.Options.Only
-	return &check.Subject{Tree: d.tree, Receipt: d.history(), Past: past, IsBundle: true, IsRemade: d.rocm.IsRemade, Depth: install.SizeOnly, Install: d.rocm.Install}
+	past.Options.Kpack = d.rocm.Past.Options.Kpack
+	return &check.Subject{
+		Tree: d.tree, Receipt: d.history(), Past: past, IsBundle: true,
+		IsRemade: d.rocm.IsRemade, Depth: install.SizeOnly, Install: d.rocm.Install,
+	}
 }
 
 func (d *draft) facts() *install.Bundle {

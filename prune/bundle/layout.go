@@ -14,7 +14,7 @@ type Layout string
 
 // The layouts.
 const (
-	LayoutBin  Layout = "bin"  // programs and libraries are in bin/, beside .kpack/ and share/
+	LayoutBin  Layout = "bin"  // programs and libraries are in bin/, beside kpacks/ and share/
 	LayoutFlat Layout = "flat" // programs and libraries are at the root, with their data below
 )
 
@@ -36,6 +36,7 @@ func (l Layout) programDir() string {
 
 // place returns where a path of ROCm lies in the bundle.
 func (l Layout) place(name string) string {
+	name = withVisiblePackDir(name)
 	if top, rest, _ := strings.Cut(name, "/"); top == "lib" || top == "bin" {
 		return path.Join(l.programDir(), rest)
 	}

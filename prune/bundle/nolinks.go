@@ -11,8 +11,8 @@ import (
 )
 
 // replaceLinks removes all symlinks for a zip, because most unzip programs turn a symlink into a
-// short text file. A library is stored under each name that it is loaded by, and any other file
-// under all of its names.
+// short text file. A library is stored under each name that it is loaded by or that --keep
+// matches, and any other file under all of its names.
 func (d *draft) replaceLinks() {
 	plain, files := tree.New(), map[string]*origin{}
 	store := func(name, realPath string) {
@@ -43,11 +43,14 @@ func (d *draft) replaceLinks() {
 		}
 	}
 	for realPath, aliases := range libraries {
-		for _, name := range d.namesInUse(realPath, aliases, needed) {
-			store(name, realPath)
+		inUse := d.namesInUse(realPath, aliases, needed)
+		for _, name := range aliases {
+			if d.files[name].isKept || slices.Contains(inUse, name) {
+				store(name, realPath)
+			}
 		}
 	}
-	d.tree, d.files, d.loader = plain, files, loader.New(plain, loader.Environment{})
+	d.setTree(plain, files)
 }
 
 // copyLinkedDirectory replaces a user's symlink to a directory with copies of that directory's

@@ -28,10 +28,13 @@ type Options struct {
 
 	Kpack prune.Kpack // narrows the tree's packs; empty means all that it has
 	Keep  []string    // patterns for more paths of ROCm
-	Drop  []string    // patterns for paths of ROCm to leave out
+	Drop  []string    // patterns for paths of ROCm, and file names of plug-ins, to leave out
 
-	Layout     Layout // empty means LayoutBin
-	SetRunPath bool   // repair the run paths in the bundle's copies of the Apps
+	Layout Layout // empty means LayoutBin
+
+	// KeepRunPaths leaves the run path of every binary as it is. One that would need a change is then
+	// a fault.
+	KeepRunPaths bool
 
 	Output     io.Writer // gets the archive if OutputFile and Directory are empty
 	OutputFile string    // an archive, whose extension tells its format
@@ -54,8 +57,7 @@ type Options struct {
 // for every target that it has files for.
 type CheckOptions struct {
 	Targets      []string     // the GPUs that must work, as in prune.Options; empty means the tree's targets
-	Rules        *rules.Rules // nil means the built-in ones, with those of RulesFile
-	RulesFile    string       // adds to the built-in rules; it does not go with Rules
+	Rules        *rules.Rules // nil means the built-in ones
 	AllowUnknown bool         // accept a well-formed target that the rules lack
 	System       []string     // more libraries that the user's system provides, such as "ssl"
 	MaxGlibc     string       // the newest glibc that a binary may need, as in "2.35"; empty means any
@@ -73,7 +75,7 @@ func (o *CheckOptions) resolve(ctx context.Context, warn func(string)) (demands 
 			return demands, fault.Usage("--max-glibc %q is no version", o.MaxGlibc).WithHint("write it as in 2.35, which is Ubuntu 22.04's")
 		}
 	}
-	rs, err := setup.GivenRules(ctx, o.Rules, o.RulesFile)
+	rs, err := setup.GivenRules(ctx, o.Rules, "")
 	if err != nil {
 		return demands, err
 	}

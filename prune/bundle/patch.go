@@ -35,43 +35,24 @@ func (d *draft) patchRunPath(name string, o *object.Object, dirs []string) error
 	return nil
 }
 
-// rewritePackPaths patches the pack paths in a flat bundle, whose libraries lie beside .kpack
-// instead of in a sibling directory. ../.kpack becomes .//.kpack, which has the same length and so
-// can be patched in place.
-func (d *draft) rewritePackPaths() {
-	for name, o := range d.binaries() {
-		searches, _ := loader.PackSearches(o, name) // damage is for the check to report
-		for _, s := range searches {
-			if strings.HasPrefix(s.Path, "..") && strings.HasPrefix(s.Dir+"/", "../.kpack/") {
-				const here = ".//"
-				changed := d.tree.At(name).WithPatch(tree.Patch{Offset: s.Offset, Bytes: []byte(here)})
-				d.patch(name, changed, Patch{What: "pack path", Old: s.Path, New: here + s.Path[len(here):]})
-			}
-		}
-	}
-}
-
-// warnOfSharedData warns of data that a library of a flat bundle will not find, because the
-// library looks in ../share by a path that is compiled into its code.
-func (d *draft) warnOfSharedData() {
+// checkSharedData refuses a flat bundle with data that its library would not find, because the library
+// looks in ../share by a path that is compiled into its code.
+func (d *draft) checkSharedData() error {
 	for _, store := range slices.Sorted(maps.Keys(d.closure.stores)) {
 		for _, dir := range d.closure.rules.Stores[store].Dirs {
-			if d.closure.stores[store] && strings.HasPrefix(dir, "share/") && d.tree.At(dir) != nil {
-				d.warn(dir + " is looked for one directory above its library, which in a flat bundle is outside; use --layout bin")
+			if d.layout == LayoutFlat && d.closure.stores[store] && strings.HasPrefix(dir, "share/") && d.tree.At(dir) != nil {
+				return fault.Unfit("%s is looked for one directory above its library, which in a flat bundle is outside", dir).
+					WithHint("use --layout bin, or do without that data with --drop %s", dir)
 			}
 		}
 	}
+	return nil
 }
 
-// rewriteRunPaths updates the run paths of ROCm's binaries to the directories' locations in the
-// bundle. With alsoApps it also updates the user's binaries, whose run paths it interprets as if
-// those binaries lay in ROCm's bin.
-func (d *draft) rewriteRunPaths(alsoApps bool) error {
+// rewriteRunPaths updates the run paths of ROCm's binaries to the directories' locations in the bundle.
+func (d *draft) rewriteRunPaths() error {
 	for name, o := range d.binaries() {
 		source := d.files[name].source
-		if source == "" && alsoApps {
-			source = name
-		}
 		if source == "" {
 			continue
 		}

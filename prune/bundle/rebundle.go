@@ -21,8 +21,8 @@ import (
 // the last step of a job that tests or signs a bundle, and needs no ROCm tree.
 //
 // A file that was changed or added is accepted, and named in the Report's Differences. A missing
-// file is a fault. With Targets, the kernels and packs of all other targets are left out. Apps,
-// ROCm, Only, Kpack, Keep, Drop, Layout and SetRunPath must not be set.
+// file is a fault, and so is changed GPU code. With Targets, the kernels and packs of all other
+// targets are left out. Apps, ROCm, Only, Kpack, Keep, Drop, Layout and KeepRunPaths must not be set.
 func Remake(ctx context.Context, dir string, opts Options) (Report, error) {
 	b := newBundler(opts)
 	return b.run(ctx, func(demands *check.Options) (*draft, error) { return b.regather(ctx, dir, demands) })
@@ -30,8 +30,8 @@ func Remake(ctx context.Context, dir string, opts Options) (Report, error) {
 
 // regather makes a draft of an unpacked bundle.
 func (b *bundler) regather(ctx context.Context, dir string, demands *check.Options) (*draft, error) {
-	if len(b.Apps)+len(b.Only)+len(b.Keep)+len(b.Drop) > 0 || b.ROCm != "" || b.Kpack != "" || b.Layout != "" || b.SetRunPath {
-		return nil, fault.Usage("Remake takes the bundle as it is").WithHint("leave out Apps, ROCm, Only, Kpack, Keep, Drop, Layout and SetRunPath")
+	if len(b.Apps)+len(b.Only)+len(b.Keep)+len(b.Drop) > 0 || b.ROCm != "" || b.Kpack != "" || b.Layout != "" || b.KeepRunPaths {
+		return nil, fault.Usage("Remake takes the bundle as it is").WithHint("leave out Apps, ROCm, Only, Kpack, Keep, Drop, Layout and KeepRunPaths")
 	}
 	if err := b.checkNotInput("DIR", dir); err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	}
 	demands.System = text.SortedSet(slices.Concat(demands.System, old.Past.Options.System))
 
-	filter, err := demands.Rules.NewFilter(rules.Policy{Selection: demands.Selection, Kpack: rules.KpackKeep})
+	filter, err := demands.Rules.NewFilter(rules.Policy{Selection: demands.Selection, Kpack: rules.KpackKeep, Keep: old.Past.Options.Keep})
 	if err != nil {
 		return nil, err
 	}
@@ -61,8 +61,12 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	d.provenance = provenanceOf(old, b.ToolVersion)
 	d.choices, d.dropped, d.withoutStores = old.Past.Options, old.Past.Dropped, facts.WithoutStores
 	d.takeUnpacked(u, facts)
-	d.warnOfChangedKernels(b.report.Differences)
-	return d, d.refuseLostBinaries(b.report.Differences, u, facts)
+	demands.NewBundle = &check.NewBundle{Kpack: rules.Kpack(old.Past.Options.Kpack)}
+	if err := cmp.Or(d.refuseChangedKernels(b.report.Differences), d.refuseLostBinaries(b.report.Differences, u, facts)); err != nil {
+		return nil, err
+	}
+	d.revealPacks(b.report.Differences)
+	return d, nil
 }
 
 // openBundle reads the unpacked bundle in dir. If the bundle lies in a subdirectory, openBundle
@@ -108,17 +112,30 @@ func (d *draft) takeUnpacked(u *unpacked, facts *install.Bundle) {
 		if wasThere != nil && !isUsersLink && !lists(facts.Apps, listed) {
 			from.source = name
 		}
+		from.isKept = slices.ContainsFunc(d.pathsInROCm(name), func(source string) bool {
+			return d.closure.filter.Judge(source).Reason == rules.ReasonKeep
+		})
 		d.files[name] = from
 	}
 	d.lost = &install.Receipt{Files: slices.DeleteFunc(u.lost, func(f install.File) bool { return d.leavesOut(string(f.Path)) })}
 	d.noteOpenedNames()
 }
 
-// classOf returns the class that a path of the bundle had in ROCm.
-func (d *draft) classOf(name string) rules.Class {
+// pathsInROCm returns the paths that a path of the bundle may have had in ROCm.
+func (d *draft) pathsInROCm(name string) []string {
+	if rest, isPack := strings.CutPrefix(name+"/", loader.VisiblePackDir+"/"); isPack {
+		return []string{path.Join(loader.HiddenPackDir, rest)}
+	}
 	below := strings.TrimPrefix(name, d.layout.programDir()+"/")
-	classify := d.closure.rules.Classify
-	return cmp.Or(classify(name), classify("lib/"+below), classify("bin/"+below))
+	return []string{name, "lib/" + below, "bin/" + below}
+}
+
+// classOf returns the class that a path of the bundle had in ROCm.
+func (d *draft) classOf(name string) (class rules.Class) {
+	for _, source := range d.pathsInROCm(name) {
+		class = cmp.Or(class, d.closure.rules.Classify(source))
+	}
+	return class
 }
 
 // leavesOut reports whether a path is omitted because its target is not selected. With -t none,
@@ -128,7 +145,7 @@ func (d *draft) leavesOut(name string) bool {
 	if !selection.IsNone() || !d.closure.hasKernels(class.Store) {
 		return class.Target != "" && !d.closure.filter.Selects(class.Target)
 	}
-	if class.Store != rules.PackStore && !slices.Contains(d.withoutStores, class.Store) {
+	if !slices.Contains(d.withoutStores, class.Store) {
 		d.withoutStores = append(d.withoutStores, class.Store)
 	}
 	return true
@@ -146,15 +163,17 @@ func (d *draft) noteOpenedNames() {
 	}
 }
 
-// warnOfChangedKernels warns of changed kernel files and indexes. Signing changes only programs
-// and libraries, so such a change is probably an accident.
-func (d *draft) warnOfChangedKernels(differences []Difference) {
+// refuseChangedKernels returns an error if a kernel file, an index or a pack has changed. Signing changes
+// only programs and libraries, so that is damage.
+func (d *draft) refuseChangedKernels(differences []Difference) error {
 	for _, difference := range differences {
 		name := difference.Path
 		if difference.What == DifferenceChanged && d.tree.At(name) != nil && d.classOf(name).Store != "" && d.loader.Behind(name) == nil {
-			d.warn(name + " has changed, although it is GPU code or its index; if that was not meant, take " + path.Base(name) + " from the first bundle")
+			return fault.Unfit("%s has changed, although it is GPU code or its index", name).
+				WithHint("take it from the first bundle; to ship other kernels, put them into the ROCm tree and bundle again")
 		}
 	}
+	return nil
 }
 
 // refuseLostBinaries returns an error if a program or library has been replaced by another kind of

@@ -24,6 +24,7 @@ type Report struct {
 	OutputBytes    int64    `json:"output_bytes"`
 	OutputSHA256   string   `json:"output_sha256,omitempty"`
 	Warnings       []string `json:"warnings"`
+	Notes          []string `json:"notes,omitempty"`
 
 	Reasons map[string]string `json:"reasons"` // why each of the Libraries is there
 	Patches []Patch           `json:"patches"` // the changes made to the bundle's copies of binaries
@@ -31,7 +32,8 @@ type Report struct {
 	install.Provenance
 	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two components of a path
 	WithoutLicence []string         `json:"without_licence,omitempty"`   // Libraries for which Make has found no licence file
-	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // likely plug-ins beside a program that were not named; those that use ROCm come first
+	PlugIns        []string         `json:"plug_ins,omitempty"`          // likely plug-ins of a program, which came along although Apps did not name them
+	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // likely plug-ins that Drop has left out, by their paths on disk
 	Differences    []Difference     `json:"differences,omitempty"`       // the differences from the bundle's list that Remake accepted
 
 	Faults []Finding `json:"-"` // the faults for which the bundle was refused
@@ -43,6 +45,7 @@ type CheckReport struct {
 	Version        string    `json:"version,omitempty"` // ROCm's version; empty if unknown
 	Faults         []Finding `json:"faults"`
 	Warnings       []Finding `json:"warnings"`
+	Notes          []string  `json:"notes,omitempty"`
 	Targets        []string  `json:"targets"`
 	System         []string  `json:"system"` // libraries that the user's system must provide
 	Glibc          Floor     `json:"glibc,omitzero"`
@@ -53,31 +56,12 @@ type CheckReport struct {
 	ReceiptFiles   int       `json:"receipt_files"`
 }
 
-// A Finding is something wrong with a path.
-type Finding struct {
-	Path    string `json:"path"` // empty if it concerns the whole tree
-	Problem string `json:"problem"`
-	Remedy  string `json:"remedy,omitempty"`
-}
+// A Finding is something wrong with a path. It has that Path, a Problem and perhaps a Remedy.
+type Finding = check.Finding
 
-// String returns the path and its problem as a sentence.
-func (f Finding) String() string { return check.Finding(f).String() }
-
-// A Binary is a program or a library, with where the loader finds its libraries.
-type Binary struct {
-	Path  string `json:"path"`
-	Needs []Need `json:"needs"`
-
-	// GPUTargets is what its own GPU code is built for, as in gfx1151, gfx11-generic
-	// or amdgcnspirv.
-	GPUTargets []string `json:"gpu_targets,omitempty"`
-}
-
-// A Need is a library that a Binary names.
-type Need struct {
-	Name string `json:"name"`
-	Path string `json:"path,omitempty"` // where the library is found; empty if not in the tree
-}
+// A Binary is a program or a library. It has a Path, the GPUTargets of its own GPU code, and its Needs:
+// the Name of each library that it is linked to, with the Path where the loader finds that, if any.
+type Binary = check.Binary
 
 // A Floor is the minimum required version of a system library. It is zero if no binary needs that
 // library.
@@ -113,22 +97,3 @@ const (
 )
 
 func floorOf(f check.Floor) Floor { return Floor{f.Version.String(), f.Path} }
-
-func findingsOf(found []check.Finding) []Finding {
-	findings := make([]Finding, len(found))
-	for i, f := range found {
-		findings[i] = Finding(f)
-	}
-	return findings
-}
-
-func binariesOf(found []check.Binary) []Binary {
-	binaries := make([]Binary, len(found))
-	for i, b := range found {
-		binaries[i] = Binary{Path: b.Path, Needs: make([]Need, len(b.Needs)), GPUTargets: b.Targets}
-		for j, need := range b.Needs {
-			binaries[i].Needs[j] = Need(need)
-		}
-	}
-	return binaries
-}

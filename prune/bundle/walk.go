@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
-	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A walk is the state of addClosure.
@@ -55,12 +56,36 @@ func (d *draft) addClosure(chosen, system []string) error {
 	}
 	d.dropped = text.SortedSet(d.dropped)
 	d.withoutStores = d.closure.droppedStores(d.rocm.names)
-	patterns := plan.NewPatternUse(d.closure.filter)
-	for _, name := range d.rocm.names {
-		patterns.See(name)
+	if d.closure.filter.Policy().Selection.IsNone() && len(d.withoutStores) == 0 && len(d.closure.packSearches) > 0 {
+		d.withoutStores = []string{rules.PackStore}
 	}
-	patterns.WarnOfUnused(d.warn)
 	return w.err
+}
+
+// checkPatterns refuses a --keep that matches nothing, since the bundle would lack a file that the user
+// needs. A --drop that matches nothing only makes it larger.
+func (d *draft) checkPatterns(droppedPlugIns []string) error {
+	policy := d.closure.filter.Policy()
+	unusedKeep, unusedDrop := policy.Keep, policy.Drop
+	if len(unusedKeep)+len(unusedDrop) == 0 {
+		return nil
+	}
+	names := slices.Clone(d.rocm.names)
+	for _, file := range droppedPlugIns {
+		names = append(names, filepath.Base(file))
+	}
+	for _, name := range names {
+		keep, drop := d.closure.filter.Matches(name)
+		unusedKeep, unusedDrop = text.Without(unusedKeep, keep), text.Without(unusedDrop, drop)
+	}
+	for _, pattern := range unusedDrop {
+		d.warn("--drop " + pattern + " matched nothing")
+	}
+	if len(unusedKeep) > 0 {
+		return fault.Unfit("--keep %s matched nothing", unusedKeep[0]).
+			WithHint("give a path as it is in the ROCm tree, such as lib/libamdhip64.so")
+	}
+	return nil
 }
 
 func (w *walk) followAll() {
@@ -117,11 +142,7 @@ func (w *walk) followMentions(name string, o *object.Object) {
 func (w *walk) takeNamed(named candidate) {
 	w.take(named.path, named.origin)
 	library, opener := w.files[w.place(named.path)], w.files[named.opener]
-	switch {
-	case library == nil || library.reason != named.reason:
-	case opener.source == "":
-		library.openedBy = named.opener
-	default:
+	if library != nil && library.reason == named.reason && opener.source != "" {
 		opener.opens = append(opener.opens, path.Base(named.path))
 	}
 }
@@ -149,6 +170,9 @@ func (w *walk) takeOptional() {
 		}
 		if v := w.closure.filter.Judge(name); v.Keep && v.Pattern != "" {
 			w.take(name, origin{reason: "matched by --keep " + v.Pattern})
+			if from := w.files[w.place(name)]; from != nil {
+				from.isKept = true
+			}
 		} else if !w.rocm.isStray(v.Target) {
 			w.take(name, origin{reason: "in the store " + v.Store, isOptional: true})
 		}
@@ -232,7 +256,8 @@ func (w *walk) put(source string, why origin) {
 }
 
 // takeCompanions adds the licence files, and the symlinks beside each included library, since a
-// program may open the library by those names.
+// program may open the library by those names. It skips a link with the name of a system library:
+// ROCm's libgomp.so.1 leads to LLVM's OpenMP, which cannot replace GCC's.
 func (w *walk) takeCompanions() {
 	absent := map[string]bool{}
 	for _, name := range w.rocm.names {
@@ -241,6 +266,7 @@ func (w *walk) takeCompanions() {
 		taken := from != nil && from.source == dest
 		switch {
 		case !node.IsFile():
+		case taken && loader.LibraryName(name) != loader.LibraryName(dest) && loader.IsSystem(w.closure.rules, name, false):
 		case taken && tree.Dir(dest) == tree.Dir(name):
 			w.take(name, origin{})
 		case !taken && loader.IsLibraryFile(name):

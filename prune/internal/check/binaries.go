@@ -76,9 +76,6 @@ func (c *checker) findBinaries(ctx context.Context) (programs, libraries []strin
 		case o != nil:
 			libraries = append(libraries, name)
 		}
-		if o != nil {
-			c.checkRunPath(o, name)
-		}
 	}
 	return programs, libraries
 }

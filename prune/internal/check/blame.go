@@ -1,13 +1,10 @@
 package check
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
@@ -55,6 +52,13 @@ func (c *checker) isAMDs(name string) bool {
 	}
 	return slices.ContainsFunc([]string{name[min(len(name), len(c.Prefix)):], "lib/" + path.Base(name), "bin/" + path.Base(name)},
 		func(place string) bool { return len(c.Rules.ComponentsOf(place)) > 0 })
+}
+
+// isUsers reports whether a binary is known to be the user's. In a ROCm tree without a receipt, one that
+// no rule knows is more likely a new tool of AMD's.
+func (c *checker) isUsers(name string) bool {
+	isPlainROCm := c.Receipt == nil && !c.IsBundle && c.Tree.At(c.Prefix+".info/version") != nil
+	return !isPlainROCm && !c.isAMDs(name)
 }
 
 // lists reports whether names, a sorted list from a bundle's receipt, contains a path of the tree.
@@ -116,33 +120,6 @@ func (c *checker) missing(f Finding, why excuse, absent ...string) {
 	if why == noExcuse && absent[0] != "" {
 		c.explained[absent[0]] = true
 	}
-}
-
-func (c *checker) checkReceipt(ctx context.Context) error {
-	if c.Receipt == nil {
-		return nil
-	}
-	c.result.ReceiptFiles = len(c.Receipt.Files)
-	differences, err := install.CompareAll(ctx, c.Receipt.Files, c.Depth, c.Tree.At)
-	for i, difference := range differences {
-		if name := string(c.Receipt.Files[i].Path); errors.Is(difference, install.ErrMode) {
-			c.warn(Finding{Path: name, Problem: difference.Error()}) // the mode does not matter for a library or for a Windows file
-		} else if difference != nil {
-			c.explained[name], c.explained[path.Base(name)] = true, true
-			f := Finding{name, difference.Error(), "to repair it: " + c.Change()}
-			switch {
-			case !c.IsBundle || c.Install != "":
-			case !errors.Is(difference, install.ErrMissing):
-				f.Remedy = `if it was signed or changed on purpose, "rocm-prune rebundle" lists it anew; otherwise bundle it again`
-			case strings.Contains("/"+name, "/."):
-				f.Remedy = "copy the bundle with its hidden files: a * in the shell skips them, and actions/upload-artifact needs include-hidden-files: true"
-			default:
-				f.Remedy = "unpack the bundle again, or make it anew"
-			}
-			c.fault(f)
-		}
-	}
-	return err
 }
 
 // checkOpenedLibraries warns of each library that a user's option removed, although the rules say

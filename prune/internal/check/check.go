@@ -11,6 +11,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
@@ -24,12 +25,17 @@ type Options struct {
 	System    []string         // more libraries that the system provides
 	MaxGlibc  Version          // nil means any
 
-	// OfferSetRunPath lets a remedy suggest --set-runpath, which repairs the run path in a
-	// bundle's copy of a binary.
-	OfferSetRunPath bool
+	NewBundle *NewBundle // nil unless the tree is a bundle that is about to be written
 
-	// KernelsOnly skips the checks of whether the binaries can be loaded.
-	KernelsOnly bool
+	// The next two are for a caller that judges those matters itself, for one program and one machine.
+	SkipsLoading bool // do not check whether the binaries can be started and loaded
+	SkipsGPUCode bool // do not compare the binaries' own GPU code and their packs with the targets
+}
+
+// A NewBundle holds the options of a bundle that change what its check accepts.
+type NewBundle struct {
+	Kpack         rules.Kpack
+	KeepsRunPaths bool // the user has forbidden changes to run paths, so any flaw in one is a fault
 }
 
 type checker struct {
@@ -58,23 +64,25 @@ func Run(ctx context.Context, s *Subject, opts Options) (*Result, error) {
 	}
 	c.System = slices.Concat(c.System, s.Past.Options.System)
 	c.byName = tree.ByBaseName(c.names)
-	c.result = Result{Version: s.Version(), Targets: []string{}, System: []string{}, WithoutPacks: []string{}}
+	c.result = Result{
+		Version: s.Version(), Targets: []string{}, System: []string{}, WithoutPacks: []string{},
+		Faults: []Finding{}, Warnings: []Finding{}, Binaries: []Binary{}, gpusOf: map[Finding][]string{},
+	}
 	c.recordLosses()
 	if err := c.checkReceipt(ctx); err != nil {
 		return nil, err
 	}
 	c.loadAll(ctx)
-	if !c.KernelsOnly {
+	if !c.SkipsLoading {
 		c.checkLoading()
+		c.checkRunPaths()
 		c.checkLinks()
 		c.checkOpenedLibraries()
 		c.checkCompilerDLL()
 	}
 	c.findFloors()
 	c.checkTargets()
-	if f, found := FindDeepKernels(c.Rules, s.Dir, c.names); found {
-		c.warn(f)
-	}
+	c.checkPathLengths()
 	if len(c.result.Binaries)+len(c.result.Targets)+c.result.ReceiptFiles == 0 {
 		c.fault(Finding{"", "there is no program, library or kernel in it", "check the path"})
 	}
@@ -88,6 +96,23 @@ func (c *checker) add(list *[]Finding, f Finding) {
 	if !c.reported[f] {
 		c.reported[f], *list = true, append(*list, f)
 	}
+}
+
+// about runs a check whose faults matter only to some GPUs.
+func (c *checker) about(gpus []string, check func()) {
+	before := len(c.result.Faults)
+	check()
+	for _, f := range c.result.Faults[before:] {
+		c.result.gpusOf[f] = gpus
+	}
+}
+
+// gpusOfPath returns the GPUs that a path of the tree is for, or nil if all GPUs need it.
+func (c *checker) gpusOfPath(name string) []string {
+	if target := c.Rules.Classify(strings.TrimPrefix(name, c.Prefix)).Target; target != "" {
+		return runsOn(c.Rules, target)
+	}
+	return nil
 }
 
 func (c *checker) checkLinks() {
@@ -104,6 +129,7 @@ func (c *checker) checkLinks() {
 			c.warn(Finding{Path: name, Problem: "links out of the tree, to " + link.Link})
 			continue
 		}
-		c.missing(Finding{Path: name, Problem: "is a dangling link to " + cmp.Or(dest, link.Link)}, c.excuseFor(name), dest)
+		f := Finding{Path: name, Problem: "is a dangling link to " + cmp.Or(dest, link.Link)}
+		c.about(c.gpusOfPath(name), func() { c.missing(f, c.excuseFor(name), dest) })
 	}
 }

@@ -26,7 +26,7 @@ func (c *checker) readGPUCode() (programs []gpuProgram) {
 		if err != nil && !isUnknown {
 			c.damaged(b.Path, err)
 		}
-		c.result.Binaries[i].Targets = CodeTargets(code)
+		c.result.Binaries[i].GPUTargets = CodeTargets(code)
 		if !c.isAMDs(b.Path) && (isUnknown || CodeTargets(code) != nil) {
 			programs = append(programs, gpuProgram{b.Path, code})
 		}
@@ -84,8 +84,17 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels []string) {
 	lacking, partly := CodeGaps(c.Rules, p.path, p.code, wanted)
 	unnamed := slices.DeleteFunc(slices.Clone(lacking), c.isNamed)
 	const remedy = "build it for those GPUs too, or leave them out with -t"
+	has := strings.Join(CodeTargets(p.code), ", ")
 	if named := text.Without(lacking, unnamed); len(named) > 0 {
-		c.fault(Finding{p.path, "has no GPU code for " + strings.Join(named, ", ") + ", only for " + strings.Join(CodeTargets(p.code), ", "), remedy})
+		c.explained[p.path] = true
+		c.fault(Finding{p.path, "has no GPU code for " + strings.Join(named, ", ") + ", only for " + has, remedy})
+	} else if len(kernels) > 0 && len(lacking) == len(wanted) && c.isUsers(p.path) {
+		c.explained[p.path] = true
+		c.fault(Finding{
+			p.path, "runs on no GPU: ROCm has kernels for " + strings.Join(kernels, ", ") + ", and its own code is only for " + has,
+			"build it for ROCm's targets, or give ROCm the program's: " + c.AddTargets(c.targetsOfCode([]gpuProgram{p})...),
+		})
+		return
 	}
 	if len(unnamed) > 0 {
 		c.warn(Finding{p.path, "has no GPU code for " + strings.Join(unnamed, ", "), remedy})
@@ -101,15 +110,70 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels []string) {
 	}
 }
 
-// checkCodeOfROCm warns of each ROCm library that the user's programs need and that has no code
-// for a requested target. This is no fault, since AMD builds some libraries for fewer targets on
-// purpose.
-func (c *checker) checkCodeOfROCm(named []string) {
+// codeGapsOf returns the targets for which a binary has no GPU code, although it has some for others.
+func (c *checker) codeGapsOf(b Binary, targets []string) (lacking []string) {
+	if b.GPUTargets != nil {
+		lacking, _ = CodeGaps(c.Rules, b.Path, object.GPUCode{b.GPUTargets}, targets)
+	}
+	return lacking
+}
+
+// isLinkedByUser reports whether a binary of the user's names a library itself, and so calls it.
+func (c *checker) isLinkedByUser(library string) bool {
+	return slices.ContainsFunc(c.result.Binaries, func(b Binary) bool {
+		return slices.ContainsFunc(b.Needs, func(need loader.Need) bool {
+			realPath, _ := c.Tree.Resolve(need.Path)
+			return realPath == library && c.isUsers(b.Path)
+		})
+	})
+}
+
+// checkCodeOfROCm reports each needed library of ROCm that has no code for one of the targets. AMD
+// builds some libraries for fewer targets on purpose, and its other libraries then avoid them. So this
+// is a fault only if the user's own code calls the library, and asked for that target or has no other.
+func (c *checker) checkCodeOfROCm(targets []string) {
 	for _, b := range c.result.Binaries {
-		isNeeded := c.IsBundle && c.excuseFor(b.Path) == noExcuse ||
-			slices.ContainsFunc(c.processes, func(p *loader.Process) bool { return p.Needs[b.Path] != nil && !c.isAMDs(p.Members[0]) })
-		if lacking, _ := CodeGaps(c.Rules, b.Path, object.GPUCode{b.Targets}, named); b.Targets != nil && lacking != nil && isNeeded && c.isAMDs(b.Path) {
-			c.warn(Finding{b.Path, "has no GPU code for " + strings.Join(lacking, ", ") + ", so the calls that need it fail", "use a ROCm that was built for those GPUs"})
+		lacking := c.codeGapsOf(b, targets)
+		if lacking == nil || !c.isAMDs(b.Path) {
+			continue
+		}
+		f := Finding{
+			b.Path, "has no GPU code for " + strings.Join(lacking, ", ") + ", so the calls that need it fail",
+			"use a ROCm that was built for those GPUs",
+		}
+		isLoaded := c.IsBundle && c.excuseFor(b.Path) == noExcuse ||
+			slices.ContainsFunc(c.processes, func(p *loader.Process) bool { return p.Needs[b.Path] != nil && c.isUsers(p.Members[0]) })
+		switch isLinked := c.isLinkedByUser(b.Path); {
+		case isLinked && (c.namesTargets() || len(lacking) == len(targets)):
+			c.explained[b.Path] = true
+			c.fault(f)
+		case isLinked, isLoaded && c.namesTargets():
+			c.warn(f)
+		}
+	}
+}
+
+// checkSomeGPUServesEachProcess finds a program whose parts each have code for one of the targets, but
+// never for the same.
+func (c *checker) checkSomeGPUServesEachProcess(targets []string) {
+	gaps := map[string][]string{}
+	for _, b := range c.result.Binaries {
+		if lacking := c.codeGapsOf(b, targets); lacking != nil && !c.explained[b.Path] && (c.isUsers(b.Path) || c.isLinkedByUser(b.Path)) {
+			gaps[b.Path] = lacking
+		}
+	}
+	for _, p := range c.processes {
+		served, parts := targets, []string{}
+		for _, member := range p.Members {
+			if gaps[member] != nil {
+				served, parts = text.Without(served, gaps[member]), append(parts, member)
+			}
+		}
+		if len(served) == 0 && len(parts) > 1 {
+			c.fault(Finding{
+				p.Members[0], "runs on no GPU: none of " + strings.Join(targets, ", ") + " has code in all of " + text.List(parts, 5),
+				"build all of them for the same targets",
+			})
 		}
 	}
 }

@@ -27,26 +27,38 @@ func (s tensileStore) gaps(t *tree.Tree, target string) []gap {
 	return hipBLASLtGaps(t, s.dir, target)
 }
 
-// HasIndex reports whether dir has the Tensile index that lists a target's kernels. store is
-// "rocblas" or "hipblaslt". The driver does not tell whether a GPU is the -strict variant of its
-// target, so the index of either variant is accepted.
-func HasIndex(t *tree.Tree, store, dir, target string) bool {
+// hasIndex reports whether the store has the Tensile index that lists a target's kernels. The driver
+// does not tell whether a GPU is the -strict variant of its target, so the index of either counts.
+func (s tensileStore) hasIndex(t *tree.Tree, target string) bool {
 	return slices.ContainsFunc([]string{target, target + "-strict"}, func(target string) bool {
-		return !slices.ContainsFunc(tensileStore{store, dir}.gaps(t, target), func(g gap) bool { return g.IsIndex })
+		return !slices.ContainsFunc(s.gaps(t, target), func(g gap) bool { return g.IsIndex })
+	})
+}
+
+// FindsIndexByVariable reports whether a library finds a target's kernels if its variable, such as
+// ROCBLAS_TENSILE_LIBPATH, names dir. store is "rocblas" or "hipblaslt". hipBLASLt then looks only in
+// dir itself, and not in the target's subdirectory.
+func FindsIndexByVariable(t *tree.Tree, store, dir, target string) bool {
+	if store == "rocblas" {
+		return tensileStore{store, dir}.hasIndex(t, target)
+	}
+	return slices.ContainsFunc([]string{target, target + "-strict"}, func(target string) bool {
+		l := newLookup(t, dir, dir, target)
+		return l.find(append(l.indexNames("TensileLibrary_lazy_*.dat"), l.spell("TensileLibrary_lazy_*.yaml")...)...) != ""
 	})
 }
 
 // Serves reports whether t, the tree that gave this result, has kernels for a GPU. If the tree's
 // libraries load no kernels, it serves every GPU.
 func (r *Result) Serves(t *tree.Tree, rs *rules.Rules, target string) bool {
-	lacks := slices.ContainsFunc(r.stores, func(s tensileStore) bool { return rs.Stores[s.name].Required && !HasIndex(t, s.name, s.dir, target) })
+	lacks := slices.ContainsFunc(r.stores, func(s tensileStore) bool { return rs.Stores[s.name].Required && !s.hasIndex(t, target) })
 	return !lacks && (len(r.Targets) == 0 || slices.ContainsFunc(r.Targets, func(own string) bool { return rules.BaseTarget(own) == target }))
 }
 
 // findTensileStores returns the kernel directories to check. It skips the stores that a bundle
 // left out on purpose, with a warning.
 func (c *checker) findTensileStores() (stores []tensileStore) {
-	leftOut := cmp.Or(c.Past.Bundle, new(install.Bundle)).WithoutStores
+	leftOut := c.storesLeftOut()
 	for _, name := range leftOut {
 		c.warn(Finding{Problem: "the kernels of " + name + " were left out on purpose, so calls that need them fail"})
 	}
@@ -56,6 +68,10 @@ func (c *checker) findTensileStores() (stores []tensileStore) {
 		}
 	}
 	return stores
+}
+
+func (c *checker) storesLeftOut() []string {
+	return cmp.Or(c.Past.Bundle, new(install.Bundle)).WithoutStores
 }
 
 // storeDirs returns the directories in which a store's library looks for its kernels. If the tree
@@ -102,7 +118,7 @@ func (c *checker) checkKernels(stores []tensileStore, has []string) {
 		for _, target := range c.result.Targets {
 			if !slices.Contains(c.Rules.Stores[store.name].Unbuilt, target) {
 				for _, gap := range store.gaps(c.Tree, target) {
-					c.reportGap(gap, target, slices.Contains(has, target))
+					c.about([]string{target}, func() { c.reportGap(store, gap, target, slices.Contains(has, target)) })
 				}
 			}
 		}
@@ -134,13 +150,17 @@ func (c *checker) excuseForMissingKernel() excuse {
 	return fromInput
 }
 
-func (c *checker) reportGap(g gap, target string, treeHasTarget bool) {
+func (c *checker) reportGap(store tensileStore, g gap, target string, treeHasTarget bool) {
 	f, why := Finding{Path: g.Paths[0], Problem: fmt.Sprintf("is missing, and %s needs it", target)}, c.excuseForMissingKernel()
 	switch {
 	case g.Damage != nil:
 		f.Problem = object.Trouble(g.Damage)
 	case g.IsIndex:
 		f.Problem = fmt.Sprintf("is missing, so %s has no kernels there", target)
+	}
+	if treeHasTarget && g.IsIndex && c.Rules.Stores[store.name].Required && why != noExcuse { // the target does not work at all
+		f.Problem += "; " + string(why)
+		f.Remedy, why = "leave that target out with -t, or use another release", noExcuse
 	}
 	if !treeHasTarget { // the user asked for a target that the tree lacks, so AMD is not to blame
 		f.Remedy, why = "leave that target out, or add it: "+c.AddTargets(target), noExcuse

@@ -21,7 +21,7 @@ func (c *checker) checkLoading() {
 		case kind == loader.NotFound:
 			c.unresolved(name, problem.Root, problem.Library)
 			continue
-		case kind == loader.NotExecutable && (c.IsBundle || c.Receipt.Find(name) != nil), // the mode is checked against the receipt, or set when the bundle is written
+		case kind == loader.NotExecutable && (c.NewBundle != nil || c.Receipt.Find(name) != nil), // the mode is checked against the receipt, or set when the bundle is written
 			kind == loader.NoInterpreter && loader.IsOneOf(problem.Library, c.System),
 			kind == loader.Mismatch && c.explained[library], kind == loader.Damaged && c.explained[name]:
 			continue
@@ -30,7 +30,9 @@ func (c *checker) checkLoading() {
 		case c.isAMDs(name) && kind != loader.NotExecutable:
 			f.Remedy = "take all of ROCm's libraries from one release, or use another release"
 		}
-		if problem.IsMaybe {
+		// A bundle goes to machines that nobody knows, and some of them have a glibc that refuses such a stack.
+		isShipped := problem.Kind == loader.ExecutableStack && c.IsBundle && !c.isAMDs(name)
+		if problem.IsMaybe && !isShipped {
 			c.warn(f)
 		} else {
 			c.flaw(f, c.excuseFor(name))
@@ -57,7 +59,7 @@ func (c *checker) unresolved(name, root, needed string) {
 		}
 		c.result.System = append(c.result.System, needed)
 		if c.IsBundle && c.loader.Suits(o, elsewhere) && !c.isAMDs(dest) {
-			c.warn(Finding{Path: name, Problem: fmt.Sprintf("cannot reach %s, and so needs the system's %s", elsewhere, needed)})
+			c.minorRunPathFlaw(name, fmt.Sprintf("cannot reach %s, and so needs the system's %s", elsewhere, needed))
 		}
 	case path.IsAbs(needed):
 		c.flaw(Finding{name, "needs " + needed + " by its path on the build machine", "give that library a name with -Wl,-soname, and link to it again"}, why)

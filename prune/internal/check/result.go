@@ -2,11 +2,13 @@ package check
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A Result is what a check found.
@@ -18,16 +20,16 @@ type Result struct {
 	System       []string // libraries that the user's system must provide
 	Binaries     []Binary
 	WithoutPacks []string // libraries that lack a pack
+	Notes        []string // facts that are no flaws
 	ReceiptFiles int
+
+	SplitLibraries []SplitLibrary
 
 	Glibc, Glibcxx Floor
 	OtherVersions  []string // the newest symbol version of each other kind, such as OPENSSL_, that the system must provide
 
-	// HasUnreachable is true if a needed library is in the tree, but a binary's run path does not
-	// lead to it.
-	HasUnreachable bool
-
-	unknown []string // libraries that are needed, and are neither in the tree nor known to be the system's
+	gpusOf  map[Finding][]string // the GPUs that a fault matters to; nil means all
+	unknown []string             // libraries that are needed, and are neither in the tree nor known to be the system's
 	stores  []tensileStore
 }
 
@@ -38,18 +40,27 @@ func (r *Result) unknownRemedy() string {
 
 // A Finding is something wrong with a path.
 type Finding struct {
-	Path    string
-	Problem string
-	Remedy  string
+	Path    string `json:"path"` // empty if it concerns the whole tree
+	Problem string `json:"problem"`
+	Remedy  string `json:"remedy,omitempty"`
 }
 
+// String returns the path and its problem as a sentence.
 func (f Finding) String() string { return strings.TrimPrefix(f.Path+" "+f.Problem, " ") }
 
 // A Binary is a program or a library, with where the loader finds its libraries.
 type Binary struct {
-	Path    string
-	Needs   []loader.Need
-	Targets []string // the targets of the binary's own GPU code
+	Path  string        `json:"path"`
+	Needs []loader.Need `json:"needs"`
+
+	// GPUTargets is what its own GPU code is built for, as in gfx1151, gfx11-generic or amdgcnspirv.
+	GPUTargets []string `json:"gpu_targets,omitempty"`
+}
+
+// Harms reports whether one of the Faults matters to a GPU.
+func (r *Result) Harms(f Finding, gpu string) bool {
+	gpus := r.gpusOf[f]
+	return gpus == nil || slices.ContainsFunc(gpus, func(own string) bool { return rules.BaseTarget(own) == gpu })
 }
 
 // Err returns nil if there is no fault, and otherwise an error that names the first.

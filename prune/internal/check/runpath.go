@@ -8,15 +8,17 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
-	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
+
+const letBundleSetIt = "leave out --set-runpath=false"
+
+func (c *checker) keepsRunPaths() bool { return c.NewBundle != nil && c.NewBundle.KeepsRunPaths }
 
 // unreachable reports a library that is in the tree, but not in a directory that the object name
 // searches. It reports one fault for each object and directory, however many libraries of that
 // directory are needed.
 func (c *checker) unreachable(name, root, library string, why excuse) {
-	c.result.HasUnreachable = true
 	// The zero byte keeps this key distinct from the paths in explained.
 	key := name + "\x00" + tree.Dir(library)
 	if !c.explained[key] {
@@ -32,6 +34,9 @@ func (c *checker) runPathRemedy(name, root, library string) string {
 	if c.loader.Behind(name).RunPath == nil {
 		subject = root
 	}
+	if c.isAMDs(subject) && c.keepsRunPaths() {
+		return letBundleSetIt
+	}
 	if c.isAMDs(subject) {
 		return "that is a flaw of this ROCm tree; use another release, or put the file back where the release has it"
 	}
@@ -45,8 +50,8 @@ func (c *checker) runPathRemedy(name, root, library string) string {
 	if flags != "-Wl," {
 		remedy += " -DCMAKE_EXE_LINKER_FLAGS=-Wl,--disable-new-dtags"
 	}
-	if c.OfferSetRunPath {
-		return "use --set-runpath, or " + remedy
+	if c.keepsRunPaths() {
+		return letBundleSetIt + ", or " + remedy
 	}
 	if strings.Contains(runPath, "..") {
 		return "give the program's own directory as APP, or " + remedy
@@ -61,16 +66,50 @@ func (c *checker) needsInheritedRunPath(library string) bool {
 	return o.OwnPath() == nil && slices.ContainsFunc(o.Needed, func(needed string) bool { return c.byName[strings.ToLower(needed)] != nil })
 }
 
-// checkRunPath warns if a bundled binary's run path starts with an absolute directory, which the
-// loader would search before the bundle.
-func (c *checker) checkRunPath(o *object.Object, name string) {
-	dirs := o.OwnPath()
-	if !c.IsBundle || len(dirs) == 0 || !path.IsAbs(dirs[0]) || len(c.loader.Dirs(o, name)) == 0 {
+// checkRunPaths reports each binary of a bundle whose run path lets the loader take a library from
+// outside the bundle.
+func (c *checker) checkRunPaths() {
+	if !c.IsBundle {
 		return
 	}
-	f := Finding{Path: name, Problem: "looks in " + dirs[0] + " before it looks in the bundle"}
-	if !c.isAMDs(name) {
-		f.Remedy = "bundle it with --set-runpath, or link it without that run path"
+	for _, b := range c.result.Binaries {
+		for _, stray := range loader.StrayEntries(c.loader.Behind(b.Path), strings.TrimPrefix(b.Path, c.Prefix)) {
+			f := Finding{Path: b.Path, Remedy: c.strayRemedy(b.Path)}
+			switch {
+			case stray.IsRelative:
+				f.Problem = fmt.Sprintf("loads libraries from the working directory, by the entry %q of its run path", stray.Entry)
+			case c.isAMDs(b.Path) && !stray.MayHijack():
+				continue
+			case stray.IsFirst:
+				f.Problem = "looks in " + stray.Entry + " before it looks in the bundle"
+			default:
+				if len(c.System) == 0 { // otherwise a library of --system may lie there
+					c.minorRunPathFlaw(b.Path, "also looks for libraries in "+stray.Entry+", outside the bundle")
+				}
+				continue
+			}
+			c.flaw(f, c.excuseFor(b.Path))
+		}
 	}
-	c.warn(f)
+}
+
+func (c *checker) strayRemedy(name string) string {
+	remedy := "bundle it again, which repairs the run path"
+	if c.keepsRunPaths() {
+		remedy = letBundleSetIt
+	}
+	if c.isAMDs(name) {
+		return remedy
+	}
+	return remedy + ", or link it without that entry"
+}
+
+// minorRunPathFlaw reports a flaw with which the binary works on most machines, as bundles of earlier
+// releases have them. A new bundle must be free of it.
+func (c *checker) minorRunPathFlaw(name, problem string) {
+	if c.keepsRunPaths() {
+		c.flaw(Finding{name, problem, letBundleSetIt}, c.excuseFor(name))
+		return
+	}
+	c.warn(Finding{Path: name, Problem: problem})
 }

@@ -108,6 +108,23 @@ func (s *Subject) bundlePrefix() (prefix string) {
 	return prefix
 }
 
+// LibraryDir returns the directory of ROCm's libraries for Linux, below its root.
+func (s *Subject) LibraryDir() string {
+	if !s.IsBundle {
+		return "lib"
+	}
+	return BundleProgramDir(s.Past.Bundle)
+}
+
+// BundleProgramDir returns the directory of a bundle's programs and libraries. facts is nil in early
+// lists, whose bundles all had the layout bin.
+func BundleProgramDir(facts *install.Bundle) string {
+	if facts != nil && facts.Layout == "flat" {
+		return ""
+	}
+	return "bin"
+}
+
 // Version returns the version of ROCm that the receipt or the tree tells, or "".
 func (s *Subject) Version() string {
 	const longest = 64
@@ -164,6 +181,9 @@ func (s *Subject) forgetPruned(pruned *install.Receipt, rs *rules.Rules) {
 		return
 	}
 	targets := pruned.Options.Targets
+	if pruned.Options.Kpack == string(rules.KpackDrop) {
+		s.Past.Options.Kpack = pruned.Options.Kpack
+	}
 	s.Receipt.Files = slices.DeleteFunc(s.Receipt.Files, func(f install.File) bool {
 		name := string(f.Path)
 		target := rs.Classify(name).Target

@@ -13,11 +13,12 @@ import (
 func (c *checker) checkTargets() {
 	programs := c.readGPUCode()
 	stores := c.findTensileStores()
-	c.result.stores = stores
+	packs := c.findPacks()
+	c.result.stores, c.result.SplitLibraries = stores, c.findSplitLibraries(packs)
 	if c.Selection.IsNone() || c.Selection == nil && !c.IsBundle && c.Past.Options.HasNoTargets() {
 		return
 	}
-	kernels, packs := c.targetsOfStores(stores), c.findPacks()
+	kernels := c.targetsOfStores(stores)
 	if len(stores) == 0 {
 		kernels = targetsOfPacks(packs)
 	}
@@ -32,29 +33,35 @@ func (c *checker) checkTargets() {
 	case len(chosen) > 0 && !c.IsBundle && c.Past.Options.Only == nil:
 		c.fault(Finding{"", "there are no kernels for " + strings.Join(chosen, ", "), "check the path and the targets"})
 	}
-	if named := c.Selection != nil && !c.Selection.All; named && len(chosen) > 0 {
-		c.checkCodeOfROCm(chosen)
+	if c.namesTargets() && len(chosen) > 0 {
 		if c.IsBundle && len(programs) == 0 && !slices.ContainsFunc(c.processes, c.usesROCm) {
 			c.fault(Finding{"", "nothing in it is for " + strings.Join(chosen, ", ") + ": it has no library of ROCm and no GPU code", "build it for the GPU, and name its backend as APP too; for a build for the CPU, leave out -t"})
 		}
 	}
 	c.checkKernels(stores, kernels)
-	c.checkPacks(packs)
+	c.checkPacks(packs, chosen)
+	if c.SkipsGPUCode {
+		return
+	}
 	for _, p := range programs {
 		c.checkGPUCode(p, kernels)
 	}
+	c.checkCodeOfROCm(chosen)
+	c.checkSomeGPUServesEachProcess(chosen)
 }
 
 // isNamed reports whether target is one of the checked targets and the user asked for it
 // explicitly.
 func (c *checker) isNamed(target string) bool {
-	return c.Selection != nil && !c.Selection.All && slices.Contains(c.result.Targets, target)
+	return c.namesTargets() && slices.Contains(c.result.Targets, target)
 }
+
+func (c *checker) namesTargets() bool { return c.Selection != nil && !c.Selection.All }
 
 // chooseTargets returns the targets to check, given the sorted targets that the tree has. A family
 // needs only those of its members.
 func (c *checker) chooseTargets(has []string) (targets []string) {
-	if c.Selection == nil || c.Selection.All {
+	if !c.namesTargets() {
 		return has
 	}
 	servesMachine := slices.ContainsFunc(c.Selection.Requests, func(r rules.Request) bool {

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -33,6 +34,18 @@ func FindDeepKernels(rs *rules.Rules, dir string, names []string) (f Finding, fo
 		Problem: fmt.Sprintf("has a full path of %d characters, and on Windows ROCm crashes on a kernel whose path has %d or more", longest, maxWindowsPath),
 		Remedy:  "use a directory whose path is shorter by " + text.Count(longest-maxWindowsPath+1, "character"),
 	}, deepest != ""
+}
+
+// checkPathLengths reports kernels that lie too deep. On another system that is only a warning, since
+// the tree will get another path before Windows runs it.
+func (c *checker) checkPathLengths() {
+	f, found := FindDeepKernels(c.Rules, c.Dir, c.names)
+	switch {
+	case found && runtime.GOOS == "windows":
+		c.about(c.gpusOfPath(f.Path), func() { c.fault(f) })
+	case found:
+		c.warn(f)
+	}
 }
 
 // checkCompilerDLL reports a HIP DLL that has no comgr DLL beside it. HIP opens comgr when it

@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
@@ -28,13 +27,17 @@ const (
 	OK      State = "ok"
 	Warning State = "warning"
 	Broken  State = "broken"
-	Unknown State = "unknown"
+	Unknown State = "unknown" // the step cannot be examined on this system
 )
 
 // A Finding is one result of examining a step, with a remedy if there is one.
 type Finding struct {
-	State        State
-	Text, Remedy string
+	Name   string `json:"name"` // the step: driver, access, variables, install, libraries or gpu-code
+	State  State  `json:"state"`
+	Text   string `json:"text"`
+	Remedy string `json:"remedy,omitempty"`
+
+	onlyFor string // the targets that it concerns, with blanks between; empty means all
 }
 
 func found(state State, format string, args ...any) Finding {
@@ -46,15 +49,9 @@ func (f Finding) remedy(format string, args ...any) Finding {
 	return f
 }
 
-// A Step is one part of the way from the driver to the program. It has at least one finding.
-type Step struct {
-	Name     string
-	Findings []Finding
-}
-
 // A Chain is the result of [Follow]: the findings of every step, and what they are based on.
 type Chain struct {
-	Steps     []Step
+	Findings  []Finding         // from the driver to the program; each step has at least one
 	Targets   []string          // the targets of the GPUs that a program would get, after any override
 	ROCm      string            // the install that was looked at
 	Libraries map[string]string // the path of each library of the program, by name; "" if it is not found
@@ -62,11 +59,13 @@ type Chain struct {
 
 // An exam is the state of one call of Follow.
 type exam struct {
-	rules    *rules.Rules
-	loader   *loader.Loader // finds libraries on this machine
-	program  *program
-	installs []*rocmTree // never empty; remedies refer to the first install
+	rules       *rules.Rules
+	loader      *loader.Loader // finds libraries on this machine
+	program     *program
+	gpuBinaries []gpuBinary
+	installs    []*rocmTree // never empty; remedies refer to the first install
 
+	machine gpu.Machine  // with the GPUs that this user may open
 	gpus    []gpu.Device // the GPUs that a program would get, each with its target after any override
 	targets []string     // the distinct targets of gpus
 }
@@ -78,21 +77,31 @@ func Follow(ctx context.Context, rs *rules.Rules, dir, programPath string) (Chai
 	if err := e.loadProgram(programPath); err != nil {
 		return Chain{}, err
 	}
+	e.gpuBinaries = e.readGPUCode()
 	if err := e.openInstalls(ctx, dir); err != nil {
 		return Chain{}, err
 	}
 	machine := gpu.Look(ctx)
 	driver := driverFindings(machine)
 	machine, access := accessFinding(machine)
-	variables := e.variableFindings(machine)
-	return Chain{Targets: e.targets, ROCm: e.installs[0].dir, Libraries: e.libraries(), Steps: []Step{
-		{"driver", driver},
-		{"access", []Finding{access}},
-		{"variables", variables},
-		{"install", e.installFindings()},
-		{"libraries", e.libraryFindings()},
-		{"gpu-code", e.codeFindings()},
-	}}, context.Cause(ctx)
+	e.machine = machine
+	findings := slices.Concat(
+		step("driver", driver),
+		step("access", []Finding{access}),
+		step("variables", e.variableFindings(machine)), // this decides which GPUs the later steps judge
+		step("install", e.installFindings()),
+		step("libraries", e.libraryFindings()),
+		step("gpu-code", e.codeFindings()),
+	)
+	e.spareWorkingGPUs(findings)
+	return Chain{Findings: findings, Targets: e.targets, ROCm: e.installs[0].dir, Libraries: e.libraries()}, context.Cause(ctx)
+}
+
+func step(name string, findings []Finding) []Finding {
+	for i := range findings {
+		findings[i].Name = name
+	}
+	return findings
 }
 
 // orElse returns the findings without duplicates. If there are no findings, it returns allIsWell
@@ -111,18 +120,30 @@ func orElse(findings []Finding, allIsWell Finding) (distinct []Finding) {
 
 func list(items []string) string { return strings.Join(items, ", ") }
 
-// forSomeGPUs adjusts a finding that affects only the targets in lacking. If another GPU still
-// works, the finding becomes a warning, and its remedy says how to select the working GPUs.
-func (e *exam) forSomeGPUs(f Finding, lacking []string) Finding {
-	var numbers []string
-	for _, d := range e.gpus {
-		if !slices.Contains(lacking, d.Target) {
-			numbers = append(numbers, strconv.Itoa(d.Number))
+// forTargets limits a finding to the GPUs of some targets.
+func (f Finding) forTargets(targets []string) Finding {
+	f.onlyFor = strings.Join(targets, " ")
+	return f
+}
+
+// spareWorkingGPUs looks for the GPUs that no broken finding is limited to. If there are some, each
+// such finding becomes a warning, whose remedy says how to select those GPUs.
+func (e *exam) spareWorkingGPUs(findings []Finding) {
+	working := e.gpus
+	for _, f := range findings {
+		if f.State == Broken {
+			working = slices.DeleteFunc(slices.Clone(working), func(d gpu.Device) bool { return slices.Contains(strings.Fields(f.onlyFor), d.Target) })
 		}
 	}
-	if numbers != nil {
-		f.State = Warning
-		f.Remedy = fmt.Sprintf("keep programs to %s with HIP_VISIBLE_DEVICES=%s, or: %s", list(text.Without(e.targets, lacking)), strings.Join(numbers, ","), f.Remedy)
+	var numbers []string
+	for _, d := range working {
+		numbers = append(numbers, strconv.Itoa(d.Number))
 	}
-	return f
+	for i, f := range findings {
+		if f.State == Broken && f.onlyFor != "" && len(working) > 0 {
+			findings[i].State = Warning
+			findings[i].Remedy = fmt.Sprintf("keep programs to %s with HIP_VISIBLE_DEVICES=%s, or: %s",
+				list(gpu.Targets(working)), strings.Join(numbers, ","), f.Remedy)
+		}
+	}
 }

@@ -54,7 +54,7 @@ func (e *exam) openInstalls(ctx context.Context, named string) error {
 	}
 	for _, name := range slices.Sorted(slices.Values(e.program.members)) {
 		if loader.ComponentOf(e.rules, name) != "" {
-			root := e.rootAbove(name, install.BundlePath, install.ReceiptPath, ".info/version", ".kpack")
+			root := e.rootAbove(name, install.BundlePath, install.ReceiptPath, ".info/version", loader.HiddenPackDir, loader.VisiblePackDir)
 			in := add(cmp.Or(root, tree.OnDisk(tree.Dir(name))))
 			in.library = cmp.Or(in.library, tree.OnDisk(name))
 		}
@@ -105,7 +105,9 @@ func (e *exam) check(ctx context.Context, in *rocmTree) (err error) {
 	// ld.so.cache, except ROCm's own, counts as provided by the system. What a program loads from
 	// the tree is judged in the step "libraries", and the tree's other binaries do not matter to it.
 	system := slices.DeleteFunc(slices.Collect(maps.Keys(e.loader.Cache)), func(name string) bool { return loader.ComponentOf(e.rules, name) != "" })
-	in.result, err = check.Run(ctx, in.subject, check.Options{Rules: e.rules, System: loader.LibraryNames(system), KernelsOnly: in.library != ""})
+	in.result, err = check.Run(ctx, in.subject, check.Options{
+		Rules: e.rules, System: loader.LibraryNames(system), SkipsLoading: in.library != "", SkipsGPUCode: true,
+	})
 	return err
 }
 
@@ -138,25 +140,38 @@ func (e *exam) findingsOf(in *rocmTree) (findings []Finding) {
 	if r == nil {
 		return []Finding{in.whyNot}
 	}
-	if _, isSet, _ := e.storeVariable("rocblas", ""); isSet { // rocBLAS then ignores the install's kernels
-		r.Faults = slices.DeleteFunc(r.Faults, func(f check.Finding) bool { return strings.Contains(f.Path, "rocblas/library") })
-	}
-	if len(r.Faults) > 0 {
-		findings = append(findings, found(Broken, "%s fails its check: %v", in.dir, r.Err()).
-			remedy("%s lists all faults; %s", text.Command("check", in.dir), fault.Hint(r.Err())))
-	}
+	findings = e.faultFindings(in)
 	if lacking := slices.DeleteFunc(slices.Clone(e.targets), serves); len(lacking) > 0 {
 		has := slices.DeleteFunc(slices.Clone(r.Targets), func(target string) bool { return !serves(rules.BaseTarget(target)) })
 		f := found(Broken, "%s has no kernels for %s; it is for %s", in.dir, list(lacking), cmp.Or(list(has), "no GPU"))
-		findings = append(findings, e.forSomeGPUs(f.remedy("%s", e.addTargets(in, lacking)), lacking))
+		f = e.withOverride(f.remedy("%s", e.addTargets(in, lacking)), lacking, serves)
+		findings = append(findings, f.forTargets(lacking))
 	}
-	findings = orElse(findings, found(OK, "%s passes its check; it has ROCm %s, for %s",
-		in.dir, cmp.Or(r.Version, "of an unknown version"), cmp.Or(list(r.Targets), "any GPU")))
-	if len(r.WithoutPacks) > 0 || in.subject.Install != "" && in.subject.Past.Options.Kpack == string(rules.KpackDrop) {
-		findings = append(findings, found(Warning, "it lacks .kpack files, so a program such as llama.cpp may abort with hipErrorInvalidImage").
-			remedy("%s", in.subject.Change("--kpack", "keep")))
+	passes := "passes its check"
+	if len(r.Faults) > 0 {
+		passes += ", but for files that would not be used here"
 	}
-	return findings
+	return orElse(append(findings, e.absentPackFindings(in)...), found(OK, "%s %s; it has ROCm %s, for %s",
+		in.dir, passes, cmp.Or(r.Version, "of an unknown version"), cmp.Or(list(r.Targets), "any GPU")))
+}
+
+// faultFindings sums up those faults of an install's check that matter to this machine's GPUs.
+func (e *exam) faultFindings(in *rocmTree) []Finding {
+	relevant := *in.result
+	relevant.Faults = nil
+	var harmed []string
+	for _, f := range in.result.Faults {
+		gpus := slices.DeleteFunc(slices.Clone(e.targets), func(target string) bool { return !in.result.Harms(f, target) })
+		if !e.isInReplacedStore(f.Path) && (len(gpus) > 0 || len(e.targets) == 0) {
+			relevant.Faults, harmed = append(relevant.Faults, f), append(harmed, gpus...)
+		}
+	}
+	err := relevant.Err()
+	if err == nil {
+		return nil
+	}
+	f := found(Broken, "%s fails its check: %v", in.dir, err).remedy("%s lists all faults; %s", text.Command("check", in.dir), fault.Hint(err))
+	return []Finding{f.forTargets(harmed)}
 }
 
 func (e *exam) addTargets(in *rocmTree, targets []string) string {

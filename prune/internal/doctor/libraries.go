@@ -71,7 +71,10 @@ func (e *exam) problemFindings() (findings []Finding) {
 		}
 	}
 	for _, g := range order { // orElse drops the repeats
-		f := Finding{map[bool]State{false: Broken, true: Warning}[g.isMaybe], details[g][0], g.remedy}
+		f := Finding{State: Broken, Text: details[g][0], Remedy: g.remedy}
+		if g.isMaybe {
+			f.State = Warning
+		}
 		if g.kind == loader.NotFound {
 			f.Text = g.path + " does not find " + text.List(details[g], 3)
 		} else if len(details[g]) > 1 {
@@ -114,7 +117,7 @@ func (e *exam) remedyFor(library string) string {
 	switch {
 	case e.program.processes[0].IsSecure:
 		return "it has capabilities or a setuid bit, so the loader ignores LD_LIBRARY_PATH and $ORIGIN; take those away, or list the directory in /etc/ld.so.conf.d and run ldconfig"
-	case same != "" && !rocm.subject.IsBundle && rocm.subject.Tree.At("lib") != nil:
+	case same != "" && (library == "libomp.so" || filepath.Dir(same) == filepath.Join(rocm.dir, rocm.subject.LibraryDir())):
 		return rocm.envLine()
 	case same != "":
 		return search(filepath.Dir(same))

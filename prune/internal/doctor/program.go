@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,10 +13,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune/internal/check"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
-	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // A program is the binary under examination, with everything that it would load. Its paths are
@@ -31,6 +30,9 @@ type program struct {
 // An opening is a ROCm library that a binary may open at run time, because the binary's data
 // contains the library's name.
 type opening struct{ opener, library string }
+
+// usualInterpreter is the dynamic loader that would load a library that is examined by itself.
+const usualInterpreter = "/lib64/ld-linux-x86-64.so.2"
 
 func (e *exam) loadProgram(typed string) error {
 	p := &program{whyNot: found(Unknown, "no program was named").remedy("rocm-prune doctor PROGRAM")}
@@ -51,6 +53,7 @@ func (e *exam) loadProgram(typed string) error {
 	case o == nil:
 		p.whyNot = found(Unknown, "%s is a script, or otherwise no binary for this machine", file).remedy("name the program that it starts, or the library that it opens")
 	default:
+		e.loader.UseInterpreter(cmp.Or(o.Interpreter, usualInterpreter))
 		own := e.loader.Load(p.path)
 		plugIns := slices.DeleteFunc(e.loader.PlugIns(own, e.rules), func(plugIn *loader.Process) bool { return !plugIn.NeedsROCm(e.rules) })
 		p.processes = append([]*loader.Process{own}, plugIns...)
@@ -114,37 +117,4 @@ func (e *exam) followOpenings(process *loader.Process, member string) {
 		}
 		isSettled[loader.LibraryName(file)] = true
 	}
-}
-
-func (e *exam) codeFindings() (findings []Finding) {
-	if e.program.members == nil {
-		return []Finding{found(Unknown, "there is no program to read")}
-	}
-	rebuild := "get a build for your GPU, or build it with -DGPU_TARGETS='" + strings.Join(e.targets, ";") + "'"
-	for _, name := range e.program.members {
-		code, err := e.loader.Behind(name).ReadGPUCode()
-		file, has := tree.OnDisk(name), list(check.CodeTargets(code))
-		for _, own := range code {
-			for i := range own { // the driver does not tell whether a GPU is the -strict variant of its target
-				own[i] = rules.BaseTarget(own[i])
-			}
-		}
-		lacking, partly := check.CodeGaps(e.rules, name, code, e.targets)
-		switch isROCm := loader.ComponentOf(e.rules, name) != ""; {
-		case isROCm && has != "" && lacking != nil:
-			findings = append(findings, found(Warning, "%s has no code for %s, so the calls that need it fail", file, list(lacking)).remedy("use a ROCm that was built for your GPU"))
-		case isROCm, err == nil && has == "":
-		case err != nil:
-			findings = append(findings, found(Unknown, "the GPU code of %s cannot be read", file))
-		case len(e.targets) == 0:
-			findings = append(findings, found(Unknown, "%s has code for %s, but no GPU is known", file, has))
-		case lacking != nil:
-			findings = append(findings, e.forSomeGPUs(found(Broken, "%s has no code for %s, only for %s", file, list(lacking), has).remedy("%s", rebuild), lacking))
-		case partly != nil:
-			findings = append(findings, found(Warning, "%s has code for %s from only some of its source files", file, list(partly)).remedy("%s", rebuild))
-		default:
-			findings = append(findings, found(OK, "%s has code for %s", file, list(e.targets)))
-		}
-	}
-	return orElse(findings, found(OK, "it has none of its own, so none can be for another GPU"))
 }

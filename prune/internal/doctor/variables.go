@@ -19,7 +19,7 @@ import (
 func (e *exam) variableFindings(m gpu.Machine) []Finding {
 	findings := wslFindings(m)
 	if len(m.Devices) == 0 {
-		return orElse(append(findings, e.packFindings()...), found(Unknown, "no GPU is known that they could hide"))
+		return orElse(append(findings, e.packVariableFindings()...), found(Unknown, "no GPU is known that they could hide"))
 	}
 	devices, setting := m.Visible()
 	lacksKernels := func(d gpu.Device) bool {
@@ -42,7 +42,7 @@ func (e *exam) variableFindings(m gpu.Machine) []Finding {
 		e.gpus, findings = append(e.gpus, d), append(findings, more...)
 	}
 	e.targets = gpu.Targets(e.gpus)
-	return orElse(slices.Concat(findings, e.storeFindings(), e.packFindings()), found(OK, "none hides a GPU or its kernels, or makes it pass for another"))
+	return orElse(slices.Concat(findings, e.storeFindings(), e.packVariableFindings()), found(OK, "none hides a GPU or its kernels, or makes it pass for another"))
 }
 
 // overrideFindings examines HSA_OVERRIDE_GFX_VERSION for one GPU, and returns the target that the
@@ -53,9 +53,8 @@ func (e *exam) variableFindings(m gpu.Machine) []Finding {
 func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ []Finding) {
 	in := e.loadedInstall()
 	isOld, isNew := in.version != nil && slices.Compare(in.version, check.Version{7, 13}) < 0, slices.Compare(in.version, check.Version{7, 14}) >= 0
-	brokenIf := map[bool]State{true: Broken, false: Warning}
 	if empty, isEmpty := m.EmptyOverride(d); isEmpty && !isNew {
-		return d.Target, []Finding{found(brokenIf[isOld], "%s is set but empty, so a ROCm from before April 2026 finds no GPU", empty.Name).unset(empty)}
+		return d.Target, []Finding{found(brokenIf(isOld), "%s is set but empty, so a ROCm from before April 2026 finds no GPU", empty.Name).unset(empty)}
 	}
 	setting, target, isSet := m.Override(d)
 	switch {
@@ -68,56 +67,64 @@ func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ [
 	case !e.serves(in, target):
 		return target, []Finding{found(Broken, "%s asks for %s, which the install lacks", quoted(setting), target).remedy("%s", e.addTargets(in, []string{target}))}
 	case generation(target) != generation(d.Target):
-		return target, []Finding{found(brokenIf[isNew], "%s makes %s pass for %s, whose code is for another generation; ROCm refuses that since April 2026", quoted(setting), d.Target, target).unset(setting)}
+		return target, []Finding{found(brokenIf(isNew), "%s makes %s pass for %s, whose code is for another generation; ROCm refuses that since April 2026", quoted(setting), d.Target, target).unset(setting)}
 	}
 	return target, []Finding{found(OK, "%s makes %s pass for %s", quoted(setting), d.Target, target)}
+}
+
+func brokenIf(isCertain bool) State {
+	if isCertain {
+		return Broken
+	}
+	return Warning
 }
 
 // storeVariable looks up the variable, such as ROCBLAS_TENSILE_LIBPATH, that points a library at
 // another directory of kernels. hasKernels tells whether that directory has kernels for target.
 func (e *exam) storeVariable(library, target string) (s gpu.Setting, isSet, hasKernels bool) {
 	s, isSet = gpu.Lookup(strings.ToUpper(library) + "_TENSILE_LIBPATH")
-	return s, isSet, isSet && check.HasIndex(e.loader.Tree, library, e.loader.Tree.RealPath(s.Value), target)
+	return s, isSet, isSet && check.FindsIndexByVariable(e.loader.Tree, library, e.loader.Tree.RealPath(s.Value), target)
+}
+
+// isInReplacedStore reports whether a path of an install is among kernels that their library ignores,
+// because a variable points it elsewhere.
+func (e *exam) isInReplacedStore(name string) bool {
+	return slices.ContainsFunc([]string{"rocblas", "hipblaslt"}, func(library string) bool {
+		_, isSet, _ := e.storeVariable(library, "")
+		return isSet && strings.Contains(name, library+"/library")
+	})
 }
 
 func (e *exam) storeFindings() (findings []Finding) {
 	for _, library := range []string{"rocblas", "hipblaslt"} {
 		for _, target := range text.Without(e.targets, e.rules.Stores[library].Unbuilt) {
 			setting, isSet, hasKernels := e.storeVariable(library, target)
-			if isSet && !hasKernels && e.mayLoad(func(name string) bool { return loader.LibraryName(name) == library }) {
-				f := found(Broken, "%s sends %s to a directory without kernels for %s", quoted(setting), library, target)
-				findings = append(findings, e.forSomeGPUs(f.unset(setting), []string{target}))
+			if isSet && !hasKernels && slices.ContainsFunc(e.mayLoad(), func(name string) bool { return loader.LibraryName(name) == library }) {
+				f := found(Broken, "%s sends %s to a directory without kernels for %s", quoted(setting), library, target).unset(setting)
+				if own := filepath.Join(setting.Value, target); check.FindsIndexByVariable(e.loader.Tree, library, e.loader.Tree.RealPath(own), target) {
+					f.Remedy += ", or name the target's own directory: " + own
+				}
+				findings = append(findings, f.forTargets([]string{target}))
 			}
 		}
 	}
 	return findings
 }
 
-func (e *exam) packFindings() (findings []Finding) {
-	usesPacks := e.mayLoad(func(name string) bool {
-		searches, _ := loader.PackSearches(e.loader.Behind(name), name) // damage is for the install's check to report
-		return searches != nil
-	})
-	if setting, isDisabled := gpu.PacksDisabled(); isDisabled && usesPacks {
-		findings = append(findings, found(Broken, "%s keeps ROCm's libraries from their GPU code in .kpack files", quoted(setting)).unset(setting))
-	}
-	for _, target := range e.targets {
-		if setting, exists := gpu.PackPath(target); setting.Value != "" && usesPacks && !exists {
-			findings = append(findings, found(Broken, "%s replaces the search for .kpack files, and leads to none", quoted(setting)).unset(setting))
-		} else if setting.Value != "" && usesPacks {
-			findings = append(findings, found(Unknown, "%s replaces the search for .kpack files, and what it leads to is not checked", quoted(setting)).unset(setting))
+// mayLoad returns the binaries that the program loads. If there is no program, it returns the install's.
+func (e *exam) mayLoad() (names []string) {
+	if in := e.installs[0]; e.program.members == nil && in.result != nil {
+		for _, b := range in.result.Binaries {
+			names = append(names, e.realPath(in, b.Path))
 		}
+		return names
 	}
-	return findings
+	return e.program.members
 }
 
-// mayLoad reports whether the program loads a binary whose path matches. If there is no program,
-// it reports whether the install has such a binary.
-func (e *exam) mayLoad(matches func(name string) bool) bool {
-	if in := e.installs[0]; e.program.members == nil && in.result != nil {
-		return slices.ContainsFunc(in.result.Binaries, func(b check.Binary) bool { return matches(e.loader.Tree.RealPath(filepath.Join(in.dir, b.Path))) })
-	}
-	return slices.ContainsFunc(e.program.members, matches)
+// realPath returns the real path on this machine of a path of an install.
+func (e *exam) realPath(in *rocmTree, name string) string {
+	return e.loader.Tree.RealPath(filepath.Join(in.dir, name))
 }
 
 // generation returns a target without its last two digits, which are the minor version and the step.

@@ -107,12 +107,12 @@ func PacksDisabled() (s Setting, isDisabled bool) {
 	return s, s.Value != "" && s.Value[0] != '0'
 }
 
-// PackPath returns the setting that replaces each library's own search for its .kpack file,
-// and whether any of its entries exists for a target.
-func PackPath(target string) (s Setting, exists bool) {
-	s, _ = Lookup("ROCM_KPACK_PATH")
-	return s, slices.ContainsFunc(filepath.SplitList(s.Value), func(entry string) bool {
-		_, err := os.Stat(strings.ReplaceAll(entry, "@GFXARCH@", target))
-		return err == nil
+// PackFiles returns a variable that lists packs, such as ROCM_KPACK_PATH, and the entries that the
+// runtime can open. It takes each entry for a file: it searches no directory, and expands no @GFXARCH@.
+func PackFiles(variable string) (s Setting, files []string) {
+	s, _ = Lookup(variable)
+	return s, slices.DeleteFunc(filepath.SplitList(s.Value), func(entry string) bool {
+		info, err := os.Stat(entry)
+		return err != nil || !info.Mode().IsRegular() || info.Size() == 0
 	})
 }

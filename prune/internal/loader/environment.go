@@ -21,15 +21,16 @@ type Environment struct {
 	LibraryPath []string // from LD_LIBRARY_PATH
 	ProgramDirs []string // on Windows, where a DLL that is opened at run time finds its imports
 
-	Cache     map[string][]string // the system's libraries, by ld.so.cache
-	HasSystem bool                // the tree is this machine's file system, so a library outside the tree does not exist
-	CPULevel  int                 // the x86-64 feature level, such as 3 for x86-64-v3
+	Cache      map[string][]string // the system's libraries, by ld.so.cache
+	SystemDirs []string            // where the loader looks after ld.so.cache; see [Loader.UseInterpreter]
+	HasSystem  bool                // the tree is this machine's file system, so a library outside the tree does not exist
+	CPULevel   int                 // the x86-64 feature level, such as 3 for x86-64-v3
 }
 
 // ThisMachine returns the environment of this process, for a [tree.OnDemand].
 func ThisMachine() Environment {
 	cache, _ := os.ReadFile("/etc/ld.so.cache") // glibc also works without the cache
-	env := Environment{Root: "/", Cache: parseCache(cache), HasSystem: true}
+	env := Environment{Root: "/", Cache: parseCache(cache), SystemDirs: systemDirs(), HasSystem: true}
 	env.WorkDir, _ = os.Getwd() // without a working directory, relative paths find nothing
 	if list := os.Getenv("LD_LIBRARY_PATH"); list != "" {
 		env.LibraryPath = strings.Split(strings.ReplaceAll(list, ";", ":"), ":")
@@ -54,7 +55,7 @@ func systemDirs() []string {
 	return []string{"/lib/x86_64-linux-gnu", "/usr/lib/x86_64-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
 }
 
-// IsSystemDir reports whether glibc searches a directory of a [tree.OnDemand] by itself.
+// IsSystemDir reports whether some distribution's glibc searches a directory of a [tree.OnDemand] by itself.
 func IsSystemDir(dir string) bool { return slices.Contains(systemDirs(), "/"+dir) }
 
 // Expand converts the entries of a search path to paths of the tree, and omits the entries that

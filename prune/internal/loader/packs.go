@@ -8,6 +8,13 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
+// The directory of the packs. A bundle renames ROCm's, since many tools skip hidden files. The two
+// names have the same length, so that the path in a library can be patched in place.
+const (
+	HiddenPackDir  = ".kpack"
+	VisiblePackDir = "kpacks"
+)
+
 // A PackSearch is one place where a split library looks for its GPU code. A split library keeps
 // that code in separate .kpack files, called packs.
 type PackSearch struct {

@@ -131,7 +131,8 @@ func (j *judge) checkProgram(name string) {
 		j.add(Problem{Kind: NotExecutable, Path: name, Text: startedBy + ", which " + notExecutable})
 	}
 	if mayNotExecute(j.Tree.At(name).Disk) {
-		j.add(Problem{Kind: NotExecutable, Path: name, Text: notExecutable, IsMaybe: !j.HasSystem})
+		isOnlyTheDisk := j.Tree.At(name).Mode&0o111 != 0 // the tree may be run from another disk, or by another user
+		j.add(Problem{Kind: NotExecutable, Path: name, Text: notExecutable, IsMaybe: !j.HasSystem && isOnlyTheDisk})
 	}
 }
 

@@ -13,8 +13,8 @@ import (
 
 // A Need is a library that an object names.
 type Need struct {
-	Name string
-	Path string // where the library is found; empty if not in the tree
+	Name string `json:"name"`
+	Path string `json:"path,omitempty"` // where the library is found; empty if not in the tree
 }
 
 // A Process is a program or a plug-in, with all the libraries that the loader loads for it.
@@ -92,6 +92,9 @@ func (l *Loader) addMember(p *Process, s searcher) (libraries []string) {
 	}
 	return libraries
 }
+
+// HasLoaded reports whether p has a library of that name already, so that to open it needs no search.
+func (p *Process) HasLoaded(library string) bool { return p.loaded[library] != "" }
 
 // Locate returns where a member of p finds a library that it opens at run time, or "".
 func (l *Loader) Locate(p *Process, member, library string) string {

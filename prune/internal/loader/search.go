@@ -105,7 +105,7 @@ func (l *Loader) candidates(s searcher, needed string) (paths []string) {
 		return paths
 	}
 	system := slices.Clone(l.Cache[needed])
-	for _, dir := range systemDirs() {
+	for _, dir := range l.SystemDirs {
 		system = append(system, dir+"/"+needed)
 	}
 	return append(paths, slices.DeleteFunc(l.Expand(system, ""), func(file string) bool { return s.SkipsSystemDirs && IsSystemDir(tree.Dir(file)) })...)
