@@ -22,6 +22,10 @@ const (
 	windowSize = 32 << 10
 	partSize   = 1 << 20
 
+	// A part of at most maxHeaderPart plain bytes before copied blocks is little but a tar header.
+	// It is compressed without the window, since hashing that would take ten times as long.
+	maxHeaderPart = 2 << 10
+
 	// DefaultLevel is gzip's.
 	DefaultLevel = 6
 
@@ -116,7 +120,11 @@ func (e *Encoder) compress(out io.Writer, p *part) (err error) {
 		}
 	}
 	defer e.compressors.Put(w)
-	w.ResetDict(out, p.window)
+	window := p.window
+	if len(p.ready) > 0 && len(p.plain) <= maxHeaderPart {
+		window = nil
+	}
+	w.ResetDict(out, window)
 	if _, err := w.Write(p.plain); err != nil {
 		return err
 	}
