@@ -21,8 +21,9 @@ type DirectoryOptions struct {
 // that nobody else uses. Its caller renames the stage after Commit, or deletes it.
 //
 // No entry can make a DirectoryWriter write outside its directory. Files get
-// their permission bits and times, but no owner. Where the system does not
-// allow symlinks, each symlink becomes a copy.
+// their times and permission bits, but no owner, and the group and others can
+// write to nothing. Where the system does not allow symlinks, each symlink
+// becomes a copy.
 type DirectoryWriter struct {
 	guard       guard
 	unpacker    *unpack.Unpacker // nil once closed

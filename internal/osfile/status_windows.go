@@ -3,6 +3,7 @@ package osfile
 import (
 	"io"
 	"os"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -30,13 +31,35 @@ func Lstat(path string) (Status, error) {
 	if err := windows.GetFileInformationByHandle(handle, &file); err != nil {
 		return Status{}, err
 	}
-	var times struct{ created, accessed, written, changed, attributes windows.Filetime }
-	_ = windows.GetFileInformationByHandleEx(handle, windows.FileBasicInfo, (*byte)(unsafe.Pointer(&times)), uint32(unsafe.Sizeof(times))) // not every file system reports these times
+	changeTime, err := changeTimeOf(handle)
+	if err != nil {
+		return Status{}, err
+	}
 	return Status{
 		ID:   FileID{uint64(file.VolumeSerialNumber), uint64(file.FileIndexHigh)<<32 | uint64(file.FileIndexLow)},
-		Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: times.changed.Nanoseconds(),
+		Size: info.Size(), ModTime: info.ModTime().UnixNano(), ChangeTime: changeTime,
 		Mode: info.Mode(), Names: file.NumberOfLinks, Owner: int32(os.Geteuid()),
 	}, nil
+}
+
+// fileBasicInfo is FILE_BASIC_INFO. Windows refuses it unless it is aligned to 8 bytes, while a
+// Filetime alone is aligned to 4.
+type fileBasicInfo struct {
+	_                                   [0]atomic.Int64 // aligned to 8 bytes on every processor
+	created, accessed, written, changed windows.Filetime
+	attributes                          uint32
+}
+
+func changeTimeOf(handle windows.Handle) (int64, error) {
+	var info fileBasicInfo
+	buffer, size := (*byte)(unsafe.Pointer(&info)), uint32(unsafe.Sizeof(info))
+	if err := windows.GetFileInformationByHandleEx(handle, windows.FileBasicInfo, buffer, size); err != nil {
+		return 0, err
+	}
+	if info.changed == (windows.Filetime{}) { // FAT records no such time
+		return info.written.Nanoseconds(), nil
+	}
+	return info.changed.Nanoseconds(), nil
 }
 
 // Scan passes the content of a regular file to consume, one buffer at a time.

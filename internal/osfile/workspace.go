@@ -53,10 +53,15 @@ func IsOwn(name string) bool {
 // Claim creates and locks the workspace at dir. name is the destination's name,
 // for messages. The workspace may hold files from an earlier run.
 func Claim(dir, name string) (*Workspace, error) {
+	if parent := filepath.Dir(dir); filepath.Base(parent) == ownSuffix { // the folder with an install's receipt
+		restrictOwn(parent)
+	}
+	restrictOwn(dir)
+
 	// Retry, because a finishing run may remove the lock file between these
 	// steps.
 	for range 5 {
-		if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 			return nil, fault.Writing(name, err)
 		}
 		if info, err := os.Lstat(dir); err == nil && !info.IsDir() {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/osfile"
 )
 
 // An Unpacker fills one directory. Stop must always be called, even after
@@ -106,7 +107,7 @@ func (u *Unpacker) put(e *tarstream.Entry, create func(*item) error) error {
 	if err := u.makeParents(name); err != nil {
 		return err
 	}
-	it := &item{File: File{Path: name, Mode: e.Mode, ModTime: e.ModTime}}
+	it := &item{File: File{Path: name, Mode: osfile.SafeMode(e.Mode), ModTime: e.ModTime}}
 	if old := u.items[name]; old != nil {
 		if old.Kind == tarstream.Directory && e.Kind == tarstream.Directory {
 			old.Mode, old.ModTime = it.Mode, it.ModTime
