@@ -20,6 +20,9 @@ type pass struct {
 	// verify makes the checks that remain after the last entry.
 	verify func() error
 
+	// explain rewords the errors of the decoder. It may be nil.
+	explain func(error) error
+
 	ctx       context.Context
 	interrupt context.CancelFunc
 	cleanups  []func()
@@ -52,7 +55,22 @@ func (p *pass) use(r *Reader, in io.ReadCloser, total func() int64) io.Reader {
 // scan makes the pass read its entries from pieces.
 func (p *pass) scan(pieces piece.Source) {
 	p.cleanups = append(p.cleanups, pieces.Close)
-	p.scanner = tarstream.NewScanner(pieces)
+	p.scanner = tarstream.NewScanner(explainedPieces{pieces, p})
+}
+
+// explainedPieces passes a decoder's errors through its pass's explain. They reach the caller not
+// only from next, but also from reading an entry's content.
+type explainedPieces struct {
+	piece.Source
+	pass *pass
+}
+
+func (s explainedPieces) Next() (*piece.Piece, error) {
+	p, err := s.Source.Next()
+	if err != nil && s.pass.explain != nil {
+		err = s.pass.explain(err)
+	}
+	return p, err
 }
 
 // sourceBlocks returns the recorder of the deflate blocks that the entries are

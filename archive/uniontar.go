@@ -2,6 +2,7 @@ package archive
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"maps"
@@ -174,6 +175,7 @@ func (t *unionTar) translated(open passOpener) passOpener {
 			return nil, err
 		}
 		next, verify := p.next, p.verify
+		p.explain = t.explain
 		p.next = func() (*Entry, error) {
 			e, err := t.nextInTree(next)
 			return e, t.explain(err)
@@ -204,10 +206,18 @@ func (t *unionTar) nextInTree(next func() (*Entry, error)) (*Entry, error) {
 	}
 }
 
-// explain says which of the inputs is damaged.
+// A tarError is damage to the tar of a Union. It names the input, since there are several.
+type tarError struct {
+	source string
+	cause  error
+}
+
+func (e *tarError) Error() string { return fmt.Sprintf("in the tar of %s: %v", e.source, e.cause) }
+func (e *tarError) Unwrap() error { return e.cause }
+
 func (t *unionTar) explain(err error) error {
-	if errors.Is(err, ErrDamaged) {
-		return fault.Failed("in %s: %w", t.union.tar.Name(), err)
+	if _, isExplained := errors.AsType[*tarError](err); isExplained || !errors.Is(err, ErrDamaged) {
+		return err
 	}
-	return err
+	return &tarError{t.union.tar.Name(), err}
 }

@@ -37,6 +37,7 @@ func (l *zipListing) planFetch(chosen []chosenMember) (zipFetch, error) {
 			return fetch, err
 		}
 	}
+	fetch.items = make([]zipfile.Item, 0, len(fetched))
 	if l.hashed != nil {
 		fetch.addWhole(l.hashed, fetched)
 		return fetch, nil
@@ -143,7 +144,8 @@ type zipDigest struct {
 }
 
 func newZipDigest(z *Zip) *zipDigest {
-	return &zipDigest{zip: z, whole: sha256.New(), tail: sha256.New(), beforeTail: z.source.Size() - z.directory.TailSize}
+	beforeTail := z.source.Size() - z.directory.TailSize
+	return &zipDigest{zip: z, whole: sha256.New(), tail: sha256.New(), beforeTail: beforeTail}
 }
 
 func (d *zipDigest) Write(p []byte) (int, error) {

@@ -33,7 +33,7 @@ func (r *Reader) chooseFromZip(source RangeSource) error {
 		return err
 	}
 	r.bytesRead.Add(z.bytesRead.Swap(0))
-	r.zips = &zipListing{members: slices.Collect(z.Members())}
+	r.zips = &zipListing{members: slices.AppendSeq(make([]Member, 0, len(z.directory.Members)), z.Members())}
 	if r.opts.SHA256 != "" || r.opts.Digest {
 		r.zips.hashed = z
 	}

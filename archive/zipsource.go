@@ -96,7 +96,8 @@ func (z *Zip) readLinks(ctx context.Context) error {
 	if size > tarstream.MaxNames {
 		return fault.PastLimit("256 MiB for all names together")
 	}
-	if err := z.readContents(ctx, links, func(m *zipfile.Member, target []byte) { m.Link = string(target) }); err != nil {
+	setLink := func(m *zipfile.Member, target []byte) { m.Link = string(target) }
+	if err := z.readContents(ctx, links, setLink); err != nil {
 		return err
 	}
 	for _, m := range links {

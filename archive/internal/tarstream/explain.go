@@ -51,7 +51,7 @@ func notTar(start []byte) error {
 	case bytes.HasPrefix(words, []byte("<")):
 		what, hint = "an HTML page", check
 	case startsWith("PK\x03\x04"):
-		return fault.Failed("the input is a zip, which is read from its end, and so cannot come from a pipe or be compressed").
+		return fault.Failed("the input is a zip, which is read from its end, so it cannot be piped in or compressed").
 			WithHint("give the zip's path or URL")
 	case startsWith("BZh"):
 		what = "compressed with bzip2"

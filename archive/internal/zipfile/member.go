@@ -56,7 +56,8 @@ func newMember(zipName string, f *zip.File, offset int64) (Member, error) {
 	switch {
 	case max(f.UncompressedSize64, f.CompressedSize64) > tarstream.MaxEntrySize:
 		return m, fault.PastLimit("64 GiB for an entry")
-	case len(m.Name) > tarstream.MaxPath, m.Kind == tarstream.Symlink && max(m.Size, m.storedSize/2) > tarstream.MaxPath:
+	case len(m.Name) > tarstream.MaxPath,
+		m.Kind == tarstream.Symlink && max(m.Size, m.storedSize/2) > tarstream.MaxPath:
 		return m, fault.PastLimit("4 KiB for a path")
 	case f.Name == "", strings.ContainsRune(f.Name, 0):
 		return m, fault.Damaged("%s is damaged: it has a member with the name %q", zipName, f.Name)

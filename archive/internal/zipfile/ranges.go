@@ -24,6 +24,7 @@ const (
 // positions tells where each member starts in the bytes of those ranges.
 func Ranges(members []*Member) (ranges []Range, positions []int64) {
 	joinsPrevious := closeGaps(members)
+	positions = make([]int64, len(members))
 	var before int64 // the size of all ranges but the last
 	for i, m := range members {
 		if !joinsPrevious[i] {
@@ -34,7 +35,7 @@ func Ranges(members []*Member) (ranges []Range, positions []int64) {
 		}
 		last := &ranges[len(ranges)-1]
 		last.End = m.Extent.End
-		positions = append(positions, before+m.Extent.Start-last.Start)
+		positions[i] = before + m.Extent.Start - last.Start
 	}
 	return ranges, positions
 }
@@ -45,7 +46,7 @@ func closeGaps(members []*Member) []bool {
 		before int // the index of the member after the gap
 		size   int64
 	}
-	var gaps []gap
+	gaps := make([]gap, 0, len(members))
 	var wanted int64
 	for i, m := range members {
 		wanted += sizeOf(m.Extent)

@@ -81,7 +81,7 @@ func openWheel(ctx context.Context, source archive.RangeSource) (*wheel, error) 
 		return nil, err
 	}
 	if !probe.HasRanges {
-		return nil, fault.Failed("the server of %s does not serve byte ranges, which reading a wheel needs", source.Name()).
+		return nil, fault.Failed("the server of %s does not serve byte ranges, which wheels need", source.Name()).
 			WithHint("download the wheels and give their folder, or " + useTheTarball)
 	}
 	w := new(wheel)

@@ -3,7 +3,6 @@ package wheels
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -26,6 +25,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 )
 
@@ -58,7 +58,7 @@ func (w countingWriter) Write(p []byte) (int, error) {
 
 func serve(t *testing.T, wheels []sample.Wheel) *server {
 	s, files := new(server), sample.PackageIndex(wheels...)
-	origin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.requests.Add(1)
 		counts := []*atomic.Int64{&s.sent}
 		if strings.Contains(r.URL.Path, "devel") {
@@ -66,14 +66,25 @@ func serve(t *testing.T, wheels []sample.Wheel) *server {
 		}
 		http.ServeContent(countingWriter{w, counts}, r, "a.whl", time.Time{}, bytes.NewReader(files[r.URL.Path]))
 	}))
-	t.Cleanup(origin.Close)
+	t.Cleanup(index.Close)
 	var addresses []string
 	for _, w := range wheels {
-		addresses = append(addresses, origin.URL+"/"+w.Package+"/"+w.FileName())
+		addresses = append(addresses, index.URL+"/"+w.Package+"/"+w.FileName())
 	}
 	s.sources = must(archive.OpenURLs(addresses, archive.URLOptions{}))
 	t.Cleanup(s.sources[0].Close)
 	return s
+}
+
+func onDisk(t *testing.T, wheels []sample.Wheel) (sources []archive.RangeSource) {
+	for _, w := range wheels {
+		file := filepath.Join(t.TempDir(), w.FileName())
+		must(0, os.WriteFile(file, w.Pack(), 0o644))
+		source := must(archive.OpenFile(t.Context(), file))
+		t.Cleanup(source.Close)
+		sources = append(sources, source.(archive.RangeSource))
+	}
+	return sources
 }
 
 func describe(kind archive.Kind, mode int64, link string, content []byte) string {
@@ -144,15 +155,8 @@ func TestTheSameWheelsGiveTheSameTarball(t *testing.T) {
 	t.Parallel()
 	entries := append(sample.ROCm("gfx1151"), sample.Entry{Name: "./lib/libLLVM.so", Data: sample.Words(1, 3<<20)})
 	wheels := sample.Wheels("10.1.0", entries)
-	var sources []archive.RangeSource
-	for _, w := range wheels {
-		file := filepath.Join(t.TempDir(), w.FileName())
-		must(0, os.WriteFile(file, w.Pack(), 0o644))
-		sources = append(sources, must(archive.OpenFile(t.Context(), file)).(archive.RangeSource))
-		defer sources[len(sources)-1].Close()
-	}
 	var outputs [][]byte
-	for threads, sources := range map[int][]archive.RangeSource{1: sources, 4: serve(t, wheels).sources} {
+	for threads, sources := range map[int][]archive.RangeSource{1: onDisk(t, wheels), 4: serve(t, wheels).sources} {
 		var out bytes.Buffer
 		w := must(archive.NewWriter(t.Context(), &out, archive.WriteOptions{Format: archive.FormatGzip}))
 		for e, err := range must(must(Open(t.Context(), sources)).Read(t.Context(), archive.ReadOptions{Threads: threads})).All() {
@@ -263,11 +267,11 @@ func largeTree() (entries []sample.Entry) {
 
 func TestFilesAreReusedByTheirRecord(t *testing.T) {
 	t.Parallel()
-	onDisk := map[archive.Checksums]bool{}
+	installed := map[archive.Checksums]bool{}
 	for _, e := range largeTree() {
-		onDisk[archive.Checksums{CRC32: crc32.ChecksumIEEE(e.Data), SHA256: sha256.Sum256(e.Data)}] = !strings.Contains(e.Name, "fft")
+		installed[archive.Checksums{CRC32: crc32.ChecksumIEEE(e.Data), SHA256: sha256.Sum256(e.Data)}] = !strings.Contains(e.Name, "fft")
 	}
-	has := func(info archive.Info) bool { return info.Checksums != nil && onDisk[*info.Checksums] }
+	has := func(info archive.Info) bool { return info.Checksums != nil && installed[*info.Checksums] }
 	for why, tt := range map[string]struct {
 		coreRecord  []byte
 		wantFetched int64
@@ -363,7 +367,7 @@ func TestRereadFindsMembersAndDevelsFiles(t *testing.T) {
 	maps.DeleteFunc(want, func(name, _ string) bool { return name != "lib/librocblas.so.5" && path.Ext(name) != ".h" })
 	for _, log := range []io.Writer{nil, io.Discard} {
 		var offsets []int64
-		r := must(must(Open(t.Context(), serve(t, wheels).sources)).Read(context.Background(), archive.ReadOptions{
+		r := must(must(Open(t.Context(), serve(t, wheels).sources)).Read(t.Context(), archive.ReadOptions{
 			IndexLog: log,
 			Want: func(info archive.Info) (bool, error) {
 				if want[archive.Clean(info.Name)] != "" {
@@ -377,5 +381,32 @@ func TestRereadFindsMembersAndDevelsFiles(t *testing.T) {
 		if cmp.Or(firstErr, err) != nil || len(none) > 0 || len(got) != 2 || !maps.Equal(got, want) || r.RereadSize(offsets) == 0 {
 			t.Errorf("got %v, %v, and then %v, %v", none, firstErr, got, err)
 		}
+	}
+}
+
+func TestDamageInAnyWheelIsFoundAndNamed(t *testing.T) {
+	t.Parallel()
+	wheels := sample.Wheels("10.1.0", largeTree())
+	for damaged, wheel := range wheels {
+		sources := onDisk(t, wheels)
+		packed := wheel.Pack()
+		packed[len(packed)/2] ^= 1
+		must(0, os.WriteFile(sources[damaged].Name(), packed, 0o644))
+		_, err := treeOf(must(must(Open(t.Context(), sources)).Read(t.Context(), archive.ReadOptions{})).All())
+		if !errors.Is(err, archive.ErrDamaged) || strings.Count(err.Error(), wheel.FileName()) != 1 || fault.Hint(err) == "" {
+			t.Errorf("%s: %v", wheel.Package, err)
+		}
+	}
+}
+
+func TestAServerWithoutRangesIsRefused(t *testing.T) {
+	t.Parallel()
+	core := sample.Wheels("10.1.0", smallTree())[0]
+	server := origin.Start(origin.Config{Content: core.Pack(), IgnoreRange: true})
+	defer server.Close()
+	sources := must(archive.OpenURLs([]string{server.URL + "/" + core.FileName()}, archive.URLOptions{}))
+	defer sources[0].Close()
+	if _, err := Open(t.Context(), sources); !strings.Contains(fmt.Sprint(err), "byte ranges") || !strings.Contains(fault.Hint(err), "--wheels") {
+		t.Errorf("the error is %v", err)
 	}
 }
