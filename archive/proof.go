@@ -1,6 +1,9 @@
 package archive
 
-import "context"
+import (
+	"context"
+	"io"
+)
 
 // Prove returns nil if the source is the tarball that the index describes,
 // including the parts that will not be read. The size must match. So must the
@@ -38,7 +41,7 @@ func (x *Index) prove(ctx context.Context, source RangeSource) error {
 	case !probe.HasRanges || probe.Size < 0:
 		return ErrNoRanges
 	}
-	landmarks := source.checkedRanges(ctx, x.index.Landmarks())
+	landmarks := x.openLandmarks(ctx, source)
 	defer landmarks.Close()
 	hasOneChecksum, err := x.index.CheckLandmarks(landmarks)
 	switch {
@@ -50,4 +53,13 @@ func (x *Index) prove(ctx context.Context, source RangeSource) error {
 		return ErrIndexMismatch
 	}
 	return ErrIndexUnproved
+}
+
+// openLandmarks reads the few bytes that identify the tarball. Where ranges do not
+// work, it fails, since a whole download for them would double the run's cost.
+func (x *Index) openLandmarks(ctx context.Context, source RangeSource) io.ReadCloser {
+	if server, ok := source.(*remote); ok {
+		return server.AnyVersion().Queue(ctx, x.index.Landmarks()...)
+	}
+	return source.checkedRanges(ctx, x.index.Landmarks())
 }

@@ -87,7 +87,7 @@ func (r *remote) checkedRanges(ctx context.Context, ranges []Range) io.ReadClose
 }
 
 func (r *remote) indexedRanges(ctx context.Context, ranges []Range) io.ReadCloser {
-	return r.AnyVersion().RangesOrWhole(ctx, ranges)
+	return r.AnyVersion().Ranges(ctx, ranges)
 }
 
 func (r *remote) openRest(ctx context.Context, from int64, isCheckedByCRC bool) io.ReadCloser {

@@ -29,15 +29,16 @@ type body struct {
 
 	avoidsRanges bool // request the whole file, and discard the bytes before at
 
-	reply    io.ReadCloser
-	location *url.URL
-	skip     int64 // bytes of reply to discard before offset at
-	unframed bool  // reply has no length and no chunking, so a dropped connection looks like EOF
-	probing  bool  // an unframed reply has ended, and the next request checks whether there is more
-	probedAt int64
-	cancel   context.CancelCauseFunc
-	attempt  context.Context
-	watchdog *time.Timer
+	reply     io.ReadCloser
+	location  *url.URL
+	skip      int64 // bytes of reply to discard before offset at
+	isPartial bool  // reply is a range
+	unframed  bool  // reply has no length and no chunking, so a dropped connection looks like EOF
+	probing   bool  // an unframed reply has ended, and the next request checks whether there is more
+	probedAt  int64
+	cancel    context.CancelCauseFunc
+	attempt   context.Context
+	watchdog  *time.Timer
 }
 
 func (b *body) Read(p []byte) (n int, err error) {
@@ -58,18 +59,25 @@ func (b *body) step(p []byte) (int, error) {
 	if b.once {
 		return 0, err
 	}
-	failure := b.budget.wait(b.ctx, b.file, err, b.at, b.isRanged())
-	if failure != nil && isRefusal(failure) && b.isRanged() && !b.needRange {
-		b.avoidsRanges, b.budget = true, retryBudget{furthest: b.at} // a plain request may still be served
-		return 0, nil
-	}
-	return 0, failure
+	return 0, b.budget.wait(b.ctx, b.file, err, b.at, b.isRanged())
 }
 
 func (b *body) isRanged() bool { return b.needRange || b.at > 0 && !b.avoidsRanges }
 
-// skipTo makes the next Read start at a later offset.
-func (b *body) skipTo(offset int64) { b.at, b.skip = offset, b.skip+offset-b.at }
+// usesRange reports whether the current reply is a range or, if there is none,
+// whether the next request asks for one.
+func (b *body) usesRange() bool {
+	return b.reply == nil && b.isRanged() || b.reply != nil && b.isPartial
+}
+
+// skipTo makes the next Read start at an offset. If the reply is past that
+// offset, it takes a new request.
+func (b *body) skipTo(offset int64) {
+	b.at, b.skip = offset, b.skip+offset-b.at
+	if b.skip < 0 {
+		b.hangUp()
+	}
+}
 
 // try does one thing: it connects, discards skipped bytes, or reads.
 func (b *body) try(p []byte) (int, error) {
@@ -162,8 +170,9 @@ func (b *body) connect() error {
 		}
 		return b.blame(err)
 	}
-	client.governor.addReply(time.Since(asked))
+	client.governor.addReply(time.Since(asked), ranged)
 	b.reply, b.location = reply.Body, reply.Request.URL
+	b.isPartial = reply.StatusCode == http.StatusPartialContent
 	b.unframed = reply.ContentLength == unknown && len(reply.TransferEncoding) == 0
 	return b.accept(reply, ranged)
 }
@@ -187,7 +196,9 @@ func (b *body) accept(reply *http.Response, ranged bool) error {
 			return errors.New("the server sent a different range than was requested")
 		}
 	case code != http.StatusOK:
-		return newStatusError(reply)
+		status := newStatusError(reply)
+		b.file.client.hostOf(b.file.url).keepQuiet(status.retryAfter)
+		return status
 	}
 	if b.needRange && b.at > 0 && reply.StatusCode == http.StatusOK && !b.file.known().isStrong() {
 		return ErrNoRanges // this reply is not used, so its version need not be checked

@@ -4,7 +4,8 @@
 // retries (retry.go). A download is split over several connections (window.go)
 // if trials show that they raise the speed (governor.go), and as far as the
 // host allows (host.go). All bytes must come from one version of the file
-// (file.go). Start with [File.Open] in stream.go.
+// (file.go). Ranges that fail, or that prove slower than a plain download
+// (watch.go), give way to one (fallback.go). Start with [File.Open] in stream.go.
 package fetch
 
 import (

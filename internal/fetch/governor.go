@@ -33,10 +33,12 @@ const (
 	fallenShare   = 0.7
 	firstPause    = 2 * time.Second
 
-	// partTime is how long one connection should need for a part. It bounds the
-	// data that has arrived out of order, and is lost if the run stops, to about
-	// twice this much transfer time.
-	partTime = time.Second
+	// One connection should need minPartTime for a part. That bounds the data that
+	// has arrived out of order, and is lost if the run stops, to about twice this
+	// much transfer time. Where replies are slow, a part lasts delaysPerPart times
+	// the wait for one.
+	minPartTime   = time.Second
+	delaysPerPart = 3
 
 	// assumedRate stands for a connection's rate until that has been measured.
 	assumedRate = 4e6
@@ -91,6 +93,7 @@ func newGovernor(opts Options) *governor {
 type pace struct {
 	connections int
 	partSize    int64
+	partTime    time.Duration // how long one connection should need for a part
 	delay       time.Duration // from a request to its reply
 
 	// lead is how many bytes a connection receives while a new request waits for
@@ -103,9 +106,11 @@ func (g *governor) pace() pace {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	const minPartSize, minLead = 128 << 10, 32 << 10
-	partSize := min(int64(g.connRate*partTime.Seconds()), maxPartSize, spanSize*3/4/int64(g.most))
-	return pace{g.limit, max(partSize, minPartSize), g.delay(), max(int64(2*g.connRate*g.delay().Seconds()), minLead)}
+	partSize := min(int64(g.connRate*g.partTime().Seconds()), maxPartSize, spanSize*3/4/int64(g.most))
+	return pace{g.limit, max(partSize, minPartSize), g.partTime(), g.delay(), max(int64(2*g.connRate*g.delay().Seconds()), minLead)}
 }
+
+func (g *governor) partTime() time.Duration { return max(minPartTime, delaysPerPart*g.delay()) }
 
 func (g *governor) slice() time.Duration { return max(minSlice, g.delay()) }
 
@@ -126,7 +131,7 @@ func (g *governor) review(bytesLeft int64) {
 		return
 	}
 	before, isStarved := g.rate, now.isStarvedSince(g.sliceStart)
-	g.setRate(now.rateSince(g.sliceStart), now)
+	g.setRate(g.sliceStart, now)
 
 	// Start a trial only from a steady rate, not during TCP's slow start. Skip it
 	// if there is nothing to gain: the reader is not waiting for the network, the
@@ -145,9 +150,11 @@ func (g *governor) review(bytesLeft int64) {
 	}
 }
 
-func (g *governor) setRate(rate float64, now reading) {
-	g.rate, g.sliceStart = rate, now
-	g.connRate = rate / float64(g.limit)
+// setRate measures the rates between two readings. A connection's rate leaves out
+// the wait for replies. Else waiting would shrink the parts, which adds more waiting.
+func (g *governor) setRate(start, now reading) {
+	g.rate, g.sliceStart = now.rateSince(start), now
+	g.connRate = now.flowSince(start) / float64(g.limit)
 }
 
 func (g *governor) isRoundDue(rate float64) bool {
@@ -181,10 +188,10 @@ func (g *governor) reviewTrial(now reading, mustEnd bool) {
 	g.trial = nil
 	switch {
 	case isUp && rate > gainToKeep*t.baseline:
-		g.setRate(rate, now)
+		g.setRate(t.start, now)
 		g.continueRound(min(2*g.limit, g.most), rate, now)
 	case !isUp && rate > shareToKeep*t.baseline:
-		g.setRate(rate, now)
+		g.setRate(t.start, now)
 		g.continueRound(max(g.limit/2, 1), t.baseline, now)
 	case !isUp && t.isFirst && t.from < g.most:
 		g.limit = t.from
@@ -200,7 +207,7 @@ func (g *governor) reviewTrial(now reading, mustEnd bool) {
 // the dropped connections to finish their parts.
 func (g *governor) hasTakenEffect(t *trial, now reading) bool {
 	added := int64(g.limit - t.from)
-	return added > 0 && now.replies-t.began.replies >= added || now.clock.Sub(t.began.clock) > partTime+g.delay()
+	return added > 0 && now.replies-t.began.replies >= added || now.clock.Sub(t.began.clock) > g.partTime()+g.delay()
 }
 
 func (g *governor) continueRound(limit int, baseline float64, now reading) {

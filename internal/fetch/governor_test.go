@@ -65,7 +65,7 @@ func (l link) download(t *testing.T) (tr transfer) {
 		u, _ := url.Parse(server.URL) // it is the test server's own
 		in, want := client.File(u).Open(ctx), crc32.ChecksumIEEE(content)
 		if l.ranges != nil {
-			in, want = client.File(u).RangesOrWhole(ctx, l.ranges), 0
+			in, want = client.File(u).Ranges(ctx, l.ranges), 0
 			for _, r := range l.ranges {
 				want = crc32.Update(want, crc32.IEEETable, content[r.Start:r.End])
 			}
@@ -223,7 +223,7 @@ func TestRangesThatAreRefusedAreTakenFromTheWholeFile(t *testing.T) {
 		}}, func(t *testing.T, server *origin.Server, opts Options) {
 			u, _ := url.Parse(server.URL) // it is the test server's own
 			opts.Connections = 1
-			in := NewClient(opts).File(u).RangesOrWhole(t.Context(), []Range{{Start: 5e6, End: 6e6}, {Start: 19e6, End: 20e6}})
+			in := NewClient(opts).File(u).Ranges(t.Context(), []Range{{Start: 5e6, End: 6e6}, {Start: 19e6, End: 20e6}})
 			defer in.Close()
 			got, err := io.ReadAll(in)
 			if err != nil || !slices.Equal(got, slices.Concat(content[5e6:6e6], content[19e6:])) || (server.Sent.Load() > 3e6) != wantsWhole {

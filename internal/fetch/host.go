@@ -22,6 +22,7 @@ type host struct {
 	running       int
 	started       int // requests started so far, to tell whether a request ran alone
 	pausedUntil   time.Time
+	quietUntil    time.Time // the end of a Retry-After
 	growAfter     time.Time
 	headIsWaiting bool          // a window's head part found all connections taken
 	released      chan struct{} // closed at the next release; nil if nobody is waiting
@@ -114,6 +115,29 @@ func (h *host) pause(d time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.pauseLocked(d)
+}
+
+// resume ends a pause, since the server has just answered.
+func (h *host) resume() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.pausedUntil = time.Time{}
+}
+
+// keepQuiet records a Retry-After.
+func (h *host) keepQuiet(d time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if until := time.Now().Add(d); until.After(h.quietUntil) {
+		h.quietUntil = until
+	}
+}
+
+// asksForQuiet reports whether a Retry-After has yet to pass.
+func (h *host) asksForQuiet() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return time.Now().Before(h.quietUntil)
 }
 
 func (h *host) pauseLocked(d time.Duration) {

@@ -12,6 +12,7 @@ type meter struct {
 	mu           sync.Mutex
 	total        reading
 	replyDelay   time.Duration // recent maximum, since one slow reply holds up all parts behind it
+	rangeDelay   time.Duration // the shortest wait for the reply to a range; zero if there was none
 	peakRate     float64       // recent maximum, in bytes a second
 	peakStart    reading
 	waiting      int // the number of readers that are waiting
@@ -27,10 +28,16 @@ type reading struct {
 	bytes   int64
 	replies int64
 	waited  time.Duration
+	flowed  time.Duration // the time in which bytes were arriving
 }
 
 func (r reading) rateSince(start reading) float64 {
 	return float64(r.bytes-start.bytes) / r.at.Sub(start.at).Seconds()
+}
+
+// flowSince is like rateSince, but leaves out the pauses between replies.
+func (r reading) flowSince(start reading) float64 {
+	return float64(r.bytes-start.bytes) / (r.flowed - start.flowed).Seconds()
 }
 
 // isStarvedSince reports whether the network, rather than the reader, has been
@@ -50,11 +57,20 @@ func (m *meter) read() reading {
 	return now
 }
 
-func (m *meter) addReply(delay time.Duration) {
+func (m *meter) addReply(delay time.Duration, isRanged bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.total.replies++
 	m.replyDelay = max(delay, m.replyDelay-m.replyDelay/128)
+	if isRanged {
+		m.rangeDelay = min(cmp.Or(m.rangeDelay, delay), delay)
+	}
+}
+
+func (m *meter) leastRangeDelay() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.rangeDelay
 }
 
 func (m *meter) delay() time.Duration {
@@ -66,6 +82,8 @@ func (m *meter) delay() time.Duration {
 func (m *meter) addBytes(n int) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	const longestGap = 100 * time.Millisecond // a longer one is a pause
+	m.total.flowed += min(time.Since(m.total.at), longestGap)
 	m.total.bytes, m.total.at = m.total.bytes+int64(n), time.Now()
 	if m.peakStart.at.IsZero() {
 		m.peakStart = m.total

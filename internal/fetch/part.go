@@ -41,7 +41,9 @@ type attempt struct {
 
 // usualTime is how long a part should take. If no other part has finished
 // meanwhile, as with one connection, it is estimated from the pace.
-func (p *part) usualTime(pace pace) time.Duration { return cmp.Or(p.peerTime, 2*(partTime+pace.delay)) }
+func (p *part) usualTime(pace pace) time.Duration {
+	return cmp.Or(p.peerTime, 2*(pace.partTime+pace.delay))
+}
 
 // isStraggling reports whether a part is so slow that a new request is likely
 // to finish sooner.

@@ -7,7 +7,8 @@ import (
 	"slices"
 )
 
-// ErrNoRanges is the cause when a server answers a request for a range with the whole file.
+// ErrNoRanges is the cause when a server answers a request for a range with the whole file,
+// or answers only plain requests.
 var ErrNoRanges = errors.New("the source does not serve byte ranges")
 
 // A Range is the bytes from Start up to, but without, End.
@@ -23,35 +24,12 @@ type Probe struct {
 
 // Ranges reads the given ranges one after the other. The caller must check the bytes,
 // or call Confirm.
+//
+// If requests for ranges fail, or are clearly slower than a plain download would
+// be, it reads the whole file instead, and skips what lies between them.
 func (f *File) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
 	f.readInParts.Store(true)
-	return f.newWindow(ctx, slices.Clone(ranges))
-}
-
-// A Queue reads ranges that the caller adds while reading, each with one
-// request. Read returns io.EOF if it catches up with the added ranges.
-//
-// The governor does not limit a Queue: its rate depends on what the caller
-// adds, so a trial would mean nothing. The caller uses [File.Link] to decide
-// how far ahead to request.
-type Queue struct{ *window }
-
-// Queue returns an empty Queue. The caller must check the bytes, or call Confirm.
-func (f *File) Queue(ctx context.Context) Queue {
-	f.readInParts.Store(true)
-	w := f.newWindow(ctx, nil)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.isQueue = true
-	return Queue{w}
-}
-
-// Add asks for a range of at most 32 MiB.
-func (q Queue) Add(r Range) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.todo = append(q.todo, r)
-	q.schedule()
+	return f.newStream(ctx, slices.DeleteFunc(slices.Clone(ranges), func(r Range) bool { return r.Start == r.End }))
 }
 
 // Probe requests the first two bytes, to learn what the server supports. The
@@ -60,12 +38,18 @@ func (f *File) Probe(ctx context.Context) (Probe, error) {
 	if earlier := f.probe.Load(); earlier != nil {
 		return *earlier, nil
 	}
-	b := &body{file: f, ctx: ctx, end: 2, needRange: true}
-	defer b.hangUp()
-	start := make([]byte, b.end)
-	_, err := io.ReadFull(b, start)
+	start := make([]byte, 2)
+	queue := f.newQueue(ctx, Range{End: int64(len(start))})
+	defer queue.Close()
+	_, err := io.ReadFull(queue, start)
 	if err != nil && !errors.Is(err, ErrNoRanges) {
 		return Probe{}, err
+	}
+	if !f.hasAnswered() { // only plain requests are answered, and their reply has the size
+		plain, err := f.connectPlain(ctx)
+		if plain.hangUp(); err != nil {
+			return Probe{}, f.failed(err)
+		}
 	}
 	known := f.known()
 	probe := Probe{Size: known.size, HasRanges: err == nil, HasVersion: known.isStrong(), Start: string(start)}

@@ -10,15 +10,16 @@ import (
 // Servers close a connection whose reply is not being read, so the standby now
 // and then reads a little and discards it.
 type standby struct {
-	body     *body
-	at       atomic.Int64 // how far the reply has been read
-	isBroken atomic.Bool
-	stopping chan struct{}
-	stopped  chan struct{}
+	body      *body
+	at        atomic.Int64 // how far the reply has been read
+	isBroken  atomic.Bool
+	isPartial bool // its reply is a range too, as in a resume
+	stopping  chan struct{}
+	stopped   chan struct{}
 }
 
 func (s *stream) keepAlive() *standby {
-	k := &standby{body: s.first, stopping: make(chan struct{}), stopped: make(chan struct{})}
+	k := &standby{body: s.first, isPartial: s.first.isPartial, stopping: make(chan struct{}), stopped: make(chan struct{})}
 	b := k.body
 	b.at, b.skip, b.once = b.at-b.skip, 0, true
 	k.at.Store(b.at)

@@ -2,12 +2,10 @@ package fetch
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
 	"io"
-	"math"
 	"slices"
 	"sync/atomic"
 )
@@ -19,22 +17,29 @@ import (
 // connections help, a window of parts takes over. The first connection then
 // stays open as a fallback (standby.go), because its reply keeps running even
 // if a signed URL expires or the server starts refusing ranges.
+//
+// Other ranges start as a window of parts. Where ranges do not work, any stream
+// ends up on a first connection that skips to the wanted bytes (fallback.go).
 type stream struct {
 	file     *File
 	governor *governor
 	ctx      context.Context
 	cancel   context.CancelFunc
 	todo     []Range // the ranges left to read; the first starts at the next byte
+	lastEnd  int64   // the largest end of the ranges, or toTheEnd
 	end      error   // the error or io.EOF that ended reading
 
-	first   *body    // the first connection; for RangesOrWhole, nil until it falls back
+	first   *body    // the first connection; nil while a stream that began with parts reads them
 	parts   *window  // nil while the first connection is being read
 	standby *standby // may be nil
 	tail    *tail    // may be nil
 
 	mayUseParts bool
 	race        race
-	position    atomic.Int64 // todo[0].Start, for the standby
+	position    atomic.Int64 // todo[0].Start, for the standby and the watch
+	left        atomic.Int64 // the bytes of todo, for the watch
+
+	fallback
 }
 
 // Open reads the whole file from its start.
@@ -44,22 +49,21 @@ func (f *File) Open(ctx context.Context) io.ReadCloser { return f.OpenAt(ctx, 0)
 // the file must be gzip, whose CRC is relied on to detect a mix of versions.
 func (f *File) OpenAt(ctx context.Context, from int64) io.ReadCloser {
 	f.beginWholeReading(from)
-	s := f.newStream(ctx, []Range{{Start: from, End: math.MaxInt64}})
-	s.first = &body{file: f, ctx: s.ctx, at: from, end: unknown, budget: retryBudget{furthest: from}}
-	return &wholeStream{stream: s, from: from}
-}
-
-// RangesOrWhole is Ranges for a reader that must not fail where a plain download succeeds. If the
-// server will not serve the ranges, it reads the whole file, and skips what lies between them.
-func (f *File) RangesOrWhole(ctx context.Context, ranges []Range) io.ReadCloser {
-	s := f.newStream(ctx, slices.DeleteFunc(slices.Clone(ranges), func(r Range) bool { return r.Start == r.End }))
-	s.parts = f.newWindow(s.ctx, slices.Clone(s.todo))
-	return s
+	return &wholeStream{stream: f.newStream(ctx, []Range{{Start: from, End: toTheEnd}}), from: from}
 }
 
 func (f *File) newStream(ctx context.Context, ranges []Range) *stream {
 	s := &stream{file: f, governor: f.client.governor, todo: ranges}
+	for i, r := range ranges {
+		if i == 0 {
+			s.position.Store(r.Start)
+		}
+		s.lastEnd = max(s.lastEnd, r.End)
+		s.left.Add(r.End - r.Start)
+	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
+	s.request()
+	s.watch = f.startWatch(s.ctx, s)
 	return s
 }
 
@@ -69,6 +73,8 @@ func (s *stream) Read(p []byte) (n int, err error) {
 	}
 	s.governor.startWait()
 	defer s.governor.endWait()
+	s.watch.waits.startWait()
+	defer s.watch.waits.endWait()
 	for n == 0 && s.end == nil {
 		switch {
 		case len(s.todo) == 0:
@@ -78,11 +84,15 @@ func (s *stream) Read(p []byte) (n int, err error) {
 		default:
 			n, s.end = s.readFirst(p[:min(int64(len(p)), s.todo[0].End-s.todo[0].Start)])
 		}
+		if s.end != nil && s.end != io.EOF {
+			s.end = s.fallBack(s.end)
+		}
 	}
 	if n == 0 {
 		return 0, s.end
 	}
 	s.todo[0].Start += int64(n)
+	s.left.Add(-int64(n))
 	s.position.Store(s.todo[0].Start)
 	if s.todo[0].Start == s.todo[0].End {
 		s.todo = s.todo[1:]
@@ -101,10 +111,11 @@ func (s *stream) readFirst(p []byte) (int, error) {
 		}
 		p = s.tail.limit(p, at)
 	}
-	if s.mayUseParts && s.steer() {
+	if s.mayUseParts && !s.first.avoidsRanges && s.steer() {
 		return 0, nil
 	}
 	s.first.skipTo(at)
+	s.usesRanges.Store(s.first.usesRange())
 	n, err := s.first.step(p)
 	s.file.client.useful.Add(int64(n))
 	return n, err
@@ -141,26 +152,23 @@ func (s *stream) useParts() {
 	s.tail.discard()
 	s.tail, s.todo[0].End = nil, s.file.Size()
 	s.position.Store(s.todo[0].Start)
-	s.parts = s.file.newWindow(s.ctx, slices.Clone(s.todo))
+	s.parts = s.file.newWindow(s.route, slices.Clone(s.todo))
 	s.standby = s.keepAlive()
 	s.race.restart(s.governor.read())
 }
 
 // readParts reads from the window, or returns to the first connection.
 func (s *stream) readParts(p []byte) (int, error) {
+	hasStandby := s.standby != nil && !s.standby.isBroken.Load()
+	s.usesRanges.Store(!hasStandby || s.standby.isPartial)
 	n, err := s.parts.readBriefly(p)
-	switch {
-	case n > 0 && s.standby == nil, s.ctx.Err() != nil:
-		return n, cmp.Or(err, context.Cause(s.ctx))
-	case err != nil:
-		return 0, s.fallBack(err)
-	case n == 0 && s.standby != nil && !s.standby.isBroken.Load():
+	if n == 0 && err == nil && hasStandby {
 		left := s.todo[0].End - s.todo[0].Start
 		if s.race.arePartsLosing(s.governor.read(), s.governor.slice(), left, s.todo[0].Start-s.standby.at.Load()) {
 			s.leaveParts()
 		}
 	}
-	return n, nil
+	return n, err
 }
 
 // leaveParts closes the window and returns to one connection. It reports
@@ -176,23 +184,9 @@ func (s *stream) leaveParts() (isOpen bool) {
 	return isOpen
 }
 
-// fallBack returns to one connection after the parts have failed, or says why it cannot.
-func (s *stream) fallBack(cause error) error {
-	s.mayUseParts = false
-	switch at := s.todo[0].Start; {
-	case s.leaveParts():
-		s.file.client.OnNote("continuing on the first connection, since others fail: " + cause.Error())
-	case isRefusal(cause):
-		s.file.client.OnNote("reading from the start of the file, since requests for ranges fail: " + cause.Error())
-		s.first = &body{file: s.file, ctx: s.ctx, at: at, end: unknown, avoidsRanges: true, budget: retryBudget{furthest: at}}
-	default:
-		return cause
-	}
-	return nil
-}
-
 func (s *stream) Close() error {
 	s.cancel()
+	s.watch.stop()
 	s.tail.close()
 	if s.parts != nil {
 		_ = s.parts.Close() // cannot fail

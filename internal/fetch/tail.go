@@ -23,7 +23,7 @@ type tail struct {
 }
 
 func (s *stream) fetchTail(r Range, trial *trial) *tail {
-	ctx, cancel := context.WithCancel(s.ctx)
+	ctx, cancel := context.WithCancel(s.route)
 	t := &tail{Range: r, trial: trial, cancel: cancel, useful: &s.file.client.useful, done: make(chan struct{})}
 	b := &body{file: s.file, ctx: ctx, at: r.Start, end: r.End, once: true, needRange: true}
 	go func() {

@@ -72,7 +72,9 @@ func (w *window) runScheduler() {
 		case <-w.ctx.Done():
 		}
 		w.mu.Lock()
-		w.governor.review(w.left)
+		if !w.isQueue { // its rate says little about the network
+			w.governor.review(w.left)
+		}
 		w.schedule()
 		hasEnded = w.err != nil
 		w.mu.Unlock()
@@ -93,7 +95,7 @@ func (w *window) schedule() {
 	pace := w.governor.pace()
 	load := 0.0 // in connections
 	for _, p := range w.parts {
-		if p.isStraggling(pace) {
+		if p.isStraggling(pace) && w.file.hasAnswered() { // before that, nothing tells how long a reply takes
 			p.attempt.cancel()
 			p.attempt, p.peerTime = nil, 2*p.usualTime(pace) // allow more time, so that a slow network does not cause endless restarts
 		}
