@@ -149,7 +149,7 @@ func TestSpellings(t *testing.T) {
 			t.Errorf("%q: got %v, %v, want %s", list, s, err, want)
 		}
 	}
-	for typo, hint := range map[string]string{"gfx1511": "gfx1151", "gfx09a": "gfx90a", "1100": "gfx1100", "Strix Halo": "gfx1151", "AMD RYZEN AI MAX+ 395 w/ Radeon 8060S": "gfx1151"} {
+	for typo, hint := range map[string]string{"gfx1511": "gfx1151", "gfx09a": "gfx90a", "1100": "gfx1100"} {
 		if _, err := r.Select([]string{typo}, SelectOptions{}); !errors.Is(err, fault.ErrUsage) || !strings.Contains(fault.Hint(err), hint) {
 			t.Errorf("%s: got %v with the hint %q", typo, err, fault.Hint(err))
 		}

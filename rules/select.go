@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
@@ -16,9 +17,17 @@ type TargetError struct {
 	Name       string
 	Nearest    string // the name for which Name may be a typo, or ""
 	WellFormed bool   // SelectOptions.AllowUnknown would accept it
+
+	// Candidates lists the targets, each with a product, if Name is a part of the names of several.
+	Candidates []string
 }
 
-func (e *TargetError) Error() string { return fmt.Sprintf("unknown target %.80q", e.Name) }
+func (e *TargetError) Error() string {
+	if e.Candidates != nil {
+		return fmt.Sprintf("%.80q fits several targets: %s", e.Name, strings.Join(e.Candidates, ", "))
+	}
+	return fmt.Sprintf("unknown target %.80q", e.Name)
+}
 
 // Unwrap makes the error match the usage error of packages prune and archive.
 func (e *TargetError) Unwrap() error { return fault.ErrUsage }
@@ -113,17 +122,19 @@ type SelectOptions struct {
 }
 
 // Select reads lists of targets as build systems, rocminfo and people spell them.
+// A product's name, such as "RX 7900 XTX", stands for its target.
 func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
 	if strings.Contains(strings.Join(lists, " "), "://") { // the message omits the URL, which may hold a secret
 		return nil, fault.Usage("a list of targets holds a URL").WithHint("quote the variable that holds the list; it may be empty")
 	}
 	s := &Selection{}
-	for _, item := range text.SplitList(lists) {
+	products := sync.OnceValue(r.products)
+	for _, item := range r.items(lists) {
 		requests, err := r.request(item, opts)
-		if unknown, ok := errors.AsType[*TargetError](err); ok && !strings.Contains(text.Fold(item), "gfx") {
-			if found := r.Search(strings.Join(lists, " ")); len(found) == 1 {
-				unknown.Nearest = found[0]
-			}
+		if unknown, ok := errors.AsType[*TargetError](err); ok && r.isProductWord(item) {
+			requests, err = r.requestProducts(products(), item)
+		} else if ok {
+			unknown.Nearest = r.nearest(targetName(item))
 		}
 		if err != nil {
 			return nil, err
@@ -137,6 +148,42 @@ func (r *Rules) Select(lists []string, opts SelectOptions) (*Selection, error) {
 	}
 	s.Targets = SortTargets(s.Targets)
 	return s, nil
+}
+
+// items splits lists into targets and products' names. Spaces separate targets,
+// but only the other separators end a name.
+func (r *Rules) items(lists []string) (items []string) {
+	isSeparator := func(c rune) bool { return strings.ContainsRune(",;\r\n\"'", c) }
+	for part := range strings.FieldsFuncSeq(strings.Join(lists, ","), isSeparator) {
+		for words := text.SplitList([]string{part}); len(words) > 0; {
+			n := 1
+			for r.isProductWord(words[0]) && n < len(words) && r.isProductWord(words[n]) {
+				n++
+			}
+			items, words = append(items, strings.Join(words[:n], " ")), words[n:]
+		}
+	}
+	return items
+}
+
+// isProductWord reports whether a word is neither a target nor meant as one.
+func (r *Rules) isProductWord(word string) bool {
+	if strings.Contains(text.Fold(word), "gfx") {
+		return false
+	}
+	_, err := r.request(word, SelectOptions{})
+	return err != nil
+}
+
+func (r *Rules) requestProducts(all []product, phrase string) (requests []Request, err error) {
+	targets, err := r.targetsOfProducts(all, phrase)
+	if unknown, ok := errors.AsType[*TargetError](err); ok && unknown.Nearest == "" && unknown.Candidates == nil {
+		unknown.Nearest = r.nearest(text.Fold(strings.Fields(phrase)[0])) // as for gxf1100
+	}
+	for _, target := range targets {
+		requests = append(requests, Request{Name: target, Members: []string{target}})
+	}
+	return requests, err
 }
 
 func (s *Selection) add(request Request) {
@@ -161,7 +208,7 @@ var oneTargetFamily = regexp.MustCompile(`^(` + targetPattern + `)-(?:all|dgpu|d
 
 // request reads one item. "all" is a request without members.
 func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
-	name := strings.TrimPrefix(strings.TrimPrefix(text.Fold(item), "device-"), "amdgcn-amd-amdhsa--")
+	name := targetName(item)
 	family, _, _ := strings.Cut(name, ":")
 	if strings.HasSuffix(family, "x") {
 		family += "-all"
@@ -190,7 +237,12 @@ func (r *Rules) request(item string, opts SelectOptions) ([]Request, error) {
 	case known, wellFormed && opts.AllowUnknown:
 		return []Request{{Name: InstructionSet(name, base), Members: []string{base}}}, nil
 	}
-	return nil, &TargetError{Name: item, Nearest: r.nearest(name), WellFormed: wellFormed}
+	return nil, &TargetError{Name: item, WellFormed: wellFormed}
+}
+
+// targetName returns an item in lower case, without the prefix that a tool may give a target.
+func targetName(item string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(text.Fold(item), "device-"), "amdgcn-amd-amdhsa--")
 }
 
 var spelledTarget = regexp.MustCompile(`^(` + targetPattern + `)` + variantPattern + `$`)
