@@ -71,9 +71,6 @@ func (f *file) offersRanges() bool    { return true }
 func (f *file) checkedRanges(ctx context.Context, ranges []Range) io.ReadCloser {
 	return f.Ranges(ctx, ranges)
 }
-func (f *file) indexedRanges(ctx context.Context, ranges []Range) io.ReadCloser {
-	return f.Ranges(ctx, ranges)
-}
 
 func (f *file) openRest(ctx context.Context, from int64, _ bool) io.ReadCloser {
 	return f.Ranges(ctx, []Range{{Start: from, End: f.Size()}})

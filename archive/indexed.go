@@ -109,7 +109,7 @@ func (r *Reader) openIndexed(s selection) (*pass, error) {
 	}
 	ranges := x.Ranges(s.fetched)
 	total := sizeOf(ranges)
-	in := p.use(r, r.source.(RangeSource).indexedRanges(p.ctx, ranges), func() int64 { return total })
+	in := p.use(r, r.source.(RangeSource).checkedRanges(p.ctx, ranges), func() int64 { return total })
 	pieces := x.Read(p.ctx, in, s.fetched, r.opts.Threads)
 	p.scan(pieces)
 	if !x.HasSHA256 {

@@ -45,9 +45,6 @@ type RangeSource interface {
 	// that a server need not show that its replies are of one version.
 	checkedRanges(ctx context.Context, ranges []Range) io.ReadCloser
 
-	// indexedRanges is checkedRanges for the entries of an index.
-	indexedRanges(ctx context.Context, ranges []Range) io.ReadCloser
-
 	// openRest reads from an offset to the end. isCheckedByCRC says that gzip's
 	// CRC will detect a changed file, so the source need not.
 	openRest(ctx context.Context, from int64, isCheckedByCRC bool) io.ReadCloser

@@ -86,10 +86,6 @@ func (r *remote) checkedRanges(ctx context.Context, ranges []Range) io.ReadClose
 	return r.AnyVersion().Ranges(ctx, ranges)
 }
 
-func (r *remote) indexedRanges(ctx context.Context, ranges []Range) io.ReadCloser {
-	return r.AnyVersion().Ranges(ctx, ranges)
-}
-
 func (r *remote) openRest(ctx context.Context, from int64, isCheckedByCRC bool) io.ReadCloser {
 	if isCheckedByCRC {
 		r.ForgetVersion()

@@ -48,10 +48,6 @@ func (g *gzipMember) checkedRanges(ctx context.Context, ranges []Range) io.ReadC
 	return g.Ranges(ctx, ranges)
 }
 
-func (g *gzipMember) indexedRanges(ctx context.Context, ranges []Range) io.ReadCloser {
-	return g.Ranges(ctx, ranges)
-}
-
 func (g *gzipMember) Ranges(ctx context.Context, ranges []Range) io.ReadCloser {
 	inZip := make([]Range, len(ranges))
 	for i, r := range ranges {
