@@ -10,7 +10,7 @@ inputs:
   only:
     description: The components to keep, as in blas. Default all.
   kpack:
-    description: Which GPU code of ROCm's libraries to keep. It is keep (all of it), blas (what llama.cpp needs) or drop (none). Default drop, or keep if the input "only" is set.
+    description: Which GPU code of ROCm's libraries to keep. It is keep (all of it), blas (what matrix products need) or drop (none). Default blas, or keep if the input "only" is set.
   profile:
     description: sdk or runtime. Default sdk.
   index:
@@ -49,8 +49,9 @@ runs:
     - name: Build rocm-prune
       shell: bash
       run: |
-        export GOWORK=off GOOS='' GOARCH='' CGO_ENABLED=0
-        unset GOROOT
+        # The job's settings are meant for its own code. An empty GOFLAGS would not override "go env -w".
+        export GOFLAGS=-mod=readonly GO111MODULE=on GOWORK=off GOOS='' GOARCH='' CGO_ENABLED=0
+        unset GOROOT GOAMD64 GOEXPERIMENT
         # A Go that is new enough spares the download of one. The runner's cache has several.
         chosen='' toolchain=auto
         for candidate in "$(command -v go || true)" "${RUNNER_TOOL_CACHE:-}"/go/*/*/bin/go; do
@@ -76,7 +77,7 @@ runs:
         INPUT_MIRROR: ${{ inputs.mirror }}
         INPUT_ARGS: ${{ inputs.args }}
       run: |
-        "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action --github-cache-keys
+        "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" github-action cache-keys
     - name: Restore the index
       if: steps.key.outputs.key != ''
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
@@ -102,7 +103,7 @@ runs:
         INPUT_MIRROR: ${{ inputs.mirror }}
         INPUT_ARGS: ${{ inputs.args }}
       run: |
-        "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" --github-action
+        "$RUNNER_TEMP/rocm-prune-bin/rocm-prune" github-action install
     - name: Save the index
       if: steps.install.outputs.new-key != ''
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5

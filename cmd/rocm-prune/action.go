@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mattn/go-shellwords"
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -14,6 +15,44 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
 )
+
+// The steps of action.yml that call the command.
+const (
+	cacheKeysStep = "cache-keys"
+	installStep   = "install"
+)
+
+// newActionCommand returns the hidden command that action.yml runs. It has the
+// flags of the main job, and takes their values from the Action's inputs.
+func newActionCommand(c *console) *cobra.Command {
+	call := &pruneCall{console: c, github: true}
+	command := &cobra.Command{
+		Use:       "github-action STEP",
+		Short:     "Act as a step of action.yml",
+		Hidden:    true,
+		ValidArgs: []string{cacheKeysStep, installStep},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(command *cobra.Command, args []string) error {
+			step := args[0] // parsing the input "args" overwrites the slice
+			c.inAction = true
+			if actionInstallsNothing() {
+				return nil
+			}
+			if err := applyActionInputs(command.Flags(), &call.opts); err != nil {
+				return err
+			}
+			if err := call.prepare(command.Context()); err != nil {
+				return err
+			}
+			if step == cacheKeysStep {
+				return tellCacheKeys(command.Context(), &call.opts)
+			}
+			return call.run(command.Context())
+		},
+	}
+	call.addFlags(command)
+	return command
+}
 
 // actionInputs returns the inputs in action.yml that are flags of the same name.
 func actionInputs() []string {

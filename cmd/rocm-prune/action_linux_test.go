@@ -183,6 +183,7 @@ func TestAction(t *testing.T) {
 
 	succeeds(nil, "ROCM_PRUNE_MIRROR="+mirror, "GPU_TARGETS=gfx1100;gfx1151")
 	holds("OUTPUT", "version=10.1.0\n", "targets=gfx1100;gfx1151\n", "url="+mirror+"/therock-dist-linux-multiarch-10.1.0.tar.gz\n", "path="+dir+"/rocm\n")
+	expect(t, dir, "echo rocm/.kpack/*1151*", 0, "rocm/.kpack/blas_lib_gfx1151.kpack\n")
 	holds("ENV", "ROCM_PATH="+dir+"/rocm\n", "HIP_PLATFORM=amd\n")
 	holds("PATH", dir+"/rocm-prune-bin\n", dir+"/rocm/bin\n")
 	holds("STEP_SUMMARY", "### ROCm 10.1.0", "gfx1100, gfx1151", "| Kept | ", "&#60;b&#62;&#91;x&#93;")
@@ -220,7 +221,8 @@ func TestActionWithNoSourceAndAnOldGo(t *testing.T) {
 	dir := t.TempDir()
 	expect(t, dir, `mkdir -p old cache/go/1.99.0/x64/bin; ln -s "$(go env GOROOT)/bin/go" cache/go/1.99.0/x64/bin/go
 		printf '#!/bin/sh\nexit 1\n' >old/go; chmod +x old/go`, 0)
-	failure := runAction(t, dir, map[string]string{"source": "None\n"}, "PATH="+dir+"/old:"+os.Getenv("PATH"), "RUNNER_TOOL_CACHE="+dir+"/cache")
+	failure := runAction(t, dir, map[string]string{"source": "None\n"}, "PATH="+dir+"/old:"+os.Getenv("PATH"), "RUNNER_TOOL_CACHE="+dir+"/cache",
+		"GOFLAGS=-mod=vendor -race", "GO111MODULE=off")
 	if failure != "" {
 		t.Fatal(failure)
 	}

@@ -24,10 +24,10 @@ type pruneCall struct {
 	console *console
 	opts    prune.Options
 
-	headers           []string
-	report, progress  string
-	verbose, quiet    bool
-	github, cacheKeys bool // run as the Action's install step, or as its step that outputs the cache keys
+	headers          []string
+	report, progress string
+	verbose, quiet   bool
+	github           bool // run as a step of the Action
 
 	// For install and upgrade.
 	repeat     repeater // nil for the root command
@@ -51,21 +51,9 @@ file, a directory, or stdin. A target is a GPU chip, such as gfx1100.`,
 		Args: oneSource,
 		RunE: func(command *cobra.Command, args []string) error {
 			call.opts.Source = strings.Join(nonBlank(args), "")
-			if call.github {
-				c.inAction = true
-				if actionInstallsNothing() {
-					return nil
-				}
-				if err := applyActionInputs(command.Flags(), &call.opts); err != nil {
-					return err
-				}
-			}
 			if err := call.prepare(command.Context()); err != nil {
 				abortStream(&call.opts)
 				return err
-			}
-			if call.cacheKeys {
-				return tellCacheKeys(command.Context(), &call.opts)
 			}
 			signals.streams.Store(call.opts.IsStream())
 			return call.run(command.Context())
@@ -88,11 +76,6 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the size of each target and component")
 	})
 	call.addRunFlags(flags)
-	group(flags, "What to say", func() {
-		flags.BoolVar(&call.github, "github-action", false, "act as the step in action.yml")
-		flags.BoolVar(&call.cacheKeys, "github-cache-keys", false, "only name the keys for that step's cache")
-		flags.Lookup("github-action").Hidden, flags.Lookup("github-cache-keys").Hidden = true, true
-	})
 	showFirst(flags, "targets", "only", "kpack", "profile", "output", "directory", "dry-run", "sha256", "index", "quiet")
 }
 

@@ -40,6 +40,7 @@ func newRootCommand(c *console, signals *signalWatch) *cobra.Command {
 		newInstallCommand(c), newEnvCommand(c), newStatusCommand(), newUpgradeCommand(c), newDoctorCommand(), newRemoveCommand(c))
 	addCommands(root, "In a release job", newBundleCommand(c, signals), newCheckCommand(c), newRebundleCommand(c, signals))
 	addCommands(root, "To look things up", newTargetsCommand(c), newComponentsCommand(), newReleasesCommand(c), newRulesCommand())
+	root.AddCommand(newActionCommand(c))
 	root.SetHelpFunc(printHelp)
 	for _, command := range append(root.Commands(), root) {
 		command.Flags().SortFlags = false
