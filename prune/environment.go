@@ -63,7 +63,8 @@ func Environment(dir string, onWarning func(string)) ([]Variable, error) {
 	if runtime.GOOS != "windows" {
 		openMP, err := rocm.openMPDir()
 		if err != nil {
-			warn(fmt.Sprintf("programs will find ROCm's libomp.so only by their own run path, since no link to it can be made: %v", err))
+			warn("programs will find ROCm's libomp.so only by their own run path, " +
+				"since no link to it can be made: " + err.Error())
 		}
 		prepend("LD_LIBRARY_PATH", append(rocm.existing(rocm.lib), openMP...)...)
 	}

@@ -37,7 +37,8 @@ func TestAKeptLibraryMayNotNeedADroppedOne(t *testing.T) {
 	dir := t.TempDir()
 	oracle.Need(t, "gcc")
 	oracle.Run(t, nil, "sh", "-ec", "cd "+dir+`; mkdir lib bin; so() { gcc -shared -xc /dev/null -Llib -Wl,--no-as-needed "$@"; }
-		so -o lib/librocfft.so; so -o lib/libamdhip64.so; so -o lib/libnextmonth.so -lrocfft; so -o lib/libamd_smi.so -lnextmonth; so -o bin/tool -lamdhip64`)
+		so -o lib/librocfft.so; so -o lib/libamdhip64.so; so -o lib/libnextmonth.so -lrocfft
+		so -o lib/libamd_smi.so -lnextmonth; so -o bin/tool -lamdhip64`)
 	opts := prune.Options{Source: dir, Targets: []string{"none"}, Only: []string{"smi"}, Directory: filepath.Join(t.TempDir(), "rocm")}
 	_, _, err := run(nil, opts)
 	if wantError(t, err, "lib/libnextmonth.so needs librocfft.so, which is dropped with the component fft; use --only smi,fft"); !errors.Is(err, prune.ErrUnfit) {

@@ -21,7 +21,7 @@ const openMPLibrary = "libomp.so"
 // install. Any other tree is not ours to change, so its link goes into the user's cache.
 func (r rocmDirs) openMPDir() ([]string, error) {
 	llvm := path.Join(r.lib, "llvm/lib")
-	found := slices.Concat(r.matching(path.Join(llvm, openMPLibrary)), r.matching(path.Join(llvm, "*-linux-gnu", openMPLibrary)))
+	found := slices.Concat(r.matching(llvm+"/"+openMPLibrary), r.matching(llvm+"/*-linux-gnu/"+openMPLibrary))
 	if len(found) == 0 {
 		return nil, nil
 	}

@@ -61,7 +61,8 @@ Each copy gets the run path that it needs, and the bundle is checked before it i
 	flags, o := command.Flags(), &call.opts
 	flags.StringVar(&call.rocm, "rocm", "", "the ROCm tree in `DIR` (default: $ROCM_PATH)")
 	flags.StringVar((*string)(&call.layout), "layout", "", "the `LAYOUT`: bin puts programs and libraries in bin/ (default), flat at the root")
-	flags.BoolVar(&call.setRunPath, "set-runpath", true, "repair the run paths of the bundle's copies; with =false, a flawed one is a fault")
+	flags.BoolVar(&call.setRunPath, "set-runpath", true,
+		"repair the run paths of the bundle's copies; with =false, a flawed one is a fault")
 	flags.Var(list(&o.Only, "LIST"), "only", "add the libraries of these components; APP may then be left out")
 	call.demands.addFlags(flags)
 	flags.StringVar((*string)(&o.Kpack), "kpack", "", "narrow the tree's .kpack files by `POLICY`: drop, blas or keep (default)")
@@ -122,7 +123,8 @@ func (call *bundleCall) run(ctx context.Context, signals *signalWatch, from stri
 	signals.streams.Store(call.opts.IsStream())
 	r, err := write(ctx, opts)
 	if len(r.PlugIns) > 0 {
-		call.console.note("added, since they look like plug-ins of a program: " + call.someOf(r.PlugIns) + "; --drop NAME leaves one out")
+		call.console.notef("added, since they look like plug-ins of a program: %s; --drop NAME leaves one out",
+			call.someOf(r.PlugIns))
 	}
 	showLaterFaults(call.console, r.Faults, call.verbose)
 	if opts.DryRun && !isStdout(call.report) {

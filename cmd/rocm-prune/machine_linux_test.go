@@ -48,7 +48,8 @@ func TestRemoveNeedsNoRoom(t *testing.T) {
 
 func TestTooLittleRoom(t *testing.T) {
 	t.Parallel()
-	const disk, showStatus = "mkdir disk; mount -t tmpfs -o size=200k none disk", ` || echo "status $?"; echo "left: [$(ls -A disk)]"`
+	const disk = "mkdir disk; mount -t tmpfs -o size=200k none disk"
+	const showStatus = ` || echo "status $?"; echo "left: [$(ls -A disk)]"`
 	mounted(t, twoVersions(t), disk, "rocm-prune -n --index index 1.tar.gz\n"+
 		"rocm-prune -C disk/rocm --index index 1.tar.gz --only blas --profile runtime"+showStatus,
 		"disk/rocm needs 300 kB of room, and only 205 kB is free\n",

@@ -168,12 +168,14 @@ func TestScripts(t *testing.T) {
 				os.WriteFile(filepath.Join(env.WorkDir, "odd.tar"), odd, 0o644))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			// status N COMMAND... is exec with a required exit status.
-			"status": func(ts *testscript.TestScript, _ bool, args []string) {
-				if err := ts.Exec(args[1], args[2:]...); fmt.Sprint(err) != "exit status "+args[0] {
-					ts.Fatalf("got %v, want exit status %s", err, args[0])
-				}
-			},
+			"status": scriptStatus,
 		},
 	})
+}
+
+// scriptStatus is the command "status N COMMAND...", which is exec with a required exit status.
+func scriptStatus(ts *testscript.TestScript, _ bool, args []string) {
+	if err := ts.Exec(args[1], args[2:]...); fmt.Sprint(err) != "exit status "+args[0] {
+		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
 }

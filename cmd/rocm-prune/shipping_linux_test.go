@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -75,13 +74,6 @@ func splitLibrary(kind string) string {
 			strcpy(strchr(path, '@'), "gfx1151.kpack");
 			return !fopen(path, "rb");
 		}`, strings.Index(string(reference), "../.kpack"))
-}
-
-func scriptStatus(ts *testscript.TestScript, _ bool, args []string) {
-	exit, ok := errors.AsType[*exec.ExitError](ts.Exec(args[1], args[2:]...))
-	if !ok || fmt.Sprint(exit.ExitCode()) != args[0] {
-		ts.Fatalf("got %v, want exit status %s", exit, args[0])
-	}
 }
 
 func scriptCompile(ts *testscript.TestScript, _ bool, args []string) {

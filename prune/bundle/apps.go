@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -80,15 +79,6 @@ func (d *draft) addApp(name string, node *tree.Node) error {
 		d.files[name] = new(origin)
 	}
 	return nil
-}
-
-// hiddenApps returns the user's files and directories in the bundle whose names start with a dot.
-func (d *draft) hiddenApps() []string {
-	return slices.DeleteFunc(d.tree.Names(), func(name string) bool {
-		from := d.files[name]
-		isUsers := from != nil && from.source == "" || from == nil && d.tree.At(name).Disk != ""
-		return !strings.HasPrefix(path.Base(name), ".") || !isUsers || d.rocm.IsRemade
-	})
 }
 
 // linkSonames adds a symlink from the soname to each library that lacks one, such as

@@ -3,6 +3,7 @@ package bundle
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -174,8 +175,9 @@ func (b *bundler) describe(d *draft, result *check.Result) {
 	for _, finding := range result.Warnings {
 		b.warn(strings.TrimSuffix(finding.String()+"; "+finding.Remedy, "; "))
 	}
-	if hidden := d.hiddenApps(); len(hidden) > 0 {
-		b.warn("APP has hidden files, which zip -r *, cp * and GitHub's upload lose: " + text.List(hidden, 5))
+	hidden := slices.DeleteFunc(d.tree.Names(), func(name string) bool { return path.Base(name)[0] != '.' })
+	if len(hidden) > 0 && !d.rocm.IsRemade { // they are the user's own, or --keep has asked for them
+		b.warn("it has hidden files, which zip -r *, cp * and GitHub's upload lose: " + text.List(hidden, 5))
 	}
 	if len(r.Libraries) == 0 && len(result.Faults) == 0 {
 		b.warn("the programs need no library of ROCm; were they built for the GPU?")

@@ -25,9 +25,11 @@ func Check(ctx context.Context, dir string, opts CheckOptions) (CheckReport, err
 		warnings = append(warnings, finding.String())
 	}
 	return CheckReport{
-		FormatVersion: formatVersion, Version: result.Version, Faults: result.Faults, Warnings: result.Warnings, Notes: result.Notes,
-		Targets: result.Targets, System: result.System, Glibc: floorOf(result.Glibc), Libstdcxx: floorOf(result.Glibcxx),
-		SystemVersions: result.OtherVersions, Binaries: result.Binaries, WithoutPacks: result.WithoutPacks, ReceiptFiles: result.ReceiptFiles,
+		FormatVersion: formatVersion, Version: result.Version, Targets: result.Targets,
+		Faults: result.Faults, Warnings: result.Warnings, Notes: result.Notes,
+		System: result.System, SystemVersions: result.OtherVersions,
+		Glibc: floorOf(result.Glibc), Libstdcxx: floorOf(result.Glibcxx),
+		Binaries: result.Binaries, WithoutPacks: result.WithoutPacks, ReceiptFiles: result.ReceiptFiles,
 	}, cmp.Or(result.Err(), opts.refuseWarnings(warnings))
 }
 

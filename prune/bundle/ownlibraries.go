@@ -76,7 +76,8 @@ func (f *ownLibraryFinder) follow(p *loader.Process, member string) error {
 // from the path found.
 func (f *ownLibraryFinder) isWanted(member, file, found string) bool {
 	realPath, _ := f.machine.Tree.Resolve(found)
-	return f.machine.Suits(f.machine.Behind(member), found) && f.isOwn(file, realPath) && !f.isGiven[strings.ToLower(file)]
+	return f.machine.Suits(f.machine.Behind(member), found) &&
+		f.isOwn(file, realPath) && !f.isGiven[strings.ToLower(file)]
 }
 
 // add adds the library that a member of a process loads from the path found, with the libraries that it

@@ -50,7 +50,8 @@ func (d *draft) revealPacks(differences []Difference) {
 	isAltered := slices.ContainsFunc(differences, func(difference Difference) bool {
 		return difference.What != DifferenceMode && difference.What != DifferenceRelinked
 	})
-	if isAltered || len(d.lost.Files) > 0 || d.tree.At(loader.HiddenPackDir) == nil || d.tree.At(loader.VisiblePackDir) != nil {
+	hasHiddenPacks := d.tree.At(loader.HiddenPackDir) != nil && d.tree.At(loader.VisiblePackDir) == nil
+	if !hasHiddenPacks || isAltered || len(d.lost.Files) > 0 {
 		return
 	}
 	for name, o := range d.binaries() {

@@ -38,10 +38,13 @@ func (d *draft) patchRunPath(name string, o *object.Object, dirs []string) error
 // checkSharedData refuses a flat bundle with data that its library would not find, because the library
 // looks in ../share by a path that is compiled into its code.
 func (d *draft) checkSharedData() error {
+	if d.layout != LayoutFlat {
+		return nil
+	}
 	for _, store := range slices.Sorted(maps.Keys(d.closure.stores)) {
 		for _, dir := range d.closure.rules.Stores[store].Dirs {
-			if d.layout == LayoutFlat && d.closure.stores[store] && strings.HasPrefix(dir, "share/") && d.tree.At(dir) != nil {
-				return fault.Unfit("%s is looked for one directory above its library, which in a flat bundle is outside", dir).
+			if d.closure.stores[store] && strings.HasPrefix(dir, "share/") && d.tree.At(dir) != nil {
+				return fault.Unfit("%s is looked for above its library, which is outside a flat bundle", dir).
 					WithHint("use --layout bin, or do without that data with --drop %s", dir)
 			}
 		}

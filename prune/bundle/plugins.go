@@ -44,7 +44,8 @@ func (f *ownLibraryFinder) plugInsBeside(p *loader.Process) (plugIns []plugIn) {
 	isLikely := map[string]bool{}
 	for _, candidate := range f.machine.PlugIns(p, f.closure.rules) {
 		library := candidate.Members[0]
-		isLikely[library] = f.placed[library] == "" && (candidate.NeedsROCm(f.closure.rules) || slices.ContainsFunc(candidate.Members, isBundled))
+		isRelated := candidate.NeedsROCm(f.closure.rules) || slices.ContainsFunc(candidate.Members, isBundled)
+		isLikely[library] = isRelated && f.placed[library] == ""
 	}
 	program := p.Members[0]
 	for _, file := range f.machine.Tree.Children(tree.Dir(program)) {
@@ -63,29 +64,38 @@ func (f *ownLibraryFinder) plugInsNamed(p *loader.Process) (plugIns []plugIn) {
 		if f.placed[member] == "" || loader.IsSystemDir(tree.Dir(member)) {
 			continue
 		}
-		o, candidates := f.machine.Behind(member), map[string]string{}
-		for _, dir := range append(f.machine.Dirs(o, member), tree.Dir(member)) {
-			realDir, node := f.machine.Tree.Resolve(dir)
-			if node == nil {
-				continue
-			}
-			for _, file := range f.machine.Tree.Children(realDir) {
-				key, name := file, path.Join(realDir, file)
-				if o.Windows {
-					key = strings.ToLower(file)
-				}
-				if candidates[key] == "" && loader.IsLibraryFile(file) && !p.HasLoaded(file) && f.isWanted(member, file, name) {
-					candidates[key] = name
-				}
-			}
-		}
+		candidates := f.librariesInReach(p, member)
 		if len(candidates) == 0 { // the usual case, which spares reading the binary
 			continue
 		}
-		mentions, _ := o.ReadMentions(func(file string) bool { return candidates[file] != "" }) // damage is for the check to report
+		// Damage is for the check to report.
+		mentions, _ := f.machine.Behind(member).ReadMentions(func(file string) bool { return candidates[file] != "" })
 		for _, file := range mentions {
 			plugIns = append(plugIns, plugIn{member, candidates[file]})
 		}
 	}
 	return plugIns
+}
+
+// librariesInReach returns the user's libraries that a member of a process could open, and that the
+// process has not loaded. The keys are file names, on Windows in lower case.
+func (f *ownLibraryFinder) librariesInReach(p *loader.Process, member string) map[string]string {
+	o, libraries := f.machine.Behind(member), map[string]string{}
+	for _, dir := range append(f.machine.Dirs(o, member), tree.Dir(member)) {
+		realDir, node := f.machine.Tree.Resolve(dir)
+		if node == nil || loader.IsSystemDir(realDir) {
+			continue
+		}
+		for _, file := range f.machine.Tree.Children(realDir) {
+			key, name := file, path.Join(realDir, file)
+			if o.Windows {
+				key = strings.ToLower(file)
+			}
+			isNew := libraries[key] == "" && !p.HasLoaded(file)
+			if isNew && loader.IsLibraryFile(file) && f.isWanted(member, file, name) {
+				libraries[key] = name
+			}
+		}
+	}
+	return libraries
 }

@@ -60,7 +60,9 @@ func (f libraryFinder) unreached(o *object.Object, name string, runPath, wanted 
 				loader.IsSystem(f.closure.rules, file, false)
 			return path.Base(candidate) == file && f.loader.Suits(o, candidate) && !isStandIn
 		})
-		isReached := slices.ContainsFunc(dirs, func(dir string) bool { return f.loader.Suits(o, strings.TrimPrefix(dir+"/"+file, "/")) })
+		isReached := slices.ContainsFunc(dirs, func(dir string) bool {
+			return f.loader.Suits(o, strings.TrimPrefix(dir+"/"+file, "/"))
+		})
 		if library != "" && !isReached {
 			libraries, dirs = append(libraries, library), append(dirs, tree.Dir(library))
 		}
@@ -76,9 +78,10 @@ func (d *draft) needsLibLink() bool {
 	}
 	finder := d.newLibraryFinder()
 	for name, o := range d.binaries() {
-		for _, library := range finder.unreached(o, name, o.OwnPath(), slices.Concat(o.Needed, finder.notLoaded(name))) {
+		dirs, wanted := d.loader.Dirs(o, name), slices.Concat(o.Needed, finder.notLoaded(name))
+		for _, library := range finder.unreached(o, name, o.OwnPath(), wanted) {
 			formerDir := "lib" + strings.TrimPrefix(tree.Dir(library), "bin")
-			if slices.ContainsFunc(d.loader.Dirs(o, name), func(dir string) bool { return path.Clean(dir) == formerDir }) {
+			if slices.ContainsFunc(dirs, func(dir string) bool { return path.Clean(dir) == formerDir }) {
 				return true
 			}
 		}

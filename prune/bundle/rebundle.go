@@ -30,8 +30,10 @@ func Remake(ctx context.Context, dir string, opts Options) (Report, error) {
 
 // regather makes a draft of an unpacked bundle.
 func (b *bundler) regather(ctx context.Context, dir string, demands *check.Options) (*draft, error) {
-	if len(b.Apps)+len(b.Only)+len(b.Keep)+len(b.Drop) > 0 || b.ROCm != "" || b.Kpack != "" || b.Layout != "" || b.KeepRunPaths {
-		return nil, fault.Usage("Remake takes the bundle as it is").WithHint("leave out Apps, ROCm, Only, Kpack, Keep, Drop, Layout and KeepRunPaths")
+	hasLists := len(b.Apps)+len(b.Only)+len(b.Keep)+len(b.Drop) > 0
+	if hasLists || b.ROCm != "" || b.Kpack != "" || b.Layout != "" || b.KeepRunPaths {
+		return nil, fault.Usage("Remake takes the bundle as it is").
+			WithHint("leave out Apps, ROCm, Only, Kpack, Keep, Drop, Layout and KeepRunPaths")
 	}
 	if err := b.checkNotInput("DIR", dir); err != nil {
 		return nil, err
@@ -50,7 +52,8 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	}
 	demands.System = text.SortedSet(slices.Concat(demands.System, old.Past.Options.System))
 
-	filter, err := demands.Rules.NewFilter(rules.Policy{Selection: demands.Selection, Kpack: rules.KpackKeep, Keep: old.Past.Options.Keep})
+	policy := rules.Policy{Selection: demands.Selection, Kpack: rules.KpackKeep, Keep: old.Past.Options.Keep}
+	filter, err := demands.Rules.NewFilter(policy)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +65,10 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	d.choices, d.dropped, d.withoutStores = old.Past.Options, old.Past.Dropped, facts.WithoutStores
 	d.takeUnpacked(u, facts)
 	demands.NewBundle = &check.NewBundle{Kpack: rules.Kpack(old.Past.Options.Kpack)}
-	if err := cmp.Or(d.refuseChangedKernels(b.report.Differences), d.refuseLostBinaries(b.report.Differences, u, facts)); err != nil {
+	if err := d.refuseChangedKernels(b.report.Differences); err != nil {
+		return nil, err
+	}
+	if err := d.refuseLostBinaries(b.report.Differences, u, facts); err != nil {
 		return nil, err
 	}
 	d.revealPacks(b.report.Differences)
@@ -170,7 +176,7 @@ func (d *draft) refuseChangedKernels(differences []Difference) error {
 		name := difference.Path
 		if difference.What == DifferenceChanged && d.tree.At(name) != nil && d.classOf(name).Store != "" && d.loader.Behind(name) == nil {
 			return fault.Unfit("%s has changed, although it is GPU code or its index", name).
-				WithHint("take it from the first bundle; to ship other kernels, put them into the ROCm tree and bundle again")
+				WithHint("take it from the first bundle; or change it in the ROCm tree, and bundle again")
 		}
 	}
 	return nil

@@ -32,8 +32,8 @@ type Report struct {
 	install.Provenance
 	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two components of a path
 	WithoutLicence []string         `json:"without_licence,omitempty"`   // Libraries for which Make has found no licence file
-	PlugIns        []string         `json:"plug_ins,omitempty"`          // likely plug-ins of a program, which came along although Apps did not name them
-	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // likely plug-ins that Drop has left out, by their paths on disk
+	PlugIns        []string         `json:"plug_ins,omitempty"`          // plug-ins that came along unnamed
+	PlugInsLeftOut []string         `json:"plug_ins_left_out,omitempty"` // those that Drop has left out, on disk
 	Differences    []Difference     `json:"differences,omitempty"`       // the differences from the bundle's list that Remake accepted
 
 	Faults []Finding `json:"-"` // the faults for which the bundle was refused

@@ -23,7 +23,7 @@ func (d *draft) setRunPaths(system []string) error {
 			if !usesRunPath(o) || o.IsProgram != forPrograms {
 				continue
 			}
-			inside, outside := d.retainedEntries(o, name, moved, system)
+			inside, outside := d.retainedEntries(name, moved, system)
 			for _, library := range finder.unreached(o, name, inside, slices.Concat(o.Needed, finder.notLoaded(name))) {
 				// The empty entry of a run path that is empty as a whole would now mean the working directory.
 				inside = withEntry(text.Without(inside, []string{""}), loader.FromOrigin(name, tree.Dir(library)))
@@ -43,15 +43,20 @@ func (d *draft) setRunPaths(system []string) error {
 
 // retainedEntries returns what becomes of a binary's own run path: the entries that come first, and
 // those for directories of the user's system, which come last.
-func (d *draft) retainedEntries(o *object.Object, name string, moved map[string]string, system []string) (first, last []string) {
+func (d *draft) retainedEntries(name string, moved map[string]string, system []string) (first, last []string) {
+	o := d.loader.Behind(name)
 	strays := loader.StrayEntries(o, name)
 	switch {
 	case d.rocm.IsRemade: // the binary may be signed, so only a lost symlink justifies a change
 		return o.OwnPath(), nil
 	case d.files[name].source != "":
-		return slices.DeleteFunc(slices.Clone(o.OwnPath()), func(entry string) bool {
-			return slices.ContainsFunc(strays, func(stray loader.StrayEntry) bool { return stray.Entry == entry && stray.MayHijack() })
-		}), nil
+		first = o.OwnPath()
+		for _, stray := range strays {
+			if stray.MayHijack() {
+				first = text.Without(first, []string{stray.Entry})
+			}
+		}
+		return first, nil
 	}
 	first = d.translate(o, name, moved)
 	for _, stray := range strays {
@@ -59,9 +64,11 @@ func (d *draft) retainedEntries(o *object.Object, name string, moved map[string]
 			last = withEntry(last, stray.Entry)
 		}
 	}
-	leadsFurther := slices.ContainsFunc(first, func(entry string) bool {
-		return !slices.ContainsFunc(o.OwnPath(), func(own string) bool { return d.dirOf(own, name) == d.dirOf(entry, name) })
-	})
+	isSearched := map[string]bool{}
+	for _, entry := range o.OwnPath() {
+		isSearched[d.dirOf(entry, name)] = true
+	}
+	leadsFurther := slices.ContainsFunc(first, func(entry string) bool { return !isSearched[d.dirOf(entry, name)] })
 	if len(strays) == 0 && !leadsFurther { // if entries are added later, those for the system must stay last
 		inside := slices.DeleteFunc(slices.Clone(o.OwnPath()), path.IsAbs)
 		return inside, text.Without(o.OwnPath(), inside)

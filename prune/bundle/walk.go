@@ -264,9 +264,10 @@ func (w *walk) takeCompanions() {
 		dest, node := w.rocm.Tree.Resolve(name)
 		from := w.files[w.place(dest)]
 		taken := from != nil && from.source == dest
+		isAlias := loader.LibraryName(name) != loader.LibraryName(dest)
 		switch {
 		case !node.IsFile():
-		case taken && loader.LibraryName(name) != loader.LibraryName(dest) && loader.IsSystem(w.closure.rules, name, false):
+		case taken && isAlias && loader.IsSystem(w.closure.rules, name, false):
 		case taken && tree.Dir(dest) == tree.Dir(name):
 			w.take(name, origin{})
 		case !taken && loader.IsLibraryFile(name):

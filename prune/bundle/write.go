@@ -120,7 +120,9 @@ func (p *packer) putNode(name string, node *tree.Node) (f install.File, err erro
 	default:
 		f.Type, f.Mode, f.Size = install.Regular, 0o644, node.Size
 		// Upload steps lose the x bit, and a program without it cannot start.
-		if o, _ := p.draft.loader.Object(name); node.Mode&0o100 != 0 || o != nil && o.IsProgram && !o.Windows && !loader.IsLibraryFile(name) {
+		o, _ := p.draft.loader.Object(name)
+		isProgram := o != nil && o.IsProgram && !o.Windows && !loader.IsLibraryFile(name)
+		if isProgram || node.Mode&0o100 != 0 {
 			f.Mode = 0o755
 		}
 		f.CRC32, err = p.putFile(name, node, f.Mode)

@@ -58,6 +58,16 @@ func (c *checker) loadAll(ctx context.Context) {
 	}
 }
 
+// someProcess reports whether one of the processes that load a binary passes a test.
+func (c *checker) someProcess(member string, test func(*loader.Process) bool) bool {
+	return slices.ContainsFunc(c.processes, func(p *loader.Process) bool { return p.Needs[member] != nil && test(p) })
+}
+
+// isLoadedByUser reports whether a program or a plug-in of the user's loads a library, even indirectly.
+func (c *checker) isLoadedByUser(library string) bool {
+	return c.someProcess(library, func(p *loader.Process) bool { return c.isUsers(p.Members[0]) })
+}
+
 func (c *checker) findBinaries(ctx context.Context) (programs, libraries []string) {
 	for _, name := range c.names {
 		o, err := c.loader.Object(name)

@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -80,6 +81,9 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels []string) {
 	if p.code == nil {
 		c.warn(Finding{Path: p.path, Problem: "has GPU code in an unknown form, so its targets are not checked"})
 	}
+	if c.explained[p.path] {
+		return
+	}
 	wanted := rules.SortTargets(slices.Concat(kernels, c.result.Targets))
 	lacking, partly := CodeGaps(c.Rules, p.path, p.code, wanted)
 	unnamed := slices.DeleteFunc(slices.Clone(lacking), c.isNamed)
@@ -88,13 +92,6 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels []string) {
 	if named := text.Without(lacking, unnamed); len(named) > 0 {
 		c.explained[p.path] = true
 		c.fault(Finding{p.path, "has no GPU code for " + strings.Join(named, ", ") + ", only for " + has, remedy})
-	} else if len(kernels) > 0 && len(lacking) == len(wanted) && c.isUsers(p.path) {
-		c.explained[p.path] = true
-		c.fault(Finding{
-			p.path, "runs on no GPU: ROCm has kernels for " + strings.Join(kernels, ", ") + ", and its own code is only for " + has,
-			"build it for ROCm's targets, or give ROCm the program's: " + c.AddTargets(c.targetsOfCode([]gpuProgram{p})...),
-		})
-		return
 	}
 	if len(unnamed) > 0 {
 		c.warn(Finding{p.path, "has no GPU code for " + strings.Join(unnamed, ", "), remedy})
@@ -108,6 +105,34 @@ func (c *checker) checkGPUCode(p gpuProgram, kernels []string) {
 	if len(kernels) > 0 && len(unserved) > 0 {
 		c.warn(Finding{p.path, "also has GPU code for " + strings.Join(unserved, ", ") + ", but no kernels go with that code", "to serve those GPUs, install ROCm for them too; otherwise leave them out of the build"})
 	}
+}
+
+// checkCodeHasKernels reports each binary of the user's that has code for none of the GPUs that ROCm has
+// kernels for. A plug-in is spared if another binary serves such a GPU, as the program may choose that.
+func (c *checker) checkCodeHasKernels(programs []gpuProgram, kernels []string) {
+	unserved := slices.DeleteFunc(slices.Clone(programs), func(p gpuProgram) bool {
+		lacking, _ := CodeGaps(c.Rules, p.path, p.code, kernels)
+		return len(lacking) < len(kernels)
+	})
+	for _, p := range unserved {
+		isLinked := c.someProcess(p.path, (*loader.Process).IsProgram)
+		usesKernels := c.IsBundle || c.someProcess(p.path, loadsRocBLAS)
+		if len(kernels) == 0 || !c.isUsers(p.path) || !usesKernels || !isLinked && len(unserved) < len(programs) {
+			continue
+		}
+		c.explained[p.path] = true
+		c.fault(Finding{
+			Path: p.path,
+			Problem: fmt.Sprintf("runs on no GPU: ROCm has kernels for %s, and its own code is only for %s",
+				strings.Join(kernels, ", "), strings.Join(CodeTargets(p.code), ", ")),
+			Remedy: "build it for ROCm's targets, or give ROCm the program's: " +
+				c.AddTargets(c.targetsOfCode([]gpuProgram{p})...),
+		})
+	}
+}
+
+func loadsRocBLAS(p *loader.Process) bool {
+	return slices.ContainsFunc(p.Members, func(name string) bool { return loader.LibraryName(name) == "rocblas" })
 }
 
 // codeGapsOf returns the targets for which a binary has no GPU code, although it has some for others.
@@ -141,8 +166,7 @@ func (c *checker) checkCodeOfROCm(targets []string) {
 			b.Path, "has no GPU code for " + strings.Join(lacking, ", ") + ", so the calls that need it fail",
 			"use a ROCm that was built for those GPUs",
 		}
-		isLoaded := c.IsBundle && c.excuseFor(b.Path) == noExcuse ||
-			slices.ContainsFunc(c.processes, func(p *loader.Process) bool { return p.Needs[b.Path] != nil && c.isUsers(p.Members[0]) })
+		isLoaded := c.IsBundle && c.excuseFor(b.Path) == noExcuse || c.isLoadedByUser(b.Path)
 		switch isLinked := c.isLinkedByUser(b.Path); {
 		case isLinked && (c.namesTargets() || len(lacking) == len(targets)):
 			c.explained[b.Path] = true
@@ -158,7 +182,8 @@ func (c *checker) checkCodeOfROCm(targets []string) {
 func (c *checker) checkSomeGPUServesEachProcess(targets []string) {
 	gaps := map[string][]string{}
 	for _, b := range c.result.Binaries {
-		if lacking := c.codeGapsOf(b, targets); lacking != nil && !c.explained[b.Path] && (c.isUsers(b.Path) || c.isLinkedByUser(b.Path)) {
+		lacking := c.codeGapsOf(b, targets)
+		if lacking != nil && !c.explained[b.Path] && (c.isUsers(b.Path) || c.isLinkedByUser(b.Path)) {
 			gaps[b.Path] = lacking
 		}
 	}
@@ -170,10 +195,9 @@ func (c *checker) checkSomeGPUServesEachProcess(targets []string) {
 			}
 		}
 		if len(served) == 0 && len(parts) > 1 {
-			c.fault(Finding{
-				p.Members[0], "runs on no GPU: none of " + strings.Join(targets, ", ") + " has code in all of " + text.List(parts, 5),
-				"build all of them for the same targets",
-			})
+			problem := fmt.Sprintf("runs on no GPU: none of %s has code in all of %s",
+				strings.Join(targets, ", "), text.List(parts, 5))
+			c.fault(Finding{p.Members[0], problem, "build all of them for the same targets"})
 		}
 	}
 }

@@ -44,14 +44,17 @@ func FindsIndexByVariable(t *tree.Tree, store, dir, target string) bool {
 	}
 	return slices.ContainsFunc([]string{target, target + "-strict"}, func(target string) bool {
 		l := newLookup(t, dir, dir, target)
-		return l.find(append(l.indexNames("TensileLibrary_lazy_*.dat"), l.spell("TensileLibrary_lazy_*.yaml")...)...) != ""
+		indexes := append(l.indexNames("TensileLibrary_lazy_*.dat"), l.spell("TensileLibrary_lazy_*.yaml")...)
+		return l.find(indexes...) != ""
 	})
 }
 
 // Serves reports whether t, the tree that gave this result, has kernels for a GPU. If the tree's
 // libraries load no kernels, it serves every GPU.
 func (r *Result) Serves(t *tree.Tree, rs *rules.Rules, target string) bool {
-	lacks := slices.ContainsFunc(r.stores, func(s tensileStore) bool { return rs.Stores[s.name].Required && !s.hasIndex(t, target) })
+	lacks := slices.ContainsFunc(r.stores, func(s tensileStore) bool {
+		return rs.Stores[s.name].Required && !s.hasIndex(t, target)
+	})
 	return !lacks && (len(r.Targets) == 0 || slices.ContainsFunc(r.Targets, func(own string) bool { return rules.BaseTarget(own) == target }))
 }
 
@@ -158,7 +161,8 @@ func (c *checker) reportGap(store tensileStore, g gap, target string, treeHasTar
 	case g.IsIndex:
 		f.Problem = fmt.Sprintf("is missing, so %s has no kernels there", target)
 	}
-	if treeHasTarget && g.IsIndex && c.Rules.Stores[store.name].Required && why != noExcuse { // the target does not work at all
+	// Without rocBLAS's index, the target does not work at all.
+	if treeHasTarget && g.IsIndex && c.Rules.Stores[store.name].Required && why != noExcuse {
 		f.Problem += "; " + string(why)
 		f.Remedy, why = "leave that target out with -t, or use another release", noExcuse
 	}

@@ -21,8 +21,9 @@ func (c *checker) checkLoading() {
 		case kind == loader.NotFound:
 			c.unresolved(name, problem.Root, problem.Library)
 			continue
-		case kind == loader.NotExecutable && (c.NewBundle != nil || c.Receipt.Find(name) != nil), // the mode is checked against the receipt, or set when the bundle is written
-			kind == loader.NoInterpreter && loader.IsOneOf(problem.Library, c.System),
+		case kind == loader.NotExecutable && (c.NewBundle != nil || c.Receipt.Find(name) != nil):
+			continue // the mode is checked against the receipt, or set when the bundle is written
+		case kind == loader.NoInterpreter && loader.IsOneOf(problem.Library, c.System),
 			kind == loader.Mismatch && c.explained[library], kind == loader.Damaged && c.explained[name]:
 			continue
 		case kind == loader.NoInterpreter:

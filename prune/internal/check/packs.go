@@ -123,7 +123,7 @@ func (c *checker) needsItsPacks(name string) bool {
 	case slices.Contains(c.Past.Options.Only, loader.ComponentOf(c.Rules, name)):
 		return true
 	}
-	return slices.ContainsFunc(c.processes, func(p *loader.Process) bool { return p.Needs[name] != nil && c.isUsers(p.Members[0]) })
+	return c.isLoadedByUser(name)
 }
 
 func (c *checker) packRemedy(l SplitLibrary) string {
@@ -170,7 +170,8 @@ func (c *checker) checkPacks(packs []pack, targets []string) {
 		}
 	}
 	if unneeded != nil {
-		c.result.Notes = append(c.result.Notes, "these libraries lack their .kpack files, and no program here needs them: "+text.List(unneeded, 5))
+		note := "these libraries lack their .kpack files, and no program here needs them: " + text.List(unneeded, 5)
+		c.result.Notes = append(c.result.Notes, note)
 	}
 }
 
@@ -190,7 +191,8 @@ func (c *checker) lackingPacks(l SplitLibrary, targets []string) string {
 			accounted = append(accounted, PackTargets(c.Rules, name)...)
 		}
 	}
-	if len(targets)+len(accounted) == 0 && len(c.storesLeftOut()) == 0 { // with all packs gone, nothing may tell the tree's targets
+	// With all packs gone, nothing may be left that tells the tree's targets.
+	if len(targets)+len(accounted) == 0 && len(c.storesLeftOut()) == 0 {
 		return "any GPU"
 	}
 	unbuilt := c.Rules.Stores[loader.LibraryName(l.Path)].Unbuilt
@@ -205,13 +207,17 @@ func (c *checker) checkPacksAreReached(l SplitLibrary, targets []string) {
 		})
 	}
 	for _, target := range targets {
-		own := slices.DeleteFunc(slices.Clone(l.packs), func(p pack) bool { return !slices.Contains(p.targets, target) })
-		if len(own) > 0 && !slices.ContainsFunc(own, isReached) {
-			c.flaw(Finding{
-				l.Path, fmt.Sprintf("cannot reach %s, since it looks for its packs in %s", own[0].path, cmp.Or(l.searches[0].Dir, ".")),
-				`move the packs there, or let "rocm-prune bundle --layout flat" make a flat tree`,
-			}, c.excuseFor(l.Path))
-			return
+		isForOthers := func(p pack) bool { return !slices.Contains(p.targets, target) }
+		own := slices.DeleteFunc(slices.Clone(l.packs), isForOthers)
+		if len(own) == 0 || slices.ContainsFunc(own, isReached) {
+			continue
 		}
+		c.flaw(Finding{
+			Path: l.Path,
+			Problem: fmt.Sprintf("cannot reach %s, since it looks for its packs in %s",
+				own[0].path, cmp.Or(l.searches[0].Dir, ".")),
+			Remedy: `move the packs there, or let "rocm-prune bundle --layout flat" make a flat tree`,
+		}, c.excuseFor(l.Path))
+		return
 	}
 }

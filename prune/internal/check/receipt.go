@@ -27,7 +27,8 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 			c.reportLostXBit(name)
 		case difference != nil:
 			c.explained[name], c.explained[path.Base(name)] = true, true
-			c.about(c.gpusOfPath(name), func() { c.fault(Finding{name, difference.Error(), c.repairOf(name, difference)}) })
+			f := Finding{name, difference.Error(), c.repairOf(name, difference)}
+			c.about(c.gpusOfPath(name), func() { c.fault(f) })
 		}
 	}
 	return err
@@ -51,7 +52,8 @@ func (c *checker) reportLostXBit(name string) {
 	if c.NewBundle != nil || c.SkipsLoading { // a new bundle's programs get the bit as they are written
 		return
 	}
-	f := Finding{name, install.ErrMode.Error(), `give it the bit with chmod +x; in a bundle, "rocm-prune rebundle" restores all modes`}
+	const remedy = `give it the bit with chmod +x; in a bundle, "rocm-prune rebundle" restores all modes`
+	f := Finding{name, install.ErrMode.Error(), remedy}
 	o := c.loader.Behind(name)
 	switch {
 	case o != nil && (o.Windows || !o.IsProgram || loader.IsLibraryFile(name)):

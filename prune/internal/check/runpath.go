@@ -77,7 +77,8 @@ func (c *checker) checkRunPaths() {
 			f := Finding{Path: b.Path, Remedy: c.strayRemedy(b.Path)}
 			switch {
 			case stray.IsRelative:
-				f.Problem = fmt.Sprintf("loads libraries from the working directory, by the entry %q of its run path", stray.Entry)
+				f.Problem = fmt.Sprintf("loads libraries from the working directory, by the entry %q of its run path",
+					stray.Entry)
 			case c.isAMDs(b.Path) && !stray.MayHijack():
 				continue
 			case stray.IsFirst:

@@ -43,6 +43,9 @@ func (c *checker) checkTargets() {
 	if c.SkipsGPUCode {
 		return
 	}
+	if !c.namesTargets() { // otherwise each of the named targets is required
+		c.checkCodeHasKernels(programs, kernels)
+	}
 	for _, p := range programs {
 		c.checkGPUCode(p, kernels)
 	}

@@ -94,7 +94,8 @@ func Follow(ctx context.Context, rs *rules.Rules, dir, programPath string) (Chai
 		step("gpu-code", e.codeFindings()),
 	)
 	e.spareWorkingGPUs(findings)
-	return Chain{Findings: findings, Targets: e.targets, ROCm: e.installs[0].dir, Libraries: e.libraries()}, context.Cause(ctx)
+	chain := Chain{Findings: findings, Targets: e.targets, ROCm: e.installs[0].dir, Libraries: e.libraries()}
+	return chain, context.Cause(ctx)
 }
 
 func step(name string, findings []Finding) []Finding {
@@ -129,12 +130,15 @@ func (f Finding) forTargets(targets []string) Finding {
 // spareWorkingGPUs looks for the GPUs that no broken finding is limited to. If there are some, each
 // such finding becomes a warning, whose remedy says how to select those GPUs.
 func (e *exam) spareWorkingGPUs(findings []Finding) {
-	working := e.gpus
+	var failing []string
 	for _, f := range findings {
 		if f.State == Broken {
-			working = slices.DeleteFunc(slices.Clone(working), func(d gpu.Device) bool { return slices.Contains(strings.Fields(f.onlyFor), d.Target) })
+			failing = append(failing, strings.Fields(f.onlyFor)...)
 		}
 	}
+	working := slices.DeleteFunc(slices.Clone(e.gpus), func(d gpu.Device) bool {
+		return slices.Contains(failing, d.Target)
+	})
 	var numbers []string
 	for _, d := range working {
 		numbers = append(numbers, strconv.Itoa(d.Number))

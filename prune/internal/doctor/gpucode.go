@@ -26,7 +26,8 @@ type gpuBinary struct {
 func (e *exam) readGPUCode() (binaries []gpuBinary) {
 	for _, name := range e.program.members {
 		code, err := e.loader.Behind(name).ReadGPUCode()
-		b := gpuBinary{path: name, code: code, has: list(check.CodeTargets(code)), isROCm: loader.ComponentOf(e.rules, name) != ""}
+		b := gpuBinary{path: name, code: code, has: list(check.CodeTargets(code))}
+		b.isROCm = loader.ComponentOf(e.rules, name) != ""
 		if b.has == "" && (err == nil || b.isROCm) {
 			continue
 		}
@@ -45,10 +46,10 @@ func (e *exam) readGPUCode() (binaries []gpuBinary) {
 }
 
 func (e *exam) isLinkedByUser(library string) bool {
+	isLibrary := func(need loader.Need) bool { return e.loader.Behind(need.Path) == e.loader.Behind(library) }
 	for _, p := range e.program.processes {
 		for member, needs := range p.Needs {
-			isLinked := slices.ContainsFunc(needs, func(need loader.Need) bool { return e.loader.Behind(need.Path) == e.loader.Behind(library) })
-			if isLinked && loader.ComponentOf(e.rules, member) == "" {
+			if slices.ContainsFunc(needs, isLibrary) && loader.ComponentOf(e.rules, member) == "" {
 				return true
 			}
 		}
@@ -67,7 +68,8 @@ func (e *exam) codeFindings() (findings []Finding) {
 		lacking, partly := check.CodeGaps(e.rules, b.path, b.code, e.targets)
 		switch {
 		case lacking != nil && !b.isCalled: // ROCm's other libraries may know to avoid it
-			findings = append(findings, found(Warning, "%s has no code for %s, so the calls that need it fail", file, list(lacking)).remedy(otherROCm))
+			f := found(Warning, "%s has no code for %s, so the calls that need it fail", file, list(lacking))
+			findings = append(findings, f.remedy(otherROCm))
 		case lacking != nil:
 			f := found(Broken, "%s has no code for %s, only for %s", file, list(lacking), b.has).remedy("%s", rebuild)
 			if b.isROCm {
@@ -80,7 +82,8 @@ func (e *exam) codeFindings() (findings []Finding) {
 		case len(e.targets) == 0:
 			findings = append(findings, found(Unknown, "%s has code for %s, but no GPU is known", file, b.has))
 		case partly != nil:
-			findings = append(findings, found(Warning, "%s has code for %s from only some of its source files", file, list(partly)).remedy("%s", rebuild))
+			f := found(Warning, "%s has code for %s from only some of its source files", file, list(partly))
+			findings = append(findings, f.remedy("%s", rebuild))
 		default:
 			findings = append(findings, found(OK, "%s has code for %s", file, list(e.targets)))
 		}
@@ -106,7 +109,7 @@ func (e *exam) withOverride(f Finding, lacking []string, passes func(target stri
 		if !slices.Contains(lacking, d.Target) || len(standIns) == 0 || e.machine.Driver == gpu.Windows {
 			continue
 		}
-		best := slices.IndexFunc(standIns, func(target string) bool { return e.hasCode(target) && e.serves(in, target) })
+		best := slices.IndexFunc(standIns, func(t string) bool { return e.hasCode(t) && e.serves(in, t) })
 		target := standIns[max(0, best)]
 		if !e.hasCode(target) && e.hasCode(d.Target) { // the override would break the program's own code
 			continue

@@ -54,7 +54,8 @@ func (e *exam) openInstalls(ctx context.Context, named string) error {
 	}
 	for _, name := range slices.Sorted(slices.Values(e.program.members)) {
 		if loader.ComponentOf(e.rules, name) != "" {
-			root := e.rootAbove(name, install.BundlePath, install.ReceiptPath, ".info/version", loader.HiddenPackDir, loader.VisiblePackDir)
+			root := e.rootAbove(name, install.BundlePath, install.ReceiptPath, ".info/version",
+				loader.HiddenPackDir, loader.VisiblePackDir)
 			in := add(cmp.Or(root, tree.OnDisk(tree.Dir(name))))
 			in.library = cmp.Or(in.library, tree.OnDisk(name))
 		}
@@ -161,7 +162,7 @@ func (e *exam) faultFindings(in *rocmTree) []Finding {
 	relevant.Faults = nil
 	var harmed []string
 	for _, f := range in.result.Faults {
-		gpus := slices.DeleteFunc(slices.Clone(e.targets), func(target string) bool { return !in.result.Harms(f, target) })
+		gpus := slices.DeleteFunc(slices.Clone(e.targets), func(gpu string) bool { return !in.result.Harms(f, gpu) })
 		if !e.isInReplacedStore(f.Path) && (len(gpus) > 0 || len(e.targets) == 0) {
 			relevant.Faults, harmed = append(relevant.Faults, f), append(harmed, gpus...)
 		}
@@ -170,7 +171,8 @@ func (e *exam) faultFindings(in *rocmTree) []Finding {
 	if err == nil {
 		return nil
 	}
-	f := found(Broken, "%s fails its check: %v", in.dir, err).remedy("%s lists all faults; %s", text.Command("check", in.dir), fault.Hint(err))
+	f := found(Broken, "%s fails its check: %v", in.dir, err).
+		remedy("%s lists all faults; %s", text.Command("check", in.dir), fault.Hint(err))
 	return []Finding{f.forTargets(harmed)}
 }
 
@@ -193,6 +195,11 @@ func (in *rocmTree) fileNamed(matches func(base string) bool) string {
 		}
 	}
 	return ""
+}
+
+// isServedByEnv reports whether "rocm-prune env" lets programs find a library of the install.
+func (in *rocmTree) isServedByEnv(file string) bool {
+	return filepath.Base(file) == "libomp.so" || filepath.Dir(file) == filepath.Join(in.dir, in.subject.LibraryDir())
 }
 
 func (in *rocmTree) envLine() string {

@@ -117,7 +117,7 @@ func (e *exam) remedyFor(library string) string {
 	switch {
 	case e.program.processes[0].IsSecure:
 		return "it has capabilities or a setuid bit, so the loader ignores LD_LIBRARY_PATH and $ORIGIN; take those away, or list the directory in /etc/ld.so.conf.d and run ldconfig"
-	case same != "" && (library == "libomp.so" || filepath.Dir(same) == filepath.Join(rocm.dir, rocm.subject.LibraryDir())):
+	case same != "" && rocm.isServedByEnv(same):
 		return rocm.envLine()
 	case same != "":
 		return search(filepath.Dir(same))

@@ -41,8 +41,9 @@ func (e *exam) targetsWithCode(library string) []string {
 // isPackOf reports whether a file has the name of a library's pack for a GPU.
 func (e *exam) isPackOf(file, library, target string) bool {
 	name := filepath.Base(file)
+	isTarget := func(own string) bool { return rules.BaseTarget(own) == target }
 	return slices.ContainsFunc(e.packSearches(library), func(s loader.PackSearch) bool { return s.Takes(name) }) &&
-		slices.ContainsFunc(check.PackTargets(e.rules, name), func(own string) bool { return rules.BaseTarget(own) == target })
+		slices.ContainsFunc(check.PackTargets(e.rules, name), isTarget)
 }
 
 func (e *exam) packVariableFindings() (findings []Finding) {
@@ -55,6 +56,7 @@ func (e *exam) packVariableFindings() (findings []Finding) {
 		findings = append(findings, f.unset(setting))
 	}
 	setting, files := gpu.PackFiles(packPathVariable)
+	hasUnknownName := func(file string) bool { return check.PackTargets(e.rules, filepath.Base(file)) == nil }
 	replaces := quoted(setting) + " replaces the search for .kpack files"
 	switch {
 	case setting.Value == "":
@@ -62,7 +64,7 @@ func (e *exam) packVariableFindings() (findings []Finding) {
 	case len(files) == 0:
 		f := found(Broken, "%s, and leads to none: it takes files, but no directory and no @GFXARCH@", replaces)
 		return append(findings, f.unset(setting))
-	case slices.ContainsFunc(files, func(file string) bool { return check.PackTargets(e.rules, filepath.Base(file)) == nil }):
+	case slices.ContainsFunc(files, hasUnknownName):
 		f := found(Unknown, "%s, and the names of its files do not tell what they hold", replaces)
 		return append(findings, f.unset(setting))
 	}

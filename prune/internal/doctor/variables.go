@@ -19,7 +19,8 @@ import (
 func (e *exam) variableFindings(m gpu.Machine) []Finding {
 	findings := wslFindings(m)
 	if len(m.Devices) == 0 {
-		return orElse(append(findings, e.packVariableFindings()...), found(Unknown, "no GPU is known that they could hide"))
+		findings = append(findings, e.packVariableFindings()...)
+		return orElse(findings, found(Unknown, "no GPU is known that they could hide"))
 	}
 	devices, setting := m.Visible()
 	lacksKernels := func(d gpu.Device) bool {
@@ -42,7 +43,8 @@ func (e *exam) variableFindings(m gpu.Machine) []Finding {
 		e.gpus, findings = append(e.gpus, d), append(findings, more...)
 	}
 	e.targets = gpu.Targets(e.gpus)
-	return orElse(slices.Concat(findings, e.storeFindings(), e.packVariableFindings()), found(OK, "none hides a GPU or its kernels, or makes it pass for another"))
+	findings = slices.Concat(findings, e.storeFindings(), e.packVariableFindings())
+	return orElse(findings, found(OK, "none hides a GPU or its kernels, or makes it pass for another"))
 }
 
 // overrideFindings examines HSA_OVERRIDE_GFX_VERSION for one GPU, and returns the target that the
@@ -54,7 +56,8 @@ func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ [
 	in := e.loadedInstall()
 	isOld, isNew := in.version != nil && slices.Compare(in.version, check.Version{7, 13}) < 0, slices.Compare(in.version, check.Version{7, 14}) >= 0
 	if empty, isEmpty := m.EmptyOverride(d); isEmpty && !isNew {
-		return d.Target, []Finding{found(brokenIf(isOld), "%s is set but empty, so a ROCm from before April 2026 finds no GPU", empty.Name).unset(empty)}
+		f := found(brokenIf(isOld), "%s is set but empty, so a ROCm from before April 2026 finds no GPU", empty.Name)
+		return d.Target, []Finding{f.unset(empty)}
 	}
 	setting, target, isSet := m.Override(d)
 	switch {
@@ -67,7 +70,9 @@ func (e *exam) overrideFindings(m gpu.Machine, d gpu.Device) (target string, _ [
 	case !e.serves(in, target):
 		return target, []Finding{found(Broken, "%s asks for %s, which the install lacks", quoted(setting), target).remedy("%s", e.addTargets(in, []string{target}))}
 	case generation(target) != generation(d.Target):
-		return target, []Finding{found(brokenIf(isNew), "%s makes %s pass for %s, whose code is for another generation; ROCm refuses that since April 2026", quoted(setting), d.Target, target).unset(setting)}
+		f := found(brokenIf(isNew), "%s makes %s pass for %s, whose code is for another generation; "+
+			"ROCm refuses that since April 2026", quoted(setting), d.Target, target)
+		return target, []Finding{f.unset(setting)}
 	}
 	return target, []Finding{found(OK, "%s makes %s pass for %s", quoted(setting), d.Target, target)}
 }
@@ -83,7 +88,12 @@ func brokenIf(isCertain bool) State {
 // another directory of kernels. hasKernels tells whether that directory has kernels for target.
 func (e *exam) storeVariable(library, target string) (s gpu.Setting, isSet, hasKernels bool) {
 	s, isSet = gpu.Lookup(strings.ToUpper(library) + "_TENSILE_LIBPATH")
-	return s, isSet, isSet && check.FindsIndexByVariable(e.loader.Tree, library, e.loader.Tree.RealPath(s.Value), target)
+	return s, isSet, isSet && e.findsKernels(library, s.Value, target)
+}
+
+// findsKernels reports whether a library would find a target's kernels if its variable named dir.
+func (e *exam) findsKernels(library, dir, target string) bool {
+	return check.FindsIndexByVariable(e.loader.Tree, library, e.loader.Tree.RealPath(dir), target)
 }
 
 // isInReplacedStore reports whether a path of an install is among kernels that their library ignores,
@@ -97,15 +107,20 @@ func (e *exam) isInReplacedStore(name string) bool {
 
 func (e *exam) storeFindings() (findings []Finding) {
 	for _, library := range []string{"rocblas", "hipblaslt"} {
-		for _, target := range text.Without(e.targets, e.rules.Stores[library].Unbuilt) {
+		if !slices.ContainsFunc(e.mayLoad(), func(name string) bool { return loader.LibraryName(name) == library }) {
+			continue
+		}
+		for _, target := range e.targetsWithCode(library) {
 			setting, isSet, hasKernels := e.storeVariable(library, target)
-			if isSet && !hasKernels && slices.ContainsFunc(e.mayLoad(), func(name string) bool { return loader.LibraryName(name) == library }) {
-				f := found(Broken, "%s sends %s to a directory without kernels for %s", quoted(setting), library, target).unset(setting)
-				if own := filepath.Join(setting.Value, target); check.FindsIndexByVariable(e.loader.Tree, library, e.loader.Tree.RealPath(own), target) {
-					f.Remedy += ", or name the target's own directory: " + own
-				}
-				findings = append(findings, f.forTargets([]string{target}))
+			if !isSet || hasKernels {
+				continue
 			}
+			f := found(Broken, "%s sends %s to a directory without kernels for %s", quoted(setting), library, target)
+			f = f.unset(setting).forTargets([]string{target})
+			if own := filepath.Join(setting.Value, target); e.findsKernels(library, own, target) {
+				f.Remedy += ", or name the target's own directory: " + own
+			}
+			findings = append(findings, f)
 		}
 	}
 	return findings

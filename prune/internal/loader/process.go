@@ -93,6 +93,9 @@ func (l *Loader) addMember(p *Process, s searcher) (libraries []string) {
 	return libraries
 }
 
+// IsProgram reports whether p is a program's process, and not a plug-in's.
+func (p *Process) IsProgram() bool { return p.isProgram }
+
 // HasLoaded reports whether p has a library of that name already, so that to open it needs no search.
 func (p *Process) HasLoaded(library string) bool { return p.loaded[library] != "" }
 

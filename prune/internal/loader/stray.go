@@ -33,7 +33,8 @@ func StrayEntries(o *object.Object, at string) (strays []StrayEntry) {
 	}
 	for i, entry := range entries {
 		stray := StrayEntry{Entry: entry, IsFirst: slices.ContainsFunc(entries[i+1:], isInside)}
-		stray.IsRelative = !path.IsAbs(entry) && !strings.HasPrefix(entry, "$ORIGIN") && !strings.HasPrefix(entry, "${ORIGIN}")
+		isFromOrigin := strings.HasPrefix(entry, "$ORIGIN") || strings.HasPrefix(entry, "${ORIGIN}")
+		stray.IsRelative = !path.IsAbs(entry) && !isFromOrigin
 		isHarmless := !stray.IsFirst && path.IsAbs(entry) && IsSystemDir(path.Clean(entry)[1:])
 		if !isInside(entry) && !isHarmless {
 			strays = append(strays, stray)
