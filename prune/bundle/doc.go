@@ -9,8 +9,8 @@
 //
 // Each bundle contains a list, bundle.json, which records its files and how it was made.
 //
-// A bundle's copy of a binary may have another run path or pack path than the file on
-// disk, which is never changed. Report.Patches lists each.
+// A bundle's copy of a binary gets another run path or pack path if it needs one. The file on disk is
+// never changed. Report.Patches lists each.
 //
 // Errors are those of package prune: see its ErrUsage, ErrUnfit and Hint.
 package bundle
