@@ -15,14 +15,13 @@ import (
 // A Union lays members of several zips, and then one tar, over each other as a single tree.
 //
 // Each folder gets exactly one entry. A path may come twice only with the same content, and the
-// first then counts. Anything else is an error. The zero Union is empty.
+// first then counts. Anything else is an error.
 type Union struct {
-	// ConflictHint is the hint of the error for two inputs that disagree about a path.
-	ConflictHint string
+	zips         []*Zip
+	conflictHint string
 
 	members []Member
-	byPath  map[string]int // the index in members
-	zips    []*Zip
+	byPath  map[string]int   // the index in members
 	layout  tarstream.Layout // enforces the limits while folders are added
 
 	tar   RangeSource // may be nil
@@ -37,15 +36,15 @@ type Placer func(Info) (path, link string, err error)
 // unionPrefix starts every name in a Union, as it does in a tar that was made of ".".
 const unionPrefix = "./"
 
+// NewUnion returns an empty Union for members of the given zips. Its Readers count what was read
+// to open those. conflictHint is the hint of the error for two inputs that disagree about a path.
+func NewUnion(zips []*Zip, conflictHint string) *Union {
+	return &Union{zips: zips, conflictHint: conflictHint, byPath: map[string]int{}}
+}
+
 // Add puts a member at a path, which is as [Clean] returns it. The members of one zip must be
 // added together, and in the order of [Zip.Members].
 func (u *Union) Add(m Member, path string) error {
-	if u.byPath == nil {
-		u.byPath = map[string]int{}
-	}
-	if !slices.Contains(u.zips, m.zip) {
-		u.zips = append(u.zips, m.zip)
-	}
 	for folder := range foldersAbove(path) {
 		if err := u.add(Member{Header: folderHeader(folder, m.ModTime), zip: m.zip}, folder); err != nil {
 			return err
@@ -87,7 +86,7 @@ func (m Member) hasShapeOf(other Info) bool {
 
 func (u *Union) conflict(first Member, secondSource, path string) error {
 	return fault.Failed("%s and %s disagree about %s", first.zip.source.Name(), secondSource, path).
-		WithHint("%s", u.ConflictHint)
+		WithHint("%s", u.conflictHint)
 }
 
 // NewReader returns a Reader of the whole tree. It calls Want for every member, and for every

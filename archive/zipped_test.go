@@ -259,7 +259,7 @@ func TestAZipCostsItsWantedMembers(t *testing.T) {
 	for _, err := range r.All() {
 		must(0, err)
 	}
-	if read := r.Summary(); read.BytesRead != listed.BytesRead+listed.ToRead || read.Arrived != read.BytesRead || server.Requests.Load() != 5 {
+	if read := r.Summary(); read.BytesRead != listed.BytesRead+listed.ToRead || read.Arrived < read.BytesRead || server.Requests.Load() != 5 {
 		t.Errorf("after %d requests: %+v", server.Requests.Load(), read)
 	}
 	var again []byte
@@ -334,17 +334,32 @@ func TestADigestCoversAllOfAZip(t *testing.T) {
 		t.Errorf("another zip gives %v", err)
 	}
 
-	// The server gives the right bytes for the digest, but earlier another directory.
-	entries[1].Mode = 0o755
-	for why, first := range map[string][]byte{"directory": sample.Zip(entries...), "nothing": zipped} {
-		source, _ := served(t, "/a.zip", origin.Config{Content: zipped, Fault: func(request int, _ *http.Request) origin.Fault {
-			if request <= 3 {
-				return origin.Fault{Content: first}
+}
+
+// A zip's directory and links are read before the bytes that are hashed.
+func TestADigestCoversWhatWasReadEarlier(t *testing.T) {
+	t.Parallel()
+	zipWith := func(target string, mode fs.FileMode) []byte {
+		link, file := storedMember("link", []byte(target)), storedMember("file", sample.Noise(1, 50_000))
+		link.SetMode(fs.ModeSymlink)
+		file.SetMode(mode)
+		return rawZip(link, file)
+	}
+	const target, sameCRC = "aaaaa", "\x20\x67\x10\xba\x60"
+	pinned := zipWith(target, 0o644)
+	for differing, earlier := range map[string][]byte{"nothing": pinned, "a mode": zipWith(target, 0o755), "a link": zipWith(sameCRC, 0o644)} {
+		var isListed atomic.Bool
+		source, _ := served(t, "/a.zip", origin.Config{Content: earlier, Fault: func(int, *http.Request) origin.Fault {
+			if isListed.Load() {
+				return origin.Fault{Content: pinned}
 			}
 			return origin.Fault{}
 		}})
-		if _, _, err := contentsOf(t, source, ReadOptions{SHA256: digest}); (err == nil) != (why == "nothing") {
-			t.Errorf("where %s differs: %v", why, err)
+		_, _, err := contentsOf(t, source, ReadOptions{
+			SHA256: fmt.Sprintf("%x", sha256.Sum256(pinned)), Want: func(Info) (bool, error) { isListed.Store(true); return true, nil },
+		})
+		if (err == nil) != (differing == "nothing") {
+			t.Errorf("where %s differs: %v", differing, err)
 		}
 	}
 }

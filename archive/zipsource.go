@@ -70,9 +70,12 @@ func (z *Zip) Members() iter.Seq[Member] {
 }
 
 // ReadAll fetches the content of a File into memory, so check its Size first.
-func (m Member) ReadAll(ctx context.Context) (content []byte, err error) {
-	err = m.zip.readContents(ctx, []*zipfile.Member{m.stored}, func(_ *zipfile.Member, read []byte) { content = read })
-	return content, err
+func (m Member) ReadAll(ctx context.Context) ([]byte, error) {
+	contents, err := m.zip.readContents(ctx, []*zipfile.Member{m.stored})
+	if err != nil {
+		return nil, err
+	}
+	return contents[0], nil
 }
 
 // opener returns the function that reads one range. No range of a zip needs an ETag, since
@@ -96,11 +99,12 @@ func (z *Zip) readLinks(ctx context.Context) error {
 	if size > tarstream.MaxNames {
 		return fault.PastLimit("256 MiB for all names together")
 	}
-	setLink := func(m *zipfile.Member, target []byte) { m.Link = string(target) }
-	if err := z.readContents(ctx, links, setLink); err != nil {
+	targets, err := z.readContents(ctx, links)
+	if err != nil {
 		return err
 	}
-	for _, m := range links {
+	for i, m := range links {
+		m.Link = string(targets[i])
 		if m.Link == "" || strings.ContainsRune(m.Link, 0) {
 			return fault.Damaged("%s is damaged: its symlink %s has the target %q", z.source.Name(), m.Name, m.Link)
 		}
@@ -108,31 +112,30 @@ func (z *Zip) readLinks(ctx context.Context) error {
 	return nil
 }
 
-// readContents passes the content of each member to use.
-func (z *Zip) readContents(ctx context.Context, members []*zipfile.Member, use func(*zipfile.Member, []byte)) error {
+// readContents returns the content of each member.
+func (z *Zip) readContents(ctx context.Context, members []*zipfile.Member) (contents [][]byte, err error) {
 	if len(members) == 0 {
-		return nil
+		return nil, nil
 	}
 	ranges, positions := zipfile.Ranges(members)
 	items := make([]zipfile.Item, len(members))
 	for i, m := range members {
 		if err := m.CheckReadable(); err != nil {
-			return err
+			return nil, err
 		}
 		items[i] = zipfile.Item{Member: m, Position: positions[i]}
 	}
 	ctx, interrupt := context.WithCancel(ctx)
 	in := z.source.checkedRanges(ctx, ranges)
 	defer in.Close()
-	contents := zipfile.NewReader(ctx, io.TeeReader(in, counter{&z.bytesRead}), items, 1)
-	defer contents.Close()
-	defer interrupt() // first, since closing the Reader waits for any blocked Read
-	for _, m := range members {
-		content, err := contents.ReadContent(m.Size)
-		if err != nil {
-			return err
+	decoder := zipfile.NewReader(ctx, io.TeeReader(in, counter{&z.bytesRead}), items, 1)
+	defer decoder.Close()
+	defer interrupt() // first, since closing the decoder waits for any blocked Read
+	contents = make([][]byte, len(members))
+	for i, m := range members {
+		if contents[i], err = decoder.ReadContent(m.Size); err != nil {
+			return nil, err
 		}
-		use(m, content)
 	}
-	return contents.Finish()
+	return contents, decoder.Finish()
 }

@@ -24,7 +24,7 @@ const useTheTarball = "leave out --wheels, to read the tarball"
 // A Set is some wheels of one release. It is not safe for concurrent use.
 type Set struct {
 	wheels []*wheel
-	union  archive.Union
+	union  *archive.Union
 	devel  archive.RangeSource // nil without the devel wheel
 
 	hasDigests bool // the RECORDs have been read
@@ -56,7 +56,11 @@ func Open(ctx context.Context, sources []archive.RangeSource) (*Set, error) {
 		return nil, err
 	}
 
-	s.union.ConflictHint = "the wheels may be of different builds: run again later, or " + useTheTarball
+	var zips []*archive.Zip
+	for _, w := range s.wheels {
+		zips = append(zips, w.zip)
+	}
+	s.union = archive.NewUnion(zips, "the wheels may be of different builds: run again later, or "+useTheTarball)
 	for i, w := range s.wheels {
 		for _, file := range w.tree {
 			if err := s.union.Add(file.Member, file.path); err != nil {

@@ -3,6 +3,7 @@ package wheels
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -291,7 +292,7 @@ func TestFilesAreReusedByTheirRecord(t *testing.T) {
 			t.Errorf("%s: %+v, with %d omitted", why, before, len(omitted))
 		}
 		if after.BytesRead != before.BytesRead+before.ToRead || s.sent.Load()-after.BytesRead > 10 ||
-			after.Arrived != after.BytesRead || after.Resumable != before.ToRead || !after.CanResume {
+			after.Arrived < after.BytesRead || after.Resumable != before.ToRead || !after.CanResume {
 			t.Errorf("%s: %+v, and %d bytes were sent", why, after, s.sent.Load())
 		}
 	}
@@ -348,6 +349,9 @@ func TestDevelIsIndexedResumedAndReused(t *testing.T) {
 	complete := resumed.Summary().Index
 	repair, s := start(complete, func(info archive.Info) bool { return isIndexed(info) && path.Base(info.Name) != "static07.a" })
 	tree = must(treeOf(repair.All()))
+	if uncounted := s.sent.Load() - repair.Summary().BytesRead; uncounted > 10 {
+		t.Errorf("%d bytes were sent, but not counted", uncounted)
+	}
 	if tree["lib/static07.a"] != want["lib/static07.a"] || !repair.Summary().IsListed || s.develSent.Load() > 1e6 {
 		t.Errorf("the repair has %+v, and fetches %d bytes", repair.Summary(), s.develSent.Load())
 	}
@@ -408,5 +412,37 @@ func TestAServerWithoutRangesIsRefused(t *testing.T) {
 	defer sources[0].Close()
 	if _, err := Open(t.Context(), sources); !strings.Contains(fmt.Sprint(err), "byte ranges") || !strings.Contains(fault.Hint(err), "--wheels") {
 		t.Errorf("the error is %v", err)
+	}
+}
+
+func TestAWheelIsRequestedBeforeTheOneBeforeItHasAnswered(t *testing.T) {
+	t.Parallel()
+	wheels := sample.Wheels("10.1.0", smallTree())[:2]
+	var isOpen, hasOverlapped atomic.Bool
+	var addresses []string
+	secondIsAsked, tell := context.WithCancel(t.Context())
+	defer tell()
+	for i, w := range wheels {
+		server := origin.Start(origin.Config{Content: w.Pack(), Fault: func(int, *http.Request) origin.Fault {
+			if isOpen.Load() && i == 1 {
+				tell()
+			} else if isOpen.Load() {
+				select {
+				case <-secondIsAsked.Done():
+					hasOverlapped.Store(true)
+				case <-time.After(20 * time.Second):
+				}
+			}
+			return origin.Fault{}
+		}})
+		defer server.Close()
+		addresses = append(addresses, server.URL+"/"+w.FileName())
+	}
+	sources := must(archive.OpenURLs(addresses, archive.URLOptions{}))
+	defer sources[0].Close()
+	r := must(must(Open(t.Context(), sources)).Read(t.Context(), archive.ReadOptions{}))
+	isOpen.Store(true)
+	if must(treeOf(r.All())); !hasOverlapped.Load() {
+		t.Error("the second wheel was asked only after the first had answered")
 	}
 }
