@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"os"
 	"syscall"
 
@@ -17,15 +18,21 @@ import (
 type file struct {
 	*item
 	path    string
+	mask    creationMask
 	out     *os.File
 	written int64
 }
+
+// firstMode is the mode that the file is created with, which must allow writing.
+func (f *file) firstMode() fs.FileMode { return f.Mode | 0o200 }
+
+func (f *file) needsChmod() bool { return f.mask.needsChmod(f.firstMode(), f.Mode) }
 
 func (f *file) open() (err error) {
 	if f.out == nil {
 		// O_NONBLOCK has no effect on a regular file, but saves the four system
 		// calls with which package os would set and clear it.
-		f.out, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, f.Mode|0o200)
+		f.out, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, f.firstMode())
 	}
 	return err
 }
@@ -88,7 +95,9 @@ func (f *file) close(err error) error {
 	if f.out == nil {
 		return err
 	}
-	_ = f.out.Chmod(f.Mode) // undoes the umask; not every file system has modes
+	if f.needsChmod() {
+		_ = f.out.Chmod(f.Mode) // not every file system has modes
+	}
 	err = cmp.Or(err, f.out.Close())
 	f.out = nil
 	setTime(f.path, f.ModTime)

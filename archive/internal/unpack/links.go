@@ -48,9 +48,9 @@ func (u *Unpacker) link(it, target *item) error {
 // Windows does not for most users, each becomes a copy of what it names.
 func (u *Unpacker) makeSymlinks() error {
 	var links []string
-	for name, it := range u.items {
-		if it.Kind == tarstream.Symlink {
-			links = append(links, name)
+	for _, it := range u.order {
+		if it.Kind == tarstream.Symlink && !it.isRemoved {
+			links = append(links, it.Path)
 		}
 	}
 	slices.Sort(links)
@@ -65,7 +65,7 @@ func (u *Unpacker) makeSymlinks() error {
 			if asArchived == nil {
 				asArchived = newLayout(u.items)
 			}
-			delete(u.items, name)
+			u.forget(it)
 			err = u.copyTree(asArchived, name, name, nil)
 		}
 		if err != nil {
@@ -94,11 +94,13 @@ func (u *Unpacker) copyTree(layout *layout, name, from string, inside []string) 
 	}
 	it := new(item)
 	if !layout.steps[source].IsDir {
-		it.Path, u.items[name] = name, it
+		it.Path = name
+		u.add(it)
 		return u.link(it, u.items[source])
 	}
 	*it = *u.items[source]
-	it.Path, u.items[name] = name, it
+	it.Path = name
+	u.add(it)
 	if err := u.makeDirectory(it); err != nil {
 		return err
 	}

@@ -14,7 +14,7 @@ import (
 // itself, and setting the time by path would look the file up a second time.
 func (f *file) writeWhole(data []byte) error {
 	fd, err := osfile.Retrying(func() (int, error) {
-		return unix.Open(f.path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(f.Mode|0o200))
+		return unix.Open(f.path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, uint32(f.firstMode()))
 	})
 	if err != nil {
 		return err
@@ -25,7 +25,9 @@ func (f *file) writeWhole(data []byte) error {
 		data = data[max(n, 0):]
 	}
 	// Not every file system has modes and times.
-	_ = unix.Fchmod(fd, uint32(f.Mode)) // undoes the umask
+	if f.needsChmod() {
+		_ = unix.Fchmod(fd, uint32(f.Mode))
+	}
 	if modTime, rangeErr := unix.TimeToTimespec(f.ModTime); rangeErr == nil && !f.ModTime.IsZero() {
 		times := [2]unix.Timespec{{Nsec: unix.UTIME_OMIT}, modTime}
 		_, _, _ = unix.Syscall6(unix.SYS_UTIMENSAT, uintptr(fd), 0, uintptr(unsafe.Pointer(&times)), 0, 0, 0) // with no path, it is futimens

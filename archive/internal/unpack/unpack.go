@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,6 +26,8 @@ type Unpacker struct {
 	root    string
 	warn    func(string)
 	items   map[string]*item
+	order   []*item // each item that has been in items, in the order of arrival
+	mask    creationMask
 	writers *writers
 	symlink func(target, link string) error
 
@@ -54,12 +55,25 @@ type File struct {
 type item struct {
 	File
 	holds     bool // a directory is not empty, counting symlinks that are yet to be made
+	isRemoved bool // it is no longer in Unpacker.items
 	linkGroup int  // the same number for all hard links to one file; zero if it has none
 }
 
 // New returns an Unpacker for the empty directory root.
 func New(root string, threads int, warn func(string)) *Unpacker {
-	return &Unpacker{root: root, warn: warn, items: map[string]*item{}, writers: newWriters(threads), symlink: os.Symlink}
+	return &Unpacker{
+		root: root, warn: warn, items: map[string]*item{}, mask: probeCreationMask(root),
+		writers: newWriters(threads), symlink: os.Symlink,
+	}
+}
+
+func (u *Unpacker) add(it *item) {
+	u.items[it.Path], u.order = it, append(u.order, it)
+}
+
+func (u *Unpacker) forget(it *item) {
+	delete(u.items, it.Path)
+	it.isRemoved = true
 }
 
 func (u *Unpacker) disk(name string) string {
@@ -118,7 +132,7 @@ func (u *Unpacker) put(e *tarstream.Entry, create func(*item) error) error {
 		}
 	}
 	err := create(it)
-	u.items[name] = it
+	u.add(it)
 	return err
 }
 
@@ -133,14 +147,14 @@ func (u *Unpacker) create(it *item, e *tarstream.Entry, body *tarstream.Body) er
 		return u.link(it, u.items[tarstream.Clean(e.Link)])
 	default:
 		it.Kind, it.Size = tarstream.File, e.Size
-		return u.writers.write(&file{item: it, path: u.disk(it.Path)}, e, body)
+		return u.writers.write(&file{item: it, path: u.disk(it.Path), mask: u.mask}, e, body)
 	}
 }
 
 // makeDirectory leaves the directory writable. Its own mode is set at the very end.
 func (u *Unpacker) makeDirectory(it *item) error {
 	it.Kind = tarstream.Directory
-	return cannotWrite(it, os.Mkdir(u.disk(it.Path), 0o755))
+	return cannotWrite(it, os.Mkdir(u.disk(it.Path), directoryMode))
 }
 
 func (u *Unpacker) makeParents(name string) error {
@@ -155,7 +169,7 @@ func (u *Unpacker) makeParents(name string) error {
 		if len(u.items) >= 2*tarstream.MaxEntries {
 			return fault.PastLimit("2 million entries")
 		}
-		u.items[dir] = &item{File: File{Path: dir, Mode: 0o755}, holds: true}
+		u.add(&item{File: File{Path: dir, Mode: directoryMode}, holds: true})
 		return u.makeDirectory(u.items[dir])
 	case parent.Kind == tarstream.Symlink:
 		return refuse(name, "it would be written through the symlink "+dir)
@@ -170,7 +184,7 @@ func (u *Unpacker) makeParents(name string) error {
 // remove deletes an item, to make way for a later entry with the same name.
 func (u *Unpacker) remove(old *item) error {
 	name := old.Path
-	delete(u.items, name)
+	u.forget(old)
 	if old.Kind == tarstream.Symlink || old.IsAdopted {
 		return nil
 	}
@@ -193,8 +207,11 @@ func (u *Unpacker) Finish() ([]*File, error) {
 	}
 	files := u.list()
 	for _, f := range slices.Backward(files) { // innermost first, while their parents are still accessible
-		if f.Kind == tarstream.Directory {
-			setTime(u.disk(f.Path), f.ModTime)
+		if f.Kind != tarstream.Directory {
+			continue
+		}
+		setTime(u.disk(f.Path), f.ModTime)
+		if u.mask.needsChmod(directoryMode, f.Mode) {
 			_ = os.Chmod(u.disk(f.Path), f.Mode) // not every file system has modes
 		}
 	}
@@ -203,7 +220,8 @@ func (u *Unpacker) Finish() ([]*File, error) {
 
 // list returns the finished tree, and forgets it, so that the caller can free each File.
 func (u *Unpacker) list() []*File {
-	items := slices.AppendSeq(make([]*item, 0, len(u.items)), maps.Values(u.items))
+	// Most tarballs are nearly sorted, which makes this order far quicker to sort than a map's.
+	items := slices.DeleteFunc(u.order, func(it *item) bool { return it.isRemoved })
 	slices.SortFunc(items, func(a, b *item) int { return strings.Compare(a.Path, b.Path) })
 	files, firstPaths := make([]*File, len(items)), map[int]string{}
 	for i, it := range items {
@@ -212,7 +230,7 @@ func (u *Unpacker) list() []*File {
 			firstPaths[it.linkGroup] = it.Path
 		}
 	}
-	u.items = nil
+	u.items, u.order = nil, nil
 	return files
 }
 
@@ -228,7 +246,11 @@ func (u *Unpacker) Remove(name string) error {
 func (u *Unpacker) Stop() { u.writers.stop() }
 
 // setTime ignores failure, as not every file system can hold every time.
-func setTime(path string, modTime time.Time) { _ = os.Chtimes(path, time.Time{}, modTime) }
+func setTime(path string, modTime time.Time) {
+	if !modTime.IsZero() {
+		_ = os.Chtimes(path, time.Time{}, modTime)
+	}
+}
 
 func refuse(name, why string) error {
 	return fault.New(fault.ErrEntry, "cannot unpack %s: %s", name, why).WithHint("leave it out, or write an archive")
