@@ -70,12 +70,22 @@ func (r *Reader) newJob(ch *chunk, before *job, first *decoder) *job {
 
 // awaitTurn waits for a thread, which jobs get in the order of their chunks. It
 // reports whether the chunk still needs a job by then.
+//
+// It also waits while the Reader has plenty. Its caller is then the slower side, as when it writes
+// small files. Guessing and markers would only take time from it, and the job before gets here anyway.
 func (j *job) awaitTurn(before *job) bool {
 	defer close(j.started)
 	if j.reader.threads == 1 {
 		return false
 	}
 	<-before.started
+	for j.reader.hasPlenty() {
+		select {
+		case <-j.reader.runningLow:
+		case <-j.ctx.Done():
+			return false
+		}
+	}
 	j.takeThread()
 	return j.hasThread && j.claimed.CompareAndSwap(false, true)
 }
@@ -213,6 +223,7 @@ func (j *job) send() bool {
 			s.Data = s.Data[:len(s.Data)/2]
 			s.CRC = crc32.ChecksumIEEE(s.Data)
 		}
+		j.reader.unread.Add(1)
 		select {
 		case j.segments <- s:
 		case <-j.ctx.Done():

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -76,6 +77,9 @@ type Reader struct {
 	busy    chan struct{} // a token for each job that is using a thread
 	room    chan struct{} // a token for each chunk in memory
 
+	unread     atomic.Int32  // segments that jobs have sent, and the Reader has not yet received
+	runningLow chan struct{} // signalled when the Reader no longer has plenty
+
 	oldest  *chunk // the oldest chunk that is still in memory
 	job     *job   // the job whose segments come next
 	current *segment
@@ -105,7 +109,7 @@ func (f *Inflater) Open(ctx context.Context, src io.Reader, from Point) *Reader 
 func (f *Inflater) open(ctx context.Context, src io.Reader, first *decoder, offset int64) *Reader {
 	r := &Reader{
 		Inflater: f, offset: offset, partial: first.bit > 0,
-		busy: make(chan struct{}, f.threads), room: make(chan struct{}, f.chunks),
+		busy: make(chan struct{}, f.threads), room: make(chan struct{}, f.chunks), runningLow: make(chan struct{}, 1),
 		oldest: &chunk{linked: make(chan struct{})}, // an empty list head, before the first chunk
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
@@ -163,6 +167,7 @@ func (r *Reader) receive() *segment {
 	}
 	for r.ctx.Err() == nil {
 		if s, ok := <-r.job.segments; ok {
+			r.countReceived()
 			return s
 		}
 		if r.job.successor != nil {
@@ -170,6 +175,21 @@ func (r *Reader) receive() *segment {
 		}
 	}
 	return nil
+}
+
+// hasPlenty reports whether enough output is waiting to keep the Reader's caller busy while a new
+// job gets going. With two threads, that is half of what one job may decode ahead.
+func (r *Reader) hasPlenty() bool { return 4*int(r.unread.Load()) > r.backlog*r.threads }
+
+func (r *Reader) countReceived() {
+	r.unread.Add(-1)
+	if r.hasPlenty() {
+		return
+	}
+	select {
+	case r.runningLow <- struct{}{}:
+	default:
+	}
 }
 
 // releaseBefore recycles the chunks before ch. A job that guessed wrong may
