@@ -23,6 +23,10 @@ type Options struct {
 	// such as "stable", "nightly@7.15" or "7.14.1". Empty or "-" means Input.
 	Source string
 
+	// Wheels takes a release from AMD's wheels, of which only the kept files are fetched. Source is then a release or
+	// a folder of wheels, and Mirror a package index. It does not go with SHA256, Seek, Tarball or Index.
+	Wheels bool
+
 	// Input is a tar, plain or compressed with gzip, zstd or xz. When a run ends
 	// early, a Read that is waiting is interrupted if Input is an *os.File, or by
 	// its SetReadDeadline or Close method. With none of those, Run waits for it.
@@ -89,9 +93,10 @@ type Options struct {
 	Tarball  string        // "multiarch" or a family; empty means the smallest that suits
 	MaxAge   time.Duration // fail if the release is older; zero means no limit
 
-	// DefaultMirror is used if Source is a release, and neither Mirror nor the install names a mirror. It suits a
-	// value that the user did not give for this call, such as one from the environment.
-	DefaultMirror string
+	// These suit values that the user did not give for this call, such as those from the environment. They are
+	// ignored where they do not apply to the source.
+	DefaultMirror string // used if neither Mirror nor the install names a mirror
+	DefaultIndex  string // used if Index is empty
 
 	// These callbacks may be nil. No two are called at once, and none after Run
 	// has returned. Their strings may hold any bytes from the input. If seeking
@@ -110,7 +115,7 @@ func (o *Options) settings() pipeline.Settings {
 		Kpack: o.Kpack, Profile: o.Profile, RulesFile: o.RulesFile,
 		AllowUnknown: o.AllowUnknown, AllowMissing: o.AllowMissing,
 		StripComponents: o.StripComponents, Prefix: o.Prefix,
-		SHA256: o.SHA256, Index: o.Index, Seek: o.Seek,
+		SHA256: o.SHA256, Index: o.Index, DefaultIndex: o.DefaultIndex, Seek: o.Seek, Wheels: o.Wheels,
 		Mirror: o.Mirror, DefaultMirror: o.DefaultMirror, Platform: o.Platform, Tarball: o.Tarball,
 	}
 }

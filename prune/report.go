@@ -17,13 +17,14 @@ const reportVersion = 1
 type Report struct {
 	FormatVersion int `json:"format_version"`
 
-	Source      string `json:"source"`            // a URL is shown without credentials and query
-	Version     string `json:"version,omitempty"` // the ROCm version, if the tarball's name has it
-	InputSHA256 string `json:"input_sha256,omitempty"`
-	InputBytes  int64  `json:"input_bytes"`  // read from the source
-	ReusedBytes int64  `json:"reused_bytes"` // in files that were already on disk, and so not fetched
-	Indexed     bool   `json:"indexed"`      // an index was used, so only part of the source was read
-	UpToDate    bool   `json:"up_to_date"`   // no file in Directory had to change; sizes and digest then come from its receipt
+	Source      string   `json:"source"`            // a URL is shown without credentials and query
+	Version     string   `json:"version,omitempty"` // the ROCm version, if the tarball's name has it
+	Wheels      []string `json:"wheels,omitempty"`  // their file names, if the source was wheels
+	InputSHA256 string   `json:"input_sha256,omitempty"`
+	InputBytes  int64    `json:"input_bytes"`  // read from the source
+	ReusedBytes int64    `json:"reused_bytes"` // in files that were already on disk, and so not fetched
+	Indexed     bool     `json:"indexed"`      // an index was used, so only part of the source was read
+	UpToDate    bool     `json:"up_to_date"`   // no file in Directory had to change; sizes and digest then come from its receipt
 
 	// ChecksumVerified is true if all checksums of the input, or those of its
 	// index, have passed. It is false if Seek has skipped part of the input, or
@@ -46,12 +47,16 @@ type Report struct {
 	// Changes is set by Install and Upgrade: how the new install differs from the old, in words.
 	Changes []string `json:"changes,omitempty"`
 
-	Cost *Cost `json:"cost,omitempty"` // nil unless a complete index was used
+	Cost *Cost `json:"cost,omitempty"` // nil unless the input listed all of its entries in advance
 
 	// DownloadBytes is how much a run fetches, if that is known in advance. The
 	// dry runs of Install and Upgrade always set it, unless the server gives no
 	// size.
 	DownloadBytes int64 `json:"download_bytes,omitempty"`
+
+	// RoomBytes is the disk space that the entries need which the input listed in advance. Without a Cost, there are
+	// more entries.
+	RoomBytes int64 `json:"room_bytes,omitempty"`
 
 	OutputBytes   int64  `json:"output_bytes"`
 	OutputEntries int    `json:"output_entries,omitempty"` // the entries in a directory's receipt
@@ -87,7 +92,7 @@ func newReport(job pipeline.Job, result pipeline.Result) Report {
 		FormatVersion: reportVersion, Kpack: policy.Kpack, Profile: policy.Profile, Only: policy.Only,
 		Targets: policy.Selection.InstructionSets(), InputTargets: append([]string{}, result.InputTargets...),
 		InputSHA256: read.SHA256, InputBytes: read.BytesRead, ReusedBytes: result.ReusedBytes,
-		Cost: result.Cost, DownloadBytes: result.DownloadBytes,
+		Cost: result.Cost, DownloadBytes: result.DownloadBytes, RoomBytes: result.RoomBytes,
 		OutputBytes: result.Output.Size, OutputSHA256: result.Output.SHA256,
 		Parts: []Part{}, Components: []ComponentPart{},
 	}
@@ -95,6 +100,7 @@ func newReport(job pipeline.Job, result pipeline.Result) Report {
 		return r
 	}
 	r.Source, r.Version, r.Indexed = result.Way.Name, result.Way.Version, result.Way.Index != nil
+	r.Wheels = result.Way.Wheels
 	r.ChecksumVerified = result.IsAllRead && !read.HasSkipped
 	if policy.Selection.All && result.IsAllRead {
 		r.Targets = r.InputTargets
@@ -126,7 +132,7 @@ func newUpdateReport(job pipeline.Job, result update.Result) Report {
 	}
 	if r.UpToDate {
 		r.InputSHA256, r.Kept = result.Receipt.SHA256, result.Receipt.Size()
-		r.OutputBytes = r.Kept.Bytes
+		r.OutputBytes, r.Wheels = r.Kept.Bytes, result.Receipt.Wheels
 	}
 	return r
 }

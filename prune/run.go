@@ -34,7 +34,7 @@ func Run(ctx context.Context, opts Options) (Report, error) {
 		opts.Abort()
 		return Report{}, setup.Explain(ctx, err)
 	}
-	onlyWritesIndex := opts.DryRun && opts.Index != ""
+	onlyWritesIndex := opts.DryRun && job.Reading.Index.IsSet()
 	events.sayTargets(from, !onlyWritesIndex)
 
 	result, err := pipeline.Run(ctx, job)

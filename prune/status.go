@@ -16,11 +16,12 @@ import (
 type Installation struct {
 	FormatVersion int `json:"format_version"`
 
-	Version     string `json:"version,omitempty"`
-	Source      string `json:"source"`            // what was read, or "bundle"
-	Release     string `json:"release,omitempty"` // such as "stable", if that is how the source was named
-	Pinned      bool   `json:"pinned,omitempty"`  // the source names one version, so an upgrade stays on that version
-	InputSHA256 string `json:"input_sha256,omitempty"`
+	Version     string   `json:"version,omitempty"`
+	Source      string   `json:"source"`            // what was read, or "bundle"
+	Release     string   `json:"release,omitempty"` // such as "stable", if that is how the source was named
+	Pinned      bool     `json:"pinned,omitempty"`  // the source names one version, so an upgrade stays on that version
+	Wheels      []string `json:"wheels,omitempty"`  // their file names, if the source was wheels
+	InputSHA256 string   `json:"input_sha256,omitempty"`
 
 	Targets         []string `json:"targets"`
 	Kpack           Kpack    `json:"kpack"`
@@ -91,7 +92,7 @@ func Status(dir string) (Installation, error) {
 func describeReceipt(r *receipt.Receipt) Installation {
 	o := r.Options
 	status := Installation{
-		FormatVersion: reportVersion, Version: r.Version, Source: r.Source, InputSHA256: r.SHA256,
+		FormatVersion: reportVersion, Version: r.Version, Source: r.Source, InputSHA256: r.SHA256, Wheels: r.Wheels,
 		Targets: slices.Concat([]string{}, o.Targets), Kpack: Kpack(o.Kpack), Profile: o.Profile,
 		Only: o.Only, Keep: o.Keep, Drop: o.Drop, StripComponents: o.StripComponents, Prefix: o.Prefix,
 		Size: r.Size(), PreviousVersion: r.Previous, Unverified: r.Unverified,

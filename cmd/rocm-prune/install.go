@@ -73,7 +73,7 @@ func newRepeatCommand(c *console, repeat repeater, command *cobra.Command) *cobr
 		flags.BoolVar(&call.opts.Merge, "merge", false, "let DIR hold other things; a file of yours that is in the way is saved")
 	})
 	call.addRunFlags(flags)
-	showFirst(flags, "targets", "add-target", "only", "kpack", "profile", "dry-run", "merge", "index", "quiet")
+	showFirst(flags, "targets", "add-target", "only", "kpack", "profile", "dry-run", "merge", "wheels", "quiet")
 	return command
 }
 
@@ -89,7 +89,8 @@ func refuseReleaseAsDir(command *cobra.Command, args []string) error {
 // appendIfTakenBack appends f's name to cleared if f is a boolean flag that an
 // install remembers, and the user has set it to false.
 func appendIfTakenBack(cleared []string, f *pflag.Flag) []string {
-	if f.Value.String() == "false" && slices.Contains([]string{"seek", "allow-unknown", "allow-missing"}, f.Name) {
+	remembered := []string{"wheels", "seek", "allow-unknown", "allow-missing"}
+	if f.Value.String() == "false" && slices.Contains(remembered, f.Name) {
 		return append(cleared, f.Name)
 	}
 	return cleared

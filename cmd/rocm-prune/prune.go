@@ -14,7 +14,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/prune"
-	"github.com/rocm-prune/rocm-prune/prune/release"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -76,7 +75,7 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the size of each target and component")
 	})
 	call.addRunFlags(flags)
-	showFirst(flags, "targets", "only", "kpack", "profile", "output", "directory", "dry-run", "sha256", "index", "quiet")
+	showFirst(flags, "targets", "only", "kpack", "profile", "output", "directory", "dry-run", "wheels", "quiet")
 }
 
 func addKeepFlags(flags *pflag.FlagSet, o *prune.Options, kpackDefault string) {
@@ -95,6 +94,7 @@ func addKeepFlags(flags *pflag.FlagSet, o *prune.Options, kpackDefault string) {
 func (call *pruneCall) addRunFlags(flags *pflag.FlagSet) {
 	o := &call.opts
 	group(flags, "Where to get it", func() {
+		flags.BoolVar(&o.Wheels, "wheels", false, "take the release from AMD's wheels, and download only what is kept")
 		flags.StringVar(&o.SHA256, "sha256", "", "require this digest of the input, in `HEX`")
 		flags.StringVar(&o.Index, "index", "",
 			"download only what is kept, by a shelf of indexes at `PLACE` (DIR/ or URL/) or one index; a local one is written (default: $ROCM_PRUNE_INDEX)")
@@ -127,7 +127,7 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	if o.Header, err = parseHeaders(call.headers); err != nil {
 		return err
 	}
-	o.DefaultMirror = mirror("")
+	o.DefaultMirror, o.DefaultIndex = mirror(""), strings.TrimSpace(os.Getenv("ROCM_PRUNE_INDEX"))
 	o.Input = os.Stdin
 	readsStdin := o.Source == "-" || o.Source == "" && call.repeat == nil
 	if readsStdin && isTerminal(os.Stdin) {
@@ -136,9 +136,6 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	call.defaultTargets, call.targetsFrom = targetLists(o.Targets)
 	if call.repeat == nil {
 		o.Targets = call.defaultTargets
-	}
-	if o.Index == "" && !readsStdin {
-		o.Index = indexFromEnvironment(o.Source)
 	}
 	o.KeepStopped = true
 	o.Digests = call.report != "" || call.github
@@ -150,16 +147,6 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	return checkPaths(ctx, o, call.report)
-}
-
-// indexFromEnvironment returns the default of --index, from ROCM_PRUNE_INDEX.
-// The variable applies to every run, so it is ignored for a directory source,
-// which cannot use an index.
-func indexFromEnvironment(source string) string {
-	if info, err := os.Stat(source); err == nil && info.IsDir() && !release.IsSpec(source) {
-		return ""
-	}
-	return strings.TrimSpace(os.Getenv("ROCM_PRUNE_INDEX"))
 }
 
 func (call *pruneCall) callLibrary(ctx context.Context) (prune.Report, error) {

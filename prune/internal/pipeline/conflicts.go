@@ -14,6 +14,9 @@ func checkConflicts(s Settings, job Job) error {
 	if err := checkLimits(job.Environment); err != nil {
 		return err
 	}
+	if err := checkWheels(s, job.Source); err != nil {
+		return err
+	}
 	hasDigest, index := job.Reading.SHA256 != "", job.Reading.Index
 	switch flag := flagOfReleases(s, job.MaxAge); {
 	case flag != "" && job.Source.Kind != source.Release:
@@ -31,6 +34,31 @@ func checkConflicts(s Settings, job Job) error {
 		inputs = append(inputs, osfile.Use{Role: "SOURCE", Path: s.Source, Stream: job.Stdin})
 	}
 	return osfile.CheckDistinct(inputs, []osfile.Use{job.Destination.Use(), {Role: "--index", Path: index.File()}})
+}
+
+// checkWheels refuses a source that cannot have wheels, and the flags that are about one tarball.
+func checkWheels(s Settings, from source.Source) error {
+	conflict := func(flag string) error {
+		return fault.Usage("%s is for a tarball, and does not go with --wheels", flag).
+			WithHint("leave it out, as wheels fetch only what is kept anyway; " +
+				"an install of wheels moves to a tarball with --wheels=false")
+	}
+	switch {
+	case !s.Wheels:
+		return nil
+	case from.Kind == source.Stream, from.Kind == source.File, from.Kind == source.URL:
+		return fault.Usage("with --wheels, SOURCE is a release or a folder of wheels").
+			WithHint("name a release, such as stable; --mirror takes the URL of a package index")
+	case s.SHA256 != "":
+		return conflict("--sha256")
+	case s.Seek:
+		return conflict("--seek")
+	case s.Tarball != "":
+		return conflict("--tarball")
+	case s.Index != "":
+		return conflict("--index")
+	}
+	return nil
 }
 
 func checkLimits(env Environment) error {
@@ -51,7 +79,7 @@ func flagOfReleases(s Settings, maxAge time.Duration) string {
 	switch {
 	case s.Mirror != "":
 		return "--mirror"
-	case s.Platform != "":
+	case s.Platform != "" && !s.Wheels: // a folder may have the wheels of both platforms
 		return "--platform"
 	case s.Tarball != "":
 		return "--tarball"

@@ -50,6 +50,7 @@ type Result struct {
 
 	Cost          *Cost // nil unless the input listed all of its entries in advance
 	DownloadBytes int64 // what the copy fetches, if that was known in advance
+	RoomBytes     int64 // the disk space that the entries listed in advance need; without a Cost, more is needed
 
 	Output archive.Result // set by the caller that commits
 
@@ -127,7 +128,6 @@ func newPlanner(job Job, way *source.Way, totals *Totals) *plan.Planner {
 		Rules: job.Rules, Filter: job.Filter, Move: job.Move,
 		AllowMissing: job.Reading.AllowMissing, Unserved: way.Unserved,
 		CanReread:  way.Kind != source.Stream,
-		IsIndexed:  way.Index != nil,
 		CanLink:    job.Destination.Format != archive.FormatZip,
 		CanRetract: job.Destination.Directory != "",
 		Note:       job.Note, Warn: job.Warn,
@@ -141,13 +141,13 @@ func newPlanner(job Job, way *source.Way, totals *Totals) *plan.Planner {
 // suggestShortcuts mentions the ways to download less, if they would have saved much of a slow download.
 func suggestShortcuts(job Job, way *source.Way, read archive.Summary, took time.Duration) {
 	if way.IsRemote() && isWorthAShortcut(job.Reading, read, took) {
-		job.Note("with a shelf of indexes (--index), other runs fetch only what they keep; " +
-			"without one, --seek skips up to " + text.Size(read.Skippable))
+		job.Note("with --wheels, a release costs only what is kept, as a tarball does with a shelf of indexes " +
+			"(--index); without either, --seek skips up to " + text.Size(read.Skippable))
 	}
 }
 
 func isWorthAShortcut(opts source.Options, read archive.Summary, took time.Duration) bool {
 	const gigabyte, slowRate = 1e9, 250e6 // above slowRate bytes a second, decoding takes much of the time
-	hasChosen := opts.Index.IsSet() || opts.Seek || opts.SHA256 != ""
+	hasChosen := opts.Wheels || opts.Index.IsSet() || opts.Seek || opts.SHA256 != ""
 	return !hasChosen && read.Skippable > gigabyte && float64(read.BytesRead)/took.Seconds() < slowRate
 }

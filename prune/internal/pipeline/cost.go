@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -21,60 +22,94 @@ type Cost struct {
 	Write int64 `json:"write"` // to write for all other files, unpacked
 }
 
+func (c Cost) String() string {
+	return fmt.Sprintf("%s to fetch, %s to reuse, %s to write", text.Size(c.Fetch), text.Size(c.Reuse), text.Size(c.Write))
+}
+
 // Estimate tells what Copy would cost, as far as that can be known without fetching an entry. If the input
 // lists its entries, Estimate also fails where Copy would.
 func Estimate(ctx context.Context, job Job, way *source.Way, stock Stock) (result Result, err error) {
+	if way.Kind == source.Directory { // whose entries can be judged without reading a file
+		result, err = Copy(ctx, job, way, nil)
+		size := result.Totals.Kept.Bytes
+		result.Cost, result.DownloadBytes, result.RoomBytes = &Cost{Fetch: size, Write: size}, size, size
+		return result, cmp.Or(err, checkRoom(job, size))
+	}
 	result = Result{Way: way, Totals: newTotals(job)}
-	if !way.HasDigests() {
+	if way.MayList() {
+		planner := newPlanner(job, way, result.Totals)
+		opts := archive.ReadOptions{Want: planner.Want}
+		if way.HasDigests() {
+			opts.Has = stock.Has
+		}
+		reader, err := way.List(ctx, opts)
+		if err != nil {
+			return result, err
+		}
+		if err := workOutCost(job, reader, planner, stock, &result); err != nil {
+			return result, err
+		}
+	}
+	if result.Cost == nil && result.DownloadBytes == 0 {
 		result.DownloadBytes, err = way.DownloadSize(ctx)
-		return result, err
 	}
-	planner := newPlanner(job, way, result.Totals)
-	reader, err := way.List(ctx, archive.ReadOptions{Want: planner.Want, Has: stock.Has})
-	if err != nil {
-		return result, err
-	}
-	return result, workOutCost(job, reader, planner, stock, &result)
+	return result, err
 }
 
-// preflight tells the cost before the download starts, where the input has listed its entries. The planner has
-// then judged all of them, so an unfit result or a lack of disk space fails here, before any entry is fetched.
-// stock may be nil.
+// preflight tells the cost before the download starts, as far as the input has listed its entries. If it has
+// listed all, an unfit result or a lack of disk space fails here, before any entry is fetched. stock may be nil.
 func preflight(job Job, reader *archive.Reader, planner *plan.Planner, stock Stock, result *Result) error {
-	if job.Destination.DryRun { // which fetches no entry, and writes none
+	if job.Destination.DryRun {
+		sayWhatADryRunReads(job, result.Way, reader.Summary())
 		return nil
 	}
 	if err := workOutCost(job, reader, planner, stock, result); err != nil {
 		return err
 	}
-	if cost := result.Cost; cost != nil {
-		job.Note(fmt.Sprintf("by the index: %s to fetch, %s to reuse, %s to write",
-			text.Size(cost.Fetch), text.Size(cost.Reuse), text.Size(cost.Write)))
+	switch cost, way := result.Cost, result.Way; {
+	case cost != nil && way.Index != nil:
+		job.Note("by the index: " + cost.String())
+	case cost != nil:
+		job.Note(cost.String())
+	case way.Index == nil && result.DownloadBytes > 0:
+		job.Note(text.Size(result.DownloadBytes) + " to fetch")
 	}
 	return nil
 }
 
-// workOutCost fills in the Cost and DownloadBytes of result, and fails if the result would be unfit or too
-// large for the disk.
+// sayWhatADryRunReads tells the user if a dry run takes as long as a real one.
+func sayWhatADryRunReads(job Job, way *source.Way, read archive.Summary) {
+	const why = ", since only that shows what is in it"
+	switch {
+	case read.IsListed, way.Kind == source.Directory, way.Seeks:
+	case read.ToRead > 0:
+		job.Note("a dry run still reads a tar of " + text.Size(read.ToRead) + why)
+	default:
+		job.Note("a dry run still reads the whole tarball" + why)
+	}
+}
+
+// workOutCost fills in the Cost, DownloadBytes and RoomBytes of result, and fails if the result would be unfit or
+// too large for the disk.
 func workOutCost(job Job, reader *archive.Reader, planner *plan.Planner, stock Stock, result *Result) error {
 	read := reader.Summary()
-	result.DownloadBytes = read.ToRead
 	if x := result.Way.Index; x != nil && x.IsPartial() {
 		job.Note(fmt.Sprintf("resuming: a stopped run has read the first %s, so there are %s to fetch",
 			text.Size(read.Resumable), text.Size(read.ToRead)))
 	}
-	if x := result.Way.Index; x == nil || x.IsPartial() {
-		return nil
-	}
-	ending, err := planner.Finish()
-	if err != nil {
-		return err
+	cost := Cost{Fetch: read.ToRead}
+	if read.IsListed {
+		ending, err := planner.Finish()
+		if err != nil {
+			return err
+		}
+		for _, rescues := range ending.Rereads {
+			cost.Fetch += reader.RereadSize(rescues.Offsets())
+		}
+		result.Cost = &cost
 	}
 
-	cost := Cost{Fetch: read.ToRead, Write: result.Totals.Kept.Bytes}
-	for _, rescues := range ending.Rereads {
-		cost.Fetch += reader.RereadSize(rescues.Offsets())
-	}
+	cost.Write = result.Totals.Kept.Bytes
 	for info := range reader.Omitted() {
 		name, _ := job.Move.Name(info.Name)
 		cost.Reuse += info.Size
@@ -82,15 +117,19 @@ func workOutCost(job Job, reader *archive.Reader, planner *plan.Planner, stock S
 			cost.Write -= info.Size
 		}
 	}
-	result.Cost, result.DownloadBytes = &cost, cost.Fetch
+	result.DownloadBytes, result.RoomBytes = cost.Fetch, cost.Write
+	return checkRoom(job, cost.Write)
+}
 
+func checkRoom(job Job, needed int64) error {
 	out := job.Destination
-	if free, isKnown := out.freeSpace(); isKnown && free < cost.Write {
-		return fault.New(fault.ErrNoRoom, "%s needs %s of room, and only %s is free",
-			out.Directory+out.File, text.Size(cost.Write), text.Size(free)).
-			WithHint("%s", waysToMakeRoom(job.Filter.Policy()))
+	free, isKnown := out.freeSpace()
+	if !isKnown || free >= needed {
+		return nil
 	}
-	return nil
+	return fault.New(fault.ErrNoRoom, "%s needs %s of room, and only %s is free",
+		out.Directory+out.File, text.Size(needed), text.Size(free)).
+		WithHint("%s", waysToMakeRoom(job.Filter.Policy()))
 }
 
 // explainFullDisk adds to the error of a full disk how far the run got, and how to keep less.

@@ -29,8 +29,9 @@ type Settings struct {
 	StripComponents           int
 	Prefix                    string
 
-	SHA256, Index         string
-	Seek                  bool
+	SHA256                string
+	Index, DefaultIndex   string
+	Seek, Wheels          bool
 	Mirror, DefaultMirror string
 	Platform, Tarball     string
 }
@@ -71,7 +72,7 @@ func NewJob(ctx context.Context, s Settings, env Environment) (job Job, err erro
 	if job.Source, err = source.Parse(s.Source); err != nil {
 		return Job{}, err
 	}
-	if job.Reading, err = parseReading(s, env); err != nil {
+	if job.Reading, err = parseReading(s, job.Source, env); err != nil {
 		return Job{}, err
 	}
 	if err := checkConflicts(s, job); err != nil {
@@ -108,7 +109,10 @@ func newFilter(ctx context.Context, rs *rules.Rules, s Settings, warn func(strin
 	})
 }
 
-func parseReading(s Settings, env Environment) (source.Options, error) {
+func parseReading(s Settings, from source.Source, env Environment) (source.Options, error) {
+	if canHaveIndex := !s.Wheels && !from.IsStdin() && from.Kind != source.Directory; canHaveIndex {
+		s.Index = cmp.Or(s.Index, s.DefaultIndex)
+	}
 	index, err := source.ParsePlace(s.Index)
 	if err != nil {
 		return source.Options{}, err
@@ -123,7 +127,7 @@ func parseReading(s Settings, env Environment) (source.Options, error) {
 			AllowUnknown: s.AllowUnknown, MaxAge: env.MaxAge, Warn: env.Warn,
 		},
 		Platform: s.Platform, AllowMissing: s.AllowMissing, SHA256: digest, Index: index, Seek: s.Seek,
-		WantsSHA256: env.Destination.Digest, IsDryRun: env.Destination.DryRun,
+		Wheels: s.Wheels, WantsSHA256: env.Destination.Digest && !s.Wheels, IsDryRun: env.Destination.DryRun,
 		Output: env.Destination.File + env.Destination.Directory,
 		Stdin:  env.Stdin, Network: env.Network, Note: env.Note, Warn: env.Warn,
 	}, nil

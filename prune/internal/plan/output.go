@@ -63,7 +63,7 @@ func (p *Planner) HeldLinks(reader *archive.Reader, end Ending) iter.Seq2[*archi
 }
 
 func (p *Planner) rescue(reader *archive.Reader, rescues Rescues, yield func(*archive.Entry, error) bool) (wantsMore bool) {
-	if !p.IsIndexed {
+	if !reader.Summary().IsListed { // with a list, a second read fetches only those files
 		p.Note("reading the input again for " + text.Count(len(rescues), "file") + " that kept hard links need")
 	}
 	for file, err := range reader.Reread(rescues.Offsets()) {

@@ -35,7 +35,6 @@ type Options struct {
 	Unserved     []string // detected targets whose absence the user has already been warned about
 
 	CanReread  bool // the input can be read a second time
-	IsIndexed  bool // the input has an index, so a second read is cheap
 	CanLink    bool // the output can store hard links
 	CanRetract bool // the output can remove an entry that was already written
 

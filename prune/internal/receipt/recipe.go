@@ -11,10 +11,11 @@ import (
 
 // A Recipe says what a tree was made from, and how. A receipt stores it whole.
 type Recipe struct {
-	Source  string  `json:"source"` // as resolved: a URL, a path, "stdin" or BundleSource
-	Version string  `json:"version,omitempty"`
-	SHA256  string  `json:"input_sha256,omitempty"`
-	Options Choices `json:"options"`
+	Source  string   `json:"source"` // as resolved: a URL, a path, "stdin" or BundleSource
+	Version string   `json:"version,omitempty"`
+	SHA256  string   `json:"input_sha256,omitempty"`
+	Wheels  []string `json:"wheels,omitempty"` // their file names, if the source was wheels
+	Options Choices  `json:"options"`
 
 	// Dropped lists the files that --drop removed, and the symlinks to them. If a
 	// library needs one of these, check blames --drop rather than AMD's tarball.
@@ -77,6 +78,7 @@ type Request struct {
 	Tarball      string   `json:"tarball,omitempty"`
 	Seek         bool     `json:"seek,omitempty"`
 	Index        Name     `json:"index,omitempty"`
+	Wheels       bool     `json:"wheels,omitempty"`
 
 	// DefaultMirror is the mirror that was used because the call named none. Unlike Mirror, it gives way to
 	// the default of a later call.

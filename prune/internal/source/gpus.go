@@ -36,14 +36,14 @@ func (opts *Options) checkBuilt(unserved []string) error {
 }
 
 // acceptUnserved refuses a release that serves none of the detected GPUs, and warns if it lacks some.
-func (opts *Options) acceptUnserved(unserved []string) error {
+func (opts *Options) acceptUnserved(unserved []string, fileKind string) error {
 	if err := opts.checkBuilt(unserved); err != nil || len(unserved) == 0 {
 		return err
 	}
 	served := text.Without(opts.Query.Selection.Targets, unserved)
-	opts.Warn(fmt.Sprintf("this release has no tarball for this machine's %s; keep programs to %s with "+
+	opts.Warn(fmt.Sprintf("this release has no %s for this machine's %s; keep programs to %s with "+
 		`HIP_VISIBLE_DEVICES, whose value "rocm-prune doctor" gives`,
-		strings.Join(unserved, ", "), strings.Join(served, ", ")))
+		fileKind, strings.Join(unserved, ", "), strings.Join(served, ", ")))
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 )
 
-// An Input is one thing that a run could read, such as a tarball or a directory.
+// An Input is one thing that a run could read, such as a tarball, a directory or the wheels of a release.
 type Input struct {
 	Kind    Kind
 	Name    string // for messages and reports, and so without secrets
@@ -20,13 +20,15 @@ type Input struct {
 	// such index, as for a stream or a directory.
 	FileName string
 
+	Wheels   []string // the file names of the wheels, if that is what the input is made of
 	Root     string   // for a Directory, where its tree really is
 	Unserved []string // this machine's GPUs that the release is known to lack
 
-	content content
-	trusted *url.URL // the URL whose origin may receive the user's headers; nil unless the input is remote
-	listed  *listed  // nil unless the input is a tarball of a release
-	found   string   // tells the user which version a release has turned out to be; empty for other sources
+	content    content
+	hasDigests bool     // it tells the content of its files in advance, even without an index
+	trusted    *url.URL // the URL whose origin may receive the user's headers; nil unless the input is remote
+	listed     *listed  // nil unless the input is a tarball of a release
+	found      string   // tells the user which version a release has turned out to be; empty for other sources
 }
 
 // A content yields the entries of one kind of Input.

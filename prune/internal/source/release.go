@@ -38,7 +38,7 @@ func (s Source) findTarballs(ctx context.Context, opts Options) (Offer, error) {
 		return nil, err
 	}
 	release := &releases[0]
-	if err := opts.acceptUnserved(release.Unserved); err != nil {
+	if err := opts.acceptUnserved(release.Unserved, "tarball"); err != nil {
 		return nil, err
 	}
 

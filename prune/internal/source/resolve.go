@@ -16,6 +16,7 @@ type Options struct {
 	// Query says how to look a release up. A nil Spec means the source's own.
 	Query    listing.Query
 	Platform string
+	Wheels   bool // take a release from its wheels, and a directory as a folder of wheels
 
 	Filter       *rules.Filter
 	AllowMissing bool
@@ -56,6 +57,8 @@ func (o Offer) Close() {
 // Resolve finds the inputs of a source. It opens none of them.
 func (s Source) Resolve(ctx context.Context, opts Options) (Offer, error) {
 	switch {
+	case opts.Wheels && s.Kind != Missing:
+		return s.findWheels(ctx, opts)
 	case s.Kind == Release:
 		return s.findTarballs(ctx, opts)
 	case s.Kind == URL:
@@ -65,7 +68,7 @@ func (s Source) Resolve(ctx context.Context, opts Options) (Offer, error) {
 	case s.Kind == Directory:
 		in, err := directoryInput(ctx, s.Text, opts)
 		return Offer{in}, err
-	case !s.isStdin():
+	case !s.IsStdin():
 		return Offer{fileInput(s)}, nil
 	case opts.Stdin == nil:
 		return nil, fault.Usage("there is no source").WithHint("give a path, a URL, a release or a reader")

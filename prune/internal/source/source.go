@@ -1,7 +1,8 @@
 // Package source turns what a user gives as SOURCE into something that can be read. It knows no install.
 //
 // There are three steps. [Parse] classifies the text. [Source.Resolve] finds the inputs that the source
-// offers: one for a path, a URL or a stream, and for a release every tarball that has the wanted targets.
+// offers: one for a path, a URL or a stream, and for a release every tarball that has the wanted targets, or
+// else its wheels.
 // [Offer.Ways] then goes through the ways to read them, best first: by an index, by seeking, whole.
 package source
 
@@ -68,7 +69,8 @@ func Parse(given string) (s Source, err error) {
 	return s, nil
 }
 
-func (s Source) isStdin() bool { return s.Text == "" || s.Text == "-" }
+// IsStdin reports whether the source is the caller's reader.
+func (s Source) IsStdin() bool { return s.Text == "" || s.Text == "-" }
 
 // Pins reports whether the source is a release that matches the given version
 // and no other.

@@ -20,6 +20,7 @@ import (
 // For now the stage only records the entry. Commit decides whether the file can
 // stay in place, because that depends on all of its hard links.
 func (tx *Transaction) reuse(h archive.Header) error {
+	h.ContentHash = tx.Survey.hashOf(h.Info)
 	_, found := tx.Survey.locate(h.ContentHash)
 	return tx.unpacker.Adopt(h, found.CRC32)
 }

@@ -29,6 +29,8 @@ type Survey struct {
 	reading   sync.WaitGroup
 	spares    []spare
 	byContent map[archive.ContentHash]place
+
+	digests *digestFinder // made when the first entry with Checksums is looked for
 }
 
 // A spare is a file that a stopped run has staged.
@@ -160,7 +162,7 @@ func (s *Survey) ReadForReuse(ctx context.Context, download *Download) {
 		_ = s.readOnce(ctx)
 		s.spares = findSpares(download)
 		_ = receipt.ExamineAll(ctx, len(s.spares), func(e *receipt.Examiner, i int) { s.spares[i].Finding = e.Read(s.spares[i].path, receipt.Finding{}) })
-		s.byContent = s.placesByContent()
+		s.byContent, s.digests = s.placesByContent(), nil
 	})
 }
 
@@ -197,7 +199,7 @@ func (s *Survey) placesByContent() map[archive.ContentHash]place {
 // disk has it or the entry is empty. Call ReadForReuse first.
 func (s *Survey) Has(info archive.Info) bool {
 	s.Wait()
-	_, ok := s.byContent[info.ContentHash]
+	_, ok := s.byContent[s.hashOf(info)]
 	return ok || info.Size == 0
 }
 
@@ -205,7 +207,7 @@ func (s *Survey) Has(info archive.Info) bool {
 // It does not if the content is already installed under that name, or is a
 // spare that can be moved.
 func (s *Survey) NeedsCopy(name string, info archive.Info) bool {
-	hash, installed := info.ContentHash, s.at(name)
+	hash, installed := s.hashOf(info), s.at(name)
 	return !s.byContent[hash].isSpare && (installed == nil || installed.Hash != hash)
 }
 

@@ -48,6 +48,8 @@ func compare(
 	case old.Options.Merge != wanted.Merge:
 		c.FilesReason = "those that --merge kept from an earlier install are removed"
 	case !receipt.StoredAlike(old.Options, wanted), maxSize > 0 && old.Size().Bytes > maxSize:
+	case in.Kind == source.Release && !slices.Equal(old.Wheels, in.Wheels):
+		c.SourceReason = "other files have been published for this version"
 	default:
 		damaged, err := findDamage(ctx, dir, job.Warn)
 		if err != nil {

@@ -47,7 +47,7 @@ func isPinnedToInstall(old *receipt.Receipt, r Request, job pipeline.Job) bool {
 	from := job.Source
 	isPinned := from.Pins(old.Version) || r.keeps(old.Version)
 	switch digest := job.Reading.SHA256; {
-	case old.Source == receipt.BundleSource, job.MaxAge != 0:
+	case old.Source == receipt.BundleSource, job.MaxAge != 0, old.Request.Wheels != r.Wheels:
 		return false
 	case from.Kind == source.Stream && !r.keeps(old.Version): // a pipe must be read, or its writer would fail
 		return false

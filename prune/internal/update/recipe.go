@@ -32,7 +32,7 @@ func newRecipe(r Request, job pipeline.Job, served []string) receipt.Recipe {
 // recipeFor is newRecipe with the name of the input. old is the receipt of the install, or nil.
 func recipeFor(in *source.Input, old *receipt.Receipt, r Request, job pipeline.Job, served []string) receipt.Recipe {
 	recipe := newRecipe(r, job, served)
-	recipe.Source, recipe.Version = in.Name, in.Version
+	recipe.Source, recipe.Version, recipe.Wheels = in.Name, in.Version, in.Wheels
 	if job.Source.Kind == source.Missing && old != nil && old.Request != nil {
 		// The source file is gone, and this run has no need to read it. Keep the old source in the receipt for a
 		// later upgrade.

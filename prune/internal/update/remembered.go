@@ -32,6 +32,7 @@ func remembered(s *pipeline.Settings, recipe *receipt.Recipe) []setting {
 		valueSetting("strip-components", &s.StripComponents, &choices.StripComponents),
 		textSetting("prefix", &s.Prefix, &choices.Prefix),
 		textSetting("sha256", &s.SHA256, &request.SHA256),
+		valueSetting("wheels", &s.Wheels, &request.Wheels),
 		valueSetting("seek", &s.Seek, &request.Seek),
 		textSetting("index", &s.Index, &request.Index),
 		textSetting("mirror", &s.Mirror, &request.Mirror).shownAs(mirror),
@@ -87,9 +88,6 @@ func listSetting(flag string, option, field *[]string) setting {
 
 // inherit fills the unset settings from a recipe, skipping the flags in except.
 func inherit(s *pipeline.Settings, recipe receipt.Recipe, except []string) error {
-	for i, flag := range except {
-		except[i] = strings.TrimLeft(text.Fold(flag), "-")
-	}
 	var flags []string
 	for _, setting := range remembered(s, &recipe) {
 		flags = append(flags, setting.flag)

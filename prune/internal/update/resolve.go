@@ -37,6 +37,14 @@ type Options struct {
 	AddTargets, Clear, DefaultTargets []string
 }
 
+// cleared returns the names of the flags in Clear, however they were typed.
+func (o Options) cleared() (flags []string) {
+	for _, flag := range text.SplitList(o.Clear) {
+		flags = append(flags, strings.TrimLeft(text.Fold(flag), "-"))
+	}
+	return flags
+}
+
 // A Request is the user's options, completed from the receipt.
 type Request struct {
 	pipeline.Settings
@@ -75,19 +83,19 @@ func Resolve(dir *stage.State, given Options, mode Mode) (Request, error) {
 	own := parseSource(string(recipe.Request.Source))
 	r.Version = recipe.Version
 	r.KeepsVersion = mode == Install && (given.Source == "" || parseSource(given.Source).IsSame(own))
-	if mode == Upgrade && given.Source == "" && !own.CanBeReadAgain() {
+	r.Source, r.Wheels = sourceToRead(given, recipe)
+	if mode == Upgrade && given.Source == "" && !parseSource(r.Source).CanBeReadAgain() {
 		if dir.Journal == nil {
 			return Request{}, errCannotBeReadAgain("upgrade", dir.Dir, recipe.Source)
 		}
 		r.KeepsVersion = true // completing the interrupted update needs no source
 	}
-	r.Source = cmp.Or(given.Source, string(recipe.Request.Source))
 
 	if err := inherit(&r.Settings, recipe, notInherited(given, r, recipe)); err != nil {
 		return Request{}, err
 	}
 	r.InheritsSHA256 = given.SHA256 == "" && r.SHA256 != ""
-	r.InheritsTargets = isBlank(given.Targets) && !slices.Contains(given.Clear, "targets")
+	r.InheritsTargets = isBlank(given.Targets) && !slices.Contains(given.cleared(), "targets")
 	r.Targets = slices.Concat(r.Targets, given.AddTargets)
 	if given.Mirror == "" && r.Mirror != "" && r.Mirror == storableMirror(given.DefaultMirror) {
 		r.Mirror = given.DefaultMirror // the same mirror, with the credentials that no receipt holds
@@ -153,12 +161,29 @@ func requestToRepeat(recipe receipt.Recipe, given Options) *receipt.Request {
 	return &request
 }
 
+// sourceToRead returns the source of the call, and whether it is to be read as wheels. An install stays with wheels
+// unless it is given a path or URL other than its own.
+func sourceToRead(given Options, recipe receipt.Recipe) (from string, wheels bool) {
+	own, next := parseSource(string(recipe.Request.Source)), parseSource(given.Source)
+	mayStay := given.Source == "" || next.Kind == source.Release || next.IsSame(own)
+	wheels = given.Wheels || recipe.Request.Wheels && mayStay && !slices.Contains(given.cleared(), "wheels")
+	if given.Source == "" && wheels != recipe.Request.Wheels && own.Kind != source.Release && recipe.Version != "" {
+		return recipe.Version, wheels // the install's path or URL has only the other kind
+	}
+	return cmp.Or(given.Source, own.Text), wheels
+}
+
 // notInherited returns the flags that must not be taken from the recipe: those that the user has cleared, and
 // those that do not suit this call.
 func notInherited(given Options, r Request, recipe receipt.Recipe) []string {
-	flags, next := text.SplitList(given.Clear), parseSource(r.Source)
+	flags, next := append(given.cleared(), "wheels"), parseSource(r.Source) // sourceToRead has decided on wheels
 	if next.Kind != source.Release {
-		flags = append(flags, "mirror", "platform", "tarball")
+		flags = append(flags, "mirror", "tarball")
+	}
+	if r.Wheels {
+		flags = append(flags, "sha256", "seek", "tarball", "index")
+	} else if next.Kind != source.Release {
+		flags = append(flags, "platform")
 	}
 	if len(given.AddTargets) > 0 && text.Fold(recipe.Request.Tarball) != listing.Multiarch {
 		flags = append(flags, "tarball") // a family's tarball may lack the new targets
@@ -170,7 +195,7 @@ func notInherited(given Options, r Request, recipe receipt.Recipe) []string {
 	if given.SHA256 != "" {
 		flags = append(flags, "seek")
 	}
-	if next.Kind == source.Directory || indexDirIsGone(string(recipe.Request.Index)) {
+	if next.Kind == source.Directory || given.DefaultIndex != "" || indexDirIsGone(string(recipe.Request.Index)) {
 		flags = append(flags, "index")
 	}
 	return flags
