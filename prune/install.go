@@ -55,6 +55,9 @@ func updateDirectory(ctx context.Context, opts UpgradeOptions, mode update.Mode)
 	if opts.Directory == "" {
 		return Report{}, fault.Usage("there is no directory to install into")
 	}
+	if opts.InPlace {
+		return Report{}, fault.Usage("--in-place is for a ROCm that is no install").WithHint("leave it out")
+	}
 	dir, err := stage.Inspect(opts.Directory)
 	if err != nil {
 		return Report{}, err

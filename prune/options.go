@@ -52,7 +52,12 @@ type Options struct {
 	OutputFile string    // an archive, whose extension tells its format
 	Directory  string    // unpack there; it must be missing, empty or an earlier install
 	Merge      bool      // Directory may hold other things
-	DryRun     bool      // write no result, only the Report and the Index
+
+	// InPlace deletes from the directory Source what a copy would have left out, and writes nothing. That cannot be
+	// undone, so Targets must name the GPUs, and an empty Kpack means KpackKeep.
+	InPlace bool
+
+	DryRun bool // write no result, only the Report and the Index
 
 	// KeepStopped keeps the partial download if a run into Directory fails or is
 	// cancelled, so that the next run can resume it. [Remove] deletes it.
@@ -132,12 +137,16 @@ func (o *Options) destination(warn func(string)) pipeline.Destination {
 
 // IsStream reports whether a reader would see the result as it is written: on
 // Output, or in an OutputFile that is a FIFO or a device.
-func (o *Options) IsStream() bool { return o.destination(nil).IsStream() }
+func (o *Options) IsStream() bool { return !o.InPlace && o.destination(nil).IsStream() }
 
 // Abort ends a stream output (see [Options.IsStream]) so that its reader fails,
 // as a failed Run does. Call it if you fail before calling Run, because some
 // tar programs accept an empty input as success.
-func (o *Options) Abort() { o.destination(nil).Abort() }
+func (o *Options) Abort() {
+	if o.IsStream() {
+		o.destination(nil).Abort()
+	}
+}
 
 // Kpack says which of the selected targets' .kpack files stay. They hold the GPU
 // code of ROCm's libraries, other than Tensile's GEMM kernels.

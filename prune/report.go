@@ -58,6 +58,8 @@ type Report struct {
 	// more entries.
 	RoomBytes int64 `json:"room_bytes,omitempty"`
 
+	FreedBytes int64 `json:"freed_bytes,omitempty"` // by InPlace
+
 	OutputBytes   int64  `json:"output_bytes"`
 	OutputEntries int    `json:"output_entries,omitempty"` // the entries in a directory's receipt
 	OutputSHA256  string `json:"output_sha256,omitempty"`  // set only for an archive

@@ -18,6 +18,9 @@ import (
 //
 // Cancelling ctx ends the run, once any Write to Options.Output has returned. No goroutine outlives the call.
 func Run(ctx context.Context, opts Options) (Report, error) {
+	if opts.InPlace {
+		return slimInPlace(ctx, opts)
+	}
 	if opts.Directory != "" && !opts.DryRun {
 		return updateDirectory(ctx, UpgradeOptions{Options: opts}, update.Unpack)
 	}

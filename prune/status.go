@@ -37,6 +37,10 @@ type Installation struct {
 
 	Size Tally `json:"size"`
 
+	// What takes the room, the largest first. A file with several hard links counts once.
+	ComponentSizes []Usage `json:"component_sizes"`
+	TargetSizes    []Usage `json:"target_sizes"`
+
 	PreviousVersion string `json:"previous_version,omitempty"` // the version that this install replaced
 	Unverified      bool   `json:"unverified"`                 // no checksum has covered the files, as after Seek
 
@@ -61,7 +65,7 @@ type StoppedDownload struct {
 	Resume string `json:"resume,omitempty"`
 }
 
-// Status describes the install in dir. It reads only the receipt; package bundle's Check compares the files. A
+// Status describes the install in dir. It goes by the receipt; package bundle's Check compares the files. A
 // directory without a receipt or a stopped download is [ErrNotInstalled].
 func Status(dir string) (Installation, error) {
 	state, err := stage.Inspect(dir)
@@ -78,6 +82,9 @@ func Status(dir string) (Installation, error) {
 
 	status := describeReceipt(latest)
 	status.Interrupted = interrupted
+	if err := status.describeFiles(dir, latest); err != nil {
+		return Installation{}, err
+	}
 	if download != nil {
 		status.Stopped = &StoppedDownload{
 			Source: download.Recipe.Source, Version: download.Recipe.Version, Bytes: download.Size(), Path: download.Path,

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
@@ -35,6 +36,9 @@ func oneSource(command *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
+	if err := misplacedTargets(command, args); err != nil {
+		return err
+	}
 	if err := unknownCommand(command, args[0]); err != nil {
 		return err
 	}
@@ -43,6 +47,33 @@ func oneSource(command *cobra.Command, args []string) error {
 			WithHint("put -C before a directory, quote a list of targets, and give each flag its value")
 	}
 	return nil
+}
+
+var targetWord = regexp.MustCompile(`(?i)^[,;]?gfx[0-9][0-9a-z:+-]*([,;]\s*gfx[0-9][0-9a-z:+-]*)*[,;]?$`)
+
+// misplacedTargets returns an error if some arguments are no paths but targets, as in -t gfx1100 gfx1201.
+func misplacedTargets(command *cobra.Command, args []string) error {
+	var stray []string
+	for _, arg := range args {
+		if _, err := os.Lstat(arg); err != nil && targetWord.MatchString(arg) {
+			stray = append(stray, arg)
+		}
+	}
+	if len(stray) == 0 {
+		return nil
+	}
+	flag := "targets"
+	if command.Flags().Changed("add-target") && !command.Flags().Changed(flag) {
+		flag = "add-target"
+	}
+	given := command.Flags().Lookup(flag).Value.(*checkedValue).given
+	list := text.ShellWord(strings.Join(text.SplitList(slices.Concat(given, stray)), ","))
+	spelling := "-t"
+	if flag != "targets" {
+		spelling = "--" + flag
+	}
+	return fault.Usage("%s looks like a target, but belongs to no flag", stray[0]).
+		WithHint("write %s %s, or ./%s for a path of that name", spelling, list, stray[0])
 }
 
 func nonBlank(args []string) (kept []string) {
@@ -77,7 +108,12 @@ func unknownCommand(root *cobra.Command, word string) error {
 	root.SuggestionsMinimumDistance = min(2, len(word)/2)
 	unknown := wrongCall(root, "unknown command %q", word)
 	isNearAChannel := slices.ContainsFunc(channels(), func(channel string) bool { return levenshtein.ComputeDistance(word, channel) <= len(channel)/3 })
+	synonym := slices.IndexFunc(root.Commands(), func(c *cobra.Command) bool {
+		return slices.Contains(c.SuggestFor, strings.ToLower(word))
+	})
 	switch similar := root.SuggestionsFor(word); {
+	case synonym >= 0: // before similar spellings, which would answer uninstall with install
+		return unknown.WithHint("did you mean %s?", root.Commands()[synonym].Name())
 	case word == "version":
 		return unknown.WithHint("did you mean --version?")
 	case len(similar) > 0 && len(word) > 1:

@@ -50,7 +50,11 @@ func checkStdout(o *prune.Options) error {
 		o.Format = formatOfStdout()
 	}
 	if usesStdout(o) && isTerminal(os.Stdout) {
-		return fault.Usage("an archive cannot go to a terminal").WithHint("give -C DIR or -o FILE, or pipe it into tar")
+		hint := "give -C DIR or -o FILE, or pipe it into tar"
+		if info, err := os.Stat(o.Source); err == nil && info.IsDir() {
+			hint += "; --in-place slims " + o.Source + " where it lies"
+		}
+		return fault.Usage("an archive cannot go to a terminal").WithHint("%s", hint)
 	}
 	return nil
 }

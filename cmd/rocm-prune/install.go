@@ -47,6 +47,13 @@ type repeater func(context.Context, prune.UpgradeOptions) (prune.Report, error)
 func newRepeatCommand(c *console, repeat repeater, command *cobra.Command) *cobra.Command {
 	call := &pruneCall{console: c, repeat: repeat}
 	command.Args = func(command *cobra.Command, args []string) error {
+		sources := args
+		if len(args) > 0 && command.Flags().Changed("targets") {
+			sources = args[1:] // DIR may well be named after its target
+		}
+		if err := misplacedTargets(command, sources); err != nil {
+			return err
+		}
 		if len(args) > 2 {
 			return wrongCall(command, "%s takes DIR and one SOURCE, not %d words", command.Name(), len(args))
 		}

@@ -42,7 +42,8 @@ type progress struct {
 	last   prune.Progress
 	recent []progressSample // the samples of the last rateWindow, oldest first
 	shown  time.Time
-	width  int // length of the progress line on the terminal; zero if there is none
+	bar    *progressbar.ProgressBar // of the current pass over the input; nil until it is first drawn
+	width  int                      // length of the progress line on the terminal; zero if there is none
 }
 
 type progressSample struct {
@@ -87,7 +88,7 @@ func (c *console) showProgress(now prune.Progress) {
 
 func (p *progress) add(now prune.Progress, at time.Time) {
 	if p.recent == nil || now.Done < p.last.Done { // a new pass over the input has begun
-		p.recent, p.shown = nil, at
+		p.recent, p.bar, p.shown = nil, nil, at
 	}
 	if p.last.IsWaiting && !now.IsWaiting { // drop the samples of the outage, which would understate the rate
 		p.recent = p.recent[max(0, len(p.recent)-1):]
@@ -120,12 +121,16 @@ func (p *progress) draw(columns int) {
 }
 
 func (p *progress) renderBar(width int) string {
-	bar := progressbar.NewOptions64(p.last.Total,
-		progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(width), progressbar.OptionSetTheme(progressbar.ThemeASCII),
-		progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
-	_ = bar.Set64(p.last.Done) // Done never exceeds Total
-	_ = bar.RenderBlank()
-	return strings.TrimRight(strings.TrimPrefix(bar.String(), "\r"), " ")
+	if p.bar == nil {
+		p.bar = progressbar.NewOptions64(p.last.Total,
+			progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetWidth(width),
+			progressbar.OptionSetTheme(progressbar.ThemeASCII),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
+	}
+	p.bar.ChangeMax64(p.last.Total) // it shrinks while --seek skips
+	_ = p.bar.Set64(p.last.Done)    // Done never exceeds Total
+	_ = p.bar.RenderBlank()
+	return strings.TrimRight(strings.TrimPrefix(p.bar.String(), "\r"), " ")
 }
 
 func (p *progress) clear() {

@@ -67,15 +67,17 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 	group(flags, "What to keep", func() {
 		flags.VarP(list(&o.Targets, "LIST"), "targets", "t",
 			"GPUs, as in gfx1100,gfx1151 or gfx110X or all or none (default: $ROCM_PRUNE_TARGETS, $GPU_TARGETS, $AMDGPU_TARGETS, else this machine's)")
-		addKeepFlags(flags, o, "blas, or keep with --only")
+		addKeepFlags(flags, o, "blas, or keep with --only or --in-place")
 	})
 	group(flags, "Where to put it", func() {
 		addOutputFlags(flags, o)
+		flags.BoolVar(&o.InPlace, "in-place", false, "delete the other files from the directory SOURCE; it cannot be undone")
 		flags.Var(number(&o.StripComponents, 0), "strip-components", "remove leading path components, as tar does")
-		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the size of each target and component")
+		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the size of each component and target")
 	})
 	call.addRunFlags(flags)
-	showFirst(flags, "targets", "only", "kpack", "profile", "output", "directory", "dry-run", "wheels", "quiet")
+	showFirst(flags,
+		"targets", "only", "kpack", "profile", "output", "directory", "in-place", "dry-run", "wheels", "quiet")
 }
 
 func addKeepFlags(flags *pflag.FlagSet, o *prune.Options, kpackDefault string) {
@@ -172,13 +174,13 @@ func (call *pruneCall) run(ctx context.Context) error {
 		TargetsFrom string `json:"targets_from"`
 	}{report, call.targetsFrom}
 	if err := writeReport(ctx, call.report, withOrigin); err != nil {
-		return err
+		return call.addWhatIsDone(err, &report)
 	}
 	if call.repeat != nil && call.opts.DryRun {
 		return call.printChanges(&report)
 	}
 	if call.opts.DryRun && !isStdout(call.report) {
-		if err := printParts(&report); err != nil {
+		if err := printSplit(&report, call.verbose); err != nil {
 			return err
 		}
 	}

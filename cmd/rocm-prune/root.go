@@ -82,6 +82,7 @@ func refuseCall(command *cobra.Command, cause error) error {
 		flags.ParseErrorsAllowlist.UnknownFlags, flags.Usage = true, func() {}
 		flags.StringVarP(&o.OutputFile, "output", "o", "", "")
 		flags.StringVarP(&o.Directory, "directory", "C", "", "")
+		flags.BoolVar(&o.InPlace, "in-place", false, "")
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "")
 		if flags.Parse(os.Args[1:]) == nil {
 			abortStream(&o)

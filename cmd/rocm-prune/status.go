@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,8 +16,8 @@ func newStatusCommand() *cobra.Command {
 	var asJSON bool
 	command := &cobra.Command{
 		Use:   "status [DIR]",
-		Short: "Show what an install is, and how it was made",
-		Long:  `It reads only the install's receipt. "rocm-prune check" compares the files.`,
+		Short: "Show what an install is, and what takes its room",
+		Long:  `It goes by the install's receipt. "rocm-prune check" compares the files.`,
 		Args:  needsDirOrROCmPath,
 		RunE: func(_ *cobra.Command, args []string) error {
 			status, err := prune.Status(dirOrROCmPath(args))
@@ -40,17 +41,39 @@ func printStatus(s *prune.Installation, dir string) error {
 	}
 	var rows [][]string
 	for _, row := range [][]string{
-		{"version", cmp.Or(s.Version, "unknown")}, {"previous", s.PreviousVersion}, {"release", releaseOf(s)}, {"source", s.Source}, {"sha256", s.InputSHA256},
-		{"targets", strings.Join(s.Targets, ", ")}, {"only", strings.Join(s.Only, ", ")}, {"kpack", string(s.Kpack)}, {"profile", s.Profile},
-		{"keep", strings.Join(s.Keep, ", ")}, {"drop", strings.Join(s.Drop, ", ")}, {"strip-components", strip}, {"prefix", s.Prefix},
-		{"index", s.Index}, {"size", fmt.Sprintf("%s in %s", text.Size(s.Size.Bytes), text.Count(s.Size.Entries, "entry"))}, {"state", stateOf(s, dir)},
-		{"download", downloadOf(s, dir)},
+		{"version", cmp.Or(s.Version, "unknown")}, {"previous", s.PreviousVersion}, {"release", releaseOf(s)},
+		{"source", sourceOf(s)}, {"sha256", s.InputSHA256},
+		{"targets", strings.Join(s.Targets, ", ")}, {"only", strings.Join(s.Only, ", ")},
+		{"kpack", string(s.Kpack)}, {"profile", s.Profile},
+		{"keep", strings.Join(s.Keep, ", ")}, {"drop", strings.Join(s.Drop, ", ")},
+		{"strip-components", strip}, {"prefix", s.Prefix}, {"index", s.Index},
+		{"size", fmt.Sprintf("%s in %s", text.Size(s.Size.Bytes), text.Count(s.Size.Entries, "entry"))},
+		{"state", stateOf(s, dir)}, {"download", downloadOf(s, dir)},
 	} {
 		if row[1] != "" {
 			rows = append(rows, row)
 		}
 	}
-	return printTable(rows)
+	if err := printTable(rows); err != nil || s.Size.Entries == 0 {
+		return err
+	}
+	return printTable(slices.Concat(
+		usageRows("COMPONENT", s.ComponentSizes, noComponent), usageRows("TARGET", s.TargetSizes, noTarget)))
+}
+
+func usageRows(heading string, usages []prune.Usage, unnamed string) [][]string {
+	rows := [][]string{{"", ""}, {heading, "ON DISK"}}
+	for _, u := range usages {
+		rows = append(rows, []string{cmp.Or(u.Name, unnamed), fmt.Sprintf("%7s", text.Size(u.Size.Bytes))})
+	}
+	return rows
+}
+
+func sourceOf(s *prune.Installation) string {
+	if len(s.Wheels) > 0 {
+		return "wheels: " + s.Source + " (" + text.Count(len(s.Wheels), "wheel") + " in all)"
+	}
+	return s.Source
 }
 
 func releaseOf(s *prune.Installation) string {

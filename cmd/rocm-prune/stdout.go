@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"text/tabwriter"
 
@@ -42,5 +43,5 @@ func printTable(rows [][]string) error {
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	return printText(table.String())
+	return printText(regexp.MustCompile(`(?m) +$`).ReplaceAllString(table.String(), ""))
 }

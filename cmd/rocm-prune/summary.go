@@ -42,20 +42,7 @@ func (call *pruneCall) showEntry(e prune.Entry) {
 func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	c, o := call.console, &call.opts
 	if !r.UpToDate {
-		verbs, read := [2]string{"kept", "dropped"}, "read "+text.Size(r.InputBytes)
-		if o.DryRun {
-			verbs = [2]string{"would keep", "drop"}
-		}
-		if r.ReusedBytes > 0 {
-			read = "reused " + text.Size(r.ReusedBytes) + " and " + read
-		}
-		if r.Indexed {
-			read += " by the index"
-		} else if !r.ChecksumVerified {
-			read += " by seeking"
-		}
-		c.notef("%s %s (%s), %s %s (%s); %s in %.1f s", verbs[0], text.Size(r.Kept.Bytes), text.Count(cmp.Or(r.OutputEntries, r.Kept.Entries), "entry"),
-			verbs[1], text.Size(r.Dropped.Bytes), text.Count(r.Dropped.Entries, "entry"), read, elapsed.Seconds())
+		c.notef("%s in %.1f s", describeRun(r, o), elapsed.Seconds())
 	}
 	if o.OutputFile != "" && !o.DryRun {
 		c.notef("wrote %s (%s)", o.OutputFile, text.Size(r.OutputBytes))
@@ -74,6 +61,34 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 	}
 }
 
+// describeRun says how much a run has kept, dropped and read.
+func describeRun(r *prune.Report, o *prune.Options) string {
+	amount := func(bytes int64, entries int) string {
+		return fmt.Sprintf("%s (%s)", text.Size(bytes), text.Count(entries, "entry"))
+	}
+	kept := amount(r.Kept.Bytes, cmp.Or(r.OutputEntries, r.Kept.Entries))
+	dropped := amount(r.Dropped.Bytes, r.Dropped.Entries)
+	read := "read " + text.Size(r.InputBytes)
+	if r.ReusedBytes > 0 {
+		read = "reused " + text.Size(r.ReusedBytes) + " and " + read
+	}
+	if r.Indexed {
+		read += " by the index"
+	} else if !r.ChecksumVerified {
+		read += " by seeking"
+	}
+
+	switch {
+	case o.InPlace && o.DryRun:
+		return fmt.Sprintf("would keep %s, delete %s; listed", kept, dropped)
+	case o.InPlace:
+		return fmt.Sprintf("kept %s, deleted %s; freed %s", kept, dropped, text.Size(r.FreedBytes))
+	case o.DryRun:
+		return fmt.Sprintf("would keep %s, drop %s; %s", kept, dropped, read)
+	}
+	return fmt.Sprintf("kept %s, dropped %s; %s", kept, dropped, read)
+}
+
 // installRoot returns ROCm's root in the directory, or "" if there is none.
 func (call *pruneCall) installRoot() string {
 	o := &call.opts
@@ -88,52 +103,4 @@ func (call *pruneCall) installRoot() string {
 		root = "./" + root
 	}
 	return root
-}
-
-// printParts prints the table of a dry run.
-func printParts(r *prune.Report) error {
-	row := func(target, store string, kept, dropped prune.Tally) []string {
-		amount := func(t prune.Tally) string {
-			if t.Entries == 0 {
-				return fmt.Sprintf("%7s", "-")
-			}
-			return fmt.Sprintf("%7s", text.Size(t.Bytes))
-		}
-		return []string{target, store, fmt.Sprintf("%7d", kept.Entries+dropped.Entries), amount(kept), amount(dropped)}
-	}
-	rows := [][]string{{"TARGET", "STORE", "ENTRIES", "   KEPT", "DROPPED"}}
-	for _, p := range r.Parts {
-		rows = append(rows, row(cmp.Or(p.Target, "shared"), cmp.Or(p.Store, "-"), p.Kept, p.Dropped))
-	}
-	rows = append(rows, row("total", "", r.Kept, r.Dropped), nil, []string{"COMPONENT", "", "ENTRIES", "   KEPT", "DROPPED"})
-	for _, p := range r.Components {
-		rows = append(rows, row(cmp.Or(p.Component, "none"), "", p.Kept, p.Dropped))
-	}
-	return printTable(rows)
-}
-
-// printChanges prints the answer of install -n and upgrade -n.
-func (call *pruneCall) printChanges(r *prune.Report) error {
-	if r.UpToDate {
-		call.console.notef("%s is up to date", call.opts.Directory)
-	}
-	if isStdout(call.report) {
-		return nil
-	}
-	var rows [][]string
-	if r.Version != "" && (len(r.Changes) == 0 || r.PreviousVersion == r.Version) { // else it is among the changes
-		rows = append(rows, []string{"version: " + r.Version})
-	}
-	for _, change := range r.Changes {
-		rows = append(rows, []string{change})
-	}
-	switch cost := r.Cost; {
-	case cost != nil:
-		rows = append(rows, []string{fmt.Sprintf("cost: %s to fetch, %s to reuse, %s to write", text.Size(cost.Fetch), text.Size(cost.Reuse), text.Size(cost.Write))})
-	case r.DownloadBytes > 0, r.UpToDate:
-		rows = append(rows, []string{"cost: " + text.Size(r.DownloadBytes) + " to fetch"})
-	default:
-		rows = append(rows, []string{"cost: all of the source, whose size is not known"})
-	}
-	return printTable(rows)
 }

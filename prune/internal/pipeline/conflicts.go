@@ -29,6 +29,11 @@ func checkConflicts(s Settings, job Job) error {
 			WithHint("leave them out")
 	}
 
+	own := osfile.Use{Path: s.Source}
+	if out := job.Destination; job.Source.Kind == source.Directory && out.Use().IsSame(own) {
+		return fault.Usage("the output is the input: SOURCE and %s are the same directory", out.Use().Role).
+			WithHint("to slim it where it lies, give --in-place instead; or write to another name")
+	}
 	inputs := []osfile.Use{{Role: "--rules", Path: s.RulesFile}}
 	if job.Source.Kind != source.Release {
 		inputs = append(inputs, osfile.Use{Role: "SOURCE", Path: s.Source, Stream: job.Stdin})

@@ -1,10 +1,15 @@
 package plan
 
-import "github.com/rocm-prune/rocm-prune/rules"
+import (
+	"github.com/rocm-prune/rocm-prune/archive"
+	"github.com/rocm-prune/rocm-prune/rules"
+)
 
 // A Decision is the verdict on one entry.
 type Decision struct {
 	rules.Verdict
+	Name string // the entry's name in the input, after archive.Clean
+	Kind archive.Kind
 	Path string // relative to ROCm's root
 	Size int64
 

@@ -26,7 +26,7 @@ func (p *Planner) judgeHardLink(ln *link) (action, error) {
 			p.orphans = append(p.orphans, ln.Path)
 		}
 		return p.decide(ln.Decision), nil
-	case fileName == ln.name: // GNU tar stores a name that it was given twice as a link to itself
+	case fileName == ln.Name: // GNU tar stores a name that it was given twice as a link to itself
 		if other := p.ledger.links[k]; !p.CanLink || other != nil && other.held {
 			ln.drop(Repeated)
 		}
@@ -41,7 +41,7 @@ func (p *Planner) judgeHardLink(ln *link) (action, error) {
 	if ln.symlink != "" && ln.Keep {
 		p.symlinks = append(p.symlinks, ln) // a hard link to a symlink is a symlink too
 	}
-	if err := p.ledger.add(ln.name, newRecord(ln.content, ln.Keep, false), ln); err != nil || !ln.held {
+	if err := p.ledger.add(ln.Name, newRecord(ln.content, ln.Keep, false), ln); err != nil || !ln.held {
 		return p.place(ln), err
 	}
 	if !p.CanReread {

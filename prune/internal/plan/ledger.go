@@ -48,7 +48,6 @@ func (r record) offset() int64 { return int64(r >> flagBits) }
 // A link is a symlink or a hard link.
 type link struct {
 	Decision
-	name     string // after archive.Clean
 	info     archive.Info
 	symlink  string // what it points to, if it is a symlink or a hard link to one
 	content  int64  // for a hard link, the offset of its file
@@ -99,7 +98,7 @@ func (l *ledger) add(name string, r record, ln *link) error {
 }
 
 // isCurrent reports whether no later entry has taken a link's name.
-func (l *ledger) isCurrent(ln *link) bool { return l.links[l.key(ln.name)] == ln }
+func (l *ledger) isCurrent(ln *link) bool { return l.links[l.key(ln.Name)] == ln }
 
 // With chains of long symlinks, a few kilobytes of input could take minutes to
 // resolve. These constants set a budget for lookups. Real archives use a small

@@ -92,7 +92,7 @@ func (p *Planner) judge(e archive.Info) (action, error) {
 	if p.root.Outer() != root && p.dropped {
 		p.Warn(fmt.Sprintf("ROCm's root was taken to be %q at first, and some of what lies there was dropped; -v lists it", "./"+root))
 	}
-	d := Decision{Path: p.root.Relative(name), Size: e.Size, TarSize: e.End - e.Offset}
+	d := Decision{Name: name, Kind: e.Kind, Path: p.root.Relative(name), Size: e.Size, TarSize: e.End - e.Offset}
 	d.Verdict = p.Filter.Judge(d.Path)
 	if d.Reason == rules.ReasonProfile && isTopAlias(d.Path, e) {
 		d.Keep, d.Reason = true, rules.ReasonNone // it stays as long as its destination does
@@ -109,9 +109,9 @@ func (p *Planner) judge(e archive.Info) (action, error) {
 
 	switch e.Kind {
 	case archive.Symlink:
-		return p.judgeSymlink(&link{Decision: d, name: name, info: e})
+		return p.judgeSymlink(&link{Decision: d, info: e})
 	case archive.HardLink:
-		return p.judgeHardLink(&link{Decision: d, name: name, info: e})
+		return p.judgeHardLink(&link{Decision: d, info: e})
 	default:
 		return p.decide(d), p.ledger.add(name, newRecord(e.Offset, d.Keep, e.Kind == archive.Directory), nil)
 	}

@@ -15,11 +15,11 @@ import (
 // and a link that already dangles in the input must be kept.
 func (p *Planner) judgeSymlink(ln *link) (action, error) {
 	ln.symlink = ln.info.Link
-	if err := p.ledger.add(ln.name, newRecord(ln.info.Offset, ln.Keep, false), ln); err != nil || !ln.Keep {
+	if err := p.ledger.add(ln.Name, newRecord(ln.info.Offset, ln.Keep, false), ln); err != nil || !ln.Keep {
 		return p.decide(ln.Decision), err
 	}
 	p.symlinks = append(p.symlinks, ln)
-	dest, found, kept, held := p.ledger.resolve(ln.name)
+	dest, found, kept, held := p.ledger.resolve(ln.Name)
 	if !found && dest != "" {
 		dest = p.root.Relative(dest)
 		kept = kept && p.Filter.Judge(dest).Keep && !dropsVersionOf(p.Filter.Policy(), dest)
@@ -50,7 +50,7 @@ func (p *Planner) place(ln *link) action {
 func (p *Planner) settleSymlinks(end *Ending) error {
 	var dangling []string
 	for _, ln := range p.symlinks {
-		dest, found, kept, _ := p.ledger.resolve(ln.name)
+		dest, found, kept, _ := p.ledger.resolve(ln.Name)
 		if err := p.ledger.checkWalked(); err != nil {
 			return err
 		}
@@ -101,7 +101,7 @@ func (p *Planner) dropSymlink(ln *link, dest string, end *Ending) error {
 // droppedOnTheWay returns the dropped path to blame for a broken link: the
 // link's direct target if that is dropped, or else its final destination.
 func (p *Planner) droppedOnTheWay(ln *link, dest string) string {
-	if next := p.root.Relative(path.Join(path.Dir(ln.name), ln.symlink)); !p.Filter.Judge(next).Keep {
+	if next := p.root.Relative(path.Join(path.Dir(ln.Name), ln.symlink)); !p.Filter.Judge(next).Keep {
 		return next
 	}
 	return p.root.Relative(dest)

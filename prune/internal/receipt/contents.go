@@ -2,7 +2,9 @@ package receipt
 
 import (
 	"iter"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
@@ -45,4 +47,14 @@ func (r *Receipt) Size() (total tree.Tally) {
 		total.Add(f.Size)
 	}
 	return total
+}
+
+// VersionIn returns the version that a file .info/version holds, or "" if there is no such file.
+func VersionIn(path string) string {
+	const longest = 64
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > longest {
+		return ""
+	}
+	content, _ := os.ReadFile(path) // if the file is unreadable, no version is shown
+	return strings.TrimSpace(string(content))
 }

@@ -24,7 +24,10 @@ func (d directory) read(ctx context.Context, opts archive.ReadOptions) (*archive
 
 // directoryInput lists a tree on disk as the entries that tar would make of it.
 func directoryInput(ctx context.Context, dir string, opts Options) (*Input, error) {
-	root := findRoot(dir, opts.Note, opts.Warn)
+	root := dir
+	if !opts.ReadsAsItIs {
+		root = findRoot(dir, opts.Note, opts.Warn)
+	}
 	version, err := opts.VetDirectory(ctx, root)
 	if err != nil {
 		return nil, err
@@ -34,7 +37,7 @@ func directoryInput(ctx context.Context, dir string, opts Options) (*Input, erro
 		return nil, err
 	}
 	if len(files.Special) > 0 {
-		opts.Warn("devices, FIFOs and sockets are left out: " + text.List(files.Special, 5))
+		opts.Warn("devices, FIFOs and sockets are skipped: " + text.List(files.Special, 5))
 	}
 	entries := directory(entriesOf(files, opts.Output))
 	return &Input{Kind: Directory, Name: dir, Version: version, Root: root, content: entries}, nil

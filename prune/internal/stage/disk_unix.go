@@ -58,5 +58,3 @@ func deviceOf(path string) (uint64, error) {
 	err := unix.Lstat(path, &info)
 	return uint64(info.Dev), err //nolint:unconvert // Dev is narrower on macOS
 }
-
-func mayWrite(dir string) bool { return unix.Access(dir, unix.W_OK) == nil }

@@ -5,5 +5,3 @@ package stage
 
 func checkWritable(_, _ string, _ bool) error { return nil }
 func checkMovable(_, _ string) error          { return nil }
-
-func mayWrite(string) bool { return true }

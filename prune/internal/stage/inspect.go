@@ -10,7 +10,9 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
+	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 var (
@@ -83,7 +85,8 @@ func (s *State) Latest() (*receipt.Receipt, error) {
 		return s.Receipt, nil
 	}
 	return nil, fault.Usage("%s is not an install of rocm-prune: it has no receipt, and no stopped download", s.Dir).
-		WithHint("check the path; only install and -C write a receipt, so a tree from a pipe or an archive must be installed anew, or deleted by hand").Matching(ErrNoReceipt)
+		WithHint("check the path; only install and -C write a receipt. Any other ROCm can be slimmed with %s",
+			s.inPlaceCommand()).Matching(ErrNoReceipt)
 }
 
 // Installed returns the receipt of the install that a run would change, or nil.
@@ -128,15 +131,25 @@ func (s *State) checkVacant() error {
 		return nil
 	}
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == receipt.OwnDir || e.Name() == "lost+found" })
-	if len(entries) > 0 {
-		return fault.Usage("%s is not empty, and is not an install of rocm-prune: it holds %s", s.Dir, entries[0].Name()).
-			WithHint("choose a new or empty directory, or add --merge to unpack among its files").Matching(ErrNotEmpty)
+	if len(entries) == 0 {
+		return fault.Writing(s.Dir, err)
 	}
-	return fault.Writing(s.Dir, err)
+	hint := "choose a new or empty directory, or add --merge to unpack among its files"
+	if slices.ContainsFunc([]string{".info", ".kpack", "lib/rocblas", "bin/rocblas"}, s.has) {
+		hint = "to slim the ROCm that is there, run " + s.inPlaceCommand() + "; to download one, " + hint
+	}
+	return fault.Usage("%s is not empty, and is not an install of rocm-prune: it holds %s", s.Dir, entries[0].Name()).
+		WithHint("%s", hint).Matching(ErrNotEmpty)
+}
+
+func (s *State) has(name string) bool { return exists(joinPath(tree.RealRoot(s.path), name)) }
+
+func (s *State) inPlaceCommand() string {
+	return `"rocm-prune ` + text.ShellWord(s.path) + ` -t TARGETS --in-place"`
 }
 
 // IsWritable reports whether this user may change the install.
-func (s *State) IsWritable() bool { return mayWrite(s.disk(receipt.OwnDir)) }
+func (s *State) IsWritable() bool { return osfile.MayWrite(s.disk(receipt.OwnDir)) }
 
 func exists(path string) bool {
 	_, err := os.Lstat(path)

@@ -11,3 +11,8 @@ func (t *Tally) Add(size int64) {
 	t.Entries++
 	t.Bytes += size
 }
+
+// Plus returns the sum of two tallies.
+func (t Tally) Plus(other Tally) Tally {
+	return Tally{t.Entries + other.Entries, t.Bytes + other.Bytes}
+}

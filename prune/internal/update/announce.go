@@ -1,9 +1,7 @@
 package update
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
@@ -23,6 +21,14 @@ func announce(dir *stage.State, p Plan, way *source.Way) Result {
 		way.Announce()
 	}
 
+	if p.Request.Inherits && old != nil && !receipt.StoredAlike(old.Options, newRecipe(p.Request, job, nil).Options) {
+		if lost := findLosses(old, job.Rules, job.Filter).describe(); lost != "" {
+			result.Changes = append(result.Changes, "leaves the disk: "+lost)
+			if !job.Destination.DryRun {
+				job.Note("this takes from " + dir.Dir + ": " + lost)
+			}
+		}
+	}
 	switch {
 	case old == nil, p.Request.Merging.KeepsOldFiles():
 	case !p.Request.Inherits:
@@ -64,17 +70,4 @@ func describe(dir *stage.State, p Plan, in *source.Input) Result {
 			dir.Dir, verb, followed.Text, text.Command("upgrade", dir.Dir, followed.Text)))
 	}
 	return result
-}
-
-// warnOfReplacing tells the user how the old install's options differ from those of a request that inherits
-// none, and so may remove files that the user wanted to keep.
-func warnOfReplacing(dir string, old *receipt.Receipt, p Plan) {
-	if receipt.StoredAlike(old.Options, newRecipe(p.Request, p.Job, nil).Options) {
-		return
-	}
-	p.Job.Note(fmt.Sprintf("until now, this install was of %s for %s, made with %s", cmp.Or(old.Version, old.Source),
-		strings.Join(old.Options.Targets, ", "), strings.Join(flagsFor(old.Options), " ")))
-	for _, warning := range describeLosses(dir, old, p.Job.Rules, p.Job.Filter) {
-		p.Job.Warn(warning)
-	}
 }

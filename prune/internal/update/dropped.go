@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -81,13 +83,35 @@ func (t *droppedFiles) proof(job pipeline.Job, staying []receipt.File) stage.Pro
 	}
 	return func(next *receipt.Receipt, locate func(string) string) error {
 		gone := t.libraries(slices.Concat(next.Files, staying))
-		return checkNeeds(job, next.Root(job.Rules).Prefix(), readBinaries(next, locate), gone)
+		return checkBinaries(job, next.Root(job.Rules).Prefix(), readBinaries(next, locate), gone)
 	}
 }
 
-// checkNeeds fails if a library of a kept component needs one that is gone. For a program, or a library that no
+// CheckNeeds makes the proof of --only for a tree that is on disk in dir, and of which only kept is to stay.
+func CheckNeeds(job pipeline.Job, dir string, kept, dropped []plan.Decision) error {
+	var gone droppedFiles
+	for _, d := range dropped {
+		gone.add(d, job.Filter.Policy().Profile)
+	}
+	prove := gone.proof(job, nil)
+	if prove == nil {
+		return nil
+	}
+	locate := func(name string) string { return filepath.Join(dir, name) }
+	staying := new(receipt.Receipt)
+	for _, d := range kept {
+		f := receipt.File{Path: receipt.Name(d.Name)}
+		if info, err := os.Lstat(locate(d.Name)); err == nil && info.Mode().IsRegular() {
+			f.Type, f.Mode, f.Size = receipt.Regular, info.Mode().Perm(), info.Size()
+		}
+		staying.Files = append(staying.Files, f)
+	}
+	return prove(staying, locate)
+}
+
+// checkBinaries fails if a library of a kept component needs one that is gone. For a program, or a library that no
 // rule knows, it only warns.
-func checkNeeds(job pipeline.Job, root string, binaries map[string]*object.Object, gone map[string]string) error {
+func checkBinaries(job pipeline.Job, root string, binaries map[string]*object.Object, gone map[string]string) error {
 	required := loader.ComponentLibraries(job.Rules, root, binaries)
 	var first string
 	var toAdd []string

@@ -1,8 +1,8 @@
 package update
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
@@ -10,34 +10,78 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
-// describeLosses returns warnings about the files of the install in dir that filter
-// would drop.
-func describeLosses(dir string, old *receipt.Receipt, rs *rules.Rules, filter *rules.Filter) (warnings []string) {
-	var targets, components []string
-	lost := map[rules.Reason]int{}
+// losses is what leaves the disk when an install is made again with other options.
+type losses struct {
+	Targets, Components []string
+	Packs               int // files that --kpack drops
+	ByProfile           int // files that --profile drops
+	ByPattern           int // files that --drop drops
+}
+
+func findLosses(old *receipt.Receipt, rs *rules.Rules, filter *rules.Filter) (l losses) {
 	for name := range old.FromRoot(rs) {
-		verdict := filter.Judge(name)
-		lost[verdict.Reason]++
-		if verdict.Reason == rules.ReasonTarget {
-			targets = append(targets, verdict.Target)
-		} else if verdict.Reason == rules.ReasonComponent && !slices.Contains(components, verdict.Component) {
-			components = append(components, verdict.Component)
+		switch verdict := filter.Judge(name); {
+		case verdict.Keep:
+		case verdict.Target != "" && !filter.Selects(verdict.Target):
+			l.Targets = append(l.Targets, verdict.Target)
+		case verdict.Reason == rules.ReasonComponent:
+			l.Components = append(l.Components, verdict.Component)
+		case verdict.Reason == rules.ReasonKpack:
+			l.Packs++
+		case verdict.Reason == rules.ReasonProfile:
+			l.ByProfile++
+		case verdict.Reason == rules.ReasonDrop:
+			l.ByPattern++
 		}
 	}
-	policy := filter.Policy()
-	if len(targets) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s will lose the files of %s; to keep them, name them with -t", dir, strings.Join(rules.SortTargets(targets), ", ")))
+	l.Targets, l.Components = rules.SortTargets(l.Targets), text.SortedSet(l.Components)
+	return l
+}
+
+// describe names all losses in one phrase. It is "" if there are none.
+func (l losses) describe() string {
+	var parts []string
+	if len(l.Components) > 0 {
+		parts = append(parts, "the components "+strings.Join(l.Components, ", "))
 	}
-	if len(components) > 0 {
-		slices.Sort(components)
-		warnings = append(warnings, fmt.Sprintf("%s will lose the components %s; to keep them, name them with --only", dir, strings.Join(components, ", ")))
+	if len(l.Targets) > 0 {
+		parts = append(parts, "the files of "+strings.Join(l.Targets, ", "))
 	}
-	if lost[rules.ReasonKpack] > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s will lose %s, since this run has --kpack %s; the install was made with --kpack %s",
-			dir, text.Count(lost[rules.ReasonKpack], ".kpack file"), policy.Kpack, old.Options.Kpack))
+	if l.Packs > 0 {
+		parts = append(parts, text.Count(l.Packs, ".kpack file"))
 	}
-	if lost[rules.ReasonProfile] > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s will lose %s, since this run has --profile %s", dir, text.Count(lost[rules.ReasonProfile], "file"), policy.Profile))
+	if l.ByProfile > 0 {
+		parts = append(parts, text.Count(l.ByProfile, "file")+" by --profile")
 	}
-	return warnings
+	if l.ByPattern > 0 {
+		parts = append(parts, text.Count(l.ByPattern, "file")+" by --drop")
+	}
+	return strings.Join(parts, "; ")
+}
+
+// warnOfReplacing tells the user how the old install's options differ from those of a request that inherits
+// none, and so may remove files that the user wanted to keep.
+func warnOfReplacing(dir string, old *receipt.Receipt, p Plan) {
+	job, policy := p.Job, p.Job.Filter.Policy()
+	if receipt.StoredAlike(old.Options, newRecipe(p.Request, job, nil).Options) {
+		return
+	}
+	job.Note(fmt.Sprintf("until now, this install was of %s for %s, made with %s", cmp.Or(old.Version, old.Source),
+		strings.Join(old.Options.Targets, ", "), strings.Join(flagsFor(old.Options), " ")))
+
+	willLose := func(format string, args ...any) { job.Warn(dir + " will lose " + fmt.Sprintf(format, args...)) }
+	l := findLosses(old, job.Rules, job.Filter)
+	if len(l.Targets) > 0 {
+		willLose("the files of %s; to keep them, name them with -t", strings.Join(l.Targets, ", "))
+	}
+	if len(l.Components) > 0 {
+		willLose("the components %s; to keep them, name them with --only", strings.Join(l.Components, ", "))
+	}
+	if l.Packs > 0 {
+		willLose("%s, since this run has --kpack %s; the install was made with --kpack %s",
+			text.Count(l.Packs, ".kpack file"), policy.Kpack, old.Options.Kpack)
+	}
+	if l.ByProfile > 0 {
+		willLose("%s, since this run has --profile %s", text.Count(l.ByProfile, "file"), policy.Profile)
+	}
 }
