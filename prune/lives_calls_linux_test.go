@@ -68,6 +68,11 @@ func leaveOutRemembered(o *prune.UpgradeOptions, remembered prune.Installation) 
 	if decide("index", o.Index, remembered.Index) {
 		o.Index = ""
 	}
+	hadWheels := len(remembered.Wheels) > 0
+	if hadWheels && !o.Wheels {
+		o.Clear = append(o.Clear, "wheels")
+	}
+	o.Wheels = o.Wheels && !hadWheels
 	if remembered.Seek && !o.Seek {
 		o.Clear = append(o.Clear, "seek")
 	}

@@ -28,7 +28,7 @@ func TestRandomLives(t *testing.T) {
 	t.Parallel()
 	seen := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) { live(t, seen) })
-	for _, event := range []string{"a reused file", "a kept download", "a saved file", "an inherited option"} {
+	for _, event := range []string{"a reused file", "a kept download", "a saved file", "an inherited option", "a file reused by wheels"} {
 		if seen[event] == 0 && !testing.Short() {
 			t.Errorf("no life has had %s: %v", event, seen)
 		}
@@ -49,7 +49,8 @@ type life struct {
 	home     string // has the install, its workspace and the user's other files
 	scratch  string // has the shelf and the fresh installs
 	server   *lifeServer
-	releases map[string]lifeRelease // by version
+	releases map[string]lifeRelease  // by version
+	wheels   map[string]wheelRelease // by version
 	moving   lifeRelease
 
 	wasSwapped bool // the content behind a name has changed
@@ -72,12 +73,15 @@ func live(t *rapid.T, seen map[string]int) {
 	defer os.RemoveAll(base)
 	l := &life{
 		T: t, seen: seen, home: filepath.Join(base, "home"), scratch: filepath.Join(base, "scratch"),
-		server: &lifeServer{files: map[string][]byte{}}, releases: map[string]lifeRelease{}, models: map[string]model{},
+		server: &lifeServer{files: map[string][]byte{}}, releases: map[string]lifeRelease{},
+		wheels: map[string]wheelRelease{}, models: map[string]model{},
 	}
 	check(t, errors.Join(os.Mkdir(l.home, 0o755), os.Mkdir(l.scratch, 0o755)))
 	for _, version := range []string{"10.0.0", "10.1.0"} {
 		l.releases[version] = drawRelease(t)
 		l.server.files[tarballName("multiarch", version)] = l.releases[version].tarball
+		l.wheels[version] = drawWheels(t, version, l.releases[version].tree)
+		l.server.publishWheels(l.wheels[version].files)
 	}
 	l.moving = l.releases["10.0.0"]
 	l.server.files[movingName] = l.moving.tarball
@@ -102,6 +106,10 @@ func (l *life) chooseSource() {
 	if o.Source == movingName {
 		o.Source, o.Mirror, o.Platform = l.server.URL+"/"+movingName, "", ""
 	}
+	o.Wheels = rapid.Bool().Draw(l.T, "wheels") && o.Mirror != "" && l.server.quirk != "no ranges"
+	if o.Wheels {
+		o.Index, o.Seek = "", false
+	}
 }
 
 // release returns the one that the options name.
@@ -125,14 +133,21 @@ func (l *life) change() {
 		o.Prefix = rapid.SampledFrom([]string{"", "", "opt"}).Draw(l.T, "prefix")
 		o.Drop = rapid.SliceOfN(rapid.SampledFrom(lifeNames()), 0, 1).Draw(l.T, "drop")
 	case "shelf":
+		if o.Wheels {
+			return
+		}
 		o.Index = filepath.Join(l.scratch, "shelf") + "/"
 		stocking := *o
 		stocking.DryRun, stocking.Seek = true, false
 		mustRun(l, nil, stocking)
 	case "seek":
-		o.Seek = !o.Seek
+		o.Seek = !o.Seek && !o.Wheels
 	case "swap":
-		if l.server.quirk != "one ETag for all" { // which would be a lie about one URL
+		switch {
+		case l.server.quirk == "one ETag for all": // which would be a lie about one URL
+		case o.Wheels:
+			l.swapWheels()
+		default:
 			l.isSpoiled, l.wasSwapped = true, true
 			l.moving.tarball, l.moving.twin = l.moving.twin, l.moving.tarball
 			l.server.set(func() { l.server.files[movingName] = l.moving.tarball })
@@ -203,6 +218,9 @@ func (l *life) step() {
 // canResume reports whether the next run can prove that the tarball is the one of its index.
 func (l *life) canResume() bool {
 	quirk := l.server.quirk
+	if l.opts.Wheels {
+		return l.wheels[l.opts.Source].hasRightRecord
+	}
 	return !l.opts.Seek && (quirk == "" || quirk == "one ETag for all" || quirk != "no ranges" && l.release().hasOneMember)
 }
 
@@ -214,7 +232,7 @@ func isRefusalOfUsersFile(err error) bool {
 func (l *life) model() model {
 	fresh := l.opts
 	fresh.Index, fresh.Seek, fresh.Directory = "", false, ""
-	key := fmt.Sprint(fresh, &l.release().tarball[0])
+	key := fmt.Sprintf("%v %p %p", fresh, l.release().tarball, l.wheels[fresh.Source].files)
 	if m, ok := l.models[key]; ok {
 		return m
 	}
@@ -222,7 +240,9 @@ func (l *life) model() model {
 	l.server.sent.Store(0)
 	_, _, err := run(nil, fresh)
 	fetched := l.server.sent.Load()
-	if err != nil { // as when a hard link needs a second reading, and the ETag has changed
+	if fresh.Wheels {
+		check(l, err)
+	} else if err != nil { // as when a hard link needs a second reading, and the ETag has changed
 		fetched = 1 << 40
 		fresh.Source, fresh.Mirror, fresh.Platform = filepath.Join(l.scratch, "tarball"), "", ""
 		check(l, os.WriteFile(fresh.Source, l.release().tarball, 0o644))
@@ -270,11 +290,17 @@ func (l *life) checkSuccess(result runResult, want model, wasCalm bool) {
 	if result.report.ReusedBytes > 0 {
 		l.seen["a reused file"]++
 	}
+	if result.report.ReusedBytes > 0 && l.opts.Wheels {
+		l.seen["a file reused by wheels"]++
+	}
 	if _, err := os.Stat(filepath.Join(l.opts.Directory, ".rocm-prune/saved")); err == nil {
 		l.seen["a saved file"]++
 	}
 	if result.disturbed {
 		return // the next run must put that right
+	}
+	if l.opts.Wheels && l.wasSwapped && result.report.UpToDate {
+		return // a release that is installed is not fetched again
 	}
 	got := describeTree(l, l.opts.Directory)
 	for name, description := range got { // an edit reaches all hard links of a file
@@ -287,10 +313,13 @@ func (l *life) checkSuccess(result runResult, want model, wasCalm bool) {
 
 	// Recognising a tarball takes at most two cells, for each index that is tried.
 	const recognising = 3 * 2 * 65536
+	if l.opts.Wheels {
+		want.fetched *= 2 // the directories are read again if the install's index is of another devel wheel
+	}
 	if wasCalm && !l.opts.Seek && result.fetched > want.fetched+recognising {
 		l.Fatalf("it has fetched %d bytes, and a fresh install %d", result.fetched, want.fetched)
 	}
-	if cost := result.report.Cost; cost != nil && wasCalm && cost.Fetch != result.report.InputBytes {
+	if cost := result.report.Cost; cost != nil && wasCalm && !l.opts.Wheels && cost.Fetch != result.report.InputBytes {
 		l.Fatalf("it was to cost %+v, and has read %d bytes", cost, result.report.InputBytes)
 	}
 	if status := statusOrZero(l.opts.Directory); status.Interrupted || status.Stopped != nil && !result.report.UpToDate {

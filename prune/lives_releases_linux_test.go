@@ -35,6 +35,7 @@ func lifeNames() []string {
 type lifeRelease struct {
 	tarball, twin []byte
 	hasOneMember  bool
+	tree          []sample.Entry // what the tarball holds, without its root
 }
 
 // drawRelease draws from few contents, so that files are often equal within and across releases.
@@ -42,7 +43,12 @@ func drawRelease(t *rapid.T) lifeRelease {
 	root := rapid.SampledFrom([]string{"./", "./", "therock-dist-linux/"}).Draw(t, "root")
 	var packed bytes.Buffer
 	w := tar.NewWriter(&packed)
+	var tree []sample.Entry
 	add := func(e sample.Entry, hours int) {
+		tree = append(tree, e)
+		if e.HardLink != "" {
+			e.HardLink = root + e.HardLink
+		}
 		e.Name = root + e.Name
 		h := e.Header()
 		h.ModTime = h.ModTime.Add(time.Duration(hours) * time.Hour)
@@ -69,7 +75,7 @@ func drawRelease(t *rapid.T) lifeRelease {
 	for _, name := range rapid.Permutation(lifeNames()).Draw(t, "order") {
 		switch kind := rapid.SampledFrom([]string{"file", "file", "file", "hard link", "hard link", "symlink", "folder", "absent"}).Draw(t, name); {
 		case kind == "hard link" && len(files) > 0:
-			add(sample.Entry{Name: name, HardLink: root + rapid.SampledFrom(files).Draw(t, "to")}, 0)
+			add(sample.Entry{Name: name, HardLink: rapid.SampledFrom(files).Draw(t, "to")}, 0)
 		case kind == "symlink":
 			add(sample.Entry{Name: name, Symlink: strings.Repeat("../", strings.Count(name, "/")) + "lib/mark"}, 0)
 		case kind == "folder":
@@ -92,7 +98,8 @@ func drawRelease(t *rapid.T) lifeRelease {
 		}
 		return tarball
 	}
-	return lifeRelease{pack(packed.Bytes()), pack(bytes.Replace(packed.Bytes(), []byte("original"), []byte("replaced"), 1)), members == 1}
+	twin := bytes.Replace(packed.Bytes(), []byte("original"), []byte("replaced"), 1)
+	return lifeRelease{pack(packed.Bytes()), pack(twin), members == 1, tree}
 }
 
 // A lifeServer is a mirror that can be odd in several ways.
@@ -121,7 +128,9 @@ func (s *lifeServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	content, isTarball := s.files[r.URL.Path[1:]]
 	if !isTarball {
 		for name := range s.files {
-			fmt.Fprintln(w, name)
+			if inFolder, ok := strings.CutPrefix("/"+name, r.URL.Path); ok {
+				fmt.Fprintf(w, "<a href=%q>%[1]s</a>\n", inFolder)
+			}
 		}
 		return
 	}

@@ -34,8 +34,12 @@ type runTrouble struct {
 func (l *life) drawTrouble() runTrouble {
 	trouble := runTrouble{kind: rapid.SampledFrom([]string{
 		"none", "none", "none", "a user", "a user", "a kill", "a failing step", "a signal", "an outage",
-		"a refusal", "a login page", "an absent target", "a full disk",
+		"a refusal", "a login page", "an absent target", "a full disk", "a half upload", "a swap",
 	}).Draw(l.T, "trouble")}
+	needsWheels := trouble.kind == "a half upload" || trouble.kind == "a swap"
+	if needsWheels && (!l.opts.Wheels || l.server.quirk == "one ETag for all") {
+		trouble.kind = "none"
+	}
 	switch trouble.kind {
 	case "none", "an absent target":
 	case "a refusal", "a login page":
@@ -83,6 +87,15 @@ func (l *life) cause(trouble runTrouble, opts *prune.Options, hooks *stage.Hooks
 				cancel()
 			}
 		}
+	case "a swap":
+		opts.OnEntry = func(prune.Entry) {
+			if count++; count == trouble.at {
+				l.swapWheels()
+				result.disturbed = true
+			}
+		}
+	case "a half upload":
+		l.halfUpload(trouble.at)
 	case "an outage":
 		s.set(func() { s.cutAfter = int64(trouble.at) * 30_000 })
 	case "a refusal", "a login page":
@@ -94,6 +107,7 @@ func (l *life) cause(trouble runTrouble, opts *prune.Options, hooks *stage.Hooks
 	}
 	return func() {
 		s.set(func() { s.cutAfter, s.oddTo = 0, 0 })
+		s.publishWheels(l.wheels[l.opts.Source].files)
 		if _, err := os.Stat(afterKill); err == nil {
 			check(l, errors.Join(os.RemoveAll(l.home), os.Rename(afterKill, l.home)))
 			result.err = errKilled
