@@ -147,6 +147,21 @@ func startMirror(t testing.TB, tarballs map[string][]byte) string {
 	return server.URL
 }
 
+// startPackageIndex serves wheels, and returns its URL.
+func startPackageIndex(t testing.TB, wheels []sample.Wheel) string {
+	t.Helper()
+	files := sample.PackageIndex(wheels...)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if content, ok := files[r.URL.Path]; ok {
+			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+		} else {
+			http.NotFound(w, r)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL + "/"
+}
+
 func packed(entries []sample.Entry) []byte { return sample.Gzip(sample.Tar(entries...)) }
 
 func TestScripts(t *testing.T) {
@@ -159,10 +174,11 @@ func TestScripts(t *testing.T) {
 		"multiarch-10.1.0": multiarch, "gfx1151-10.1.0": packed(sample.ROCm("gfx1151")), "gfx90a-10.1.0": nil,
 		"multiarch-7.14.1": multiarch, "multiarch-7.15.0a20260728": multiarch, "multiarch-10.1.0a20250822": multiarch,
 	})
+	wheels := startPackageIndex(t, sample.Wheels("10.1.0", sample.ROCm("gfx90a", "gfx1151")))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(append(env.Vars, isolation()...), "MIRROR="+mirror)
+			env.Vars = append(append(env.Vars, isolation()...), "MIRROR="+mirror, "WHEELS="+wheels)
 			odd := sample.Tar(sample.Kernel("gfx1151"), sample.File("a\x1b[2J\n::error::b", ""), sample.File("../\x1b[2J", ""))
 			return errors.Join(os.WriteFile(filepath.Join(env.WorkDir, "rocm.tar.gz"), multiarch, 0o644),
 				os.WriteFile(filepath.Join(env.WorkDir, "odd.tar"), odd, 0o644))

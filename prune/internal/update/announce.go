@@ -25,7 +25,7 @@ func announce(dir *stage.State, p Plan, way *source.Way) Result {
 		if lost := findLosses(old, job.Rules, job.Filter).describe(); lost != "" {
 			result.Changes = append(result.Changes, "leaves the disk: "+lost)
 			if !job.Destination.DryRun {
-				job.Note("this takes from " + dir.Dir + ": " + lost)
+				job.Note("this deletes from " + dir.Dir + ": " + lost)
 			}
 		}
 	}
