@@ -53,19 +53,20 @@ func TestAWholeRunFillsTheSummary(t *testing.T) {
 	for _, j := range append(jobs(), fullSizeDownload()) {
 		measured := jobResults{Name: j.name}
 		for i, p := range j.pipelines {
-			measured.Measurements = append(measured.Measurements, measurement{Name: p.name, Seconds: float64(i + 1), Sent: 1, Connections: 3})
+			measured.Measurements = append(measured.Measurements, measurement{Name: p.name, Seconds: float64(i + 1), Sent: 1e8, Kept: 1e8, Connections: 3})
 		}
 		if !j.isExtra {
 			in.Jobs = append(in.Jobs, measured)
 		}
 	}
 	summary := (&results{Inputs: []inputResults{in}}).summary()
-	if rows := strings.Count(summary, "\n| ") - 1; rows != len(summaryRows) {
+	if rows := strings.Count(strings.Split(summary, "| Wheels |")[0], "\n| ") - 1; rows != len(summaryRows) {
 		t.Errorf("%d rows of %d name a pipeline that runs", rows, len(summaryRows))
 	}
 	for _, want := range []string{
 		"`curl \\| bsdtar -x` | 3.00 | 0.33 |", "at most 3 connections", "Ctrl-C loses 0.5 at 1 MB/s", "within 10% of the truth",
 		"left within 20%", "270,000 entries", "`runtime`", "serial share of 20%",
+		"| 1.00 s, 1.000 of the 100 MB that it keeps | 6.25 s, 1.03 | Met |", "| 2.00 times as fast as `uv` | 1.5 | Met |",
 	} {
 		if !strings.Contains(summary, want) {
 			t.Errorf("the summary lacks %q:\n%s", want, summary)
@@ -90,22 +91,27 @@ func TestJobsOnATinyTarball(t *testing.T) {
 		t.Skip("it needs GNU time, and builds the command")
 	}
 	oracle.Need(t, "tar")
-	b := bench{scratch: t.TempDir(), runs: 2, only: regexp.MustCompile(""), expected: map[expectation]treeDigest{}}
+	oracle.Need(t, "bsdtar")
+	b := bench{cache: t.TempDir(), scratch: t.TempDir(), runs: 2, only: regexp.MustCompile(""), expected: map[expectation]treeDigest{}}
 	_, err := b.time(`go build -ldflags=-w -o "$DIR" ../../cmd/rocm-prune`, "DIR="+b.scratch)
 	must(t, err)
 	t.Setenv("PATH", b.scratch+":"+os.Getenv("PATH"))
 	input := b.path("rocm.tar.gz")
 	must(t, os.WriteFile(input, sample.Gzip(sample.Tar(sample.ROCm(strings.Fields(sample.AllTargets)...)...)), 0o600))
 
-	chosen := slices.DeleteFunc(jobs(), func(j job) bool { return j.name != upkeepJob && j.name != fetchLessJob })
+	chosen := slices.DeleteFunc(jobs(), func(j job) bool { return j.name != upkeepJob && j.name != fetchLessJob && j.name != wheelsLinkJob(100) })
 	for _, j := range chosen {
 		for i := range j.pipelines {
 			j.pipelines[i].reusesOutput = true // or else gigabytes would be warmed
 		}
 	}
 	in, err := b.measureInput(input, chosen, true)
-	if err != nil || len(in.Jobs) != 2 {
+	if err != nil || len(in.Jobs) != 3 {
 		t.Fatalf("got %d jobs, and %v", len(in.Jobs), err)
+	}
+
+	if m := in.Jobs[1].Measurements[0]; m.Kept == 0 || m.Sent < m.Kept {
+		t.Errorf("from wheels, %d bytes were sent for %d that are kept", m.Sent, m.Kept)
 	}
 
 	damage := pipeline{script: `$RP -C "$OUT" "$FILE"; echo >>"$OUT/bin/hipcc"`, reusesOutput: true}

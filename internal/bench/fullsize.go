@@ -6,7 +6,6 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -50,23 +49,9 @@ func fullSize(cache, standIn string) (string, error) {
 }
 
 func enlarge(standIn string, out io.Writer) error {
-	source, err := archive.OpenFile(context.Background(), standIn)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	reader, err := archive.NewReader(context.Background(), source, archive.ReadOptions{})
-	if err != nil {
-		return err
-	}
 	m := newMember(out)
-	for e, err := range reader.All() {
-		if err != nil {
-			return err
-		}
-		if err := m.addEnlarged(e); err != nil {
-			return err
-		}
+	if err := forEachEntry(standIn, m.addEnlarged); err != nil {
+		return err
 	}
 	return m.end()
 }
@@ -78,6 +63,9 @@ type member struct {
 	compressor *flate.Writer
 	crc, size  uint32
 }
+
+// emptyLastBlock ends a deflate stream.
+const emptyLastBlock = "\x03\x00"
 
 type stretch struct{ plain, packed []byte }
 
@@ -134,7 +122,6 @@ func (m *member) addEnlarged(e *archive.Entry) error {
 }
 
 func (m *member) end() error {
-	const emptyLastBlock = "\x03\x00"
 	m.add(m.compress(make([]byte, 1024)))
 	_, _ = m.out.Write(binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32([]byte(emptyLastBlock), m.crc), m.size))
 	return m.out.Flush()

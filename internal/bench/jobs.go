@@ -22,12 +22,22 @@ type job struct {
 	server      origin.Config
 	result      resultKind
 	input       *generated // instead of the large tarball
+	form        form       // what is made of the large tarball
 	older       *generated // an earlier release, for $OLDER
-	onEachInput bool       // and not only on the first tarball of a run
-	isExtra     bool       // a default run has no time for it
+	onEachInput bool       // also on a run's later tarballs, there without the pipelines that run once
+	isExtra     bool       // a default run has no time for it, and it runs only once
 	isCold      bool       // the memory of the result is not touched first
 	pipelines   []pipeline
 }
+
+// A form is a way in which a job gets the files of the large tarball.
+type form int
+
+const (
+	asTarball  form = iota
+	asWheels        // $URL is a package index, and $WHEELS has the URLs of its wheels
+	asLargeZip      // $FILE has one very large member
+)
 
 // A pipeline is a bash script. It gets $URL, $FILE, $OLDER, $INDEX, $OUT and $EXCLUDE,
 // and $RP, which is rocm-prune with the seven targets.
@@ -62,7 +72,7 @@ const (
 	repack   = curl + `bsdtar -cf - -X "$EXCLUDE" @- | `
 )
 
-func jobs() []job { return slices.Concat(loopbackJobs(), linkJobs(), upkeepJobs()) }
+func jobs() []job { return slices.Concat(loopbackJobs(), linkJobs(), wheelJobs(), upkeepJobs()) }
 
 // loopbackJobs are those in which the processor is the limit.
 func loopbackJobs() []job {
@@ -90,7 +100,7 @@ func loopbackJobs() []job {
 			{name: "curl | bsdtar -c | igzip -3", script: repack + `igzip -3 -T "$(nproc)" -c >"$OUT"`, once: true},
 			{name: "curl | bsdtar -c | pigz -6", script: repack + `pigz -6 >"$OUT"`, once: true},
 		}},
-		{name: zstdJob, result: archiveFile, onEachInput: true, pipelines: []pipeline{
+		{name: zstdJob, result: archiveFile, pipelines: []pipeline{
 			{name: "rocm-prune", script: `$RP --format zst -o "$OUT" "$URL"`, once: true},
 			{name: "curl | bsdtar -c | zstd -3", script: repack + `zstd -3 -T"$(nproc)" >"$OUT"`, once: true},
 		}},
@@ -99,7 +109,7 @@ func loopbackJobs() []job {
 			{name: "rocm-prune --profile runtime", script: download + " --profile runtime", keeps: keepSeven + " --profile runtime", once: true},
 		}},
 
-		{name: "Unpack the input as a local file", result: directory, onEachInput: true, isExtra: true, pipelines: fromFile},
+		{name: "Unpack the input as a local file", result: directory, isExtra: true, pipelines: fromFile},
 		{name: "Repack small files as xz", result: archiveFile, input: smallFiles, isExtra: true, pipelines: []pipeline{
 			{name: "rocm-prune", script: `$RP --format xz -o "$OUT" "$FILE"`, once: true},
 			{name: "igzip -d | xz -1", script: `igzip -dc "$FILE" | xz -1 -T0 >"$OUT"`, keeps: keepAll, once: true},
@@ -112,7 +122,7 @@ func loopbackJobs() []job {
 			{name: "rocm-prune -n", script: `$RP -n "$FILE"`},
 			{name: "the same on one core", script: `taskset -c 0 $RP -n "$FILE"`},
 		}},
-		{name: "Write an index with its SHA-256", result: directory, onEachInput: true, isExtra: true, pipelines: []pipeline{
+		{name: "Write an index with its SHA-256", result: directory, isExtra: true, pipelines: []pipeline{
 			ours, {name: "rocm-prune --index", setup: `rm -f "$INDEX"`, script: download + ` --index "$INDEX"`},
 		}},
 		{name: "Seek on loopback", result: directory, isExtra: true, pipelines: []pipeline{

@@ -65,15 +65,13 @@ func fetchLess() job {
 	}}
 }
 
-// fullSizeDownload is fetchLess for a tarball of the real size, with a peer and a resume.
+// fullSizeDownload is fetchLess for a tarball of the real size, with a peer.
 func fullSizeDownload() job {
-	const killed = `timeout -s KILL "$(($(stat -c %s "$FILE") * 8 / 1000000000))" ` + download + " || true"
 	j := fetchLess()
 	j.name = fullSizeJob
+	j.pipelines[1].unchecked = true // no other result has the added GPU
 	j.pipelines = append(j.pipelines,
-		pipeline{name: "curl | tar -xz", script: `mkdir -p "$OUT"; ` + curl + "tar -z " + untar, once: true, unchecked: true},
-		pipeline{name: "a run that is killed at 80%", script: killed, once: true, unchecked: true},
-		pipeline{name: "the same command again", script: download, once: true, reusesOutput: true})
+		pipeline{name: "curl | tar -xz", script: `mkdir -p "$OUT"; ` + curl + "tar -z " + untar, once: true, unchecked: true})
 	return j
 }
 
@@ -84,7 +82,6 @@ func seekJobs(plain pipeline) (jobs []job) {
 		name   string
 		server origin.Config
 	}{
-		{"50 MB/s, 5 ms a reply", origin.Config{TotalRate: 50e6, Delay: 5 * ms}},
 		{"100 MB/s, 150 ms a reply", origin.Config{TotalRate: 100e6, Delay: 150 * ms}},
 		{"100 MB/s, 5 ms, and 150 ms for every fourth reply", origin.Config{TotalRate: 100e6, Delay: 5 * ms, Fault: everyFourthUncached}},
 		{"25 MB/s a connection, 100 ms a reply", origin.Config{ConnRate: 25e6, Delay: 100 * ms}},

@@ -1,8 +1,8 @@
 //go:build linux
 
 // Bench compares rocm-prune with the shell pipelines that do its job, in one run
-// on one machine. Start with jobs.go, links.go and upkeep.go, which list the jobs as
-// scripts. docs/performance.md has the method.
+// on one machine. Start with jobs.go, links.go, wheels.go and upkeep.go, which list the
+// jobs as scripts. docs/performance.md has the method.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -21,7 +22,8 @@ import (
 // A bench is the settings of a run, and the results that it expects.
 type bench struct {
 	cache, scratch string
-	isOnDisk       bool // scratch is no tmpfs
+	python         string // the interpreter itself, since a wrapper on PATH would slow pip and uv down
+	isOnDisk       bool   // scratch is no tmpfs
 	runs           int
 	only           *regexp.Regexp
 	withExtras     bool // also run the jobs that are too slow for a default run
@@ -64,7 +66,13 @@ func (b *bench) run(inputs []string, docs string) (err error) {
 	}
 	defer os.RemoveAll(b.scratch)
 
-	r := results{Machine: machine()}
+	python, err := exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output()
+	if err != nil {
+		return fmt.Errorf("python3: %w", err)
+	}
+	b.python = string(python)
+
+	r := results{Machine: machine(), Cores: runtime.NumCPU()}
 	for i, input := range inputs {
 		if input, err = filepath.Abs(input); err != nil {
 			return err

@@ -25,6 +25,7 @@ type measurement struct {
 	Memory   int64   `json:"peak_bytes"` // of its largest process
 	Output   int64   `json:"output_bytes,omitempty"`
 	Sent     int64   `json:"sent_bytes,omitempty"`
+	Kept     int64   `json:"kept_bytes,omitempty"` // of wheels: the compressed size of the members in the result
 	Requests int64   `json:"requests,omitempty"`
 
 	Connections int64   `json:"most_connections,omitempty"` // at once, as the server saw them
@@ -49,6 +50,9 @@ func (b *bench) measureInput(input string, jobs []job, isFirst bool) (in inputRe
 		if !b.only.MatchString(j.name) || j.isExtra && !b.withExtras || !j.onEachInput && !isFirst {
 			continue
 		}
+		if !isFirst {
+			j.pipelines = slices.DeleteFunc(slices.Clone(j.pipelines), func(p pipeline) bool { return p.once })
+		}
 		measured, err := b.measureJob(j, input)
 		if err != nil {
 			return in, fmt.Errorf("%s: %w", j.name, err)
@@ -62,10 +66,12 @@ func (b *bench) measureInput(input string, jobs []job, isFirst bool) (in inputRe
 // measureJob runs the pipelines in turns, so that a slow spell of the machine
 // falls on all of them, and returns the median of each.
 func (b *bench) measureJob(j job, input string) (_ []measurement, err error) {
-	if j.input != nil {
-		if input, err = b.tarballOf(j.input); err != nil {
-			return nil, err
-		}
+	if input, err = b.inputOf(j, input); err != nil {
+		return nil, err
+	}
+	reference := input // what a plain run reads to give the right result
+	if j.form == asWheels {
+		reference = filepath.Join(input, joinedTree)
 	}
 	older := ""
 	if j.older != nil {
@@ -79,7 +85,7 @@ func (b *bench) measureJob(j job, input string) (_ []measurement, err error) {
 	runs := make([][]measurement, len(j.pipelines))
 	for round := range b.runs {
 		for i, p := range j.pipelines {
-			if round > 0 && p.once {
+			if round > 0 && (p.once || j.isExtra) {
 				continue
 			}
 			m, err := b.measurePipeline(j, p, input, older)
@@ -87,7 +93,7 @@ func (b *bench) measureJob(j job, input string) (_ []measurement, err error) {
 				return nil, fmt.Errorf("%s: %w", p.name, err)
 			}
 			if round == 0 && j.result != nothing && !p.unchecked {
-				if err := b.checkResult(j.result, expectation{input, cmp.Or(p.keeps, keepSeven)}); err != nil {
+				if err := b.checkResult(j.result, expectation{reference, cmp.Or(p.keeps, keepSeven)}); err != nil {
 					return nil, fmt.Errorf("%s: %w", p.name, err)
 				}
 			}
@@ -96,6 +102,19 @@ func (b *bench) measureJob(j job, input string) (_ []measurement, err error) {
 		}
 	}
 	return medians(runs), nil
+}
+
+// inputOf returns the path of what a job reads, given the large tarball.
+func (b *bench) inputOf(j job, tarball string) (string, error) {
+	switch {
+	case j.input != nil:
+		return b.tarballOf(j.input)
+	case j.form == asWheels:
+		return b.wheelhouseOf(tarball)
+	case j.form == asLargeZip:
+		return b.largeZipOf(tarball)
+	}
+	return tarball, nil
 }
 
 // medians returns each pipeline's run of median time, with the highest memory of all.
@@ -123,14 +142,24 @@ func (b *bench) measurePipeline(j job, p pipeline, input, older string) (m measu
 	j.server.Path = input
 	server := origin.Start(j.server)
 	defer server.Close()
-	variables := []string{"FILE=" + input, "OLDER=" + older, "URL=" + server.URL + "/rocm.tar.gz"}
+	url, files, wheels := server.URL+"/rocm.tar.gz", `"$FILE"`, ""
+	if j.form == asWheels {
+		url, files = server.URL, `"$FILE"/*/*.whl`
+		for _, path := range wheelsIn(input) {
+			wheels += " " + url + strings.TrimPrefix(path, input)
+		}
+	}
+	variables := []string{"FILE=" + input, "OLDER=" + older, "URL=" + url, "WHEELS=" + wheels, "PYTHON=" + b.python}
 	// The input is read first, since not all machines keep a file cached for long.
-	if _, err := b.time(`cat "$FILE" >/dev/null; `+p.setup, variables...); err != nil {
+	if _, err := b.time("cat "+files+" >/dev/null; "+p.setup, variables...); err != nil {
 		return m, err
 	}
 	m, err = b.time(p.script, variables...)
 	m.Name, m.Output = p.name, diskSize(b.path("out"))
 	m.Sent, m.Requests, m.Connections = server.Sent.Load(), server.Requests.Load(), server.MostActive.Load()
+	if err == nil && j.form == asWheels && j.result == directory && !p.unchecked {
+		m.Kept, err = keptMembersSize(input, b.path("out"))
+	}
 	return m, err
 }
 

@@ -15,6 +15,7 @@ import (
 
 type results struct {
 	Machine  string         `json:"machine"`
+	Cores    int            `json:"cores,omitempty"`
 	FullSize *inputResults  `json:"full_size,omitempty"`
 	Inputs   []inputResults `json:"inputs"`
 }
@@ -66,6 +67,8 @@ func (r *results) allRows() string {
 				serialJob, s.Name, s.Total, 100*s.Reading/s.Total, 100*s.Judging/s.Total)
 		}
 	}
+	b.WriteString("\n")
+	r.summarizeWheels(&b)
 	return b.String()
 }
 

@@ -5,7 +5,6 @@ package main
 import (
 	"archive/tar"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"log"
@@ -42,16 +41,14 @@ func (b *bench) measureScale(input string) (measured []measurement, err error) {
 		{name: "the same as zstd", script: once + "--threads 16 --format zst"},
 	}
 	runs := make([][]measurement, len(pipelines))
-	for range b.runs {
-		for i, p := range pipelines {
-			m, err := b.time(`cd "$DIR"; `+p.script+" >/dev/null", "DIR="+b.scratch)
-			if err != nil {
-				return nil, err
-			}
-			m.Name = p.name
-			log.Printf("%6.2f s  %s: %s", m.Seconds, scaleJob, p.name)
-			runs[i] = append(runs[i], m)
+	for i, p := range pipelines {
+		m, err := b.time(`cd "$DIR"; `+p.script+" >/dev/null", "DIR="+b.scratch)
+		if err != nil {
+			return nil, err
 		}
+		m.Name = p.name
+		log.Printf("%6.2f s  %s: %s", m.Seconds, scaleJob, p.name)
+		runs[i] = append(runs[i], m)
 	}
 	return medians(runs), os.Remove(b.path("entries"))
 }
@@ -69,7 +66,7 @@ func (b *bench) writeMembers(input string) error {
 	if err := errors.Join(tar.NewWriter(&header).WriteHeader(zeros), os.WriteFile(b.path("header"), header.Bytes(), 0o600)); err != nil {
 		return err
 	}
-	_, err = b.time(`pack() { bash internal/bench/standin.sh zlib-ng >"$DIR/$1"; }
+	_, err = b.time(`pack() { igzip -2 -T "$(nproc)" -c >"$DIR/$1"; }
 		rm -rf "$OUT"
 		head -c "$END" <(igzip -dc "$FILE") | pack entries
 		{ cat "$DIR/header"; head -c "$ZEROS" /dev/zero; } | pack zeros
@@ -79,20 +76,9 @@ func (b *bench) writeMembers(input string) error {
 
 // entriesEnd returns where the end marker of a tarball starts.
 func entriesEnd(input string) (end int64, err error) {
-	source, err := archive.OpenFile(context.Background(), input)
-	if err != nil {
-		return 0, err
-	}
-	defer source.Close()
-	reader, err := archive.NewReader(context.Background(), source, archive.ReadOptions{})
-	if err != nil {
-		return 0, err
-	}
-	for e, err := range reader.All() {
-		if err != nil {
-			return 0, err
-		}
+	err = forEachEntry(input, func(e *archive.Entry) error {
 		end = e.End
-	}
-	return end, nil
+		return nil
+	})
+	return end, err
 }

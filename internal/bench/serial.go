@@ -44,7 +44,7 @@ func (b *bench) measureShares(input string) (shares []share, err error) {
 		{"URL to gzip", archiveFile, prune.Options{Source: server.URL, OutputFile: b.path("out"), Format: prune.FormatGzip}},
 		{"File to a directory", directory, prune.Options{Source: input, Directory: b.path("out")}},
 	} {
-		job.opts.Targets, job.opts.AllowMissing = []string{sevenTargets}, true
+		job.opts.Targets, job.opts.Kpack, job.opts.AllowMissing = []string{sevenTargets}, prune.KpackDrop, true
 		seconds, err := b.profile(job.opts)
 		if err != nil {
 			return nil, err

@@ -25,6 +25,8 @@ var summaryRows = []summaryRow{
 	{"Install at 1 MB/s", sharedJob(1), "rocm-prune", "curl alone"},
 	{"Install at 100 MB/s", sharedJob(100), "rocm-prune", "curl alone"},
 	{"Install at 25 MB/s a connection", cappedJob, "rocm-prune", "curl alone"},
+	{"Install all runtime wheels", wheelsJob, oursFromWheels, "uv pip install"},
+	{"The same", wheelsJob, oursFromWheels, "pip install"},
 	{"Full size: install at 100 MB/s", fullSizeJob, "rocm-prune", "curl | tar -xz"},
 	{"Full size: `--index`", fullSizeJob, "rocm-prune --index", "rocm-prune"},
 	{"Full size: `--seek`", fullSizeJob, "rocm-prune --seek", "rocm-prune"},
@@ -62,6 +64,7 @@ func (r *results) summary() string {
 			row.label, ours.Seconds, ours.Memory>>20, fetched, peerName, peer.Seconds, ours.Seconds/peer.Seconds)
 	}
 	b.WriteString("\n")
+	r.summarizeWheels(&b)
 	r.summarizeLinks(&b)
 	r.summarizeSizes(&b)
 	for _, s := range r.Inputs[0].Shares {

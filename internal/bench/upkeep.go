@@ -25,7 +25,7 @@ func upkeepJobs() []job {
 	}
 	change.once = true
 	return []job{
-		{name: upkeepJob, result: directory, onEachInput: true, pipelines: upkeep},
+		{name: upkeepJob, result: directory, pipelines: upkeep},
 		{name: upkeepSmallJob, result: directory, input: smallFiles, pipelines: upkeep},
 		{name: manyEntriesJob, result: directory, input: manyFiles, older: manyOlderFiles, pipelines: []pipeline{
 			{name: "upgrade to the next release", setup: `$RP -C "$OUT" "$OLDER"`, script: `rocm-prune upgrade -q "$OUT" "$FILE"`, once: true},

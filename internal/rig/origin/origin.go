@@ -13,6 +13,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -23,7 +26,7 @@ const maxRequests = 20_000
 // A Config says what to serve, at any path, and how.
 type Config struct {
 	Content []byte
-	Path    string // a file to serve instead
+	Path    string // a file to serve instead, or a directory whose files are served by their paths
 
 	ETag        string // empty means a default strong ETag; NoETag sends no ETag
 	IgnoreRange bool
@@ -128,7 +131,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if fault.Content != nil {
 		content = bytes.NewReader(fault.Content)
 	} else if c.Path != "" {
-		f, err := os.Open(c.Path)
+		f, err := os.Open(fileAt(c.Path, r.URL.Path))
 		if err != nil {
 			http.NotFound(w, r)
 			return
@@ -149,6 +152,17 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(&reply{ResponseWriter: w, server: s, request: r, fault: fault}, r, "", time.Time{}, content)
+}
+
+// fileAt returns root if that is a file, and else the file in it that a URL's path names.
+func fileAt(root, urlPath string) string {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return root
+	}
+	if strings.HasSuffix(urlPath, "/") {
+		urlPath += "index.html"
+	}
+	return filepath.Join(root, path.Clean("/"+urlPath))
 }
 
 // A reply sends a body in steps, between which it can be slow or break.
