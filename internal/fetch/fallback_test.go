@@ -17,8 +17,8 @@ import (
 
 // These tests run in simulated time. A plain download of their file takes 40 s.
 const (
-	fileSize  = 40e6
-	linkRate  = 1e6
+	linkRate  = 250_000
+	fileSize  = 40 * linkRate
 	plainTime = 40 * time.Second
 )
 
@@ -31,7 +31,7 @@ func badRanges() map[string]func(start int64) origin.Fault {
 		"silent":      func(int64) origin.Fault { return origin.Fault{Mishap: origin.Stall} },
 		"unavailable": func(int64) origin.Fault { return origin.Fault{Status: http.StatusServiceUnavailable} },
 		"forbidden":   func(int64) origin.Fault { return origin.Fault{Status: http.StatusForbidden} },
-		"throttled":   func(int64) origin.Fault { return origin.Fault{Rate: 5000} },
+		"throttled":   func(int64) origin.Fault { return origin.Fault{Rate: 1000} },
 	}
 }
 
@@ -73,14 +73,14 @@ func readAndCompare(t *testing.T, why string, in io.ReadCloser, ranges ...Range)
 
 func TestBadRangesGiveWayToAPlainDownloadWithinSeconds(t *testing.T) {
 	t.Parallel()
-	ranges := []Range{{Start: 20e6, End: 28e6}, {Start: 32e6, End: fileSize}}
+	ranges := []Range{{Start: 20 * linkRate, End: 28 * linkRate}, {Start: 32 * linkRate, End: fileSize}}
 	for why, ranged := range badRanges() {
 		for kind, read := range map[string]func(*File) time.Duration{
 			"an index": func(f *File) time.Duration {
 				return readAndCompare(t, why, f.Ranges(context.Background(), ranges), ranges...)
 			},
 			"a resume": func(f *File) time.Duration {
-				return readAndCompare(t, why, f.OpenAt(context.Background(), 25e6), Range{Start: 25e6, End: fileSize})
+				return readAndCompare(t, why, f.OpenAt(context.Background(), 25*linkRate), Range{Start: 25 * linkRate, End: fileSize})
 			},
 		} {
 			withRanges(t, Options{}, ranged, nil, func(f *File, _ *origin.Server) {
@@ -97,7 +97,7 @@ func TestACutDownloadGoesOnBehindSquid(t *testing.T) {
 	var requests atomic.Int64
 	cutTwice := func() origin.Fault {
 		if n := requests.Add(1); n == 1 || n == 3 { // the second is the watch's
-			return origin.Fault{Mishap: origin.Short, After: 35e6 + n}
+			return origin.Fault{Mishap: origin.Short, After: 35*linkRate + n}
 		}
 		return origin.Fault{}
 	}
@@ -110,7 +110,7 @@ func TestACutDownloadGoesOnBehindSquid(t *testing.T) {
 
 func TestRangesInAnyOrderComeFromAPlainDownload(t *testing.T) {
 	t.Parallel()
-	ranges := []Range{{Start: 2e6, End: 3e6}, {Start: 25e5, End: 26e5}, {Start: 10, End: 20}}
+	ranges := []Range{{Start: 2 * linkRate, End: 3 * linkRate}, {Start: 2.5 * linkRate, End: 2.6 * linkRate}, {Start: 10, End: 20}}
 	withRanges(t, Options{Retries: -1}, badRanges()["unavailable"], nil, func(f *File, _ *origin.Server) {
 		readAndCompare(t, "backwards", f.Ranges(context.Background(), ranges), ranges...)
 	})
@@ -137,7 +137,7 @@ func TestAQueueAndAProbeFailWithinSecondsWhereOnlyPlainRequestsAreAnswered(t *te
 
 func TestGoodRangesDoNotGiveWay(t *testing.T) {
 	t.Parallel()
-	ranges := []Range{{Start: 10e6, End: 25e6}, {Start: 30e6, End: fileSize}}
+	ranges := []Range{{Start: 10 * linkRate, End: 25 * linkRate}, {Start: 30 * linkRate, End: fileSize}}
 	for _, trouble := range []origin.Fault{{}, {Status: http.StatusBadGateway}, {Mishap: origin.Stall}} {
 		for _, lasts := range []time.Duration{3 * time.Second, 8 * time.Second, 21 * time.Second} {
 			var start time.Time
@@ -153,7 +153,7 @@ func TestGoodRangesDoNotGiveWay(t *testing.T) {
 				}
 				start = time.Now()
 				readAndCompare(t, "an outage", f.Ranges(context.Background(), ranges), ranges...)
-				if sent := server.Sent.Load(); sent > 1.03*25e6 {
+				if sent := server.Sent.Load(); sent > 1.03*25*linkRate {
 					t.Errorf("%+v for %s: %d bytes were sent", trouble, lasts, sent)
 				}
 			})
@@ -171,7 +171,7 @@ func TestNoPlainRequestIsMadeDuringRetryAfter(t *testing.T) {
 		return origin.Fault{}
 	}
 	withRanges(t, Options{}, busyOnce, nil, func(f *File, server *origin.Server) {
-		readAndCompare(t, "an index", f.Ranges(context.Background(), []Range{{Start: 1e6, End: 2e6}}), Range{Start: 1e6, End: 2e6})
+		readAndCompare(t, "an index", f.Ranges(context.Background(), []Range{{Start: linkRate, End: 2 * linkRate}}), Range{Start: linkRate, End: 2 * linkRate})
 		requests.Store(0)
 		readAndCompare(t, "a resume", f.OpenAt(context.Background(), fileSize-1000), Range{Start: fileSize - 1000, End: fileSize})
 		if asked := server.Requests.Load(); asked != 4 {

@@ -100,3 +100,21 @@ func TestWaysToGiveRules(t *testing.T) {
 		t.Errorf("with both: %v", err)
 	}
 }
+
+func TestWheelsAreListedWithoutTheirSecrets(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name := strings.ReplaceAll(strings.Trim(r.URL.Path, "/"), "-", "_")
+		for _, version := range []string{"7.14.1", "10.1.0"} {
+			fmt.Fprintf(w, "<a href=%s-%s-py3-none-win_amd64.whl>x</a>", name, version)
+		}
+	}))
+	defer server.Close()
+	opts := Options{Wheels: true, Mirror: server.URL + "/?token=SECRET", Platform: "windows", Targets: []string{"gfx1151"}}
+	found, err := List(t.Context(), "stable", opts)
+	if err != nil || len(found) != 2 || found[0].Version != "10.1.0" || found[0].URL != server.URL+"/" || len(found[0].Wheels) != 5 {
+		t.Fatalf("got %+v, %v", found, err)
+	}
+	if want := server.URL + "/rocm-sdk-device-gfx1151/rocm_sdk_device_gfx1151-10.1.0-py3-none-win_amd64.whl"; found[0].Wheels[2] != want {
+		t.Errorf("got %s, want %s", found[0].Wheels[2], want)
+	}
+}
