@@ -13,6 +13,8 @@ inputs:
     description: Which GPU code of ROCm's libraries to keep. It is keep (all of it), blas (what matrix products need) or drop (none). Default blas, or keep if the input "only" is set.
   profile:
     description: sdk or runtime. Default sdk.
+  wheels:
+    description: true takes the release from AMD's wheels, so that even a first job downloads little more than it keeps. It cannot be combined with index, cache, sha256 or seek.
   index:
     description: A shelf of indexes, as DIR/ or URL/, or one index, so that only what is kept is downloaded. A local one is written if it is missing.
   cache:
@@ -24,21 +26,21 @@ inputs:
   max-age:
     description: Fail if the release is older, as in 7d.
   mirror:
-    description: A listing of releases to use instead of AMD's.
+    description: A listing of releases to use instead of AMD's. With wheels, a package index.
   args:
     description: Any other flags. They are split at blanks and by quotes; no shell expands them. Put a value with a semicolon or backslash in single quotes.
 outputs:
   version:
-    description: The version of ROCm, if the tarball's name tells it.
+    description: The version of ROCm, if the name of the tarball or wheel tells it.
     value: ${{ steps.install.outputs.version }}
   url:
-    description: Where the tarball came from, without credentials or query.
+    description: Where the tarball or the core wheel came from, without credentials or query.
     value: ${{ steps.install.outputs.url }}
   path:
     description: The absolute path of the install.
     value: ${{ steps.install.outputs.path }}
   sha256:
-    description: The digest of the tarball; empty with seek.
+    description: The digest of the tarball; empty with seek or wheels.
     value: ${{ steps.install.outputs.sha256 }}
   targets:
     description: The GPUs that were installed, each by its own name, as in gfx1100;gfx1101. It suits CMake's GPU_TARGETS.
@@ -72,6 +74,7 @@ runs:
         INPUT_SOURCE: ${{ inputs.source }}
         INPUT_TARGETS: ${{ inputs.targets }}
         INPUT_SHA256: ${{ inputs.sha256 }}
+        INPUT_WHEELS: ${{ inputs.wheels }}
         INPUT_INDEX: ${{ inputs.index }}
         INPUT_CACHE: ${{ inputs.cache }}
         INPUT_MIRROR: ${{ inputs.mirror }}
@@ -95,6 +98,7 @@ runs:
         INPUT_ONLY: ${{ inputs.only }}
         INPUT_KPACK: ${{ inputs.kpack }}
         INPUT_PROFILE: ${{ inputs.profile }}
+        INPUT_WHEELS: ${{ inputs.wheels }}
         INPUT_INDEX: ${{ inputs.index }}
         INPUT_CACHE: ${{ inputs.cache }}
         INPUT_SHA256: ${{ inputs.sha256 }}

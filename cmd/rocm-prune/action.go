@@ -56,7 +56,7 @@ func newActionCommand(c *console) *cobra.Command {
 
 // actionInputs returns the inputs in action.yml that are flags of the same name.
 func actionInputs() []string {
-	return []string{"targets", "only", "kpack", "profile", "index", "sha256", "seek", "max-age", "mirror"}
+	return []string{"targets", "only", "kpack", "profile", "wheels", "index", "sha256", "seek", "max-age", "mirror"}
 }
 
 // actionInput returns an input of the Action, or "". It trims the line break

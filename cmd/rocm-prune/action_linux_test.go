@@ -138,7 +138,10 @@ func TestTheDocumentedMatrixReadsTheTarballOnce(t *testing.T) {
 	expect(t, runJob("index", "first", strings.NewReplacer()), "cat OUTPUT; test ! -e rocm; ls ../cache/*", 0, "version="+version+"\n", "multiarch-"+version)
 	leg := runJob("build", "leg", strings.NewReplacer("${{ needs.index.outputs.version }}", version, "${{ matrix.target }}", "gfx1151"))
 	expect(t, leg, "cat report.json; ls rocm/lib/rocblas/library", 0, `"indexed": true`, "multiarch-", "gfx1151")
-	for words, inputs := range map[string]map[string]string{"it takes true or false": {"cache": "maybe"}, "does not go with an index": {"cache": "True", "index": "x"}} {
+	for words, inputs := range map[string]map[string]string{
+		"it takes true or false":    {"cache": "maybe"},
+		"does not go with an index": {"cache": "True", "index": "x"}, "does not go with wheels": {"cache": "true", "wheels": "true"},
+	} {
 		if failure := runAction(t, leg, inputs); !strings.Contains(failure, words) {
 			t.Errorf("%v: %s", inputs, failure)
 		}
@@ -195,6 +198,10 @@ func TestAction(t *testing.T) {
 	holds("OUTPUT", "version=7.14.1\n", "path="+dir+"/"+odd+"\n")
 	holds("cache/rocm.index", "rocm-prune index")
 	expect(t, dir, "test ! -e pasted; cd a\\ b*; test ! -e include; echo .kpack/*", 0, ".kpack/blas_lib_gfx1151.kpack\n")
+
+	index := startPackageIndex(t, sample.Wheels("10.2.0", sample.ROCm("gfx1100", "gfx1151")))
+	succeeds(map[string]string{"wheels": "true", "mirror": index, "targets": "RX 7900 XTX", "path": "wheels"})
+	holds("OUTPUT", "version=10.2.0\n", "targets=gfx1100\n", "rocm_sdk_core-10.2.0")
 
 	digest := fmt.Sprintf("%x", sha256.Sum256(tarball))
 	inputs := map[string]string{

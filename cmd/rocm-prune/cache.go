@@ -35,6 +35,8 @@ func applyActionCache(o *prune.Options) error {
 		return fault.Usage("the input cache is %q", value).WithHint("it takes true or false")
 	case isAsked && o.Index != "":
 		return fault.Usage("the input cache does not go with an index").WithHint("leave one out")
+	case isAsked && o.Wheels:
+		return fault.Usage("the input cache does not go with wheels").WithHint("leave out cache: wheels need no index")
 	case isAsked:
 		o.Index = actionShelf()
 	}
