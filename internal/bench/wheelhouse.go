@@ -113,11 +113,11 @@ func packWheels(input, house string) error {
 		case !v.Keep || e.Kind != archive.File:
 			return nil
 		case selection.Has(v.Target):
-			return wheels[rs.Wheels.DeviceOf(v.Target)].add("_rocm_sdk_libraries/"+path, fs.FileMode(e.Mode), e)
+			return wheels[rs.Wheels.DeviceOf(v.Target)].add("_rocm_sdk_libraries/"+path, e.Mode, e)
 		case slices.Contains([]string{"", "base", "hip", "compiler"}, v.Component):
-			return wheels[rs.Wheels.Core].add("_rocm_sdk_core/"+path, fs.FileMode(e.Mode), e)
+			return wheels[rs.Wheels.Core].add("_rocm_sdk_core/"+path, e.Mode, e)
 		}
-		return wheels[rs.Wheels.Libraries].add("_rocm_sdk_libraries/"+path, fs.FileMode(e.Mode), e)
+		return wheels[rs.Wheels.Libraries].add("_rocm_sdk_libraries/"+path, e.Mode, e)
 	})
 	for _, w := range wheels {
 		err = errors.Join(err, w.finish())
