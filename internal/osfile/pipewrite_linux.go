@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +17,7 @@ const (
 
 	// The first pause is about what a fast reader takes for a quarter of the pipe.
 	firstPause   = 200 * time.Microsecond
+	shortPause   = time.Millisecond
 	longestPause = 5 * time.Millisecond
 )
 
@@ -71,10 +73,24 @@ func (w *pipeWriter) awaitRoom(fd, size int) error {
 		if w.ctx.Err() != nil {
 			return context.Cause(w.ctx)
 		}
-		// With no events asked for, the poll ends early only if the reader has gone.
-		timeout := unix.NsecToTimespec(pause.Nanoseconds())
-		if ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(fd)}}, &timeout, nil); ready > 0 {
-			return nil
+		if pause < shortPause {
+			sleepInPlace(pause)
+		} else if hasLostReader(fd, pause) {
+			return nil // the write reports it
 		}
 	}
+}
+
+// sleepInPlace sleeps without telling Go's scheduler. That would give the processor to a decoder,
+// although the pipe's reader needs it now, and take thousands of thread switches a second to do so.
+func sleepInPlace(pause time.Duration) {
+	duration := unix.NsecToTimespec(pause.Nanoseconds())
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&duration)), 0, 0) // a signal only shortens it
+}
+
+// hasLostReader waits for up to timeout for the pipe's reader to go.
+func hasLostReader(fd int, timeout time.Duration) bool {
+	duration := unix.NsecToTimespec(timeout.Nanoseconds())
+	ready, _ := unix.Ppoll([]unix.PollFd{{Fd: int32(fd)}}, &duration, nil) // with no events, only an error ends it
+	return ready > 0
 }
