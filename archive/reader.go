@@ -152,8 +152,8 @@ type Reader struct {
 // context's cause.
 //
 // A zip must be a [RangeSource]. NewReader reads its directory and calls Want for
-// every member, and only the wanted members are fetched unless SHA256 or Digest
-// needs every byte. Seek, MakeIndex and IndexLog have no effect on a zip.
+// every member, and only the wanted members are fetched unless SHA256, or Digest of a
+// local file, needs every byte. Seek, MakeIndex and IndexLog have no effect on a zip.
 //
 // With Seek, NewReader fails with [ErrCannotSeek] if the source does not allow
 // seeking. With an index, it fails if [Index.Prove] does. Otherwise it calls Want

@@ -34,7 +34,8 @@ func (r *Reader) chooseFromZip(source RangeSource) error {
 	}
 	r.bytesRead.Add(z.bytesRead.Swap(0))
 	r.zips = &zipListing{members: slices.AppendSeq(make([]Member, 0, len(z.directory.Members)), z.Members())}
-	if r.opts.SHA256 != "" || r.opts.Digest {
+	// A digest that is merely wanted is not worth downloading the unwanted members.
+	if r.opts.SHA256 != "" || r.opts.Digest && r.source.client() == nil {
 		r.zips.hashed = z
 	}
 	r.summary.IsListed = true

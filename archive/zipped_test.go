@@ -327,6 +327,15 @@ func TestADigestCoversAllOfAZip(t *testing.T) {
 		t.Errorf("got %v and %+v; %v", got, read, err)
 	}
 
+	server := origin.Start(origin.Config{Content: zipped})
+	defer server.Close()
+	remote := must(OpenURL(server.URL, URLOptions{}))
+	defer remote.Close()
+	_, read, err = contentsOf(t, remote, ReadOptions{Digest: true, Want: without("a")})
+	if err != nil || read.SHA256 != "" || read.ToRead > 1000 {
+		t.Errorf("from a server, got %+v; %v", read, err)
+	}
+
 	unwantedPartDiffers := slices.Clone(zipped)
 	unwantedPartDiffers[1000]++
 	_, source = saved(t, unwantedPartDiffers)

@@ -139,7 +139,8 @@ func TestInPlaceFollowsNoLinkAndFindsAWrappedTree(t *testing.T) {
 		check(t, os.Symlink(filepath.Join(home, "outside"), filepath.Join(home, "rocm", wrapper, "lib/hipblaslt")))
 		mustRun(t, nil, inPlace(filepath.Join(home, "rocm"), prune.Options{Profile: "runtime"}))
 		left := snapshot(t, home)
-		if left["outside/library/gfx942/TensileLibrary_gfx942.dat"] == "" || left["rocm/"+wrapper+"include/rocblas/h.h"] != "" {
+		if left["outside/library/gfx942/TensileLibrary_gfx942.dat"] == "" ||
+			left["rocm/"+wrapper+"include/rocblas/h.h"] != "" {
 			t.Errorf("with %q, this is left: %v", wrapper, slices.Sorted(maps.Keys(left)))
 		}
 	}

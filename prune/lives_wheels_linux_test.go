@@ -55,7 +55,13 @@ func lastOfEachName(tree []sample.Entry) (unique []sample.Entry) {
 func misleadingRecord(w sample.Wheel) (record []byte) {
 	digest := sha256.Sum256(sample.Noise(0, blobSize))
 	for _, e := range w.Members {
-		record = fmt.Appendf(record, "%s,sha256=%s,%d\n", e.Name, base64.RawURLEncoding.EncodeToString(digest[:]), len(e.Data))
+		record = fmt.Appendf(
+			record,
+			"%s,sha256=%s,%d\n",
+			e.Name,
+			base64.RawURLEncoding.EncodeToString(digest[:]),
+			len(e.Data),
+		)
 	}
 	return record
 }

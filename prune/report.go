@@ -24,7 +24,9 @@ type Report struct {
 	InputBytes  int64    `json:"input_bytes"`  // read from the source
 	ReusedBytes int64    `json:"reused_bytes"` // in files that were already on disk, and so not fetched
 	Indexed     bool     `json:"indexed"`      // an index was used, so only part of the source was read
-	UpToDate    bool     `json:"up_to_date"`   // no file in Directory had to change; sizes and digest then come from its receipt
+
+	// UpToDate is true if no file in Directory had to change. Sizes and digest then come from its receipt.
+	UpToDate bool `json:"up_to_date"`
 
 	// ChecksumVerified is true if all checksums of the input, or those of its
 	// index, have passed. It is false if Seek has skipped part of the input, or

@@ -87,7 +87,8 @@ func Status(dir string) (Installation, error) {
 	}
 	if download != nil {
 		status.Stopped = &StoppedDownload{
-			Source: download.Recipe.Source, Version: download.Recipe.Version, Bytes: download.Size(), Path: download.Path,
+			Source: download.Recipe.Source, Version: download.Recipe.Version,
+			Bytes: download.Size(), Path: download.Path,
 		}
 		if state.Receipt == nil {
 			status.Stopped.Resume = state.ResumeCommand()

@@ -31,7 +31,8 @@ func deleteAll(ctx context.Context, dir string, dropped []plan.Decision) (freed 
 		before, _ := osfile.Lstat(path) // zero if it is gone
 		err := root.Remove(filepath.FromSlash(d.Name))
 		switch {
-		case d.Kind == archive.Directory, errors.Is(err, fs.ErrNotExist): // a directory stays while it holds a kept file
+		case d.Kind == archive.Directory: // which stays while it holds a kept file
+		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return freed, fault.Failed("cannot delete %s: %w", path, fault.Bare(err)).
 				WithHint("fix the cause and run the same command again, which deletes the rest")

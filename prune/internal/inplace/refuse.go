@@ -152,7 +152,8 @@ func isROCmAlone(top string, rs *rules.Rules) bool {
 		}
 	}
 	absolute, _ := filepath.Abs(top) // on failure it is not /usr/local either
-	isShared := absolute == "/usr/local" || slices.ContainsFunc([]string{"conda-meta", "pyvenv.cfg", "bin/sh", "bin/env"}, has)
+	ofOthers := []string{"conda-meta", "pyvenv.cfg", "bin/sh", "bin/env"}
+	isShared := absolute == "/usr/local" || slices.ContainsFunc(ofOthers, has)
 	return slices.ContainsFunc(ofROCm, has) && !isShared
 }
 

@@ -23,7 +23,8 @@ type Cost struct {
 }
 
 func (c Cost) String() string {
-	return fmt.Sprintf("%s to fetch, %s to reuse, %s to write", text.Size(c.Fetch), text.Size(c.Reuse), text.Size(c.Write))
+	return fmt.Sprintf("%s to fetch, %s to reuse, %s to write",
+		text.Size(c.Fetch), text.Size(c.Reuse), text.Size(c.Write))
 }
 
 // Estimate tells what Copy would cost, as far as that can be known without fetching an entry. If the input

@@ -13,7 +13,13 @@ import (
 func TestShortcutsAreSuggestedAfterASlowDownload(t *testing.T) {
 	t.Parallel()
 	const size = 8 << 20
-	packed := sample.FastGzip(sample.Tar(sample.Entry{Name: "dense", Data: sample.Noise(1, size)}, sample.Entry{Name: "text", Data: sample.Words(1, size)}, sample.File("last", "")))
+	packed := sample.FastGzip(
+		sample.Tar(
+			sample.Entry{Name: "dense", Data: sample.Noise(1, size)},
+			sample.Entry{Name: "text", Data: sample.Words(1, size)},
+			sample.File("last", ""),
+		),
+	)
 	server := origin.Start(origin.Config{Content: packed})
 	defer server.Close()
 	remote, err := archive.OpenURL(server.URL, archive.URLOptions{})
@@ -21,7 +27,11 @@ func TestShortcutsAreSuggestedAfterASlowDownload(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer remote.Close()
-	reader, err := archive.NewReader(t.Context(), remote, archive.ReadOptions{Want: func(archive.Info) (bool, error) { return false, nil }})
+	reader, err := archive.NewReader(
+		t.Context(),
+		remote,
+		archive.ReadOptions{Want: func(archive.Info) (bool, error) { return false, nil }},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -42,7 +52,11 @@ func TestShortcutsAreSuggestedAfterASlowDownload(t *testing.T) {
 		{1000, time.Hour, source.Options{}, true}, {1000, time.Second, source.Options{}, false}, {100, time.Hour, source.Options{}, false},
 		{1000, time.Hour, source.Options{Seek: true}, false}, {1000, time.Hour, source.Options{Index: shelf}, false},
 	} {
-		if got := isWorthAShortcut(tt.opts, archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable}, tt.took); got != tt.want {
+		if got := isWorthAShortcut(
+			tt.opts,
+			archive.Summary{BytesRead: tt.scale * read.BytesRead, Skippable: tt.scale * read.Skippable},
+			tt.took,
+		); got != tt.want {
 			t.Errorf("%+v: got %v", tt, got)
 		}
 	}

@@ -106,7 +106,8 @@ func (e *Examiner) Compare(f *File, path string, depth Depth, earlier Finding) (
 		link, _ := os.Readlink(path) // "" if path is not a symlink
 		isSame = filepath.ToSlash(link) == string(f.Link)
 	case Regular:
-		isSame = found.Mode.IsRegular() && found.Size == f.Size && (depth == SizeOnly || found.IsRead && found.CRC32 == f.CRC32)
+		hasItsCRC := depth == SizeOnly || found.IsRead && found.CRC32 == f.CRC32
+		isSame = found.Mode.IsRegular() && found.Size == f.Size && hasItsCRC
 	case Directory:
 	}
 	switch {

@@ -34,7 +34,8 @@ func (r *Receipt) FromRoot(rs *rules.Rules) iter.Seq2[string, File] {
 // TargetsWithKernels returns the targets for which the receipt has rocBLAS kernels.
 func (r *Receipt) TargetsWithKernels(rs *rules.Rules) (targets []string) {
 	for name := range r.FromRoot(rs) {
-		if class := rs.Classify(name); class.Target != "" && rs.Stores[class.Store].Required && !slices.Contains(targets, class.Target) {
+		class := rs.Classify(name)
+		if class.Target != "" && rs.Stores[class.Store].Required && !slices.Contains(targets, class.Target) {
 			targets = append(targets, class.Target)
 		}
 	}

@@ -30,7 +30,10 @@ func TestFrozenSample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if f := r.Find("lib/caf\xe9"); f == nil || *f != (File{Path: "lib/caf\xe9", Type: Regular, Mode: 0o644, Size: 3, CRC32: 891568578}) {
+	if f := r.Find(
+		"lib/caf\xe9",
+	); f == nil ||
+		*f != (File{Path: "lib/caf\xe9", Type: Regular, Mode: 0o644, Size: 3, CRC32: 891568578}) {
 		t.Errorf("got %+v", f)
 	}
 	var again bytes.Buffer
@@ -92,9 +95,18 @@ func TestAnEntryIsWrittenAsTheLibraryWould(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		f := File{
-			Path: Name(rapid.OneOf(rapid.String(), rapid.StringMatching(`[ -~]{1,3}`)).Draw(t, "path")), Type: rapid.SampledFrom([]Type{Regular, Regular, Directory}).Draw(t, "type"),
-			Mode: fs.FileMode(rapid.IntRange(0, 0o777).Draw(t, "mode")), Size: rapid.Int64Min(0).Draw(t, "size"), CRC32: rapid.Uint32().Draw(t, "crc"),
-			ModTime: rapid.Ptr(rapid.Int64(), true).Filter(func(n *int64) bool { return n == nil || *n%4 == 0 }).Draw(t, "time"),
+			Path: Name(
+				rapid.OneOf(rapid.String(), rapid.StringMatching(`[ -~]{1,3}`)).Draw(t, "path"),
+			),
+			Type: rapid.SampledFrom([]Type{Regular, Regular, Directory}).Draw(t, "type"),
+			Mode: fs.FileMode(
+				rapid.IntRange(0, 0o777).Draw(t, "mode"),
+			),
+			Size:  rapid.Int64Min(0).Draw(t, "size"),
+			CRC32: rapid.Uint32().Draw(t, "crc"),
+			ModTime: rapid.Ptr(rapid.Int64(), true).
+				Filter(func(n *int64) bool { return n == nil || *n%4 == 0 }).
+				Draw(t, "time"),
 		}
 		got, err := f.appendJSON(nil)
 		if want, wantErr := json.Marshal(&f); !bytes.Equal(got, want) || errors.Join(err, wantErr) != nil {
@@ -129,14 +141,23 @@ func FuzzLinesAreReadAsTheLibraryWould(f *testing.F) {
 	f.Add(frozenSample(f))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		var want Receipt
-		if got := decodeLines(file); got != nil && (json.Unmarshal(file, &want) != nil || !reflect.DeepEqual(*got, want)) {
+		if got := decodeLines(
+			file,
+		); got != nil &&
+			(json.Unmarshal(file, &want) != nil || !reflect.DeepEqual(*got, want)) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
 }
 
 func BenchmarkLine(b *testing.B) {
-	f := &File{Path: "include/rocprim/device/detail/device_merge.hpp", Type: Regular, Mode: 0o644, Size: 12345, CRC32: 891568578}
+	f := &File{
+		Path:  "include/rocprim/device/detail/device_merge.hpp",
+		Type:  Regular,
+		Mode:  0o644,
+		Size:  12345,
+		CRC32: 891568578,
+	}
 	line, _ := json.Marshal(f) // the tests above check all four
 	for name, do := range map[string]func(){
 		"write/ours":          func() { _, _ = f.appendJSON(make([]byte, 0, 128)) },

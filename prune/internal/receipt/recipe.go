@@ -67,8 +67,10 @@ type Choices struct {
 // A Request holds the other options of the call, as they were typed but without
 // secrets. If a run differs only in its Request, it only rewrites the receipt.
 type Request struct {
-	Source       Name     `json:"source,omitempty"` // a release, a URL or an absolute path; empty if it cannot be repeated
-	Targets      []string `json:"targets"`          // a family is stored by its name, not expanded
+	// Source is a release, a URL or an absolute path. It is empty if it cannot be repeated.
+	Source Name `json:"source,omitempty"`
+
+	Targets      []string `json:"targets"` // a family is stored by its name, not expanded
 	Kpack        string   `json:"kpack,omitempty"`
 	RulesFile    Name     `json:"rules,omitempty"`
 	AllowUnknown bool     `json:"allow_unknown,omitempty"`
@@ -121,7 +123,9 @@ func StoredAlike[T Choices | *Request](a, b T) bool {
 
 // reconstructRequest returns the Request of a receipt of the first release, which stored none.
 func (r *Receipt) reconstructRequest() *Request {
-	request := &Request{Targets: r.requestedTargets(), Kpack: r.Options.Kpack, AllowUnknown: true, IsReconstructed: true}
+	request := &Request{
+		Targets: r.requestedTargets(), Kpack: r.Options.Kpack, AllowUnknown: true, IsReconstructed: true,
+	}
 	if r.Source != "stdin" {
 		request.Source = Name(r.Source)
 	}

@@ -31,7 +31,8 @@ func (opts *Options) checkBuilt(unserved []string) error {
 	if len(unserved) == 0 || servesMachine || opts.AllowMissing {
 		return nil
 	}
-	return fault.Unfit("AMD does not build ROCm for this machine's %s, as far as is known", strings.Join(unserved, ", ")).
+	return fault.Unfit("AMD does not build ROCm for this machine's %s, as far as is known",
+		strings.Join(unserved, ", ")).
 		WithHint("name a compatible target with -t or HSA_OVERRIDE_GFX_VERSION; for a new GPU, add --allow-unknown")
 }
 

@@ -28,7 +28,8 @@ func ParsePlace(given string) (Place, error) {
 	if err != nil && fetch.CheckHasScheme(given) != nil {
 		return Place{}, fetch.CheckHasScheme(given)
 	}
-	return Place{path: given, IsShelf: err == nil && info.IsDir() || given != "" && os.IsPathSeparator(given[len(given)-1])}, nil
+	endsInSlash := given != "" && os.IsPathSeparator(given[len(given)-1])
+	return Place{path: given, IsShelf: endsInSlash || err == nil && info.IsDir()}, nil
 }
 
 // IsSet reports whether p is not the zero Place.
@@ -78,7 +79,8 @@ func (p Place) of(tarball string) Place {
 	case !filepath.IsLocal(tarball) || tarball == "." || filepath.Base(tarball) != tarball:
 		return Place{}
 	case p.url != nil:
-		return Place{url: p.url.JoinPath(strings.ReplaceAll(url.PathEscape(tarball+suffix), "+", "%2B"))} // S3 reads a bare + as a space
+		// S3 reads a bare + as a space.
+		return Place{url: p.url.JoinPath(strings.ReplaceAll(url.PathEscape(tarball+suffix), "+", "%2B"))}
 	}
 	return Place{path: filepath.Join(p.path, tarball+suffix)}
 }

@@ -37,7 +37,9 @@ func (tx *Transaction) commitStage(
 	return result.Size, fault.Writing(tx.Dir, tx.commit(ctx, recipe, result.Files, index, prove))
 }
 
-func (tx *Transaction) commit(ctx context.Context, recipe receipt.Recipe, files []archive.Unpacked, index tarballIndex, prove Proof) (err error) {
+func (tx *Transaction) commit(
+	ctx context.Context, recipe receipt.Recipe, files []archive.Unpacked, index tarballIndex, prove Proof,
+) (err error) {
 	for _, f := range files {
 		if f.Kind == archive.Directory && f.Mode&0o700 != 0o700 {
 			_ = os.Chmod(tx.staged(f.Path), f.Mode|0o700) // keep it accessible until its files have moved
@@ -73,10 +75,15 @@ func (tx *Transaction) commit(ctx context.Context, recipe receipt.Recipe, files 
 }
 
 func listFiles(unpacked []archive.Unpacked) []receipt.File {
-	types := [...]receipt.Type{archive.File: receipt.Regular, archive.Directory: receipt.Directory, archive.Symlink: receipt.Symlink}
+	types := [...]receipt.Type{
+		archive.File: receipt.Regular, archive.Directory: receipt.Directory, archive.Symlink: receipt.Symlink,
+	}
 	files, times := make([]receipt.File, len(unpacked)), make([]int64, len(unpacked))
 	for i, f := range unpacked {
-		files[i] = receipt.File{Path: receipt.Name(f.Path), Type: types[f.Kind], Mode: f.Mode, Size: f.Size, CRC32: f.CRC32, Link: receipt.Name(f.Link), SameFileAs: receipt.Name(f.SameFileAs)}
+		files[i] = receipt.File{
+			Path: receipt.Name(f.Path), Type: types[f.Kind], Mode: f.Mode, Size: f.Size, CRC32: f.CRC32,
+			Link: receipt.Name(f.Link), SameFileAs: receipt.Name(f.SameFileAs),
+		}
 		if f.Kind != archive.Symlink && !f.ModTime.IsZero() {
 			times[i] = f.ModTime.UnixNano()
 			files[i].ModTime = &times[i]
@@ -90,7 +97,11 @@ func listFiles(unpacked []archive.Unpacked) []receipt.File {
 // not.
 func holdsAttributes(path string) bool {
 	const mode, modTime = 0o751, 1_000_000_001 * time.Second
-	err := errors.Join(os.WriteFile(path, nil, 0o600), osfile.SetAttributes(path, mode, time.Unix(0, int64(modTime))), os.Link(path, path+".link"))
+	err := errors.Join(
+		os.WriteFile(path, nil, 0o600),
+		osfile.SetAttributes(path, mode, time.Unix(0, int64(modTime))),
+		os.Link(path, path+".link"),
+	)
 	found := receipt.Stat(path)
 	return err == nil && found.HasAttributes(mode, int64(modTime)) && found.Mode == mode && found.Names == 2
 }
@@ -119,7 +130,10 @@ func (tx *Transaction) dropStagedReceipt(files []archive.Unpacked) ([]archive.Un
 // commitWhole commits to a directory that does not exist yet, by renaming the
 // stage.
 func (tx *Transaction) commitWhole(next *receipt.Receipt, index tarballIndex) error {
-	if err := errors.Join(tx.workspace.Clear(stageName, indexName, downloadName), os.Mkdir(tx.staged(receipt.OwnDir), 0o755)); err != nil {
+	if err := tx.workspace.Clear(stageName, indexName, downloadName); err != nil {
+		return err
+	}
+	if err := os.Mkdir(tx.staged(receipt.OwnDir), 0o755); err != nil {
 		return err
 	}
 	next.Indexes = tx.storeIndex(tx.staged(""), index)
@@ -144,7 +158,9 @@ func (tx *Transaction) commitWhole(next *receipt.Receipt, index tarballIndex) er
 // commitInto commits to a directory that already exists. Flushing the stage can
 // take minutes, so it is done before the last check of the old files for
 // changes.
-func (tx *Transaction) commitInto(ctx context.Context, next *receipt.Receipt, index tarballIndex, staying []reusedFile) error {
+func (tx *Transaction) commitInto(
+	ctx context.Context, next *receipt.Receipt, index tarballIndex, staying []reusedFile,
+) error {
 	next.Indexes = tx.storeIndex(tx.path, index)
 	mustFlush := (tx.Receipt != nil || tx.Merging != NoMerge) && !tx.Hooks.SkipsFlush
 	err := tx.change(func() error {
@@ -168,7 +184,10 @@ func (tx *Transaction) commitInto(ctx context.Context, next *receipt.Receipt, in
 		return err
 	}
 	tx.finalizeFileList(next, plan)
-	if err := tx.change(func() error { return osfile.Replace(tx.workspace.Path(receipt.JournalName), mustFlush, next.Encode) }); err != nil {
+	writeJournal := func() error {
+		return osfile.Replace(tx.workspace.Path(receipt.JournalName), mustFlush, next.Encode)
+	}
+	if err := tx.change(writeJournal); err != nil {
 		return err
 	}
 	return tx.switchTo(next, plan)

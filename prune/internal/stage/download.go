@@ -121,7 +121,8 @@ func (tx *Transaction) takeDownloadFromBeside(inside *osfile.Workspace) error {
 		return err
 	}
 	defer beside.Discard()
-	if downloadIn(beside.Path("")) == nil || downloadIn(inside.Path("")) != nil || exists(inside.Path(receipt.JournalName)) {
+	isInsideInUse := downloadIn(inside.Path("")) != nil || exists(inside.Path(receipt.JournalName))
+	if downloadIn(beside.Path("")) == nil || isInsideInUse {
 		return nil
 	}
 	_ = inside.Clear() // a leftover only makes a rename below fail
@@ -164,7 +165,8 @@ func (tx *Transaction) retireStage() (string, error) {
 // beginDownload writes the run's recipe into the workspace, so that a later run
 // can resume if this run stops.
 func (tx *Transaction) beginDownload(recipe receipt.Recipe) error {
-	return fault.Writing(tx.Dir, osfile.Replace(tx.workspace.Path(downloadName), false, (&receipt.Receipt{Recipe: recipe}).Encode))
+	withoutFiles := &receipt.Receipt{Recipe: recipe}
+	return fault.Writing(tx.Dir, osfile.Replace(tx.workspace.Path(downloadName), false, withoutFiles.Encode))
 }
 
 // discardDownload deletes the stopped download of earlier runs, and keeps only

@@ -40,7 +40,8 @@ func (tx *Transaction) storeIndex(dir string, x tarballIndex) (list []receipt.Ke
 	if x.Path != next.Path(tx.Dir) && makeIndexFolder(dir) {
 		writeIndex(x, next.Path(dir))
 	}
-	list = slices.Insert(slices.DeleteFunc(list, func(old receipt.KeptIndex) bool { return old.ID == next.ID }), 0, next)
+	list = slices.DeleteFunc(list, func(old receipt.KeptIndex) bool { return old.ID == next.ID })
+	list = slices.Insert(list, 0, next)
 	return list[:min(len(list), keptIndexes)]
 }
 
@@ -80,7 +81,9 @@ func (s *State) removeUnlistedIndexes() {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
-		isListed := s.Receipt != nil && slices.ContainsFunc(s.Receipt.Indexes, func(x receipt.KeptIndex) bool { return x.Path(s.path) == path })
+		isListed := s.Receipt != nil && slices.ContainsFunc(s.Receipt.Indexes, func(x receipt.KeptIndex) bool {
+			return x.Path(s.path) == path
+		})
 		if filepath.Ext(path) == ".index" && !isListed {
 			_ = os.Remove(path)
 		}

@@ -106,11 +106,14 @@ func (s *State) CheckUsable(opts Options) error {
 	latest := s.Installed()
 	switch {
 	case s.journalErr != nil:
-		return fault.Failed("%w", s.journalErr).WithHint("remove %s and run again with --merge", s.disk(receipt.WorkPath))
+		return fault.Failed("%w", s.journalErr).
+			WithHint("remove %s and run again with --merge", s.disk(receipt.WorkPath))
 	case opts.Merging != NoMerge:
 		return nil
 	case s.receiptErr != nil:
-		return fault.Usage("%w", s.receiptErr).WithHint("without the receipt, your files cannot be told from installed files; add --merge, or remove the directory")
+		return fault.Usage("%w", s.receiptErr).
+			WithHint("without the receipt, your files cannot be told from installed files; " +
+				"add --merge, or remove the directory")
 	case latest == nil:
 		return s.checkVacant()
 	case latest.Source == receipt.BundleSource && !opts.IsBundle:
@@ -122,7 +125,8 @@ func (s *State) CheckUsable(opts Options) error {
 }
 
 func (s *State) holdsOtherKind(kind string) error {
-	return fault.Usage("%s holds %s, which this would remove", s.Dir, kind).WithHint("choose another directory").Matching(ErrNotEmpty)
+	return fault.Usage("%s holds %s, which this would remove", s.Dir, kind).
+		WithHint("choose another directory").Matching(ErrNotEmpty)
 }
 
 func (s *State) checkVacant() error {
@@ -130,7 +134,9 @@ func (s *State) checkVacant() error {
 	if !exists(s.path) {
 		return nil
 	}
-	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == receipt.OwnDir || e.Name() == "lost+found" })
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return e.Name() == receipt.OwnDir || e.Name() == "lost+found"
+	})
 	if len(entries) == 0 {
 		return fault.Writing(s.Dir, err)
 	}

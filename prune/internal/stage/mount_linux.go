@@ -7,7 +7,8 @@ import "golang.org/x/sys/unix"
 // kernel reports it (Linux 5.8 and later).
 func mountOf(path string) (uint64, error) {
 	var info unix.Statx_t
-	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_MNT_ID, &info) == nil && info.Mask&unix.STATX_MNT_ID != 0 {
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_MNT_ID, &info)
+	if err == nil && info.Mask&unix.STATX_MNT_ID != 0 {
 		return info.Mnt_id, nil
 	}
 	return deviceOf(path)

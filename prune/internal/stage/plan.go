@@ -40,7 +40,8 @@ type switchPlanner struct {
 // planSwitch plans the switch to next. The Survey must be up to date.
 func (tx *Transaction) planSwitch(next *receipt.Receipt, merging Merging) (*switchPlan, error) {
 	p := &switchPlanner{
-		Transaction: tx, switchPlan: switchPlan{foreign: map[string]bool{}}, merging: merging, next: next, dirs: tx.Survey.dirs,
+		Transaction: tx, switchPlan: switchPlan{foreign: map[string]bool{}},
+		merging: merging, next: next, dirs: tx.Survey.dirs,
 		opened: map[string]fs.FileMode{}, gone: map[string]bool{}, stale: map[string]string{}, kept: map[string]bool{},
 	}
 	for _, f := range tx.Survey.files {
@@ -129,7 +130,8 @@ func (p *switchPlanner) moveIn(dir string) error {
 // spellingOnDisk returns the old install's name for what a new name leads to. The two differ if a
 // release changes the case of a name, and the file system ignores case, as on Windows.
 func (p *switchPlanner) spellingOnDisk(name string, there receipt.Finding) string {
-	if old, ok := p.stale[strings.ToLower(name)]; ok && there.Exists && p.Receipt.Find(name) == nil && p.Survey.at(old).ID == there.ID {
+	old, isStale := p.stale[strings.ToLower(name)]
+	if isStale && there.Exists && p.Receipt.Find(name) == nil && p.Survey.at(old).ID == there.ID {
 		return old
 	}
 	return name
@@ -163,7 +165,8 @@ func (p *switchPlanner) moveInWhole(name, oldName string, there receipt.Finding,
 // or fails if the path is the user's and must not be replaced.
 func (p *switchPlanner) makeWay(name string, involvesDirectory bool) error {
 	inTheWay := func(remedy string) error {
-		return fault.Failed("%s is in the way, and is not from rocm-prune", filepath.Join(p.Dir, name)).WithHint("%s", remedy)
+		return fault.Failed("%s is in the way, and is not from rocm-prune", filepath.Join(p.Dir, name)).
+			WithHint("%s", remedy)
 	}
 	switch {
 	case involvesDirectory && !p.holdsOnlyOurs(name):
@@ -196,7 +199,8 @@ func (p *switchPlanner) moveAway(name string, s step) error {
 	if err := p.open(tree.Dir(name)); err != nil {
 		return err
 	}
-	if found := p.Survey.at(name); found != nil && found.Mode.IsDir() { // moving a directory rewrites its ".." entry, so it must be writable
+	// Moving a directory rewrites its ".." entry, so it must be writable.
+	if found := p.Survey.at(name); found != nil && found.Mode.IsDir() {
 		if err := p.open(name); err != nil {
 			return err
 		}
@@ -229,7 +233,8 @@ func (p *switchPlanner) obstacle(name string, err error) error {
 	if errors.Is(err, fs.ErrPermission) {
 		remedy = "make it yours and writable, as with sudo chown -R and chmod u+rwx"
 	}
-	return fault.Failed("cannot update %s: %w; nothing has been changed", filepath.Join(p.Dir, name), fault.Bare(err)).WithHint("%s", remedy)
+	return fault.Failed("cannot update %s: %w; nothing has been changed", filepath.Join(p.Dir, name), fault.Bare(err)).
+		WithHint("%s", remedy)
 }
 
 // finalizeFileList makes next list what the directory will hold after the
@@ -237,7 +242,8 @@ func (p *switchPlanner) obstacle(name string, err error) error {
 // their modes and are never removed. After a merge, the old install's files are
 // added.
 func (tx *Transaction) finalizeFileList(next *receipt.Receipt, p *switchPlan) {
-	files, isForeign := slices.Clip(next.Files), func(f receipt.File) bool { return f.Type == receipt.Directory && p.foreign[string(f.Path)] }
+	files := slices.Clip(next.Files)
+	isForeign := func(f receipt.File) bool { return f.Type == receipt.Directory && p.foreign[string(f.Path)] }
 	if slices.ContainsFunc(files, isForeign) {
 		files = slices.DeleteFunc(slices.Clone(files), isForeign) // the plan's steps point into the old list
 	}

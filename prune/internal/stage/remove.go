@@ -103,7 +103,9 @@ func (r *remover) removeInstall(ctx context.Context) error {
 			return err
 		}
 	}
-	r.receipts = slices.DeleteFunc([]*receipt.Receipt{r.Receipt, r.Journal}, func(listed *receipt.Receipt) bool { return listed == nil })
+	r.receipts = slices.DeleteFunc([]*receipt.Receipt{r.Receipt, r.Journal}, func(listed *receipt.Receipt) bool {
+		return listed == nil
+	})
 	defer func() {
 		for _, dir := range slices.Backward(r.opened) {
 			_ = os.Chmod(r.disk(dir.path), dir.from) // most of them have been removed
@@ -193,7 +195,8 @@ func (r *remover) cannot(do, name string, err error) error {
 	if errors.Is(err, fault.ErrInUse) {
 		remedy = "close the programs that use it"
 	}
-	return fault.Failed("cannot %s %s: %w", do, filepath.Join(r.Dir, name), fault.Bare(err)).WithHint("%s, and run remove again", remedy)
+	return fault.Failed("cannot %s %s: %w", do, filepath.Join(r.Dir, name), fault.Bare(err)).
+		WithHint("%s, and run remove again", remedy)
 }
 
 func (r *remover) removeOwnFiles() error {

@@ -150,7 +150,8 @@ func (p *placer) moveSpare(f *archive.Unpacked) bool {
 		s := p.spares[f.ContentHash][0]
 		p.spares[f.ContentHash] = p.spares[f.ContentHash][1:]
 		now := p.examiner.Read(s.path, s.Finding)
-		if now.Hash == f.ContentHash && now.Names == 1 && now.Owner == p.user && osfile.RenameNew(s.path, p.staged(f.Path)) == nil {
+		isMovable := now.Hash == f.ContentHash && now.Names == 1 && now.Owner == p.user
+		if isMovable && osfile.RenameNew(s.path, p.staged(f.Path)) == nil {
 			s.path = p.staged(f.Path)                           // later copies of this content read it from here
 			_ = osfile.SetAttributes(s.path, f.Mode, f.ModTime) // not every file system has modes and times
 			return true

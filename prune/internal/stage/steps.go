@@ -40,7 +40,8 @@ func (a setAside) do(s *switcher) error {
 	}
 	// Moving changes the file's ctime, so compare its status with the survey
 	// first.
-	if surveyed := s.Survey.at(a.name()); surveyed == nil || !surveyed.IsFinal || receipt.Stat(from).Status != surveyed.Status {
+	surveyed := s.Survey.at(a.name())
+	if surveyed == nil || !surveyed.IsFinal || receipt.Stat(from).Status != surveyed.Status {
 		s.suspects = append(s.suspects, a.name())
 	}
 	return move(from, to)
@@ -71,7 +72,8 @@ func (saveLateEdits) do(s *switcher) error {
 func (s *switcher) saveEditsOfKilledRuns(workspace string) error {
 	entries, err := os.ReadDir(workspace)
 	for _, entry := range entries {
-		if dir := filepath.Join(workspace, entry.Name()); strings.HasPrefix(entry.Name(), asidePrefix) && dir != s.asideDir {
+		dir := filepath.Join(workspace, entry.Name())
+		if strings.HasPrefix(entry.Name(), asidePrefix) && dir != s.asideDir {
 			err = errors.Join(err, s.saveForeignFiles(dir, ""))
 		}
 	}
@@ -224,7 +226,8 @@ type endDownload struct{}
 func (endDownload) name() string { return receipt.OwnDir }
 
 func (endDownload) do(s *switcher) error {
-	return ignore(os.Rename(s.workspace.Path(downloadName), s.workspace.Path(downloadName+".done"))) // a bundle has no such file
+	// A bundle has no such file.
+	return ignore(os.Rename(s.workspace.Path(downloadName), s.workspace.Path(downloadName+".done")))
 }
 
 func (endDownload) undo(s *switcher) error {

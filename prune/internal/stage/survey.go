@@ -110,13 +110,16 @@ func (s *Survey) Damage(ctx context.Context) (damage Damage, err error) {
 	if err := s.readOnce(ctx); err != nil {
 		return Damage{}, err
 	}
-	links := groupHardLinks(len(s.files), func(i int) (string, string) { return string(s.files[i].Path), string(s.files[i].SameFileAs) })
+	links := groupHardLinks(len(s.files), func(i int) (string, string) {
+		return string(s.files[i].Path), string(s.files[i].SameFileAs)
+	})
 	for i := range s.files {
 		f, found := &s.files[i], &s.findings[i]
 		switch {
 		case found.Difference != nil:
 			damage.Broken = append(damage.Broken, string(f.Path))
-		case f.Type == receipt.Regular && s.listed.HasAttributes && !s.hasItsAttributes(i, links[string(cmp.Or(f.SameFileAs, f.Path))]):
+		case f.Type != receipt.Regular, !s.listed.HasAttributes:
+		case !s.hasItsAttributes(i, links[string(cmp.Or(f.SameFileAs, f.Path))]):
 			damage.Altered = append(damage.Altered, string(f.Path))
 		}
 	}
@@ -129,7 +132,8 @@ func (s *Survey) Damage(ctx context.Context) (damage Damage, err error) {
 func (s *Survey) hasItsAttributes(i int, hardLinks []int) bool {
 	f, found := &s.files[i], &s.findings[i]
 	hasItsTime := f.ModTime == nil || time.Unix(0, *f.ModTime).Unix() == time.Unix(0, found.ModTime).Unix()
-	hasItsNames := int(found.Names) == max(1, len(hardLinks)) && (hardLinks == nil || found.ID == s.findings[hardLinks[0]].ID)
+	isOneFile := hardLinks == nil || found.ID == s.findings[hardLinks[0]].ID
+	hasItsNames := int(found.Names) == max(1, len(hardLinks)) && isOneFile
 	return found.Mode == f.Mode && hasItsTime && hasItsNames
 }
 
@@ -161,7 +165,9 @@ func (s *Survey) ReadForReuse(ctx context.Context, download *Download) {
 		// Reading fails only if ctx is cancelled, and that ends the run too.
 		_ = s.readOnce(ctx)
 		s.spares = findSpares(download)
-		_ = receipt.ExamineAll(ctx, len(s.spares), func(e *receipt.Examiner, i int) { s.spares[i].Finding = e.Read(s.spares[i].path, receipt.Finding{}) })
+		_ = receipt.ExamineAll(ctx, len(s.spares), func(e *receipt.Examiner, i int) {
+			s.spares[i].Finding = e.Read(s.spares[i].path, receipt.Finding{})
+		})
 		s.byContent, s.digests = s.placesByContent(), nil
 	})
 }
@@ -173,7 +179,8 @@ func findSpares(download *Download) (spares []spare) {
 	if download == nil {
 		return nil
 	}
-	for _, path := range append(filesIn(filepath.Join(download.Path, spareName)), filesIn(filepath.Join(download.Path, stageName))...) {
+	retired, staged := filepath.Join(download.Path, spareName), filepath.Join(download.Path, stageName)
+	for _, path := range append(filesIn(retired), filesIn(staged)...) {
 		spares = append(spares, spare{path: path})
 	}
 	return spares

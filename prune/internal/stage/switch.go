@@ -51,8 +51,10 @@ func (tx *Transaction) completeUpdate(ctx context.Context) error {
 	if err := tx.Survey.update(ctx); err != nil {
 		return err
 	}
-	if saved := savedDir(tx.lastSaved()); receipt.Stat(tx.disk(saved)).ModTime >= receipt.Stat(tx.disk(receipt.JournalPath)).ModTime {
-		tx.Warn("the interrupted update has replaced files of yours; your versions are saved in " + filepath.Join(tx.Dir, saved))
+	saved := savedDir(tx.lastSaved())
+	if receipt.Stat(tx.disk(saved)).ModTime >= receipt.Stat(tx.disk(receipt.JournalPath)).ModTime {
+		tx.Warn("the interrupted update has replaced files of yours; your versions are saved in " +
+			filepath.Join(tx.Dir, saved))
 	}
 	next := tx.Journal
 	plan, err := tx.planSwitch(next, MergeAndSave)
@@ -60,13 +62,17 @@ func (tx *Transaction) completeUpdate(ctx context.Context) error {
 		return err
 	}
 	if len(next.Indexes) > 0 && !exists(next.Indexes[0].Path(tx.path)) && makeIndexFolder(tx.path) {
-		_ = os.Rename(tx.workspace.Path(indexName), next.Indexes[0].Path(tx.path)) // older versions of rocm-prune leave the index in the workspace
+		// Older versions of rocm-prune leave the index in the workspace.
+		_ = os.Rename(tx.workspace.Path(indexName), next.Indexes[0].Path(tx.path))
 	}
 	return tx.switchTo(next, plan)
 }
 
 func (tx *Transaction) switchTo(next *receipt.Receipt, plan *switchPlan) error {
-	s := &switcher{Transaction: tx, next: next, asideDir: tx.workspace.Path(asidePrefix + rand.Text()), madeDirs: map[string]bool{}, savedDir: tx.unusedSavedDir()}
+	s := &switcher{
+		Transaction: tx, next: next, asideDir: tx.workspace.Path(asidePrefix + rand.Text()),
+		madeDirs: map[string]bool{}, savedDir: tx.unusedSavedDir(),
+	}
 	defer s.warnOfSaved()
 	steps := append(plan.steps, saveLateEdits{}, endDownload{}, installReceipt{})
 	for _, step := range steps {
@@ -76,7 +82,8 @@ func (tx *Transaction) switchTo(next *receipt.Receipt, plan *switchPlan) error {
 	}
 	tx.accept(next)
 	if len(plan.left) > 0 {
-		tx.Warn(fmt.Sprintf("no longer part of the install, but left because it has been changed: %s", text.List(plan.left, maxListedNames)))
+		tx.Warn("no longer part of the install, but left because it has been changed: " +
+			text.List(plan.left, maxListedNames))
 	}
 	return nil
 }
@@ -105,7 +112,8 @@ func (s *switcher) run(step step) error {
 
 func (s *switcher) warnOfSaved() {
 	if len(s.saved) > 0 {
-		s.Warn(fmt.Sprintf("replaced your %s; your version is saved in %s", text.List(s.saved, maxListedNames), filepath.Join(s.Dir, s.savedDir)))
+		s.Warn(fmt.Sprintf("replaced your %s; your version is saved in %s",
+			text.List(s.saved, maxListedNames), filepath.Join(s.Dir, s.savedDir)))
 	}
 }
 
@@ -114,7 +122,8 @@ func (s *switcher) warnOfSaved() {
 // for the next run instead.
 func (s *switcher) rollBack(cause error) error {
 	halfUpdated := fault.Failed("%s is half updated: %w", s.Dir, cause).
-		WithHint("fix the cause, for example by closing programs that use the install; the next run completes the update")
+		WithHint("fix the cause, for example by closing programs that use the install; " +
+			"the next run completes the update")
 	if s.Journal != nil {
 		return halfUpdated
 	}

@@ -51,7 +51,10 @@ func open(dir string, beforeChange func() error) (*Transaction, error) {
 	if err != nil {
 		return nil, err
 	}
-	return state.Open(context.Background(), Options{Warn: func(string) {}, Hooks: Hooks{BeforeChange: beforeChange, SkipsFlush: true}})
+	return state.Open(
+		context.Background(),
+		Options{Warn: func(string) {}, Hooks: Hooks{BeforeChange: beforeChange, SkipsFlush: true}},
+	)
 }
 
 func installTree(dir, files string, beforeChange func() error) error {
@@ -87,7 +90,15 @@ func describe(t *testing.T, dir string) string {
 			return err
 		}
 		content, _ := os.ReadFile(path) // none for a directory
-		lines = append(lines, fmt.Sprintf("%s %v %s", regexp.MustCompile(`saved/\d+`).ReplaceAllString(path[len(dir):], "saved"), info.Mode(), content))
+		lines = append(
+			lines,
+			fmt.Sprintf(
+				"%s %v %s",
+				regexp.MustCompile(`saved/\d+`).ReplaceAllString(path[len(dir):], "saved"),
+				info.Mode(),
+				content,
+			),
+		)
 		return nil
 	})
 	if err != nil {

@@ -149,7 +149,8 @@ func (tx *Transaction) lock() (err error) {
 		return err
 	}
 	tx.workspace, err = osfile.Claim(osfile.Beside(tx.path), tx.Dir)
-	if errors.Is(err, fs.ErrPermission) && os.Mkdir(tx.path, 0o755) == nil { // the workspace beside it belongs to another user
+	// The workspace beside the directory may belong to another user.
+	if errors.Is(err, fs.ErrPermission) && os.Mkdir(tx.path, 0o755) == nil {
 		tx.made = append(tx.made, tx.path)
 		return tx.lockInside()
 	}
@@ -164,7 +165,9 @@ func (tx *Transaction) lockInside() error {
 	tx.existed, tx.made = true, append([]string{tx.disk(receipt.OwnDir)}, tx.made...)
 	workspace, err := osfile.Claim(tx.disk(receipt.WorkPath), tx.Dir)
 	if errors.Is(err, fs.ErrPermission) && exists(tx.disk(receipt.WorkPath)) {
-		return fault.Failed("%w", err).WithHint("another user's run has left %s; make it yours with: sudo chown -R $(id -u) %[1]s", text.ShellWord(tx.disk(receipt.WorkPath)))
+		return fault.Failed("%w", err).
+			WithHint("another user's run has left %s; make it yours with: sudo chown -R $(id -u) %[1]s",
+				text.ShellWord(tx.disk(receipt.WorkPath)))
 	} else if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func announce(dir *stage.State, p Plan, way *source.Way) Result {
 	case !p.Request.Inherits:
 		warnOfReplacing(dir.Dir, old, p)
 	case p.Request.KeepsVersion && !way.HasDigests() && way.Kind != source.Release && job.Reading.SHA256 == "":
-		job.Note(way.Name + " may have changed since it was installed, so all of it is read, " +
+		job.Note(way.Name + " may have changed since it was installed, so it is read anew, " +
 			"and its current content is installed")
 	case job.Source.IsChannel() && listing.IsOlder(way.Version, old.Version):
 		job.Warn(fmt.Sprintf("%s will go back from %s to the older %s", dir.Dir, old.Version, way.Version))

@@ -105,7 +105,10 @@ func resolveSource(ctx context.Context, dir *stage.State, r Request, job pipelin
 // remembers of another tarball.
 func checkInheritedDigest(dir *stage.State, r Request, chosen *source.Input) error {
 	old := dir.Installed()
-	if !r.InheritsSHA256 || old == nil || chosen.Kind != source.Release || chosen.FileName == installedInput(old).FileName {
+	if !r.InheritsSHA256 || old == nil || chosen.Kind != source.Release {
+		return nil
+	}
+	if chosen.FileName == installedInput(old).FileName {
 		return nil
 	}
 	return fault.Usage("this change needs %s, and %s was installed with the --sha256 of another tarball",

@@ -91,7 +91,10 @@ func TestDecide(t *testing.T) {
 		{why: "install ignores a newer release", before: publish, mode: Install, want: "up to date, offline"},
 		{why: "upgrade asks", mode: Upgrade, want: "up to date"},
 		{why: "and moves on", before: publish, mode: Upgrade, want: "10.2.0 by the install's index"},
-		{why: "fewer targets", mode: Install, given: targets("gfx1151"), want: "10.1.0 by the install's index, offline"},
+		{
+			why: "fewer targets", mode: Install, given: targets("gfx1151"),
+			want: "10.1.0 by the install's index, offline",
+		},
 		{why: "another target", mode: Install, given: targets("gfx942"), want: "10.1.0 by the install's index"},
 		{
 			why: "a lost file", before: remove("lib/a"), mode: Install,

@@ -63,10 +63,12 @@ func isPinnedToInstall(old *receipt.Receipt, r Request, job pipeline.Job) bool {
 func isLookedUpAlike(old *receipt.Receipt, now *receipt.Request) bool {
 	then, mirror := old.Request, cmp.Or(now.Mirror, now.DefaultMirror)
 	if then.IsReconstructed {
-		return fetch.IsURL(old.Source) && now.Platform == "" && now.Tarball == "" && strings.HasPrefix(old.Source, mirror)
+		return fetch.IsURL(old.Source) && now.Platform == "" &&
+			now.Tarball == "" && strings.HasPrefix(old.Source, mirror)
 	}
 	return parseSource(string(then.Source)).Kind == source.Release &&
-		cmp.Or(then.Mirror, then.DefaultMirror) == mirror && then.Platform == now.Platform && then.Tarball == now.Tarball
+		cmp.Or(then.Mirror, then.DefaultMirror) == mirror &&
+		then.Platform == now.Platform && then.Tarball == now.Tarball
 }
 
 // isWithinInstalledTarball reports whether the installed tarball is certain to be the right one for the request. A

@@ -77,7 +77,10 @@ func TestResolve(t *testing.T) {
 			given: Options{DefaultTargets: []string{"gfx942"}}, want: "Targets=[gfx1151] InheritsTargets=true",
 		},
 		{why: "nothing to upgrade", dir: empty, mode: Upgrade, fails: "not an install"},
-		{why: "install stays", dir: installed(nil), mode: Install, want: "Source=stable KeepsVersion=true Version=10.1.0"},
+		{
+			why: "install stays", dir: installed(nil), mode: Install,
+			want: "Source=stable KeepsVersion=true Version=10.1.0",
+		},
 		{why: "so does a resume", dir: stopped, mode: Install, want: "KeepsVersion=true Targets=[gfx1151]"},
 		{why: "upgrade moves", dir: installed(nil), mode: Upgrade, want: "Source=stable !KeepsVersion"},
 		{
@@ -95,13 +98,18 @@ func TestResolve(t *testing.T) {
 		},
 		{
 			why: "a second GPU may need another tarball", dir: pinned, mode: Install,
-			given: Options{AddTargets: []string{"gfx942"}}, want: "Targets=[gfx1151,gfx942] !Tarball InheritsSHA256=true",
+			given: Options{AddTargets: []string{"gfx942"}},
+			want:  "Targets=[gfx1151,gfx942] !Tarball InheritsSHA256=true",
 		},
 		{why: "--forget", dir: pinned, mode: Install, given: Options{Clear: []string{"--SHA256"}}, want: "!SHA256"},
-		{why: "a mistyped --forget", dir: pinned, mode: Install, given: Options{Clear: []string{"sha"}}, fails: "remember"},
+		{
+			why: "a mistyped --forget", dir: pinned, mode: Install, given: Options{Clear: []string{"sha"}},
+			fails: "remember",
+		},
 		{
 			why: "the variable leaves an own mirror", dir: ownMirror, mode: Upgrade,
-			given: Options{Settings: settings{DefaultMirror: "https://other.example/"}}, want: "Mirror=https://own.example/",
+			given: Options{Settings: settings{DefaultMirror: "https://other.example/"}},
+			want:  "Mirror=https://own.example/",
 		},
 		{
 			why: "but gives it its password", dir: ownMirror, mode: Upgrade,
@@ -123,12 +131,18 @@ func TestResolve(t *testing.T) {
 			given: Options{Settings: settings{Wheels: true}}, want: "Source=10.1.0 Wheels=true",
 		},
 		{why: "wheels are remembered", dir: ofWheels, mode: Upgrade, want: "Wheels=true"},
-		{why: "and forgotten", dir: ofWheels, mode: Install, given: Options{Clear: []string{"wheels"}}, want: "!Wheels"},
+		{
+			why: "and forgotten", dir: ofWheels, mode: Install, given: Options{Clear: []string{"wheels"}},
+			want: "!Wheels",
+		},
 		{
 			why: "a URL is a tarball", dir: ofWheels, mode: Install,
 			given: Options{Settings: settings{Source: "https://mirror.example/a.tar.gz"}}, want: "!Wheels",
 		},
-		{why: "a first receipt keeps its URL", dir: firstRelease, mode: Upgrade, want: "Source=" + fromURL.Receipt.Source},
+		{
+			why: "a first receipt keeps its URL", dir: firstRelease, mode: Upgrade,
+			want: "Source=" + fromURL.Receipt.Source,
+		},
 		{
 			why: "while that serves", dir: firstRelease, mode: Upgrade,
 			given: Options{AddTargets: []string{"gfx942"}}, want: "Source=10.1.0 Mirror=https://mirror.example/",
@@ -136,7 +150,8 @@ func TestResolve(t *testing.T) {
 		{why: "a pipe cannot be read again", dir: fromPipe, mode: Upgrade, fails: "cannot be read again"},
 		{why: "but its update can be completed", dir: interrupted, mode: Upgrade, want: "KeepsVersion=true"},
 		{
-			why: "a bundle", dir: installed(func(r *receipt.Recipe) { r.Source, r.Request = receipt.BundleSource, nil }),
+			why:  "a bundle",
+			dir:  installed(func(r *receipt.Recipe) { r.Source, r.Request = receipt.BundleSource, nil }),
 			mode: Install, fails: "is a bundle",
 		},
 	} {
