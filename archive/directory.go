@@ -6,6 +6,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/piece"
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/archive/internal/unpack"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // DirectoryOptions says how to unpack.
@@ -34,7 +35,7 @@ type DirectoryWriter struct {
 func NewDirectoryWriter(ctx context.Context, stage string, opts DirectoryOptions) *DirectoryWriter {
 	return &DirectoryWriter{
 		guard:    guard{ctx: ctx},
-		unpacker: unpack.New(stage, piece.Threads(opts.Threads), orSilence(opts.OnWarning)),
+		unpacker: unpack.New(stage, piece.Threads(opts.Threads), text.OrSilence(opts.OnWarning)),
 		limit:    opts.MaxSize,
 	}
 }

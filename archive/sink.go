@@ -78,10 +78,3 @@ func (g *guard) put(e *Entry, put func(*Entry) error) error {
 }
 
 func (g *guard) end() { g.err = fault.Usage("the destination has been committed or closed") }
-
-func orSilence(warn func(string)) func(string) {
-	if warn == nil {
-		return func(string) {}
-	}
-	return warn
-}

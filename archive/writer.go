@@ -11,6 +11,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // WriteOptions says how to write an archive.
@@ -68,7 +69,7 @@ func Create(ctx context.Context, path string, opts WriteOptions) (*Writer, error
 	if err != nil {
 		return nil, err
 	}
-	file.WarnIfUnlocked(orSilence(opts.OnWarning))
+	file.WarnIfUnlocked(text.OrSilence(opts.OnWarning))
 	t := &target{writer: file, name: path, file: file}
 	if stream := file.Stream(); stream != nil {
 		t.writer, t.isStream = stream, true

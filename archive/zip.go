@@ -13,6 +13,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/archive/internal/deflate"
 	"github.com/rocm-prune/rocm-prune/archive/internal/tarstream"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // A zipPacker writes a zip. The central directory comes last, and marks the zip
@@ -28,7 +29,7 @@ type zipPacker struct {
 }
 
 func newZipPacker(ctx context.Context, t *target, opts WriteOptions) *zipPacker {
-	z := &zipPacker{target: t, buffer: bufio.NewWriterSize(t, 256<<10), warn: orSilence(opts.OnWarning), ending: 256}
+	z := &zipPacker{target: t, buffer: bufio.NewWriterSize(t, 256<<10), warn: text.OrSilence(opts.OnWarning), ending: 256}
 	z.writer = zip.NewWriter(z.buffer)
 	z.encoder = deflate.NewEncoder(ctx, z, cmp.Or(opts.Level, deflate.DefaultLevel), opts.Threads)
 	z.writer.RegisterCompressor(zip.Deflate, func(member io.Writer) (io.WriteCloser, error) {

@@ -8,15 +8,15 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/doctor"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // DoctorOptions says what [Doctor] looks at beside the machine.
 type DoctorOptions struct {
-	Program string       // a program or a library, by its path or its name on PATH; may be empty
-	ROCm    string       // an install or a bundle; empty means the one that Program loads, or else ROCM_PATH
-	Rules   *rules.Rules // nil means the built-in ones
+	Program   string // a program or a library, by its path or its name on PATH; may be empty
+	ROCm      string // an install or a bundle; empty means the one that Program loads, or else ROCM_PATH
+	RulesFile string // adds to the built-in rules; empty means none
 }
 
 // A Diagnosis is what [Doctor] found. Its JSON form is what doctor --json prints.
@@ -50,13 +50,13 @@ type ChainLink = doctor.Finding
 // If a step is broken, the error is [ErrUnfit], and the Diagnosis is complete. After
 // any other error, its FormatVersion is zero.
 func Doctor(ctx context.Context, opts DoctorOptions) (Diagnosis, error) {
-	rs, _, err := setup.Choice{Rules: opts.Rules}.Select(ctx)
+	rs, err := rules.Load(ctx, opts.RulesFile)
 	if err != nil {
-		return Diagnosis{}, setup.Explain(ctx, err)
+		return Diagnosis{}, pipeline.Explain(ctx, err)
 	}
 	chain, err := doctor.Follow(ctx, rs, opts.ROCm, opts.Program)
 	if err != nil {
-		return Diagnosis{}, setup.Explain(ctx, err)
+		return Diagnosis{}, pipeline.Explain(ctx, err)
 	}
 	d := Diagnosis{
 		FormatVersion: reportVersion, Links: chain.Findings,

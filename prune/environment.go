@@ -12,9 +12,10 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
 // A Variable is an environment variable to set. If IsList is true, Values are
@@ -33,7 +34,7 @@ type Variable struct {
 // clang, libgomp and common headers replace nobody's own. For programs that need its libomp.so,
 // Environment makes a directory with just a link to that.
 func Environment(dir string, onWarning func(string)) ([]Variable, error) {
-	warn := setup.OrSilence(onWarning)
+	warn := text.OrSilence(onWarning)
 	rocm, err := findROCmDirs(dir)
 	if err != nil {
 		return nil, err
@@ -87,7 +88,7 @@ func findROCmDirs(dir string) (rocmDirs, error) {
 		root = dir // dir does not exist, which is reported below
 	}
 	rocm := rocmDirs{root: root, bin: "bin", lib: "lib"}
-	list, err := install.LoadReceipt(root, install.BundlePath)
+	list, err := receipt.Load(root, receipt.BundlePath)
 	if err != nil && rocm.existing("share") != nil {
 		return rocm, fault.Unfit("%w", err).WithHint("unpack the bundle again")
 	}
@@ -137,7 +138,7 @@ func (r rocmDirs) matching(pattern string) []string {
 
 // explainNoROCm returns the error for a directory that has neither lib nor bin.
 func explainNoROCm(dir string, exists bool) error {
-	if err := install.Unfinished(dir, fault.ErrUsage); err != nil {
+	if err := stage.Unfinished(dir, fault.ErrUsage); err != nil {
 		return err
 	}
 	if !exists {

@@ -3,8 +3,8 @@ package prune
 import (
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
 
@@ -21,7 +21,7 @@ var (
 
 // Causes that a caller may want to tell apart, also for errors.Is.
 var (
-	ErrNoGPU        = setup.ErrNoGPU          // no targets were given, and this machine has no AMD GPU; also ErrUsage
+	ErrNoGPU        = gpu.ErrNone             // no targets were given, and this machine has no AMD GPU; also ErrUsage
 	ErrNotEmpty     = stage.ErrNotEmpty       // Directory holds something other than an install; also ErrUsage
 	ErrNotInstalled = stage.ErrNoReceipt      // a directory has no install and no stopped download; also ErrUsage
 	ErrNotPublished = listing.ErrNotPublished // there is no such release, or no such tarball of it

@@ -8,7 +8,7 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/inplace"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 )
 
@@ -22,14 +22,14 @@ func slimInPlace(ctx context.Context, opts Options) (Report, error) {
 	events := &events{opts: &opts}
 	job, err := newJob(ctx, opts.settings(), events)
 	if err != nil {
-		return Report{}, setup.Explain(ctx, err)
+		return Report{}, pipeline.Explain(ctx, err)
 	}
 	events.sayTargets(FromOptions, true)
 
 	result, err := inplace.Slim(ctx, job)
 	report := newReport(job, result.Result)
 	report.FreedBytes, report.Warnings = result.FreedBytes, events.allWarnings()
-	return report, setup.Explain(ctx, err)
+	return report, pipeline.Explain(ctx, err)
 }
 
 func checkInPlace(o *Options) error {

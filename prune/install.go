@@ -8,7 +8,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 	"github.com/rocm-prune/rocm-prune/prune/internal/update"
 )
@@ -79,7 +78,7 @@ func updateDirectory(ctx context.Context, opts UpgradeOptions, mode update.Mode)
 	events := &events{opts: &opts.Options}
 	job, err := newJob(ctx, request.Settings, events)
 	if err != nil {
-		return Report{}, setup.Explain(ctx, err)
+		return Report{}, pipeline.Explain(ctx, err)
 	}
 	events.sayTargets(from, true)
 
@@ -89,7 +88,7 @@ func updateDirectory(ctx context.Context, opts UpgradeOptions, mode update.Mode)
 		gpu.WarnIfShutOut(report.Targets, events.warn)
 	}
 	report.Warnings = events.allWarnings()
-	return report, setup.Explain(ctx, err)
+	return report, pipeline.Explain(ctx, err)
 }
 
 func decideAndApply(

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 )
 
 const openMPLibrary = "libomp.so"
@@ -25,8 +25,8 @@ func (r rocmDirs) openMPDir() ([]string, error) {
 	if len(found) == 0 {
 		return nil, nil
 	}
-	_, noReceipt := os.Stat(filepath.Join(r.root, install.ReceiptPath))
-	own := filepath.Join(r.root, install.OpenMPPath)
+	_, noReceipt := os.Stat(filepath.Join(r.root, receipt.Path))
+	own := filepath.Join(r.root, receipt.OpenMPPath)
 	if noReceipt == nil && linkOpenMP(own, path.Join("../..", found[0])) == nil {
 		return []string{own}, nil
 	}

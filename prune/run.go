@@ -7,7 +7,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/update"
 )
 
@@ -35,7 +34,7 @@ func Run(ctx context.Context, opts Options) (Report, error) {
 	job, err := newJob(ctx, settings, events)
 	if err != nil {
 		opts.Abort()
-		return Report{}, setup.Explain(ctx, err)
+		return Report{}, pipeline.Explain(ctx, err)
 	}
 	onlyWritesIndex := opts.DryRun && job.Reading.Index.IsSet()
 	events.sayTargets(from, !onlyWritesIndex)
@@ -43,7 +42,7 @@ func Run(ctx context.Context, opts Options) (Report, error) {
 	result, err := pipeline.Run(ctx, job)
 	report := newReport(job, result)
 	report.Warnings = events.allWarnings()
-	return report, setup.Explain(ctx, err)
+	return report, pipeline.Explain(ctx, err)
 }
 
 // newJob checks the settings, and joins them with the rest of the options that events has.

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 )
@@ -127,9 +128,9 @@ type Removal = stage.Removal
 // receipt nor a stopped download, the error is [ErrNotInstalled]. onWarning may
 // be nil.
 func Remove(ctx context.Context, dir string, onWarning func(string)) (Removal, error) {
-	removal, err := stage.Remove(ctx, dir, setup.OrSilence(onWarning))
+	removal, err := stage.Remove(ctx, dir, text.OrSilence(onWarning))
 	if err != nil {
-		return Removal{}, setup.Explain(ctx, err)
+		return Removal{}, pipeline.Explain(ctx, err)
 	}
 	return *removal, nil
 }

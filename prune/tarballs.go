@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 )
 
 // Tarballs returns the paths or URLs of the tarballs whose indexes a run with
@@ -18,11 +18,11 @@ func Tarballs(ctx context.Context, opts Options) (names []string, err error) {
 	}
 	job, err := newJob(ctx, settings, &events{opts: &opts})
 	if err != nil {
-		return nil, setup.Explain(ctx, err)
+		return nil, pipeline.Explain(ctx, err)
 	}
 	offer, err := job.Source.Resolve(ctx, job.Reading)
 	if err != nil {
-		return nil, setup.Explain(ctx, err)
+		return nil, pipeline.Explain(ctx, err)
 	}
 	for _, in := range offer.OnAShelf() {
 		names = append(names, in.Name)

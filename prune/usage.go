@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -45,13 +44,13 @@ func (s *Installation) describeFiles(dir string, r *receipt.Receipt) error {
 // gone or changed, the built-in rules have to do.
 func filterOf(r *receipt.Receipt) (*rules.Filter, *rules.Rules, error) {
 	if r.Request != nil {
-		if rs, err := setup.LoadRules(context.Background(), string(r.Request.RulesFile)); err == nil {
+		if rs, err := rules.Load(context.Background(), string(r.Request.RulesFile)); err == nil {
 			if filter, err := rs.NewFilter(rules.Policy{Only: r.Options.Only}); err == nil {
 				return filter, rs, nil
 			}
 		}
 	}
-	rs, err := setup.LoadRules(context.Background(), "")
+	rs, err := rules.Load(context.Background(), "")
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,7 +1,7 @@
 // Package rules knows ROCm's GPU targets and where their files lie: a path goes in,
-// and a verdict comes out. It reads no file and no network.
+// and a verdict comes out. It reads no network, and no file but a user's rules.
 //
-// The knowledge is data, which [Builtin] returns as text. Start with [Parse], choose
+// The knowledge is data, which [Builtin] returns as text. Start with [Load], choose
 // targets with [Rules.Select], and judge paths with a [Filter]. A path is dropped
 // only where a rule says so; whatever no rule knows stays.
 //

@@ -84,19 +84,18 @@ func (call *bundleCall) addOutputFlags(flags *pflag.FlagSet) {
 
 func (call *bundleCall) options(ctx context.Context) (opts bundle.Options, err error) {
 	o := &call.opts
-	o.RulesFile = call.demands.rulesFile // lets checkPaths refuse an output that would overwrite the rules file
+	o.RulesFile = call.demands.RulesFile // lets checkPaths refuse an output that would overwrite it
 	modTime, err := sourceDate()
 	if err := cmp.Or(err, checkStdout(o), checkPaths(ctx, o, call.report)); err != nil {
 		return opts, err
 	}
-	demands, err := call.demands.options(ctx, call.console)
 	return bundle.Options{
-		ROCm: call.rocm, CheckOptions: demands, Kpack: o.Kpack, Keep: o.Keep,
+		ROCm: call.rocm, CheckOptions: call.demands.options(call.console), Kpack: o.Kpack, Keep: o.Keep,
 		Only: o.Only, Drop: o.Drop, Layout: call.layout,
 		Output: o.Output, OutputFile: o.OutputFile, Directory: o.Directory, Merge: o.Merge, Format: o.Format, Level: o.Level,
 		Prefix: o.Prefix, MaxSize: o.MaxSize, ModTime: modTime, Digests: call.report != "", Threads: o.Threads,
 		DryRun: o.DryRun, ToolVersion: buildVersion(),
-	}, err
+	}, nil
 }
 
 // sourceDate returns the time of a bundle's entries, or zero for the default.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune"
 	"github.com/rocm-prune/rocm-prune/prune/bundle"
 )
 
@@ -21,10 +19,7 @@ import (
 const mostFindings = 50
 
 // demands holds the flags that check and bundle share.
-type demands struct {
-	bundle.CheckOptions
-	rulesFile string
-}
+type demands struct{ bundle.CheckOptions }
 
 func (d *demands) addFlags(flags *pflag.FlagSet) {
 	flags.VarP(list(&d.Targets, "LIST"), "targets", "t", "these GPUs (default: all that the tree has)")
@@ -32,14 +27,13 @@ func (d *demands) addFlags(flags *pflag.FlagSet) {
 	flags.Var(list(&d.System, "NAME"), "system", "a library that the user's system provides; repeatable")
 	flags.StringVar(&d.MaxGlibc, "max-glibc", "", "fail if a binary needs a newer glibc than `VERSION`, as in 2.35")
 	flags.BoolVar(&d.Strict, "strict", false, "fail on any warning")
-	addRulesFlag(flags, &d.rulesFile)
+	addRulesFlag(flags, &d.RulesFile)
 }
 
-func (d *demands) options(ctx context.Context, c *console) (opts bundle.CheckOptions, err error) {
-	opts = d.CheckOptions
+func (d *demands) options(c *console) bundle.CheckOptions {
+	opts := d.CheckOptions
 	opts.OnWarning = c.warn
-	opts.Rules, err = prune.LoadRules(ctx, d.rulesFile)
-	return opts, err
+	return opts
 }
 
 func newCheckCommand(c *console) *cobra.Command {
@@ -55,10 +49,7 @@ kernel file and pack that they look for must be there, and each program must hav
 A lesser flaw that AMD's tarball had already is a warning. A fault gives exit 3.`,
 		Args: needsDirOrROCmPath,
 		RunE: func(command *cobra.Command, args []string) error {
-			opts, err := demands.options(command.Context(), c)
-			if err != nil {
-				return err
-			}
+			opts := demands.options(c)
 			report, err := bundle.Check(command.Context(), dirOrROCmPath(args), opts)
 			switch {
 			case report.FormatVersion == 0:

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rocm-prune/rocm-prune/prune"
+	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 type componentRow struct {
@@ -27,7 +27,7 @@ func newComponentsCommand() *cobra.Command {
 --profile runtime leaves them out. "rocm-prune SOURCE -n" shows the size of each.`,
 		Args: cobra.MatchAll(noURLs, cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {
-			rs, err := prune.LoadRules(command.Context(), rulesFile)
+			rs, err := rules.Load(command.Context(), rulesFile)
 			if err != nil {
 				return err
 			}

@@ -11,9 +11,8 @@ import (
 
 func newDoctorCommand() *cobra.Command {
 	var (
-		opts      prune.DoctorOptions
-		rulesFile string
-		asJSON    bool
+		opts   prune.DoctorOptions
+		asJSON bool
 	)
 	command := &cobra.Command{
 		Use: "doctor [PROGRAM]", SuggestFor: []string{"diagnose"},
@@ -29,10 +28,6 @@ It changes nothing, and does not run PROGRAM. If a step is broken, it says how t
 		},
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			opts.Program = strings.Join(args, "")
-			opts.Rules, err = prune.LoadRules(command.Context(), rulesFile)
-			if err != nil {
-				return err
-			}
 			diagnosis, err := prune.Doctor(command.Context(), opts)
 			switch {
 			case diagnosis.FormatVersion == 0:
@@ -44,7 +39,7 @@ It changes nothing, and does not run PROGRAM. If a step is broken, it says how t
 		},
 	}
 	command.Flags().StringVar(&opts.ROCm, "rocm", "", "the install in `DIR` (default: the one that PROGRAM loads, or else ROCM_PATH)")
-	addRulesFlag(command.Flags(), &rulesFile)
+	addRulesFlag(command.Flags(), &opts.RulesFile)
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON, with where each library is found")
 	return command
 }

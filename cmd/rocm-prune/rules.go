@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/rocm-prune/rocm-prune/prune"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -16,7 +15,7 @@ func newRulesCommand() *cobra.Command {
 		Long:  "With --rules, it checks that file, and prints the built-in rules together with its own.",
 		Args:  cobra.MatchAll(noURLs, cobra.NoArgs),
 		RunE: func(command *cobra.Command, _ []string) error {
-			rs, err := prune.LoadRules(command.Context(), rulesFile)
+			rs, err := rules.Load(command.Context(), rulesFile)
 			switch {
 			case err != nil:
 				return err

@@ -28,7 +28,7 @@ func newTargetsCommand(c *console) *cobra.Command {
 		Example: `  rocm-prune targets "7900 XTX"`,
 		Args:    noURLs,
 		RunE: func(command *cobra.Command, words []string) error {
-			rs, err := prune.LoadRules(command.Context(), rulesFile)
+			rs, err := rules.Load(command.Context(), rulesFile)
 			if err != nil {
 				return err
 			}

@@ -11,10 +11,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -58,7 +57,7 @@ func (b *bundler) run(ctx context.Context, gather gatherer) (Report, error) {
 	default:
 		err = p.write(ctx, b.destination) // open the output only now, or its stage might be gathered as one of the user's files
 	}
-	return b.report, setup.Explain(ctx, pipeline.Sizes(b.report.Sizes).Explain(err))
+	return b.report, pipeline.Explain(ctx, pipeline.Sizes(b.report.Sizes).Explain(err))
 }
 
 // prepare gathers and checks the bundle, so that a bad bundle is refused before anything is
@@ -94,7 +93,7 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 	if err := cmp.Or(explainWheels(b.ROCm, result.Err()), b.refuseWarnings(b.report.Warnings)); err != nil {
 		return nil, err
 	}
-	p := &packer{bundler: b, draft: d, move: move, format: format, list: install.Receipt{Recipe: b.listHead(d, demands)}}
+	p := &packer{bundler: b, draft: d, move: move, format: format, list: receipt.Receipt{Recipe: b.listHead(d, demands)}}
 	p.count()
 	return p, nil
 }
@@ -116,7 +115,7 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 	}
 	d, policy := newDraft(layout, demands.Rules, filter, b.warn), filter.Policy()
 	demands.NewBundle = &check.NewBundle{Kpack: policy.Kpack, KeepsRunPaths: b.KeepRunPaths}
-	d.choices = install.Choices{Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop}
+	d.choices = receipt.Choices{Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop}
 	d.rocm, err = openSource(b.ROCm, demands.Rules)
 	if err != nil {
 		return nil, explainWheels(b.ROCm, err)
@@ -145,9 +144,9 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 	return d, cmp.Or(d.checkPatterns(b.report.PlugInsLeftOut), d.checkSharedData())
 }
 
-func (b *bundler) warn(text string) {
-	b.report.Warnings = append(b.report.Warnings, text)
-	setup.OrSilence(b.OnWarning)(text)
+func (b *bundler) warn(warning string) {
+	b.report.Warnings = append(b.report.Warnings, warning)
+	text.OrSilence(b.OnWarning)(warning)
 }
 
 func (b *bundler) describe(d *draft, result *check.Result) {
@@ -185,11 +184,11 @@ func (b *bundler) describe(d *draft, result *check.Result) {
 }
 
 // listHead returns the part of the bundle's list that records how the bundle was made.
-func (b *bundler) listHead(d *draft, demands check.Options) install.Recipe {
+func (b *bundler) listHead(d *draft, demands check.Options) receipt.Recipe {
 	choices := d.choices
 	choices.Targets, choices.System = b.report.Targets, demands.System
-	return install.Recipe{
-		Source: install.BundleSource, Version: b.report.Version, Options: choices,
+	return receipt.Recipe{
+		Source: receipt.BundleSource, Version: b.report.Version, Options: choices,
 		Dropped: slices.Clone(d.dropped), Bundle: d.facts(), Provenance: d.provenance,
 	}
 }

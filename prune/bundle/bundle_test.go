@@ -12,7 +12,6 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
 	"github.com/rocm-prune/rocm-prune/prune"
 	"github.com/rocm-prune/rocm-prune/prune/bundle"
-	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 // installed returns options for a program and an install with a split library.
@@ -66,7 +65,7 @@ func TestAStoredBundleIsMadeAgain(t *testing.T) {
 	}
 	dir := t.TempDir()
 	oracle.Run(t, list, "bash", "-ec", `cd "$0"; mkdir -p share/rocm-prune; cat >share/rocm-prune/bundle.json; echo signed >notes`, dir)
-	report, err := bundle.Remake(t.Context(), dir, bundle.Options{DryRun: true, CheckOptions: bundle.CheckOptions{Rules: new(rules.Rules)}})
+	report, err := bundle.Remake(t.Context(), dir, bundle.Options{DryRun: true})
 	if report.Tarball != "rocm.tar.gz" || report.TarballSHA256 != strings.Repeat("ab", 32) || report.ToolVersion != "devel" {
 		t.Errorf("got %+v", report.Provenance)
 	}

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 )
 
 // Check verifies that the install or unpacked bundle in dir is complete.
@@ -16,10 +17,10 @@ func Check(ctx context.Context, dir string, opts CheckOptions) (CheckReport, err
 	var warnings []string
 	result, err := checkDirectory(ctx, dir, opts, func(warning string) {
 		warnings = append(warnings, warning)
-		setup.OrSilence(opts.OnWarning)(warning)
+		text.OrSilence(opts.OnWarning)(warning)
 	})
 	if err != nil {
-		return CheckReport{}, setup.Explain(ctx, err)
+		return CheckReport{}, pipeline.Explain(ctx, err)
 	}
 	for _, finding := range result.Warnings {
 		warnings = append(warnings, finding.String())

@@ -5,9 +5,9 @@ import (
 	"iter"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -21,17 +21,17 @@ type draft struct {
 	machine *loader.Loader     // finds libraries on the build machine, ignoring LD_LIBRARY_PATH and ld.so.cache
 	files   map[string]*origin // the origin of each file and symlink, by its path in the bundle
 	closure *closure
-	dropped []install.Name // paths that the bundle would have had without --drop
+	dropped []receipt.Name // paths that the bundle would have had without --drop
 	warn    func(string)
 
 	place func(source string) string // maps a path in rocm to its path in tree
 
 	// The next fields go into the bundle's list, to record how the bundle was made.
-	provenance    install.Provenance
-	choices       install.Choices
+	provenance    receipt.Provenance
+	choices       receipt.Choices
 	withoutStores []string
 
-	lost *install.Receipt // for Remake, the listed files that are missing on disk; nil for Make
+	lost *receipt.Receipt // for Remake, the listed files that are missing on disk; nil for Make
 }
 
 func newDraft(layout Layout, rs *rules.Rules, filter *rules.Filter, warn func(string)) *draft {

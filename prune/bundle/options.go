@@ -10,8 +10,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -56,12 +56,12 @@ type Options struct {
 // CheckOptions says what to require of a tree. The zero value requires that the tree is complete
 // for every target that it has files for.
 type CheckOptions struct {
-	Targets      []string     // the GPUs that must work, as in prune.Options; empty means the tree's targets
-	Rules        *rules.Rules // nil means the built-in ones
-	AllowUnknown bool         // accept a well-formed target that the rules lack
-	System       []string     // more libraries that the user's system provides, such as "ssl"
-	MaxGlibc     string       // the newest glibc that a binary may need, as in "2.35"; empty means any
-	Strict       bool         // fail on any warning
+	Targets      []string // the GPUs that must work, as in prune.Options; empty means the tree's targets
+	RulesFile    string   // adds to the built-in rules; empty means none
+	AllowUnknown bool     // accept a well-formed target that the rules lack
+	System       []string // more libraries that the user's system provides, such as "ssl"
+	MaxGlibc     string   // the newest glibc that a binary may need, as in "2.35"; empty means any
+	Strict       bool     // fail on any warning
 
 	OnWarning func(string) // may be nil; Check's findings are in its report instead
 }
@@ -75,11 +75,12 @@ func (o *CheckOptions) resolve(ctx context.Context, warn func(string)) (demands 
 			return demands, fault.Usage("--max-glibc %q is no version", o.MaxGlibc).WithHint("write it as in 2.35, which is Ubuntu 22.04's")
 		}
 	}
-	rs, err := setup.GivenRules(ctx, o.Rules, "")
+	rs, err := rules.Load(ctx, o.RulesFile)
 	if err != nil {
 		return demands, err
 	}
-	demands.Rules, demands.Selection, err = setup.Choice{Rules: rs, Targets: o.Targets, AllowUnknown: o.AllowUnknown, Warn: warn}.Select(ctx)
+	demands.Rules = rs
+	demands.Selection, err = gpu.Select(ctx, rs, o.Targets, o.AllowUnknown, warn)
 	return demands, err
 }
 

@@ -7,12 +7,15 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 )
 
 // provenanceOf returns the Provenance of a bundle made from a ROCm tree, or from an earlier bundle.
-func provenanceOf(rocm *check.Subject, toolVersion string) install.Provenance {
-	p := install.Provenance{Tarball: rocm.Past.Source, TarballSHA256: rocm.Past.SHA256}
+func provenanceOf(rocm *check.Subject, toolVersion string) receipt.Provenance {
+	p := receipt.Provenance{Tarball: rocm.Past.Source, TarballSHA256: rocm.Past.SHA256}
+	if wheels := rocm.Past.Wheels; len(wheels) > 0 {
+		p.Tarball, p.FromWheels = wheels[0], true
+	}
 	if rocm.IsBundle {
 		p = rocm.Past.Provenance
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -57,7 +57,7 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	if err != nil {
 		return nil, err
 	}
-	facts := cmp.Or(old.Past.Bundle, &install.Bundle{Layout: string(LayoutBin)}) // early lists record no layout, and those bundles all had this one
+	facts := cmp.Or(old.Past.Bundle, &receipt.Bundle{Layout: string(LayoutBin)}) // early lists record no layout, and those bundles all had this one
 	d := newDraft(Layout(facts.Layout), demands.Rules, filter, b.warn)
 	d.place = func(name string) string { return name }
 	d.rocm = newSource(&check.Subject{Tree: u.asListed, Past: old.Past, IsRemade: true}, demands.Rules)
@@ -83,7 +83,7 @@ func (b *bundler) openBundle(dir string, rs *rules.Rules) (*check.Subject, error
 		return nil, err
 	}
 	if !old.IsBundle {
-		return nil, fault.Usage("%s is not an unpacked bundle: it lacks %s", dir, install.BundlePath).
+		return nil, fault.Usage("%s is not an unpacked bundle: it lacks %s", dir, receipt.BundlePath).
 			WithHint(`name the bundle's own directory; to slim any other asset, use "rocm-prune DIR -t TARGET --kpack keep"`)
 	}
 	if old.Prefix == "" {
@@ -95,9 +95,9 @@ func (b *bundler) openBundle(dir string, rs *rules.Rules) (*check.Subject, error
 
 // takeUnpacked adds the unpacked bundle's files to the draft, except the files of unselected
 // targets.
-func (d *draft) takeUnpacked(u *unpacked, facts *install.Bundle) {
-	lists := func(names []install.Name, name string) bool {
-		_, found := slices.BinarySearch(names, install.Name(name))
+func (d *draft) takeUnpacked(u *unpacked, facts *receipt.Bundle) {
+	lists := func(names []receipt.Name, name string) bool {
+		_, found := slices.BinarySearch(names, receipt.Name(name))
 		return found
 	}
 	for _, name := range d.rocm.names {
@@ -123,7 +123,7 @@ func (d *draft) takeUnpacked(u *unpacked, facts *install.Bundle) {
 		})
 		d.files[name] = from
 	}
-	d.lost = &install.Receipt{Files: slices.DeleteFunc(u.lost, func(f install.File) bool { return d.leavesOut(string(f.Path)) })}
+	d.lost = &receipt.Receipt{Files: slices.DeleteFunc(u.lost, func(f receipt.File) bool { return d.leavesOut(string(f.Path)) })}
 	d.noteOpenedNames()
 }
 
@@ -184,11 +184,11 @@ func (d *draft) refuseChangedKernels(differences []Difference) error {
 
 // refuseLostBinaries returns an error if a program or library has been replaced by another kind of
 // file, such as a Git LFS pointer. Unlike other changes, that cannot be the result of signing.
-func (d *draft) refuseLostBinaries(differences []Difference, u *unpacked, facts *install.Bundle) error {
+func (d *draft) refuseLostBinaries(differences []Difference, u *unpacked, facts *receipt.Bundle) error {
 	for _, difference := range differences {
 		name := difference.Path
 		listed, _ := u.listed.Resolve(name)
-		wasBinary := loader.IsLibraryFile(listed) || slices.Contains(slices.Concat(facts.Apps, facts.Optional), install.Name(listed))
+		wasBinary := loader.IsLibraryFile(listed) || slices.Contains(slices.Concat(facts.Apps, facts.Optional), receipt.Name(listed))
 		isReplaced := difference.What == DifferenceChanged || difference.What == DifferenceCopy
 		if o, damage := d.loader.Object(name); isReplaced && wasBinary && d.tree.At(name).IsFile() && o == nil && damage == nil {
 			return fault.Unfit("%s was a program or library, and is none any more", name).

@@ -2,7 +2,7 @@ package bundle
 
 import (
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 )
 
 const formatVersion = 1
@@ -29,7 +29,7 @@ type Report struct {
 	Reasons map[string]string `json:"reasons"` // why each of the Libraries is there
 	Patches []Patch           `json:"patches"` // the changes made to the bundle's copies of binaries
 
-	install.Provenance
+	receipt.Provenance
 	Sizes          map[string]int64 `json:"sizes,omitempty"`             // unpacked bytes, by the first two components of a path
 	WithoutLicence []string         `json:"without_licence,omitempty"`   // Libraries for which Make has found no licence file
 	PlugIns        []string         `json:"plug_ins,omitempty"`          // plug-ins that came along unnamed

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -18,11 +18,11 @@ const (
 
 // checkShape refuses a bundle that tar could not unpack.
 func (d *draft) checkShape(move plan.Move) error {
-	if d.tree.At(install.BundlePath) != nil {
-		return fault.Usage("%s would take the place of the bundle's list", d.tree.At(install.BundlePath).Disk).
+	if d.tree.At(receipt.BundlePath) != nil {
+		return fault.Usage("%s would take the place of the bundle's list", d.tree.At(receipt.BundlePath).Disk).
 			WithHint(`give the programs as APP; "rocm-prune rebundle" takes an earlier bundle`)
 	}
-	for _, name := range append(d.tree.Names(), install.BundlePath) {
+	for _, name := range append(d.tree.Names(), receipt.BundlePath) {
 		if err := d.checkParents(name); err != nil {
 			return err
 		}

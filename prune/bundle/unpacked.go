@@ -10,28 +10,28 @@ import (
 	"strings"
 
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
 // An unpacked compares a bundle on disk with its list. CI upload steps lose file modes and empty
 // directories, and turn symlinks into copies. The comparison undoes that damage where it can.
 type unpacked struct {
-	list   *install.Receipt
+	list   *receipt.Receipt
 	listed *tree.Tree // the tree that the list describes, without content
 	found  *tree.Tree
 	names  []string // the paths in found, without the list itself and an earlier output
 
 	asListed *tree.Tree     // found, with modes, symlinks and empty directories restored
-	lost     []install.File // listed files that are missing on disk
+	lost     []receipt.File // listed files that are missing on disk
 }
 
 func newUnpacked(old *check.Subject, output string) *unpacked {
 	u := &unpacked{list: old.Receipt, listed: tree.New(), found: old.Tree, asListed: tree.New()}
 	for _, f := range u.list.Files {
-		u.listed.Add(string(f.Path), &tree.Node{IsDir: f.Type == install.Directory, Link: string(f.Link)})
+		u.listed.Add(string(f.Path), &tree.Node{IsDir: f.Type == receipt.Directory, Link: string(f.Link)})
 	}
-	u.names = slices.DeleteFunc(old.Tree.NamesWithout(output), func(name string) bool { return name == install.BundlePath })
+	u.names = slices.DeleteFunc(old.Tree.NamesWithout(output), func(name string) bool { return name == receipt.BundlePath })
 	return u
 }
 
@@ -44,7 +44,7 @@ func (u *unpacked) listedInOutput() string {
 	}
 	for _, f := range u.list.Files {
 		name := string(f.Path)
-		if f.Type != install.Directory && name != install.BundlePath && u.found.At(name) != nil && !isTaken[name] {
+		if f.Type != receipt.Directory && name != receipt.BundlePath && u.found.At(name) != nil && !isTaken[name] {
 			return name
 		}
 	}
@@ -53,7 +53,7 @@ func (u *unpacked) listedInOutput() string {
 
 // compare fills asListed and lost, and returns the other differences from the list.
 func (u *unpacked) compare(ctx context.Context) (differences []Difference, err error) {
-	results, err := install.CompareAll(ctx, u.list.Files, install.Content, u.found.At)
+	results, err := receipt.CompareAll(ctx, u.list.Files, receipt.Content, u.found.At)
 	if err != nil {
 		return nil, err
 	}
@@ -63,18 +63,18 @@ func (u *unpacked) compare(ctx context.Context) (differences []Difference, err e
 		node := u.found.At(name)
 		var what DifferenceKind
 		switch {
-		case f.Type == install.Directory && (node == nil || node.IsDir):
-		case node == nil, f.Type == install.Regular && node.IsDir:
+		case f.Type == receipt.Directory && (node == nil || node.IsDir):
+		case node == nil, f.Type == receipt.Regular && node.IsDir:
 			u.lost = append(u.lost, f)
-		case f.Type == install.Symlink && node.Link == "" && (u.isPlainCopy(name) || holdsOnly(node, string(f.Link))):
+		case f.Type == receipt.Symlink && node.Link == "" && (u.isPlainCopy(name) || holdsOnly(node, string(f.Link))):
 			what = DifferenceRelinked
 			u.asListed.Add(name, &tree.Node{Link: string(f.Link)})
 			for _, below := range u.namesBelow(name) {
 				restored[below] = true
 			}
-		case f.Type == install.Symlink && node.Link == "":
+		case f.Type == receipt.Symlink && node.Link == "":
 			what = DifferenceCopy
-		case errors.Is(results[i], install.ErrMode):
+		case errors.Is(results[i], receipt.ErrMode):
 			what = DifferenceMode
 		case results[i] != nil:
 			what = DifferenceChanged
@@ -111,7 +111,7 @@ func (u *unpacked) withListedMode(name string) *tree.Node {
 func (u *unpacked) restoreEmptyDirectories() {
 	for _, f := range u.list.Files {
 		name := string(f.Path)
-		if f.Type == install.Directory && u.asListed.At(name) == nil && len(u.listed.Children(name)) == 0 {
+		if f.Type == receipt.Directory && u.asListed.At(name) == nil && len(u.listed.Children(name)) == 0 {
 			u.asListed.Add(name, &tree.Node{IsDir: true})
 		}
 	}

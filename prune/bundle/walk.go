@@ -9,9 +9,9 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -215,7 +215,7 @@ func (w *walk) take(name string, why origin) {
 		steps = append(steps, dest)
 	}
 	if slices.ContainsFunc(steps, w.closure.drops) {
-		w.dropped = append(w.dropped, install.Name(name))
+		w.dropped = append(w.dropped, receipt.Name(name))
 		return
 	}
 	isOpened := why.isOpened

@@ -11,11 +11,11 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
 	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
@@ -27,14 +27,14 @@ type packer struct {
 	draft  *draft
 	move   plan.Move
 	format archive.Format
-	list   install.Receipt
+	list   receipt.Receipt
 	output pipeline.Output
 }
 
 // count adds the directory of the bundle's list to the draft, and fills in the report's entry
 // count and sizes.
 func (p *packer) count() {
-	if listDir := tree.Dir(install.BundlePath); p.draft.tree.At(listDir) == nil {
+	if listDir := tree.Dir(receipt.BundlePath); p.draft.tree.At(listDir) == nil {
 		p.draft.tree.Add(listDir, &tree.Node{IsDir: true})
 	}
 	sizes := pipeline.Sizes{}
@@ -100,7 +100,7 @@ func (p *packer) putAll(out pipeline.Output) error {
 	if err := p.list.Encode(&list); err != nil {
 		return err
 	}
-	if _, err := p.put(archive.Info{Name: install.BundlePath, Size: int64(list.Len())}, 0o644, &list); err != nil {
+	if _, err := p.put(archive.Info{Name: receipt.BundlePath, Size: int64(list.Len())}, 0o644, &list); err != nil {
 		return err
 	}
 	return p.refuseWarnings(p.report.Warnings) // warnings from writing the output
@@ -108,17 +108,17 @@ func (p *packer) putAll(out pipeline.Output) error {
 
 // putNode writes one path to the output, and returns its entry for the bundle's list. Files get
 // the mode 644 or 755, so that the builder's umask does not affect the bundle.
-func (p *packer) putNode(name string, node *tree.Node) (f install.File, err error) {
-	f.Path = install.Name(name)
+func (p *packer) putNode(name string, node *tree.Node) (f receipt.File, err error) {
+	f.Path = receipt.Name(name)
 	switch {
 	case node.IsDir:
-		f.Type, f.Mode = install.Directory, 0o755
+		f.Type, f.Mode = receipt.Directory, 0o755
 		_, err = p.put(archive.Info{Name: name, Kind: archive.Directory}, f.Mode, nil)
 	case node.Link != "":
-		f.Type, f.Link = install.Symlink, install.Name(node.Link)
+		f.Type, f.Link = receipt.Symlink, receipt.Name(node.Link)
 		_, err = p.put(archive.Info{Name: name, Kind: archive.Symlink, Link: node.Link}, 0o777, nil)
 	default:
-		f.Type, f.Mode, f.Size = install.Regular, 0o644, node.Size
+		f.Type, f.Mode, f.Size = receipt.Regular, 0o644, node.Size
 		// Upload steps lose the x bit, and a program without it cannot start.
 		o, _ := p.draft.loader.Object(name)
 		isProgram := o != nil && o.IsProgram && !o.Windows && !loader.IsLibraryFile(name)
@@ -149,7 +149,7 @@ func (p *packer) putFile(name string, node *tree.Node, mode os.FileMode) (uint32
 		original.sum = sum
 	}
 	installed := p.draft.rocm.Receipt.Find(p.draft.files[name].source)
-	if installed != nil && installed.Type == install.Regular && installed.CRC32 != original.sum {
+	if installed != nil && installed.Type == receipt.Regular && installed.CRC32 != original.sum {
 		return 0, fault.Unfit("%s has changed since ROCm was installed", node.Disk).WithHint("to repair it: %s", p.draft.rocm.Change())
 	}
 	return sum, nil

@@ -10,9 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/rig/oracle"
-	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 const someDigest = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -89,15 +87,12 @@ func TestWaysToGiveRules(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, opts := range map[string]Options{
-		"gfx131X-all": {RulesFile: file, Targets: []string{"gfx1310"}}, "gfx1151": {Rules: new(rules.Rules), Targets: []string{"gfx1151"}},
+		"gfx131X-all": {RulesFile: file, Targets: []string{"gfx1310"}}, "gfx1151": {Targets: []string{"gfx1151"}},
 	} {
 		opts.Mirror, opts.Platform = server.URL, "linux"
 		if found, err := Find(t.Context(), "stable", opts); err != nil || found.Tarball != want {
 			t.Errorf("got %+v, %v, want %s", found, err, want)
 		}
-	}
-	if _, err := Find(t.Context(), "stable", Options{Mirror: server.URL, RulesFile: file, Rules: &rules.Rules{Version: 2}}); !errors.Is(err, fault.ErrUsage) {
-		t.Errorf("with both: %v", err)
 	}
 }
 

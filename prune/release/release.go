@@ -16,8 +16,10 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/fetch"
+	"github.com/rocm-prune/rocm-prune/internal/text"
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
+	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
@@ -28,10 +30,9 @@ var ErrNotPublished = listing.ErrNotPublished
 // Options says where to look, and which of a version's tarballs to choose. The
 // zero value asks AMD's hosts for this system's multiarch tarball.
 type Options struct {
-	Targets      []string     // as in prune.Options; the smallest tarball with all of them is chosen. Empty means all
-	Rules        *rules.Rules // nil means the built-in rules, plus RulesFile
-	RulesFile    string       // adds to the built-in rules; cannot be combined with Rules
-	AllowUnknown bool         // accept a well-formed target that the rules lack
+	Targets      []string // as in prune.Options; the smallest tarball with all of them is chosen. Empty means all
+	RulesFile    string   // adds to the built-in rules; empty means none
+	AllowUnknown bool     // accept a well-formed target that the rules lack
 
 	Mirror   string        // a listing to use instead of AMD's; {channel} in it stands for the channel
 	Platform string        // "linux" or "windows"; empty means this machine's. List also takes both
@@ -87,7 +88,7 @@ func Find(ctx context.Context, spec string, opts Options) (Release, error) {
 	}
 	releases, err := lookUp(ctx, spec, opts, true)
 	if err != nil {
-		return Release{}, setup.Explain(ctx, err)
+		return Release{}, pipeline.Explain(ctx, err)
 	}
 	return releases[0], nil
 }
@@ -97,7 +98,7 @@ func Find(ctx context.Context, spec string, opts Options) (Release, error) {
 // for the versions that are published for both.
 func List(ctx context.Context, spec string, opts Options) ([]Release, error) {
 	releases, err := lookUp(ctx, spec, opts, false)
-	return releases, setup.Explain(ctx, err)
+	return releases, pipeline.Explain(ctx, err)
 }
 
 func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]Release, error) {
@@ -157,7 +158,7 @@ func listWheels(ctx context.Context, q *listing.Query, client *fetch.Client, pla
 }
 
 func newQuery(ctx context.Context, source string, opts Options) (q *listing.Query, err error) {
-	q = &listing.Query{AllowUnknown: opts.AllowUnknown, Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball), MaxAge: opts.MaxAge, Warn: setup.OrSilence(opts.OnWarning)}
+	q = &listing.Query{AllowUnknown: opts.AllowUnknown, Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball), MaxAge: opts.MaxAge, Warn: text.OrSilence(opts.OnWarning)}
 	q.Spec, err = listing.ParseSpec(source)
 	if err != nil {
 		return nil, err
@@ -168,11 +169,11 @@ func newQuery(ctx context.Context, source string, opts Options) (q *listing.Quer
 	if err := fetch.CheckHeader(opts.Header); err != nil {
 		return nil, err
 	}
-	rs, err := setup.GivenRules(ctx, opts.Rules, opts.RulesFile)
+	q.Rules, err = rules.Load(ctx, opts.RulesFile)
 	if err != nil {
 		return nil, err
 	}
-	q.Rules, q.Selection, err = setup.Choice{Rules: rs, Targets: opts.Targets, AllowUnknown: opts.AllowUnknown, Warn: q.Warn}.Select(ctx)
+	q.Selection, err = gpu.Select(ctx, q.Rules, opts.Targets, opts.AllowUnknown, q.Warn)
 	if err != nil {
 		return nil, err
 	}

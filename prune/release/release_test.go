@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,7 +17,6 @@ import (
 	"time"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
-	"github.com/rocm-prune/rocm-prune/rules"
 )
 
 func linux(familyAndVersion string) string {
@@ -65,11 +66,13 @@ func find(t *testing.T, source, targets string, opts Options, hosts ...http.Hand
 		defer server.Close()
 		bases = append(bases, server.URL+[]string{"/v4/tarball", "/legacy/tarball-multi-arch/"}[i])
 	}
-	if opts.Rules, err = rules.Parse(nil); err != nil {
-		t.Fatal(err)
+	channels := "version = 2\n"
+	for _, name := range []string{"stable", "rc", "nightly", "dev"} {
+		channels += fmt.Sprintf("[channels.%s]\nurl = %q\nlegacy_url = %q\n", name, bases[0], bases[len(bases)-1])
 	}
-	for name, channel := range opts.Rules.Channels {
-		opts.Rules.Channels[name] = rules.Channel{URL: bases[0], LegacyURL: bases[len(bases)-1], LegacyBelow: channel.LegacyBelow}
+	opts.RulesFile = filepath.Join(t.TempDir(), "rules.toml")
+	if err := os.WriteFile(opts.RulesFile, []byte(channels), 0o644); err != nil {
+		t.Fatal(err)
 	}
 	if len(hosts) == 1 {
 		opts.Mirror = bases[0]

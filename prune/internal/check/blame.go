@@ -6,9 +6,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 )
 
 // A loss explains a file that is missing because of a user's option, such as --only or --drop.
@@ -62,8 +62,8 @@ func (c *checker) isUsers(name string) bool {
 }
 
 // lists reports whether names, a sorted list from a bundle's receipt, contains a path of the tree.
-func (c *checker) lists(names []install.Name, name string) bool {
-	_, found := slices.BinarySearch(names, install.Name(name[min(len(name), len(c.Prefix)):]))
+func (c *checker) lists(names []receipt.Name, name string) bool {
+	_, found := slices.BinarySearch(names, receipt.Name(name[min(len(name), len(c.Prefix)):]))
 	return found
 }
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
 	"github.com/rocm-prune/rocm-prune/prune/internal/object"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -74,7 +74,7 @@ func (c *checker) findTensileStores() (stores []tensileStore) {
 }
 
 func (c *checker) storesLeftOut() []string {
-	return cmp.Or(c.Past.Bundle, new(install.Bundle)).WithoutStores
+	return cmp.Or(c.Past.Bundle, new(receipt.Bundle)).WithoutStores
 }
 
 // storeDirs returns the directories in which a store's library looks for its kernels. If the tree

@@ -8,8 +8,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 )
 
@@ -19,11 +19,11 @@ func (c *checker) checkReceipt(ctx context.Context) error {
 		return nil
 	}
 	c.result.ReceiptFiles = len(c.Receipt.Files)
-	differences, err := install.CompareAll(ctx, c.Receipt.Files, c.Depth, c.Tree.At)
+	differences, err := receipt.CompareAll(ctx, c.Receipt.Files, c.Depth, c.Tree.At)
 	for i, difference := range differences {
 		name := string(c.Receipt.Files[i].Path)
 		switch {
-		case errors.Is(difference, install.ErrMode):
+		case errors.Is(difference, receipt.ErrMode):
 			c.reportLostXBit(name)
 		case difference != nil:
 			c.explained[name], c.explained[path.Base(name)] = true, true
@@ -38,7 +38,7 @@ func (c *checker) repairOf(name string, difference error) string {
 	switch {
 	case !c.IsBundle || c.Install != "":
 		return "to repair it: " + c.Change()
-	case !errors.Is(difference, install.ErrMissing):
+	case !errors.Is(difference, receipt.ErrMissing):
 		return `if it was signed or changed on purpose, "rocm-prune rebundle" lists it anew; otherwise bundle it again`
 	case strings.Contains("/"+name, "/."):
 		return "copy the bundle with its hidden files: a * in the shell skips them, " +
@@ -53,7 +53,7 @@ func (c *checker) reportLostXBit(name string) {
 		return
 	}
 	const remedy = `give it the bit with chmod +x; in a bundle, "rocm-prune rebundle" restores all modes`
-	f := Finding{name, install.ErrMode.Error(), remedy}
+	f := Finding{name, receipt.ErrMode.Error(), remedy}
 	o := c.loader.Behind(name)
 	switch {
 	case o != nil && (o.Windows || !o.IsProgram || loader.IsLibraryFile(name)):

@@ -11,7 +11,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
+	"github.com/rocm-prune/rocm-prune/prune/internal/stage"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -22,11 +23,11 @@ type Subject struct {
 	Dir      string           // the tree's absolute path; empty for a bundle that is not written yet
 	Root     string           // Dir with forward slashes; empty for any bundle, since a bundle must work anywhere
 	Prefix   string           // the path of ROCm's root in the tree, with a trailing slash; may be empty
-	Receipt  *install.Receipt // lists the files that the tree should have; may be nil
-	Past     install.Recipe   // how it was made; zero if that is unknown
+	Receipt  *receipt.Receipt // lists the files that the tree should have; may be nil
+	Past     receipt.Recipe   // how it was made; zero if that is unknown
 	IsBundle bool
 	IsRemade bool          // the files come from an earlier bundle, so there is no ROCm to change
-	Depth    install.Depth // how closely files are compared with the receipt
+	Depth    receipt.Depth // how closely files are compared with the receipt
 
 	// Install is the directory, as the user typed it, of the install that ROCm's files come from.
 	// It is empty if those files have no receipt, in which case "rocm-prune install" cannot repair
@@ -37,13 +38,13 @@ type Subject struct {
 // Open reads a directory and its receipt.
 func Open(dir string, rs *rules.Rules) (*Subject, error) {
 	// A large receipt takes nearly as long to parse as its tree takes to list, so do both at once.
-	var installed *install.Receipt // nil if it is damaged, which loadReceipt reports unless the tree is a bundle
+	var installed *receipt.Receipt // nil if it is damaged, which loadReceipt reports unless the tree is a bundle
 	var loading sync.WaitGroup
-	loading.Go(func() { installed, _ = install.LoadReceipt(dir, install.ReceiptPath) })
+	loading.Go(func() { installed, _ = receipt.Load(dir, receipt.Path) })
 	t, err := tree.Read(dir)
 	loading.Wait()
 	if err != nil {
-		return nil, cmp.Or(install.Unfinished(dir, fault.ErrUnfit), err)
+		return nil, cmp.Or(stage.Unfinished(dir, fault.ErrUnfit), err)
 	}
 	s := &Subject{Tree: t}
 	if s.Dir, err = osfile.Absolute(dir); err != nil {
@@ -54,7 +55,7 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 		root.See(name)
 	}
 	s.Prefix = root.Prefix()
-	if _, err := os.Stat(filepath.Join(dir, install.JournalPath)); err == nil {
+	if _, err := os.Stat(filepath.Join(dir, receipt.JournalPath)); err == nil {
 		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint("%s completes it", text.Command("install", dir))
 	}
 	if err := s.loadReceipt(dir, installed); err != nil {
@@ -70,21 +71,22 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 
 // loadReceipt finds the tree's receipt. installed is the install's receipt at the top of dir, if
 // that has been loaded already.
-func (s *Subject) loadReceipt(dir string, installed *install.Receipt) (err error) {
-	for _, place := range [][2]string{{s.bundlePrefix(), install.BundlePath}, {"", install.ReceiptPath}, {s.Prefix, install.ReceiptPath}} {
-		prefix, file, receipt := place[0], place[1], installed
-		if receipt == nil || file == install.BundlePath {
-			if receipt, err = install.LoadReceipt(filepath.Join(dir, prefix), file); err != nil {
+func (s *Subject) loadReceipt(dir string, installed *receipt.Receipt) (err error) {
+	places := [][2]string{{s.bundlePrefix(), receipt.BundlePath}, {"", receipt.Path}, {s.Prefix, receipt.Path}}
+	for _, place := range places {
+		prefix, file, found := place[0], place[1], installed
+		if found == nil || file == receipt.BundlePath {
+			if found, err = receipt.Load(filepath.Join(dir, prefix), file); err != nil {
 				return err
 			}
 		}
-		if receipt == nil {
+		if found == nil {
 			continue
 		}
-		for i := range receipt.Files {
-			receipt.Files[i].Path = install.Name(prefix) + receipt.Files[i].Path
+		for i := range found.Files {
+			found.Files[i].Path = receipt.Name(prefix) + found.Files[i].Path
 		}
-		s.Receipt, s.Past, s.IsBundle = receipt, receipt.Recipe, file == install.BundlePath
+		s.Receipt, s.Past, s.IsBundle = found, found.Recipe, file == receipt.BundlePath
 		if s.IsBundle {
 			s.Prefix = prefix
 		} else {
@@ -98,8 +100,8 @@ func (s *Subject) loadReceipt(dir string, installed *install.Receipt) (err error
 // bundlePrefix returns the prefix of the bundle that all of the tree's files belong to, or else
 // ROCm's root. The two differ if a bundle's directory looks like part of a ROCm tree, as lib/app does.
 func (s *Subject) bundlePrefix() (prefix string) {
-	for s.Tree.At(prefix+install.BundlePath) == nil {
-		children := slices.DeleteFunc(s.Tree.Children(strings.TrimSuffix(prefix, "/")), func(name string) bool { return name == install.OwnDir })
+	for s.Tree.At(prefix+receipt.BundlePath) == nil {
+		children := slices.DeleteFunc(s.Tree.Children(strings.TrimSuffix(prefix, "/")), func(name string) bool { return name == receipt.OwnDir })
 		if len(children) != 1 {
 			return s.Prefix
 		}
@@ -118,7 +120,7 @@ func (s *Subject) LibraryDir() string {
 
 // BundleProgramDir returns the directory of a bundle's programs and libraries. facts is nil in early
 // lists, whose bundles all had the layout bin.
-func BundleProgramDir(facts *install.Bundle) string {
+func BundleProgramDir(facts *receipt.Bundle) string {
 	if facts != nil && facts.Layout == "flat" {
 		return ""
 	}
@@ -127,13 +129,11 @@ func BundleProgramDir(facts *install.Bundle) string {
 
 // Version returns the version of ROCm that the receipt or the tree tells, or "".
 func (s *Subject) Version() string {
-	const longest = 64
 	_, node := s.Tree.Resolve(s.Prefix + ".info/version")
-	if s.Past.Version != "" || !node.IsFile() || node.Size > longest {
+	if s.Past.Version != "" || !node.IsFile() {
 		return s.Past.Version
 	}
-	content, _ := os.ReadFile(node.Disk) // if the file is unreadable, no version is shown
-	return strings.TrimSpace(string(content))
+	return receipt.VersionIn(node.Disk)
 }
 
 // Change returns the remedy for reinstalling ROCm with the given flags or, without flags, for
@@ -176,15 +176,15 @@ func (s *Subject) AddTargets(targets ...string) string {
 // forgetPruned handles a bundle that was later pruned with "rocm-prune -C". It removes from the
 // bundle's file list the kernels and packs which that run dropped, so that they do not count as
 // lost. pruned is the receipt of that run.
-func (s *Subject) forgetPruned(pruned *install.Receipt, rs *rules.Rules) {
-	if pruned == nil || pruned.Source == install.BundleSource || pruned.Find(s.Prefix+install.BundlePath) == nil {
+func (s *Subject) forgetPruned(pruned *receipt.Receipt, rs *rules.Rules) {
+	if pruned == nil || pruned.Source == receipt.BundleSource || pruned.Find(s.Prefix+receipt.BundlePath) == nil {
 		return
 	}
 	targets := pruned.Options.Targets
 	if pruned.Options.Kpack == string(rules.KpackDrop) {
 		s.Past.Options.Kpack = pruned.Options.Kpack
 	}
-	s.Receipt.Files = slices.DeleteFunc(s.Receipt.Files, func(f install.File) bool {
+	s.Receipt.Files = slices.DeleteFunc(s.Receipt.Files, func(f receipt.File) bool {
 		name := string(f.Path)
 		target := rs.Classify(name).Target
 		isOtherTargets := target != "" && !slices.Contains(targets, target) && !slices.Contains(targets, "all")

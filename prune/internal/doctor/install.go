@@ -16,8 +16,8 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/osfile"
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/check"
-	"github.com/rocm-prune/rocm-prune/prune/internal/install"
 	"github.com/rocm-prune/rocm-prune/prune/internal/loader"
+	"github.com/rocm-prune/rocm-prune/prune/internal/receipt"
 	"github.com/rocm-prune/rocm-prune/prune/internal/tree"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -54,13 +54,13 @@ func (e *exam) openInstalls(ctx context.Context, named string) error {
 	}
 	for _, name := range slices.Sorted(slices.Values(e.program.members)) {
 		if loader.ComponentOf(e.rules, name) != "" {
-			root := e.rootAbove(name, install.BundlePath, install.ReceiptPath, ".info/version",
+			root := e.rootAbove(name, receipt.BundlePath, receipt.Path, ".info/version",
 				loader.HiddenPackDir, loader.VisiblePackDir)
 			in := add(cmp.Or(root, tree.OnDisk(tree.Dir(name))))
 			in.library = cmp.Or(in.library, tree.OnDisk(name))
 		}
 	}
-	if dir := cmp.Or(e.rootAbove(e.program.path, install.BundlePath), os.Getenv("ROCM_PATH")); e.installs == nil && dir != "" {
+	if dir := cmp.Or(e.rootAbove(e.program.path, receipt.BundlePath), os.Getenv("ROCM_PATH")); e.installs == nil && dir != "" {
 		add(dir)
 	}
 	for i, in := range e.installs {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/gpu"
 	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
-	"github.com/rocm-prune/rocm-prune/prune/internal/setup"
 	"github.com/rocm-prune/rocm-prune/prune/internal/source"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
@@ -84,7 +84,7 @@ func NewJob(ctx context.Context, s Settings, env Environment) (job Job, err erro
 	if job.Move, err = plan.NewMove(s.StripComponents, s.Prefix); err != nil {
 		return Job{}, err
 	}
-	if job.Rules, err = setup.LoadRules(ctx, s.RulesFile); err != nil {
+	if job.Rules, err = rules.Load(ctx, s.RulesFile); err != nil {
 		return Job{}, err
 	}
 	if job.Filter, err = newFilter(ctx, job.Rules, s, env.Warn); err != nil {
@@ -100,7 +100,7 @@ func NewJob(ctx context.Context, s Settings, env Environment) (job Job, err erro
 }
 
 func newFilter(ctx context.Context, rs *rules.Rules, s Settings, warn func(string)) (*rules.Filter, error) {
-	_, selection, err := setup.Choice{Rules: rs, Targets: s.Targets, AllowUnknown: s.AllowUnknown, Warn: warn}.Select(ctx)
+	selection, err := gpu.Select(ctx, rs, s.Targets, s.AllowUnknown, warn)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,9 @@ func (w *Way) findSlot(ctx context.Context) (slot, error) {
 		return slot{}, nil
 	}
 	found := w.ways.load(ctx, candidate{input: w.Input, place: place})
+	if w.Index == nil {
+		forgetReplies(w.Input) // loading an index may have asked the server
+	}
 	isMissing := errors.Is(found.err, fs.ErrNotExist)
 	isReplaceable := isMissing || found.isAnIndex || errors.Is(found.err, archive.ErrIndexDamaged)
 	if !isReplaceable || isAsGood(found.index, w.Index) {

@@ -1,4 +1,4 @@
-package setup
+package pipeline
 
 import (
 	"context"
@@ -61,7 +61,8 @@ func networkRemedy(err error) string {
 	case status.Code == http.StatusUnauthorized:
 		return "give credentials, as with -H 'Authorization: Bearer TOKEN'"
 	case status.Code == http.StatusForbidden:
-		return `AMD's hosts answer 403 for a file that is not published: see "rocm-prune releases"; a private mirror may need -H`
+		return `AMD's hosts answer 403 for a file that is not published: see "rocm-prune releases"; ` +
+			`a private mirror may need -H`
 	}
 	return `check the URL; "rocm-prune releases" lists what is published`
 }
