@@ -185,7 +185,11 @@ func printSizes(sizes map[string]int64) error {
 // built for.
 func noteVariable(c *console, opts bundle.Options, bundled []string) {
 	lists, variable := targetLists(nil)
-	built, err := opts.Rules.Select(lists, rules.SelectOptions{})
+	builtin, err := rules.Parse(nil) // the user's rules may be a pipe, which has been read
+	if err != nil {
+		return
+	}
+	built, err := builtin.Select(lists, rules.SelectOptions{AllowUnknown: true})
 	if err != nil || len(text.SplitList(opts.Targets)) > 0 || len(bundled) == 0 {
 		return
 	}
