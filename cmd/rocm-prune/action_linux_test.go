@@ -199,7 +199,7 @@ func TestAction(t *testing.T) {
 	holds("cache/rocm.index", "rocm-prune index")
 	expect(t, dir, "test ! -e pasted; cd a\\ b*; test ! -e include; echo .kpack/*", 0, ".kpack/blas_lib_gfx1151.kpack\n")
 
-	index := startPackageIndex(t, sample.Wheels("10.2.0", sample.ROCm("gfx1100", "gfx1151")))
+	index := startMirror(t, nil, sample.Wheels("10.2.0", sample.ROCm("gfx1100", "gfx1151"))...)
 	succeeds(map[string]string{"wheels": "true", "mirror": index, "targets": "RX 7900 XTX", "path": "wheels"})
 	holds("OUTPUT", "version=10.2.0\n", "targets=gfx1100\n", "rocm_sdk_core-10.2.0")
 

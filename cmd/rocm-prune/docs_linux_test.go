@@ -1,8 +1,11 @@
 package main
 
 import (
+	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -27,7 +30,7 @@ const windowsROCm = `mkdir -p windows/bin build-windows/bin; cp -r tree/.kpack w
 	tar -czf windows.tar.gz -C windows .`
 
 // Each page's sh blocks run in order in one directory, on a machine with a Strix Halo,
-// and so do the rocm-prune commands of a Dockerfile. A toml block is saved as
+// and so does the rocm-prune command of a Dockerfile, on a tree of its own. A toml block is saved as
 // my-rules.toml. Blocks of make commands are only tried with -n, since one of them is this test.
 func TestCommandsInTheDocs(t *testing.T) {
 	t.Parallel()
@@ -37,7 +40,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 	tarball, nightly := []byte(read(t, built, "rocm.tar.gz")), "multiarch-10.3.0a"+time.Now().Format("20060102")
 	mirror := startMirror(t, map[string][]byte{
 		"multiarch-10.1.0": tarball, "multiarch-7.14.1": tarball, nightly: tarball, "windows-" + nightly: []byte(read(t, built, "windows.tar.gz")),
-	})
+	}, sample.Wheels("10.1.0", entriesOf(t, tarball))...)
 	pages, err := filepath.Glob(repository(t) + "/docs/*.md")
 	must(t, err)
 	ran := 0
@@ -51,8 +54,9 @@ func TestCommandsInTheDocs(t *testing.T) {
 				must(t, os.WriteFile(filepath.Join(dir, "my-rules.toml"), []byte(script), 0o644))
 				continue
 			} else if block[1] == "dockerfile" {
-				script = strings.ReplaceAll(strings.Join(regexp.MustCompile(`(?m)^RUN rocm-prune .*`).FindAllString(script, -1), "\n"), "RUN ", "")
-				script += "\nrocm-prune check rocm-runtime; test ! -e rocm-runtime/include/ck_tile"
+				command := regexp.MustCompile(`(?m)^RUN (rocm-prune) /opt/rocm( .*)`).FindStringSubmatch(script)
+				script = `mkdir image; curl -fsS "$URL" | tar -xz -C image; ` + command[1] + " ./image" + command[2] +
+					"\nrocm-prune check image; test ! -e image/include/ck_tile"
 			} else if strings.HasPrefix(script, "make ") {
 				script, where = regexp.MustCompile(`(?m)^make `).ReplaceAllString(script, "make -n "), repository(t)
 			}
@@ -65,6 +69,25 @@ func TestCommandsInTheDocs(t *testing.T) {
 	}
 	if ran < len(pages) {
 		t.Errorf("only %d blocks were found", ran)
+	}
+}
+
+// entriesOf returns the entries of a tarball, each with the target in its name as its owner.
+func entriesOf(t *testing.T, tarball []byte) (entries []sample.Entry) {
+	t.Helper()
+	plain, err := gzip.NewReader(bytes.NewReader(tarball))
+	must(t, err)
+	target := regexp.MustCompile(`gfx(90a|1\d\d\d)`)
+	for r := tar.NewReader(plain); ; {
+		h, err := r.Next()
+		if err == io.EOF {
+			return entries
+		}
+		must(t, err)
+		e := sample.Entry{Name: h.Name, Symlink: h.Linkname, Mode: h.Mode, Owner: target.FindString(h.Name)}
+		e.Data, err = io.ReadAll(r)
+		must(t, err)
+		entries = append(entries, e)
 	}
 }
 

@@ -22,12 +22,13 @@ func newInstallCommand(c *console) *cobra.Command {
 		Short: "Install ROCm for your GPU, or change, repair or resume that install",
 		Long: `A new DIR gets the newest stable release, with all that your GPU needs. SOURCE may also be rc, nightly,
 a version, a URL or a file. An install keeps its version and its options, and flags that you give now
-win. While it stays with one tarball, only the files that it lacks are fetched; -n shows the cost.
+win. With wheels, or within one tarball, only the files that it lacks are fetched; -n shows the cost.
 "rocm-prune upgrade" moves it to a newer release.`,
-		Example: `  rocm-prune install ~/rocm                                  # for this machine's GPU
-  rocm-prune install ~/rocm --only blas --profile runtime    # the least that llama.cpp needs
-  rocm-prune install ~/rocm --add-target gfx1201             # a second GPU
-  rocm-prune install ~/rocm                                  # again, to repair or resume`,
+		Example: `  rocm-prune install ~/rocm                                           # all of ROCm, for this machine's GPU
+  rocm-prune install ~/rocm --wheels --only blas --profile runtime    # to run llama.cpp
+  rocm-prune install ~/rocm --wheels --only blas                      # to build llama.cpp
+  rocm-prune install ~/rocm --add-target gfx1201                      # a second GPU
+  rocm-prune install ~/rocm                                           # again, to repair or resume`,
 	})
 }
 

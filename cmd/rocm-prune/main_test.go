@@ -122,10 +122,15 @@ func files(t testing.TB, dir string) map[string]string {
 }
 
 // startMirror serves tarballs by family and version, with windows- before those for Windows. One without
-// content is listed, but forbidden.
-func startMirror(t testing.TB, tarballs map[string][]byte) string {
+// content is listed, but forbidden. It is also a package index of the wheels.
+func startMirror(t testing.TB, tarballs map[string][]byte, wheels ...sample.Wheel) string {
 	t.Helper()
+	packageIndex := sample.PackageIndex(wheels...)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if content, ok := packageIndex[r.URL.Path]; ok && r.URL.Path != "/" {
+			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+			return
+		}
 		for name, content := range tarballs {
 			if !strings.HasPrefix(name, "windows-") {
 				name = "linux-" + name
@@ -147,21 +152,6 @@ func startMirror(t testing.TB, tarballs map[string][]byte) string {
 	return server.URL
 }
 
-// startPackageIndex serves wheels, and returns its URL.
-func startPackageIndex(t testing.TB, wheels []sample.Wheel) string {
-	t.Helper()
-	files := sample.PackageIndex(wheels...)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if content, ok := files[r.URL.Path]; ok {
-			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
-		} else {
-			http.NotFound(w, r)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL + "/"
-}
-
 func packed(entries []sample.Entry) []byte { return sample.Gzip(sample.Tar(entries...)) }
 
 func TestScripts(t *testing.T) {
@@ -174,7 +164,7 @@ func TestScripts(t *testing.T) {
 		"multiarch-10.1.0": multiarch, "gfx1151-10.1.0": packed(sample.ROCm("gfx1151")), "gfx90a-10.1.0": nil,
 		"multiarch-7.14.1": multiarch, "multiarch-7.15.0a20260728": multiarch, "multiarch-10.1.0a20250822": multiarch,
 	})
-	wheels := startPackageIndex(t, sample.Wheels("10.1.0", sample.ROCm("gfx90a", "gfx1151")))
+	wheels := startMirror(t, nil, sample.Wheels("10.1.0", sample.ROCm("gfx90a", "gfx1151"))...)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {

@@ -42,9 +42,10 @@ func newPruneCommand(c *console, signals *signalWatch) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "rocm-prune [flags] [SOURCE]",
 		Short: "Install or repack AMD's ROCm with only what your GPUs need",
-		Example: `  rocm-prune install ~/rocm                                    # ROCm for this machine's GPU
-  rocm-prune nightly -t gfx1100,gfx1151 --only blas -C rocm    # in a release job
-  curl -fsSL "$URL" | rocm-prune -t gfx1151 | tar -x --no-same-owner -C rocm`,
+		Example: `  rocm-prune stable -t gfx1100 -o rocm-gfx1100.tar.gz    # an archive for one GPU
+  rocm-prune install ~/rocm                              # ROCm for this machine's GPU
+  rocm-prune /opt/rocm -t gfx1100 --in-place             # slim a ROCm where it lies
+  curl -fsSL "$URL" | rocm-prune -t gfx1100 | tar -x --no-same-owner -C rocm`,
 		Long: `Without a command, it prunes SOURCE: a release (stable, rc, nightly, stable@7.14 or 7.14.1), a URL, a
 file, a directory, or stdin. A target is a GPU chip, such as gfx1100.`,
 		Args: oneSource,
@@ -81,10 +82,10 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 }
 
 func addKeepFlags(flags *pflag.FlagSet, o *prune.Options, kpackDefault string) {
-	flags.Var(list(&o.Only, "LIST"), "only", "keep only these components and what they need, as in blas")
+	flags.Var(list(&o.Only, "LIST"), "only", "keep only these components and what they need; llama.cpp uses blas")
 	flags.StringVar((*string)(&o.Kpack), "kpack", "",
-		"`POLICY` for the libraries' GPU code: keep, blas (what matrix products need) or drop (default: "+kpackDefault+")")
-	flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk (default), or runtime, which drops what only building needs")
+		"`POLICY` for the libraries' GPU code: keep it all, only that of blas, or drop it (default: "+kpackDefault+")")
+	flags.StringVar(&o.Profile, "profile", "", "`NAME`: sdk to build programs (default), or runtime only to run them")
 	flags.Var(list(&o.Keep, "GLOB"), "keep", "keep these paths whatever else says; repeatable")
 	flags.Var(list(&o.Drop, "GLOB"), "drop", "drop these paths too; repeatable")
 	addRulesFlag(flags, &o.RulesFile)

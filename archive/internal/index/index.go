@@ -1,14 +1,3 @@
-// Package index lets a run read only those parts of a gzip tarball that it lacks.
-//
-// As in zlib's zran, an [Index] has restart points: deflate blocks, each stored
-// with the window before it. It also lists every entry, so that a run knows
-// which ranges it needs before it fetches anything. Start with [Index.Ranges]
-// and [Index.Read]. Fetched data is verified by the digest of each entry's
-// content (digest.go), or byte for byte by the tarball's SHA-256 (cells.go).
-//
-// An index can be written out while it is being built (build.go). If the run
-// stops, the index is partial, and a later run resumes from its last point.
-// docs/formats.md describes the format.
 package index
 
 import (
