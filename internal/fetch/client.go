@@ -66,6 +66,8 @@ type Client struct {
 	useful   atomic.Int64 // see Arrived
 	retries  retryLog
 
+	noteFallback sync.Once // a set of wheels has many readers, which all fall back
+
 	mu    sync.Mutex
 	hosts map[string]*host // by origin
 

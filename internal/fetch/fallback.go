@@ -119,9 +119,9 @@ func (s *stream) readPlainly(cause error) (err error) {
 	if s.lastEnd != toTheEnd {
 		s.first.end = s.lastEnd
 	}
-	if s.budget.failures == 0 {
+	s.file.client.noteFallback.Do(func() {
 		s.file.client.OnNote("reading from the start of the file, since requests for ranges fail: " + cause.Error())
-	}
+	})
 	return nil
 }
 

@@ -135,6 +135,18 @@ func TestAQueueAndAProbeFailWithinSecondsWhereOnlyPlainRequestsAreAnswered(t *te
 	}
 }
 
+func TestAThrottledQueueFails(t *testing.T) {
+	t.Parallel()
+	withRanges(t, Options{}, badRanges()["throttled"], nil, func(f *File, _ *origin.Server) {
+		start := time.Now()
+		queue := f.Queue(context.Background(), Range{End: linkRate})
+		defer queue.Close()
+		if _, err := io.ReadAll(queue); !errors.Is(err, ErrNoRanges) || time.Since(start) > 10*time.Second {
+			t.Errorf("got %v after %s", err, time.Since(start))
+		}
+	})
+}
+
 func TestGoodRangesDoNotGiveWay(t *testing.T) {
 	t.Parallel()
 	ranges := []Range{{Start: 10 * linkRate, End: 25 * linkRate}, {Start: 30 * linkRate, End: fileSize}}

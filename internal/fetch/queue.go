@@ -11,7 +11,7 @@ import (
 // request. Read returns io.EOF if it catches up with the added ranges.
 //
 // Unlike [File.Ranges], it never turns to a plain download, which would cost too
-// much for a few small ranges. If only a plain request is answered, it fails with
+// much for a few small ranges. If that would still be faster, it fails with
 // [ErrNoRanges] within seconds, and the caller can read the whole file instead.
 //
 // The governor does not limit a Queue: its rate depends on what the caller
@@ -54,7 +54,7 @@ func (q *Queue) Read(p []byte) (int, error) {
 	if errors.Is(err, ErrGaveUp) && retryAfter(err) == 0 {
 		plain, plainErr := q.file.AnyVersion().connectPlain(q.ctx)
 		if plain.hangUp(); plainErr == nil {
-			return n, q.unanswered()
+			return n, q.rangesDoNotWork()
 		}
 	}
 	return n, err
@@ -66,12 +66,22 @@ func (q *Queue) Close() error {
 	return q.window.Close()
 }
 
-func (q *Queue) unanswered() error {
-	return q.file.failed(fault.New(ErrNoRanges, "requests for ranges get no answer, though a plain request does"))
+func (q *Queue) rangesDoNotWork() error {
+	return q.file.failed(fault.New(ErrNoRanges, "requests for ranges fail or are very slow, unlike a plain request"))
 }
 
-// remaining cannot know what the caller will add. With one byte, only silence counts as slow.
-func (q *Queue) remaining() (left, end int64) { return 1, toTheEnd }
+// remaining cannot know what the caller will add, so it counts only what has been asked for.
+func (q *Queue) remaining() (left, end int64) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	for _, p := range q.parts {
+		left += p.End - p.arrived
+	}
+	for _, r := range q.todo {
+		left += r.End - r.Start
+	}
+	return left, toTheEnd
+}
 
 func (q *Queue) askAgain() {
 	q.mu.Lock()
@@ -89,7 +99,7 @@ func (q *Queue) giveWay() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.err == nil {
-		q.err = q.unanswered()
+		q.err = q.rangesDoNotWork()
 	}
 	q.schedule()
 }
