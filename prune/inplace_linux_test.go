@@ -94,6 +94,10 @@ func TestInPlaceRefusesBeforeItDeletes(t *testing.T) {
 			mustRun(t, withKernel(sample.Kernel("gfx942")), opts)
 		}
 	}
+	linkKernel := func(home string) {
+		library := filepath.Join(home, "rocm/lib/rocblas/library")
+		check(t, os.Symlink(library+"/gfx942/Kernels.so-000-gfx942.hsaco", library+"/TensileLibrary_lazy_gfx1151.dat"))
+	}
 	add := func(files string) func(string) { return func(home string) { plant(t, home, files) } }
 
 	for _, tt := range []struct {
@@ -115,6 +119,15 @@ func TestInPlaceRefusesBeforeItDeletes(t *testing.T) {
 		{why: "links that lead out", dir: "links", prepare: add("links/lib->../rocm/lib"), words: "lead out of it"},
 		{why: "other software beside it", dir: ".", prepare: add("zlib/include/z.h=z"), opts: runtime, words: "more than"},
 		{why: "a home directory", dir: ".", prepare: add("bin/x=x src/include/z.h=z"), opts: runtime, words: "more than"},
+		{
+			why: "a --drop that reaches it", dir: ".", prepare: add("zlib/share/doc/z=z"),
+			opts: prune.Options{Drop: []string{"share/doc"}}, words: "more than ROCm",
+		},
+		{
+			why: "a second ROCm", dir: ".", prepare: add("other/lib/rocblas/library/Kernels.so-000-gfx90a.hsaco=k"),
+			words: "more than one ROCm",
+		},
+		{why: "an absolute link of the target", prepare: linkKernel, words: "is kept, but leads to"},
 		{why: "a shared prefix", prepare: add("rocm/conda-meta/history=x"), opts: runtime, words: "more than ROCm"},
 	} {
 		home := t.TempDir()

@@ -14,10 +14,10 @@ import (
 	"github.com/rocm-prune/rocm-prune/prune/release"
 )
 
-// install and upgrade repeat the options of a directory's receipt.
+// install and upgrade share their flags, and take what is not given from the receipt.
 
 func newInstallCommand(c *console) *cobra.Command {
-	return newRepeatCommand(c, prune.Install, &cobra.Command{
+	return newUpdateCommand(c, prune.Install, &cobra.Command{
 		Use: "install DIR [SOURCE]", SuggestFor: []string{"repair", "setup"},
 		Short: "Install ROCm for your GPU, or change, repair or resume that install",
 		Long: `A new DIR gets the newest stable release, with all that your GPU needs. SOURCE may also be rc, nightly,
@@ -33,7 +33,7 @@ win. With wheels, or within one tarball, only the files that it lacks are fetche
 }
 
 func newUpgradeCommand(c *console) *cobra.Command {
-	return newRepeatCommand(c, prune.Upgrade, &cobra.Command{
+	return newUpdateCommand(c, prune.Upgrade, &cobra.Command{
 		Use: "upgrade DIR [SOURCE]", SuggestFor: []string{"update"},
 		Short: "Move an install to the newest release, with the same options",
 		Long: `The install's receipt gives the source and the options. A channel such as stable is looked up anew.
@@ -43,10 +43,10 @@ To change or repair an install and stay on its version, use "rocm-prune install"
 	})
 }
 
-type repeater func(context.Context, prune.UpgradeOptions) (prune.Report, error)
+type updater func(context.Context, prune.UpgradeOptions) (prune.Report, error)
 
-func newRepeatCommand(c *console, repeat repeater, command *cobra.Command) *cobra.Command {
-	call := &pruneCall{console: c, repeat: repeat}
+func newUpdateCommand(c *console, update updater, command *cobra.Command) *cobra.Command {
+	call := &pruneCall{console: c, update: update}
 	command.Args = func(command *cobra.Command, args []string) error {
 		sources := args
 		if len(args) > 0 && command.Flags().Changed("targets") {

@@ -29,7 +29,7 @@ type pruneCall struct {
 	github           bool // run as a step of the Action
 
 	// For install and upgrade.
-	repeat     repeater // nil for the root command
+	update     updater // nil for the root command
 	addTargets []string
 	cleared    []string // flags that must not be inherited from the receipt
 
@@ -132,12 +132,12 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 	}
 	o.DefaultMirror, o.DefaultIndex = mirror(""), strings.TrimSpace(os.Getenv("ROCM_PRUNE_INDEX"))
 	o.Input = os.Stdin
-	readsStdin := o.Source == "-" || o.Source == "" && call.repeat == nil
+	readsStdin := o.Source == "-" || o.Source == "" && call.update == nil
 	if readsStdin && isTerminal(os.Stdin) {
 		return fault.Usage("there is no SOURCE, and nothing is piped in").WithHint(`try "rocm-prune install ~/rocm", or "rocm-prune --help"`)
 	}
 	call.defaultTargets, call.targetsFrom = targetLists(o.Targets)
-	if call.repeat == nil {
+	if call.update == nil {
 		o.Targets = call.defaultTargets
 	}
 	o.KeepStopped = true
@@ -153,8 +153,8 @@ func (call *pruneCall) prepare(ctx context.Context) (err error) {
 }
 
 func (call *pruneCall) callLibrary(ctx context.Context) (prune.Report, error) {
-	if call.repeat != nil {
-		return call.repeat(ctx, prune.UpgradeOptions{
+	if call.update != nil {
+		return call.update(ctx, prune.UpgradeOptions{
 			Options: call.opts, AddTargets: call.addTargets, Clear: call.cleared, DefaultTargets: call.defaultTargets,
 		})
 	}
@@ -177,7 +177,7 @@ func (call *pruneCall) run(ctx context.Context) error {
 	if err := writeReport(ctx, call.report, withOrigin); err != nil {
 		return call.addWhatIsDone(err, &report)
 	}
-	if call.repeat != nil && call.opts.DryRun {
+	if call.update != nil && call.opts.DryRun {
 		return call.printChanges(&report)
 	}
 	if call.opts.DryRun && !isStdout(call.report) {

@@ -52,7 +52,7 @@ func (call *pruneCall) summarize(r *prune.Report, elapsed time.Duration) {
 		c.note("the input has no .kpack files to keep")
 	}
 	isFirstInstall := len(r.Changes) == 0 && !r.UpToDate
-	if root := call.installRoot(); root != "" && !call.github && (call.repeat == nil || isFirstInstall) {
+	if root := call.installRoot(); root != "" && !call.github && (call.update == nil || isFirstInstall) {
 		if runtime.GOOS == "windows" {
 			c.notef("to use it: rocm-prune env %s --shell powershell | Out-String | Invoke-Expression", powerShellWord(root))
 		} else {

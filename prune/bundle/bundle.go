@@ -63,7 +63,7 @@ func (b *bundler) run(ctx context.Context, gather gatherer) (Report, error) {
 // prepare gathers and checks the bundle, so that a bad bundle is refused before anything is
 // written.
 func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error) {
-	format, err := b.destination.Check()
+	format, err := b.destination.ResolveFormat()
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package inplace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,22 +18,23 @@ import (
 
 // deleteAll deletes the dropped entries, and returns how many bytes that has freed. It goes through an os.Root, so
 // that no link which appears meanwhile can lead it out of dir.
-func deleteAll(ctx context.Context, dir string, dropped []plan.Decision) (freed int64, err error) {
+func deleteAll(ctx context.Context, dir string, dropped []plan.Decision, warn func(string)) (freed int64, err error) {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return 0, fault.Writing(dir, err)
 	}
 	defer root.Close()
-	for _, d := range inSafeOrder(dir, dropped) {
+	for i, d := range inSafeOrder(dir, dropped) {
 		if ctx.Err() != nil {
+			warn(fmt.Sprintf("%d of %d entries are deleted; the same command deletes the rest", i, len(dropped)))
 			return freed, context.Cause(ctx)
 		}
 		path := filepath.Join(dir, d.Name)
 		before, _ := osfile.Lstat(path) // zero if it is gone
 		err := root.Remove(filepath.FromSlash(d.Name))
 		switch {
-		case d.Kind == archive.Directory: // which stays while it holds a kept file
 		case errors.Is(err, fs.ErrNotExist):
+		case errors.Is(err, fs.ErrExist): // a directory stays while it holds a kept file
 		case err != nil:
 			return freed, fault.Failed("cannot delete %s: %w", path, fault.Bare(err)).
 				WithHint("fix the cause and run the same command again, which deletes the rest")

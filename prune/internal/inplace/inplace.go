@@ -1,8 +1,8 @@
 // Package inplace deletes from an existing ROCm what a copy would have left out.
 //
 // Start with [Slim]. It runs the pipeline over the directory without an output, and collects the dropped entries.
-// Deleting cannot be undone, so every refusal (refuse.go) comes before the first deletion (delete.go). It writes
-// nothing, not even a receipt.
+// Deleting cannot be undone, so every refusal, of the directory (refuse.go) or of what would go from it
+// (deletions.go), comes before the first deletion (delete.go). It writes nothing, not even a receipt.
 package inplace
 
 import (
@@ -37,7 +37,7 @@ func Slim(ctx context.Context, job pipeline.Job) (Result, error) {
 	}
 	// Plan as for a copy into a directory, which can still drop a symlink when its destination turns out to go.
 	job.Destination.Directory, job.Destination.DryRun = dir, true
-	job.Reading.ReadsAsItIs = true
+	job.Reading.NoRootLookup = true
 	judged, err := pipeline.Run(ctx, job)
 	result := Result{Result: judged}
 	if err != nil {
@@ -47,6 +47,6 @@ func Slim(ctx context.Context, job pipeline.Job) (Result, error) {
 	if err := checkDeletions(dir, job, kept, dropped); err != nil || isDryRun {
 		return result, err
 	}
-	result.FreedBytes, err = deleteAll(ctx, dir, dropped)
+	result.FreedBytes, err = deleteAll(ctx, dir, dropped, job.Warn)
 	return result, err
 }

@@ -18,6 +18,8 @@ type Output interface {
 	Put(*archive.Entry) error
 }
 
+// An archive needs nothing of the next two interfaces, which only a directory offers.
+
 // A Stock is the files that are on disk already, and so need not be fetched.
 type Stock interface {
 	Has(archive.Info) bool

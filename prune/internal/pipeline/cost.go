@@ -43,7 +43,7 @@ func Estimate(ctx context.Context, job Job, way *source.Way, stock Stock) (resul
 		if way.HasDigests() {
 			opts.Has = stock.Has
 		}
-		reader, err := way.List(ctx, opts)
+		reader, err := way.NewReader(ctx, opts)
 		if err != nil {
 			return result, err
 		}

@@ -39,8 +39,9 @@ func (d Destination) Use() osfile.Use {
 	return osfile.Use{Role: "--output", Path: d.File, Stream: d.Writer}
 }
 
-// Check refuses settings that conflict, and returns the format of an archive.
-func (d Destination) Check() (archive.Format, error) {
+// ResolveFormat returns the format of an archive, from Format or else from the name of File. It refuses settings that
+// conflict.
+func (d Destination) ResolveFormat() (archive.Format, error) {
 	conflict := func(flag string) (archive.Format, error) {
 		return "", fault.Usage("%s does not go with --directory", flag).
 			WithHint("-o writes an archive, and -C unpacks into a directory")

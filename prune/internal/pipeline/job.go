@@ -56,7 +56,7 @@ type Events struct {
 	Restarted  func() // the entries are about to be judged again, and their warnings raised again
 }
 
-// A Job is a call that has been checked and parsed. It is only data.
+// A Job is a call that has been checked and parsed. It has no methods, and a copy may be given other Events.
 type Job struct {
 	Environment
 	Source  source.Source
@@ -78,7 +78,7 @@ func NewJob(ctx context.Context, s Settings, env Environment) (job Job, err erro
 	if err := checkConflicts(s, job); err != nil {
 		return Job{}, err
 	}
-	if job.Destination.Format, err = env.Destination.Check(); err != nil {
+	if job.Destination.Format, err = env.Destination.ResolveFormat(); err != nil {
 		return Job{}, err
 	}
 	if job.Move, err = plan.NewMove(s.StripComponents, s.Prefix); err != nil {

@@ -25,7 +25,7 @@ func (d directory) read(ctx context.Context, opts archive.ReadOptions) (*archive
 // directoryInput lists a tree on disk as the entries that tar would make of it.
 func directoryInput(ctx context.Context, dir string, opts Options) (*Input, error) {
 	root := dir
-	if !opts.ReadsAsItIs {
+	if !opts.NoRootLookup {
 		root = findRoot(dir, opts.Note, opts.Warn)
 	}
 	version, err := opts.VetDirectory(ctx, root)

@@ -177,9 +177,9 @@ func readFirstEntry(ctx context.Context, in *Input) error {
 	return nil
 }
 
-// Offline returns the only way to read an [Absent] input: by a stored index, which no server has verified.
+// OfflineWays returns the only way to read an [OfflineInput]: by a stored index, which no server has verified.
 // It returns nil unless that index has the content hashes by which files on disk are reused.
-func Offline(ctx context.Context, in *Input, stored StoredIndex, opts Options) *Ways {
+func OfflineWays(ctx context.Context, in *Input, stored StoredIndex, opts Options) *Ways {
 	w := Offer{in}.Ways(opts, nil)
 	x, err := w.read(ctx, candidate{in, Place{path: stored.Path}, &stored}, func(int64) error { return nil })
 	if err != nil || !x.HasContentHashes() || opts.SHA256 != "" && x.SHA256() != opts.SHA256 {

@@ -43,14 +43,14 @@ type content interface {
 	close()
 }
 
-// Absent returns an input that is known only by its name. All of its entries must come from an index, and
+// OfflineInput returns an input that is known only by its name. All of its entries must come from an index, and
 // all of their content from the disk.
-func Absent(name, version string) *Input {
+func OfflineInput(name, version string) *Input {
 	fileName := filepath.Base(name)
 	if u, err := fetch.ParseURL(name); err == nil {
 		fileName = path.Base(u.Path)
 	}
-	return &Input{Kind: Missing, Name: name, Version: version, FileName: fileName, content: noContent{}}
+	return &Input{Kind: Offline, Name: name, Version: version, FileName: fileName, content: noContent{}}
 }
 
 type noContent struct{}

@@ -32,8 +32,8 @@ type Options struct {
 	Network    archive.URLOptions
 	Note, Warn func(string)
 
-	// ReadsAsItIs reads a directory itself, even if its links lead to a tree elsewhere, as those of /opt/rocm do.
-	ReadsAsItIs bool
+	// NoRootLookup reads a directory itself, even if its links lead to a tree elsewhere, as those of /opt/rocm do.
+	NoRootLookup bool
 
 	// VetDirectory may refuse the tree of a directory source. It returns the tree's version, or "".
 	VetDirectory func(ctx context.Context, root string) (version string, err error)

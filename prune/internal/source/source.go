@@ -32,6 +32,7 @@ const (
 	Directory             // a tree on disk
 	URL
 	Release
+	Offline // only of an Input, whose entries all come from an index and the disk
 )
 
 // A Source is what SOURCE names.

@@ -26,7 +26,7 @@ type Way struct {
 // way, which has nothing to fall back to.
 func (w *Way) Shortcut() string {
 	switch {
-	case w.Kind == Missing:
+	case w.Kind == Offline:
 		return ""
 	case w.Stored != nil:
 		return w.Stored.Description
@@ -41,7 +41,7 @@ func (w *Way) Shortcut() string {
 // HasDigests reports whether the way tells the content of each file before it is fetched.
 func (w *Way) HasDigests() bool { return w.Index != nil || w.hasDigests }
 
-// MayList reports whether List may know entries before it has read them. Any file or URL may turn out to be a zip.
+// MayList reports whether a new reader may know entries before it has read them. Any file or URL may turn out to be a zip.
 func (w *Way) MayList() bool { return w.HasDigests() || w.Kind == File || w.Kind == URL }
 
 // Ways goes through the ways to read an offer, best first. The last is to read all of its smallest input.
@@ -144,11 +144,12 @@ func (w *Way) Read(ctx context.Context, opts archive.ReadOptions) (reader *archi
 		return nil, err
 	}
 	opts.MakeIndex = w.Index == nil && w.slot.isWanted()
-	return w.List(ctx, opts)
+	return w.NewReader(ctx, opts)
 }
 
-// List is Read for a caller that only wants to know what a run would fetch. It writes nothing.
-func (w *Way) List(ctx context.Context, opts archive.ReadOptions) (reader *archive.Reader, err error) {
+// NewReader returns a reader of the input with the way's index and the digest to check. Unlike Read, it neither seeks
+// nor prepares to save an index, so a caller can use it to find out what a run would fetch.
+func (w *Way) NewReader(ctx context.Context, opts archive.ReadOptions) (reader *archive.Reader, err error) {
 	opts.Index = w.Index
 	if w.Index != nil && !w.Index.IsPartial() {
 		opts.IndexLog = nil

@@ -3,7 +3,6 @@ package source
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
@@ -22,6 +21,7 @@ func (s Source) findWheels(ctx context.Context, opts Options) (Offer, error) {
 	if err := opts.acceptUnserved(release.Unserved, "wheel"); err != nil {
 		return nil, err
 	}
+	// Like a file, a folder of wheels may have another content at any time.
 	in := &Input{
 		Kind: File, Name: s.Text, Version: release.Version.String(), Unserved: release.Unserved,
 		content: &wheelSet{release: release, network: opts.Network}, trusted: release.Index, hasDigests: true,
@@ -59,11 +59,19 @@ func (s Source) lookUpWheels(ctx context.Context, opts Options) (listing.WheelRe
 	if err != nil {
 		return listing.WheelRelease{}, err
 	}
-	// A folder may have got a newer version beside the one that the caller wants to stay on.
-	pinned := slices.IndexFunc(releases, func(r listing.WheelRelease) bool {
-		return query.Spec != nil && query.Spec.Pins(r.Version.String())
-	})
-	return releases[max(0, pinned)], nil
+	if s.Kind == Release || query.Spec == nil {
+		return releases[0], nil
+	}
+
+	// The caller wants to stay on a version, and the folder may have got others since.
+	for _, release := range releases {
+		if query.Spec.Pins(release.Version.String()) {
+			return release, nil
+		}
+	}
+	err = fault.Unfit("%s does not have all the wheels of %s that are needed", s.Text, query.Spec).
+		WithHint(`add them, or move to %s with "rocm-prune upgrade"`, releases[0].Version)
+	return listing.WheelRelease{}, err
 }
 
 // A wheelSet is the content of an Input that is the wheels of one release.
@@ -110,18 +118,31 @@ func (w *wheelSet) openSources(ctx context.Context) (err error) {
 	return nil
 }
 
-// openURLs opens the wheels on an index, so that they share their connections. The user's headers are sent only
-// if all wheels have the index's origin.
+// openURLs opens the wheels on an index, so that they share their connections. The user's headers go only to those
+// with the index's origin.
 func (w *wheelSet) openURLs() ([]archive.RangeSource, error) {
-	network := w.network
-	var addresses []string
-	for _, wheel := range w.release.Wheels {
-		addresses = append(addresses, wheel.URL.String())
-		if !fetch.IsSameOrigin(wheel.URL, w.release.Index) {
+	sources := make([]archive.RangeSource, len(w.release.Wheels))
+	for _, isTrusted := range []bool{true, false} {
+		var addresses []string
+		var places []int
+		for i, wheel := range w.release.Wheels {
+			if fetch.IsSameOrigin(wheel.URL, w.release.Index) == isTrusted {
+				addresses, places = append(addresses, wheel.URL.String()), append(places, i)
+			}
+		}
+		network := w.network
+		if !isTrusted {
 			network.Header = nil
 		}
+		opened, err := archive.OpenURLs(addresses, network)
+		if err != nil {
+			return nil, err // nothing has been requested yet
+		}
+		for i, source := range opened {
+			sources[places[i]] = source
+		}
 	}
-	return archive.OpenURLs(addresses, network)
+	return sources, nil
 }
 
 func (w *wheelSet) read(ctx context.Context, opts archive.ReadOptions) (*archive.Reader, error) {

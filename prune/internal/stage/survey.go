@@ -16,7 +16,8 @@ import (
 // A Survey holds the status and checksums of the files on disk: the files that
 // a receipt lists, and the spares of a stopped download. It is the only reader
 // of those files. It reads each file once, and again only if the file's status
-// has changed, or its timestamp was too recent to reveal a change.
+// has changed, if its timestamp was too recent to reveal a change, or for a
+// SHA-256 (checksums.go).
 type Survey struct {
 	root      string
 	listed    *receipt.Receipt  // may be nil

@@ -91,7 +91,7 @@ func originOf(dir *stage.State, p Plan, way *source.Way) stage.Origin {
 	targets := p.Job.Filter.Policy().Selection.Targets
 	origin := stage.Origin{
 		Recipe:   recipeFor(way.Input, dir.Installed(), p.Request, p.Job, targets),
-		FileName: way.FileName, IsRemote: way.IsRemote(), IsOffline: way.Kind == source.Missing,
+		FileName: way.FileName, IsRemote: way.IsRemote(), IsOffline: way.Kind == source.Offline,
 		Seeks: way.Seeks, HasDigests: way.HasDigests(), Index: way.Index,
 	}
 	if way.Stored != nil {

@@ -48,6 +48,7 @@ func compare(
 	case old.Options.Merge != wanted.Merge:
 		c.FilesReason = "those that --merge kept from an earlier install are removed"
 	case !receipt.StoredAlike(old.Options, wanted), maxSize > 0 && old.Size().Bytes > maxSize:
+		// Files must change, and the options show why.
 	case in.Kind == source.Release && !slices.Equal(old.Wheels, in.Wheels):
 		c.SourceReason = "other files have been published for this version"
 	default:
@@ -72,7 +73,7 @@ func isInstalled(in *source.Input, old *receipt.Receipt, job pipeline.Job) bool 
 	case pinned != "":
 		return pinned == old.SHA256 && in.Kind != source.Stream
 	}
-	return old.Source == in.Name && (in.Kind == source.Release || in.Kind == source.Missing)
+	return old.Source == in.Name && (in.Kind == source.Release || in.Kind == source.Offline)
 }
 
 // findDamage returns the files that differ from a fresh install. If the install is read-only and only modes,

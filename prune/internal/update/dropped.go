@@ -104,9 +104,23 @@ func CheckNeeds(job pipeline.Job, dir string, kept, dropped []plan.Decision) err
 		if info, err := os.Lstat(locate(d.Name)); err == nil && info.Mode().IsRegular() {
 			f.Type, f.Mode, f.Size = receipt.Regular, info.Mode().Perm(), info.Size()
 		}
+		if f.Type == receipt.Regular && loader.IsLibraryFile(d.Name) {
+			if err := checkReadable(locate(d.Name)); err != nil {
+				return err
+			}
+		}
 		staying.Files = append(staying.Files, f)
 	}
 	return prove(staying, locate)
+}
+
+func checkReadable(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return fault.Failed("cannot tell which libraries %s needs: %w", path, fault.Bare(err)).
+			WithHint("make it readable, or leave out --only")
+	}
+	return f.Close()
 }
 
 // checkBinaries fails if a library of a kept component needs one that is gone. For a program, or a library that no

@@ -32,7 +32,7 @@ func storedIndex(dir *stage.State, kept receipt.KeptIndex) source.StoredIndex {
 
 // installedInput returns the input that a receipt names. It cannot be read.
 func installedInput(old *receipt.Receipt) *source.Input {
-	return source.Absent(old.Source, old.Version)
+	return source.OfflineInput(old.Source, old.Version)
 }
 
 // installedIndex returns the index that was made when the installed tarball was read.

@@ -29,7 +29,9 @@ func decideOffline(
 	if p.Change, err = compare(ctx, dir, r, job, in, true); err != nil || p.IsUpToDate {
 		return p, true, err
 	}
-	if dir.Journal != nil { // in a dry run; all of the update's files are in the stage
+	if dir.Journal != nil {
+		// This is a dry run, and a real run would first complete the interrupted update. If the source is gone,
+		// that is all there is to tell.
 		return p, !job.Source.CanBeReadAgain(), nil
 	}
 	index, hasIndex := installedIndex(dir)
@@ -39,7 +41,7 @@ func decideOffline(
 
 	dir.Survey.ReadForReuse(ctx, nil)
 	defer dir.Survey.Wait()
-	p.ways = source.Offline(ctx, in, index, job.Reading)
+	p.ways = source.OfflineWays(ctx, in, index, job.Reading)
 	return p, p.ways != nil && isAllOnDisk(ctx, dir, job, p.ways), nil
 }
 

@@ -22,8 +22,8 @@ func upToDate(dir *stage.State, p Plan) Result {
 }
 
 // rewriteReceipt ends a run that has no file to change. It stores the request in the receipt, so that an upgrade
-// repeats this call, and deletes the temporary files of killed runs. It does not touch a stopped download, and
-// it needs no write permission.
+// repeats this call, and deletes the temporary files of killed runs. It does not touch a stopped download. In a
+// read-only directory it does nothing, and still succeeds.
 func rewriteReceipt(ctx context.Context, dir *stage.State, p Plan, opts stage.Options) error {
 	old := dir.Installed()
 	recipe := old.Recipe
