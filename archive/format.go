@@ -55,7 +55,7 @@ func (opts WriteOptions) formatFor(path string) (Format, error) {
 	if format, ok := parseFormat(extension); ok {
 		return format, nil
 	}
-	if extension == "" || osfile.InPlace(path) {
+	if extension == "" || osfile.IsStream(path) {
 		return FormatTar, nil
 	}
 	return "", fault.Usage("cannot tell a format from the name %s", path).

@@ -94,7 +94,7 @@ func applyActionInputs(flags *pflag.FlagSet, o *prune.Options) error {
 	if o.Index != "" && !fetch.IsURL(o.Index) {
 		// After a cache miss the directory does not exist yet. If this fails, the
 		// run reports it later.
-		_ = os.MkdirAll(filepath.Dir(o.Index), 0o777)
+		_ = os.MkdirAll(filepath.Dir(o.Index), 0o755)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func checkPaths(ctx context.Context, o *prune.Options, report string) error {
 	switch {
 	case isStdout(report) && usesStdout(o):
 		return fault.Usage("--report and the archive cannot both go to stdout").WithHint("give one of them a file")
-	case report == "", isStdout(report), osfile.InPlace(report):
+	case report == "", isStdout(report), osfile.IsStream(report):
 		return nil
 	case directory.IsSame(osfile.Use{Path: filepath.Dir(report)}): // the run will create that directory
 		return nil

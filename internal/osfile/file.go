@@ -21,8 +21,8 @@ type File struct {
 	workspace *Workspace // nil if written in place
 }
 
-// InPlace reports whether a path is written directly, as a stream.
-func InPlace(path string) bool {
+// IsStream reports whether a path is a FIFO or a device, which is read or written directly.
+func IsStream(path string) bool {
 	if path == "/dev/stdout" || path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/") {
 		return true // the file behind such a path is already open, so replacing it would lose the output
 	}
@@ -34,7 +34,7 @@ func InPlace(path string) bool {
 func Create(ctx context.Context, name string) (*File, error) {
 	f := &File{name: name, path: followLinks(name)}
 	var err error
-	if InPlace(name) {
+	if IsStream(name) {
 		f.file, err = Open(ctx, name, os.O_WRONLY|os.O_APPEND)
 		return f, fault.Writing(name, err)
 	}

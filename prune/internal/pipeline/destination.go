@@ -25,7 +25,7 @@ type Destination struct {
 
 // IsStream reports whether a reader sees the output as it is written.
 func (d Destination) IsStream() bool {
-	return !d.DryRun && d.Directory == "" && (d.File == "" || osfile.InPlace(d.File))
+	return !d.DryRun && d.Directory == "" && (d.File == "" || osfile.IsStream(d.File))
 }
 
 // Use returns the file or directory that the result will overwrite, if any.

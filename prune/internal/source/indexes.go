@@ -51,8 +51,19 @@ func (w *Ways) byIndex(ctx context.Context) (*Way, error) {
 	}
 	if err == nil && way == nil {
 		w.explainNoIndex(w.offer[0])
+		w.explainNoStoredIndex()
 	}
 	return way, err
+}
+
+// explainNoStoredIndex tells the user if a stored index is of no use only because of the server.
+func (w *Ways) explainNoStoredIndex() {
+	for _, c := range w.storedCandidates() {
+		if errors.Is(w.loaded[c.key()].err, archive.ErrNoRanges) {
+			w.opts.Note("the server gives no byte ranges, or only slowly, so " + c.stored.Description + " is of no use")
+			return
+		}
+	}
 }
 
 // firstVerified returns the way by the first candidate that passes verification. If none does, unanswered is

@@ -88,7 +88,7 @@ func (w *Way) SaveIndex(x *archive.Index) error {
 // write replaces the file atomically. It takes no lock, since parallel CI jobs
 // may all write the same index.
 func (s slot) write(content func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o755); err != nil {
 		return err
 	}
 	return osfile.Replace(s.path, false, content)

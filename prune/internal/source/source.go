@@ -115,7 +115,7 @@ func RepeatablePath(path string) string {
 }
 
 func isStream(path string) bool {
-	return path == "" || path == "-" || path == "/dev/stdin" || osfile.InPlace(path)
+	return path == "" || path == "-" || path == "/dev/stdin" || osfile.IsStream(path)
 }
 
 func (s Source) missing() error {
