@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/rocm-prune/rocm-prune/internal/rig/origin"
 	"github.com/rocm-prune/rocm-prune/internal/rig/sample"
@@ -241,5 +242,42 @@ func TestAStrayRefusalDuringTheProofDoesNotCostTheIndex(t *testing.T) {
 	refusesLandmark.Store(true)
 	if _, report := mustRun(t, nil, opts); !report.Indexed || refusals.Load() == 0 {
 		t.Errorf("indexed: %v, after %d refusals", report.Indexed, refusals.Load())
+	}
+}
+
+func TestADamagedMemberCostsNoOtherFile(t *testing.T) {
+	t.Parallel()
+	intact, spoiled := sample.Noise(1, 2<<20), sample.Noise(2, 100_000)
+	files := sample.PackageIndex(sample.Wheels("10.1.0", []sample.Entry{
+		{Name: "lib/libamdhip64.so.7", Data: intact}, {Name: "lib/librocblas.so.5", Data: spoiled},
+		sample.Kernel("gfx1151"),
+	})...)
+	var isMended atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		content, isThere := files[r.URL.Path]
+		if !isThere {
+			http.NotFound(w, r)
+			return
+		}
+		if !isMended.Load() { // noise is stored as it is
+			content = bytes.Replace(content, spoiled[1000:1008], []byte("spoiled!"), 1)
+		}
+		w.Header().Set("ETag", fmt.Sprintf(`"%v"`, isMended.Load()))
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+	}))
+	defer server.Close()
+	opts := prune.WithHooks(prune.Options{
+		Source: "stable", Wheels: true, Mirror: server.URL + "/", Targets: []string{"gfx1151"}, Profile: "runtime",
+		Directory: t.TempDir(), KeepStopped: true,
+	}, stage.Hooks{KeepsAnySize: true, SkipsFlush: true})
+
+	_, err := prune.Run(t.Context(), opts)
+	wantError(t, err, "librocblas.so.5")
+	isMended.Store(true)
+	if _, report := mustRun(t, nil, opts); report.InputBytes >= int64(len(intact)) {
+		t.Errorf("%d bytes were fetched again", report.InputBytes)
+	}
+	if got, _ := os.ReadFile(filepath.Join(opts.Directory, "lib/librocblas.so.5")); !bytes.Equal(got, spoiled) {
+		t.Error("the damaged file was reused")
 	}
 }

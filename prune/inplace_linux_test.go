@@ -67,7 +67,13 @@ func (c stoppingContext) Err() error {
 
 func TestInPlaceIsFinishedByTheSameCall(t *testing.T) {
 	t.Parallel()
-	opts := prune.Options{Targets: []string{"none"}, Only: []string{"smi"}, Drop: []string{".info", ".kpack"}}
+	stopAtEachEntry(t,
+		prune.Options{Targets: []string{"none"}, Only: []string{"smi"}, Drop: []string{".info", ".kpack"}})
+	stopAtEachEntry(t, prune.Options{Targets: []string{"gfx1151"}, Only: []string{"fft"}}) // its kernels go too
+}
+
+func stopAtEachEntry(t *testing.T, opts prune.Options) {
+	t.Helper()
 	want := t.TempDir()
 	plantROCm(t, want)
 	entries := len(snapshot(t, want))
@@ -128,6 +134,14 @@ func TestInPlaceRefusesBeforeItDeletes(t *testing.T) {
 			words: "more than one ROCm",
 		},
 		{why: "an absolute link of the target", prepare: linkKernel, words: "is kept, but leads to"},
+		{
+			why: "another user's .local", dir: ".local", prepare: func(home string) { plantROCm(t, home+"/.local") },
+			opts: runtime, words: "more than ROCm",
+		},
+		{
+			why: "an absent target, without rocBLAS", dir: "fft", prepare: add("fft/.kpack/fft_lib_gfx942.kpack=f"),
+			opts: prune.Options{Only: []string{"fft"}}, words: "no files for gfx1151; it has gfx942",
+		},
 		{why: "a shared prefix", prepare: add("rocm/conda-meta/history=x"), opts: runtime, words: "more than ROCm"},
 	} {
 		home := t.TempDir()

@@ -26,7 +26,7 @@ win. With wheels, or within one tarball, only the files that it lacks are fetche
 "rocm-prune upgrade" moves it to a newer release.`,
 		Example: `  rocm-prune install ~/rocm                                           # all of ROCm, for this machine's GPU
   rocm-prune install ~/rocm --wheels --only blas --profile runtime    # to run llama.cpp
-  rocm-prune install ~/rocm --wheels --only blas                      # to build llama.cpp
+  rocm-prune install ~/rocm --wheels --only blas --profile sdk        # to build llama.cpp
   rocm-prune install ~/rocm --add-target gfx1201                      # a second GPU
   rocm-prune install ~/rocm                                           # again, to repair or resume`,
 	})

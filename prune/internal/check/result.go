@@ -35,7 +35,8 @@ type Result struct {
 
 // unknownRemedy returns one remedy for all of the unknown libraries.
 func (r *Result) unknownRemedy() string {
-	return "add what is missing, to a bundle as APP; or only if the user's system provides it, say so with --system " + text.ShellWord(strings.Join(r.unknown, ","))
+	return "ship what is missing (bundle takes its files as more APPs); " +
+		"or only if the user's system provides it, say so with --system " + text.ShellWord(strings.Join(r.unknown, ","))
 }
 
 // A Finding is something wrong with a path.

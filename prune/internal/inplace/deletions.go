@@ -103,10 +103,10 @@ func isROCmAlone(top string, rs *rules.Rules) bool {
 			ofROCm = append(ofROCm, store.Dirs...)
 		}
 	}
-	ofOthers := []string{"conda-meta", "pyvenv.cfg", "bin/sh", "bin/env"}
-	home, _ := os.UserHomeDir() // "" if there is none
-	isTop := func(path string) bool { return osfile.Use{Path: top}.IsSame(osfile.Use{Path: path}) }
-	isShared := slices.ContainsFunc([]string{"/usr/local", home, filepath.Join(home, ".local")}, isTop)
+	ofOthers := []string{"conda-meta", "pyvenv.cfg", "bin/sh", "bin/env", ".profile", ".bashrc", ".zshrc", ".config"}
+	// By name, since under sudo, or in an image's file system, these are not where the environment has them.
+	resolved, _ := resolve(top) // "" if it has vanished
+	isShared := slices.Contains([]string{"usr", "local", ".local"}, filepath.Base(resolved))
 	return slices.ContainsFunc(ofROCm, has) && !slices.ContainsFunc(ofOthers, has) && !isShared
 }
 

@@ -7,7 +7,9 @@ package inplace
 
 import (
 	"context"
+	"errors"
 
+	"github.com/rocm-prune/rocm-prune/internal/fault"
 	"github.com/rocm-prune/rocm-prune/prune/internal/pipeline"
 	"github.com/rocm-prune/rocm-prune/prune/internal/plan"
 )
@@ -40,6 +42,10 @@ func Slim(ctx context.Context, job pipeline.Job) (Result, error) {
 	job.Reading.NoRootLookup = true
 	judged, err := pipeline.Run(ctx, job)
 	result := Result{Result: judged}
+	if errors.Is(err, plan.ErrLacksTarget) { // the usual remedy, --allow-missing, would delete the kernels that it has
+		err = fault.Failed("%w", err).
+			WithHint(`name only targets that it has; for another GPU, "rocm-prune install" makes a new ROCm`)
+	}
 	if err != nil {
 		return result, err
 	}
@@ -47,6 +53,6 @@ func Slim(ctx context.Context, job pipeline.Job) (Result, error) {
 	if err := checkDeletions(dir, job, kept, dropped); err != nil || isDryRun {
 		return result, err
 	}
-	result.FreedBytes, err = deleteAll(ctx, dir, dropped, job.Warn)
+	result.FreedBytes, err = deleteAll(ctx, dir, job, dropped)
 	return result, err
 }

@@ -12,6 +12,8 @@ import (
 // maxNamedGaps limits the absent wheels that a message names.
 const maxNamedGaps = 8
 
+const useTheTarball = "leave out --wheels (an install takes --wheels=false), to read the tarball"
+
 // A gap is what one build lacks of the wheels that a query needs.
 type gap struct {
 	build
@@ -45,7 +47,8 @@ func (q *Query) completeReleases(published wheelSet, versions []version, platfor
 		q.Warn(fmt.Sprintf("%s, so the newest complete release is %s", gaps[0], releases[0].Version))
 	} else if g := q.awaited(published, releases); !g.isEmpty() {
 		releases = releases[1:]
-		q.Warn(fmt.Sprintf("%s, unlike %s, which is taken in its place; to take it anyway, name its version", g, releases[0].Version))
+		q.Warn(fmt.Sprintf("%s, unlike %s, which is taken in its place; to take it anyway, name its version",
+			g, releases[0].Version))
 	}
 	q.noteWhatWheelsLack()
 	return releases, nil
@@ -56,7 +59,7 @@ func (q *Query) firstGap(published wheelSet, v version, platforms []string) (g g
 	for _, platform := range platforms {
 		g = gap{build: build{v, platform}}
 		for _, name := range q.packages(nil) {
-			if !published.has(g.build, name) && name != q.Rules.Wheels.Profiler { // not every build has a profiler
+			if !published.has(g.build, name) && !q.isOptional(name) {
 				g.packages = append(g.packages, name)
 			}
 		}
@@ -68,6 +71,12 @@ func (q *Query) firstGap(published wheelSet, v version, platforms []string) (g g
 		}
 	}
 	return g
+}
+
+// isOptional reports whether a release is complete without a package. Not every build has a profiler, so only
+// an --only that needs it makes it a must.
+func (q *Query) isOptional(name string) bool {
+	return name == q.Rules.Wheels.Profiler && (q.Filter == nil || q.Filter.Policy().Only == nil)
 }
 
 // missingTargets returns the requests that the available targets do not satisfy.
@@ -107,15 +116,18 @@ func (q *Query) unservedBy(available []string) (unserved []string) {
 	return rules.SortTargets(unserved)
 }
 
-// awaited returns the wanted targets that the newest release lacks and the one
-// before it has. A family, "all" or a machine with two GPUs is satisfied by one
-// device wheel, so only this shows that the others are still being uploaded.
+// awaited returns the wanted wheels that the newest release lacks and the one before it has. The profiler is
+// optional, and one device wheel satisfies a family, "all" or a machine with two GPUs. So only this shows that the
+// others are still being uploaded.
 func (q *Query) awaited(published wheelSet, releases []WheelRelease) gap {
 	g := gap{build: build{releases[0].Version, releases[0].Platform}}
 	isOnIndex := releases[0].Wheels[0].URL != nil // a folder holds what its owner chose to put there
 	if len(releases) > 1 && isOnIndex {
 		before := build{releases[1].Version, releases[1].Platform}
 		g.targets = text.Without(q.wantedTargets(published, before), q.wantedTargets(published, g.build))
+		g.packages = slices.DeleteFunc(q.packages(nil), func(name string) bool {
+			return published.has(g.build, name) || !published.has(before, name)
+		})
 	}
 	return g
 }
@@ -139,10 +151,10 @@ func (q *Query) wheelRelease(published wheelSet, b build) WheelRelease {
 }
 
 func (q *Query) explainGap(g gap) error {
-	remedies := []string{"choose another release", "or leave out --wheels"}
+	remedies := []string{"choose another release", "or " + useTheTarball}
 	switch {
 	case len(g.packages) == 0:
-		remedies = []string{"choose another release or target", "add --allow-missing", "or leave out --wheels"}
+		remedies = []string{"choose another release or target", "add --allow-missing", "or " + useTheTarball}
 	case slices.Equal(g.packages, []string{q.Rules.Wheels.Devel}):
 		remedies = slices.Insert(remedies, 1, "add --profile runtime to do without it")
 	}

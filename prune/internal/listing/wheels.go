@@ -129,7 +129,7 @@ func (q *Query) checkWheelsHaveComponents() error {
 	only := q.Filter.Policy().Only
 	if absent := text.Without(only, text.Without(only, q.Rules.Wheels.Lack)); len(absent) > 0 {
 		return fault.Unfit("AMD's wheels lack %s, which --only names", strings.Join(absent, ", ")).
-			WithHint("leave out --wheels, to take it from the tarball")
+			WithHint(useTheTarball)
 	}
 	return nil
 }
@@ -142,7 +142,7 @@ func (q *Query) noteWhatWheelsLack() {
 		lacks = append(lacks, fmt.Sprintf("some components (%s)", strings.Join(text.SortedSet(components), ", ")))
 	}
 	if !q.wantsDevel() {
-		lacks = append(lacks, "most licences and .so aliases under --profile runtime")
+		lacks = append(lacks, "most licence files and the .so aliases that only a build needs")
 	}
 	if len(lacks) > 0 && q.Note != nil {
 		q.Note("unlike the tarball, the wheels lack " + strings.Join(lacks, ", and "))

@@ -155,6 +155,14 @@ func TestWhichWheels(t *testing.T) {
 		},
 		{why: "devel is not needed", policy: runtime, published: []string{"10.0.0" + whole, "10.1.0 core libraries gfx1201"}, want: "10.1.0 core libraries gfx1201"},
 		{
+			why: "no profiler yet", published: []string{"10.0.0 profiler" + whole, "10.1.0" + whole},
+			want: "10.0.0 core libraries gfx1201 profiler devel", warning: "10.1.0 has no linux wheel for rocm-profiler",
+		},
+		{
+			why: "a profiler that is named", policy: rules.Policy{Only: []string{"profiler"}},
+			published: []string{"10.1.0" + whole}, want: "10.1.0 has no linux wheel for rocm-profiler",
+		},
+		{
 			why: "no core yet", published: []string{"10.0.0" + whole, "10.1.0 gfx1201"},
 			want: "10.0.0 core libraries gfx1201 devel", warning: "10.1.0 has no linux wheel for rocm-sdk-core",
 		},
@@ -272,7 +280,7 @@ func TestWheelsForTwoPlatformsAndTheirAge(t *testing.T) {
 func TestWhatWheelsLack(t *testing.T) {
 	x := startIndex(t, "10.1.0 core libraries devel")
 	for _, tt := range []struct{ only, profile, want string }{
-		{"", "", "(ck, rdc, rocalution, tensor)"}, {"miopen", "", "(ck)"}, {"blas", "", ""}, {"blas", "runtime", "lack most licences"},
+		{"", "", "(ck, rdc, rocalution, tensor)"}, {"miopen", "", "(ck)"}, {"blas", "", ""}, {"blas", "runtime", "lack most licence files"},
 	} {
 		q := newWheelQuery(t, "stable", "none", rules.Policy{Only: []string{tt.only}, Profile: tt.profile})
 		_, err := q.find(t, x.URL+"/whl/")

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -12,6 +13,9 @@ import (
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/rules"
 )
+
+// ErrLacksTarget is the kind of error for a ROCm that serves other targets than those selected.
+var ErrLacksTarget = errors.New("the input lacks a target")
 
 // maxListedTargets limits the targets in a message. It is enough for all
 // targets of a real tarball.
@@ -46,6 +50,9 @@ func (p *Planner) Present() []string {
 // checkTargets fails if the input cannot serve a selected target, and warns of files that the user may miss.
 func (p *Planner) checkTargets() error {
 	withKernels := p.Present()
+	if len(withKernels) == 0 && len(p.seen) > 0 && !p.wantsBLAS() { // an earlier --only has left it out too
+		return p.requireTargets("files", rules.SortTargets(slices.Collect(maps.Keys(p.seen))))
+	}
 	if err := p.requireTargets("rocBLAS kernels", withKernels); err != nil {
 		return err
 	}
@@ -57,6 +64,10 @@ func (p *Planner) checkTargets() error {
 	}
 	p.warnOfOtherTargets()
 	return nil
+}
+
+func (p *Planner) wantsBLAS() bool {
+	return p.Filter.Policy().Only == nil || slices.Contains(p.Filter.Components(), "blas")
 }
 
 // requireBLASPacks checks that the targets with kernels have their BLAS pack too. An input without any
@@ -124,13 +135,14 @@ func (p *Planner) requireTargets(needed string, served []string) error {
 	case p.AllowMissing:
 		p.Warn(lacks)
 		return nil
-	case len(p.present) == 0:
+	case len(p.present) == 0 && len(served) == 0:
 		return fault.Unfit("%s, nor for any other target", lacks).
 			WithHint("check that SOURCE is a ROCm tarball, or add --allow-missing")
 	case len(served) > 0:
 		lacks += "; it has " + text.List(served, maxListedTargets)
 	}
-	return fault.Unfit("%s", lacks).WithHint("choose another tarball or target, or add --allow-missing")
+	return fault.Unfit("%s", lacks).WithHint("choose another tarball or target, or add --allow-missing").
+		Matching(ErrLacksTarget)
 }
 
 func (p *Planner) warnOfUnserved(needed string, gpus []string) {

@@ -105,7 +105,7 @@ type Bundle struct {
 type Provenance struct {
 	Tarball       string `json:"tarball,omitempty"`        // the file name of ROCm's source
 	TarballSHA256 string `json:"tarball_sha256,omitempty"` // set if the install computed the digest
-	FromWheels bool `json:"from_wheels,omitempty"` // Tarball then names the core wheel
+	FromWheels    bool   `json:"from_wheels,omitempty"`    // Tarball then names the core wheel
 	ToolVersion   string `json:"rocm_prune_version,omitempty"`
 }
 

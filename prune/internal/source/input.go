@@ -24,11 +24,12 @@ type Input struct {
 	Root     string   // for a Directory, where its tree really is
 	Unserved []string // this machine's GPUs that the release is known to lack
 
-	content    content
-	hasDigests bool     // it tells the content of its files in advance, even without an index
-	trusted    *url.URL // the URL whose origin may receive the user's headers; nil unless the input is remote
-	listed     *listed  // nil unless the input is a tarball of a release
-	found      string   // tells the user which version a release has turned out to be; empty for other sources
+	ChecksEachFile bool // it has a digest for each file, even without an index
+
+	content content
+	trusted *url.URL // the URL whose origin may receive the user's headers; nil unless the input is remote
+	listed  *listed  // nil unless the input is a tarball of a release
+	found   string   // tells the user which version a release has turned out to be; empty for other sources
 }
 
 // A content yields the entries of one kind of Input.

@@ -39,9 +39,10 @@ func (w *Way) Shortcut() string {
 }
 
 // HasDigests reports whether the way tells the content of each file before it is fetched.
-func (w *Way) HasDigests() bool { return w.Index != nil || w.hasDigests }
+func (w *Way) HasDigests() bool { return w.Index != nil || w.ChecksEachFile }
 
-// MayList reports whether a new reader may know entries before it has read them. Any file or URL may turn out to be a zip.
+// MayList reports whether a new reader may know entries before it has read them. Any file or URL may turn out to
+// be a zip.
 func (w *Way) MayList() bool { return w.HasDigests() || w.Kind == File || w.Kind == URL }
 
 // Ways goes through the ways to read an offer, best first. The last is to read all of its smallest input.

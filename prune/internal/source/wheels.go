@@ -24,7 +24,7 @@ func (s Source) findWheels(ctx context.Context, opts Options) (Offer, error) {
 	// Like a file, a folder of wheels may have another content at any time.
 	in := &Input{
 		Kind: File, Name: s.Text, Version: release.Version.String(), Unserved: release.Unserved,
-		content: &wheelSet{release: release, network: opts.Network}, trusted: release.Index, hasDigests: true,
+		content: &wheelSet{release: release, network: opts.Network}, trusted: release.Index, ChecksEachFile: true,
 	}
 	for _, wheel := range release.Wheels {
 		in.Wheels = append(in.Wheels, wheel.FileName)

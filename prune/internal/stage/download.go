@@ -188,6 +188,8 @@ func (tx *Transaction) clearWorkspace(keep Keep) {
 	case keep == KeepIndex:
 		_ = tx.workspace.Clear(indexName, downloadName)
 		_ = os.Mkdir(tx.staged(""), 0o755)
+	case keep == KeepFiles:
+		_ = tx.workspace.Clear(stageName, spareName, downloadName)
 	default:
 		_ = tx.workspace.Clear(downloadNames()...)
 	}

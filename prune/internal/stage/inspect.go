@@ -84,9 +84,13 @@ func (s *State) Latest() (*receipt.Receipt, error) {
 	case s.Receipt != nil:
 		return s.Receipt, nil
 	}
+	hint := "check the path; only install and -C write a receipt. Any other ROCm can be slimmed with " +
+		s.inPlaceCommand()
+	if exists(s.disk(receipt.BundlePath)) {
+		hint = "it is an unpacked bundle, which " + text.Command("check", s.Dir) + " describes"
+	}
 	return nil, fault.Usage("%s is not an install of rocm-prune: it has no receipt, and no stopped download", s.Dir).
-		WithHint("check the path; only install and -C write a receipt. Any other ROCm can be slimmed with %s",
-			s.inPlaceCommand()).Matching(ErrNoReceipt)
+		WithHint("%s", hint).Matching(ErrNoReceipt)
 }
 
 // Installed returns the receipt of the install that a run would change, or nil.
@@ -142,7 +146,7 @@ func (s *State) checkVacant() error {
 	}
 	hint := "choose a new or empty directory, or add --merge to unpack among its files"
 	if slices.ContainsFunc([]string{".info", ".kpack", "lib/rocblas", "bin/rocblas"}, s.has) {
-		hint = "to slim the ROCm that is there, run " + s.inPlaceCommand() + "; to download one, " + hint
+		hint = "to slim the ROCm that is there, run " + s.inPlaceCommand() + "; to download one, or more GPUs, " + hint
 	}
 	return fault.Usage("%s is not empty, and is not an install of rocm-prune: it holds %s", s.Dir, entries[0].Name()).
 		WithHint("%s", hint).Matching(ErrNotEmpty)

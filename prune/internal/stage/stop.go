@@ -45,6 +45,8 @@ func (w *Writer) whatToKeep(cause error, read archive.Summary) (Keep, StopMessag
 		return KeepNothing, StopMessage{}
 	case !w.hasBegun:
 		return KeepAll, StopMessage{} // leave an earlier download as this run found it
+	case failsChecksum(cause) && w.origin.ChecksEachFile && (isWorthIt || w.earlier != nil):
+		return KeepFiles, StopMessage{IsKept: true, Text: "the download is kept, apart from the damaged file"}
 	case failsChecksum(cause):
 		return KeepNothing, StopMessage{}
 	case !isWorthIt && w.earlier == nil:
@@ -90,8 +92,8 @@ func (w *Writer) whyNothingIsKept(read archive.Summary) StopMessage {
 	case !w.hasFetchedEnough(read):
 		return nothingKept("only " + text.Size(read.Arrived) + " had been fetched, which is quick to fetch again")
 	case !read.CanResume:
-		return nothingKept("only a .tar.gz from a server with byte ranges can be resumed, " +
-			"and one of several gzip members needs an ETag too")
+		return nothingKept("only wheels or a .tar.gz from a server with byte ranges can be resumed, " +
+			"and a .tar.gz of several gzip members needs an ETag too")
 	}
 	return nothingKept("the download was still in its first large file, " +
 		"and a resume starts at the beginning of a file")

@@ -46,7 +46,7 @@ func TestWhatAStopKeepsAndSays(t *testing.T) {
 		},
 		{
 			why: "no ranges", read: archive.Summary{Arrived: 40 * mib},
-			words: "nothing is kept: only a .tar.gz from a server with byte ranges",
+			words: "nothing is kept: only wheels or a .tar.gz from a server with byte ranges",
 		},
 		{
 			why: "seeking", seeks: true, read: archive.Summary{Arrived: 40 * mib},

@@ -190,6 +190,7 @@ type Keep int
 const (
 	KeepNothing Keep = iota
 	KeepIndex        // keep the index, but none of the files
+	KeepFiles        // keep the files, but not the index
 	KeepAll
 )
 

@@ -22,6 +22,9 @@ type Origin struct {
 	// Files on disk can then be reused.
 	HasDigests bool
 
+	// ChecksEachFile is set if the input itself has a digest for each file, so that damage to one spares the others.
+	ChecksEachFile bool
+
 	Index     *archive.Index // the index used for reading; may be nil
 	IndexPath string         // the file of Index, if it belongs to the download or the install
 }

@@ -75,6 +75,9 @@ func sayUpToDate(dir, version string, p Plan) {
 	case follows && p.Request.keeps(version):
 		words += fmt.Sprintf(" with %s; %s looks for a newer release", version, text.Command("upgrade", dir))
 	}
+	if p.Request.Inherits && p.Job.Filter.Policy().Profile == "runtime" {
+		words += "; it has --profile runtime, and --profile sdk adds what a build needs"
+	}
 	p.Job.Note(words)
 	if p.Job.Reading.Index.IsSingle() {
 		p.Job.Note("nothing was downloaded, so no index was used or written")

@@ -98,8 +98,17 @@ func sortMembers(wheelName string, members iter.Seq[archive.Member]) (c contents
 		return c, unknownLayout(wheelName, "it lacks "+develTarName)
 	case top != develTop && !hasTop:
 		return c, unknownLayout(wheelName, "it lacks the folder "+top)
+	case len(c.tree) > 0 && !slices.ContainsFunc(c.tree, isWhereROCmLooks):
+		return c, unknownLayout(wheelName, "it has no bin, lib or .kpack in "+top)
 	}
 	return c, nil
+}
+
+// isWhereROCmLooks reports whether a member is in a folder of programs, libraries or kernels. A wheel without any
+// such member has its part of ROCm wrapped, as in another folder or a tar.
+func isWhereROCmLooks(m treeMember) bool {
+	folder, _, _ := strings.Cut(m.path, "/")
+	return folder == "bin" || folder == "lib" || folder == ".kpack"
 }
 
 // split returns the top folder of a name and the clean path below it. isPlain is false if the name

@@ -19,7 +19,7 @@ import (
 // maxParallel limits how many wheels are asked at once.
 const maxParallel = 16
 
-const useTheTarball = "leave out --wheels, to read the tarball"
+const useTheTarball = "leave out --wheels (an install takes --wheels=false), to read the tarball"
 
 // A Set is some wheels of one release. It is not safe for concurrent use.
 type Set struct {

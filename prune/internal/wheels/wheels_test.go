@@ -243,7 +243,10 @@ func TestWhatOpenRefuses(t *testing.T) {
 		"devel as xz":                 {func(w []sample.Wheel) { w[devel].Members[1].Name += ".xz" }, "_devel.tar.xz"},
 		"devel without its tar":       {func(w []sample.Wheel) { w[devel].Members = w[devel].Members[:1] }, "it lacks"},
 		"core without its top folder": {func(w []sample.Wheel) { w[core].Members = w[core].Members[:1] }, "it lacks"},
-		"another package":             {func(w []sample.Wheel) { w[core].Package = "numpy" }, "not named"},
+		"libraries as a tar": {func(w []sample.Wheel) {
+			w[libraries].Members = []sample.Entry{sample.File(librariesTop+"/_libs.tar", "x")}
+		}, "no bin, lib or .kpack"},
+		"another package": {func(w []sample.Wheel) { w[core].Package = "numpy" }, "not named"},
 	} {
 		wheels := sample.Wheels("10.1.0", smallTree())
 		tt.change(wheels)
