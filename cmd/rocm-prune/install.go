@@ -24,7 +24,7 @@ func newInstallCommand(c *console) *cobra.Command {
 a version, a URL or a file. An install keeps its version and its options, and flags that you give now
 win. With wheels, or within one tarball, only the files that it lacks are fetched; -n shows the cost.
 "rocm-prune upgrade" moves it to a newer release.`,
-		Example: `  rocm-prune install ~/rocm                                           # all of ROCm, for this machine's GPU
+		Example: `  rocm-prune install ~/rocm                                           # all of ROCm, for your GPU
   rocm-prune install ~/rocm --wheels --only blas --profile runtime    # to run llama.cpp
   rocm-prune install ~/rocm --wheels --only blas --profile sdk        # to build llama.cpp
   rocm-prune install ~/rocm --add-target gfx1201                      # a second GPU

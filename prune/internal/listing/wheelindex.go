@@ -45,7 +45,8 @@ func (q *Query) readIndex(ctx context.Context, client *fetch.Client, base *url.U
 	}
 	if err := group.Wait(); fetch.IsMissing(err) {
 		return nil, fault.Failed("cannot list the wheels: %w", err).
-			WithHint("with --wheels, --mirror and ROCM_PRUNE_MIRROR name a package index, and not a folder of tarballs")
+			WithHint("check the mirror and your access to it; with --wheels, --mirror and ROCM_PRUNE_MIRROR " +
+				"name a package index, and not a folder of tarballs")
 	} else if err != nil {
 		return nil, cannotList(err)
 	}

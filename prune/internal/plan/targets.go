@@ -137,7 +137,7 @@ func (p *Planner) requireTargets(needed string, served []string) error {
 		return nil
 	case len(p.present) == 0 && len(served) == 0:
 		return fault.Unfit("%s, nor for any other target", lacks).
-			WithHint("check that SOURCE is a ROCm tarball, or add --allow-missing")
+			WithHint("check that SOURCE is a ROCm tarball, or add --allow-missing; a folder of wheels needs --wheels")
 	case len(served) > 0:
 		lacks += "; it has " + text.List(served, maxListedTargets)
 	}

@@ -2,6 +2,7 @@ package update
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/rocm-prune/rocm-prune/internal/text"
 	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
@@ -22,11 +23,16 @@ func announce(dir *stage.State, p Plan, way *source.Way) Result {
 	}
 
 	if p.Request.Inherits && old != nil && !receipt.StoredAlike(old.Options, newRecipe(p.Request, job, nil).Options) {
-		if lost := findLosses(old, job.Rules, job.Filter).describe(); lost != "" {
+		losses := findLosses(old, job.Rules, job.Filter)
+		if lost := losses.describe(); lost != "" {
 			result.Changes = append(result.Changes, "leaves the disk: "+lost)
 			if !job.Destination.DryRun {
 				job.Note("this deletes from " + dir.Dir + ": " + lost)
 			}
+		}
+		gained := text.Without(job.Filter.Policy().Selection.Targets, old.Options.Targets)
+		if len(losses.Targets) > 0 && len(gained) > 0 && !slices.Contains(old.Options.Targets, "all") {
+			job.Note("-t replaces the install's GPUs; --add-target adds to them")
 		}
 	}
 	switch {

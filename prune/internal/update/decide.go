@@ -97,8 +97,11 @@ func resolveSource(ctx context.Context, dir *stage.State, r Request, job pipelin
 			flags = append([]string{"-t", targets}, flagsFor(wanted.Options)...)
 		}
 	}
-	upgrade := text.Command("upgrade", dir.Dir, flags...)
-	return nil, fault.Failed("%w", err).WithHint("%s moves to the newest release", upgrade)
+	hint := text.Command("upgrade", dir.Dir, flags...) + " moves to the newest release"
+	if r.Wheels {
+		hint += "; if that lacks the wheel too, --wheels=false moves to the tarball"
+	}
+	return nil, fault.Failed("%w", err).WithHint("%s", hint)
 }
 
 // checkInheritedDigest refuses, before its download, a tarball that cannot have the digest which the install
