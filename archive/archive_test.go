@@ -152,7 +152,8 @@ func TestNewEntry(t *testing.T) {
 		} {
 			var out bytes.Buffer
 			dir := t.TempDir()
-			for _, sink := range []Sink{must(NewWriter(context.Background(), &out, WriteOptions{})), NewDirectoryWriter(context.Background(), dir, DirectoryOptions{})} {
+			for _, sink := range []Sink{must(NewWriter(context.Background(), &out, WriteOptions{})),
+				NewDirectoryWriter(context.Background(), dir, DirectoryOptions{})} {
 				e := must(NewEntry(Header{Info: Info{Name: "d/f", Size: int64(len(large)) + extra}, Mode: 0o640}, open()))
 				err := sink.Put(e)
 				_, _ = sink.Commit()
@@ -162,7 +163,8 @@ func TestNewEntry(t *testing.T) {
 			}
 			unpacked, _ := os.ReadFile(filepath.Join(dir, "d/f"))
 			packed := tar.NewReader(&out)
-			if h := must(packed.Next()); extra == 0 && (h.Mode != 0o640 || !bytes.Equal(must(io.ReadAll(packed)), large) || !bytes.Equal(unpacked, large)) {
+			if h := must(packed.Next()); extra == 0 &&
+				(h.Mode != 0o640 || !bytes.Equal(must(io.ReadAll(packed)), large) || !bytes.Equal(unpacked, large)) {
 				t.Errorf("%s with %d bytes more: the result differs", name, extra)
 			}
 		}

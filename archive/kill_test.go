@@ -94,7 +94,8 @@ func TestALongRunWithoutContentIsHeldUpToALimit(t *testing.T) {
 	w := must(NewWriter(t.Context(), &log, WriteOptions{}))
 	defer w.Close()
 	directory := must(NewEntry(Header{Info: Info{Name: "d", Kind: Directory}}, nil))
-	for _, step := range []struct{ entries, leastWritten, mostWritten int }{{65_000, 511, 511}, {5000, 1 << 20, 3 << 20}} {
+	for _, step := range []struct{ entries, leastWritten, mostWritten int }{{65_000, 511, 511},
+		{5000, 1 << 20, 3 << 20}} {
 		for range step.entries {
 			must(0, w.Put(directory))
 		}
@@ -107,7 +108,8 @@ func TestALongRunWithoutContentIsHeldUpToALimit(t *testing.T) {
 func TestACompressedStreamIsNeverEmpty(t *testing.T) {
 	t.Parallel()
 	input := sample.Tar(sample.File("a", "content"))
-	for format, flag := range map[Format]string{FormatGzip: "-z", FormatZstd: "--zstd", FormatXZ: "-J", FormatZip: "-B"} {
+	for format, flag := range map[Format]string{FormatGzip: "-z", FormatZstd: "--zstd", FormatXZ: "-J",
+		FormatZip: "-B"} {
 		stream := must(os.Create(filepath.Join(t.TempDir(), "redirected")))
 		opts := WriteOptions{Format: format, Digest: true}
 		w := must(NewWriter(t.Context(), stream, opts))
@@ -118,7 +120,8 @@ func TestACompressedStreamIsNeverEmpty(t *testing.T) {
 		w.Close()
 		must(0, stream.Close())
 		want, _, err := filter(Stream(bytes.NewReader(input)), ReadOptions{}, opts)
-		if got := must(os.ReadFile(stream.Name())); err != nil || !bytes.Equal(got, want) || result.Size != int64(len(want)) {
+		if got := must(os.ReadFile(stream.Name())); err != nil || !bytes.Equal(got, want) ||
+			result.Size != int64(len(want)) {
 			t.Errorf("%s: got %q and the size %d, want %q: %v", format, got, result.Size, want, err)
 		}
 	}

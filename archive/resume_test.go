@@ -72,7 +72,8 @@ func TestAReadingGoesOnFromItsLog(t *testing.T) {
 	want := map[string]ContentHash{}
 	for i := range 24 {
 		data := slices.Concat(sample.Noise(uint64(i), 350_000+i), sample.Words(1, 40_000))
-		entries, want[fmt.Sprint(i)] = append(entries, sample.Entry{Name: fmt.Sprint(i), Data: data}), must(hashContent(bytes.NewReader(data)))
+		entries, want[fmt.Sprint(i)] = append(entries,
+			sample.Entry{Name: fmt.Sprint(i), Data: data}), must(hashContent(bytes.NewReader(data)))
 	}
 	plain, resumed := sample.Tar(entries...), 0
 	packings := [][]byte{sample.FastGzip(plain), sample.StoredGzip(plain), append(sample.FastGzip(plain[:3e6]), sample.FastGzip(plain[3e6:])...)}
@@ -169,7 +170,8 @@ func TestWhatProvesAnIndex(t *testing.T) {
 			hasHashes = hasHashes || info.ContentHash != ContentHash{}
 			return false, nil
 		}})
-		if proof := x.Prove(t.Context(), second); !errors.Is(proof, tt.want) || hasHashes != (tt.want == nil) || !errors.Is(err, tt.want) {
+		if proof := x.Prove(t.Context(), second); !errors.Is(proof, tt.want) || hasHashes != (tt.want == nil) ||
+			!errors.Is(err, tt.want) {
 			t.Errorf("%s: the proof gives %v, and a reader %v; it has hashes: %v", why, proof, err, hasHashes)
 		}
 		first.Close()

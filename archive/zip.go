@@ -29,7 +29,8 @@ type zipPacker struct {
 }
 
 func newZipPacker(ctx context.Context, t *target, opts WriteOptions) *zipPacker {
-	z := &zipPacker{target: t, buffer: bufio.NewWriterSize(t, 256<<10), warn: text.OrSilence(opts.OnWarning), ending: 256}
+	z := &zipPacker{target: t, buffer: bufio.NewWriterSize(t, 256<<10), warn: text.OrSilence(opts.OnWarning),
+		ending: 256}
 	z.writer = zip.NewWriter(z.buffer)
 	z.encoder = deflate.NewEncoder(ctx, z, cmp.Or(opts.Level, deflate.DefaultLevel), opts.Threads)
 	z.writer.RegisterCompressor(zip.Deflate, func(member io.Writer) (io.WriteCloser, error) {

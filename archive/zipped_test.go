@@ -65,7 +65,8 @@ type rawMember struct {
 
 func storedMember(name string, content []byte) rawMember {
 	size := uint64(len(content))
-	h := zip.FileHeader{Name: name, CRC32: crc32.ChecksumIEEE(content), CompressedSize64: size, UncompressedSize64: size}
+	h := zip.FileHeader{Name: name, CRC32: crc32.ChecksumIEEE(content), CompressedSize64: size,
+		UncompressedSize64: size}
 	return rawMember{h, slices.Clone(content)}
 }
 
@@ -158,7 +159,8 @@ func TestZipsOfOtherProgramsGiveWhatUnzipGives(t *testing.T) {
 
 func TestAZipFromWindows(t *testing.T) {
 	t.Parallel()
-	_, source := saved(t, rawZip(storedMember(`bin\`, nil), storedMember(`bin\a.dll`, []byte("a")), storedMember("caf\x82", nil)))
+	_, source := saved(t, rawZip(storedMember(`bin\`, nil), storedMember(`bin\a.dll`, []byte("a")),
+		storedMember("caf\x82", nil)))
 	var got []string
 	for e, err := range must(NewReader(t.Context(), source, ReadOptions{})).All() {
 		must(0, err)
@@ -244,7 +246,8 @@ func TestAZipCostsItsWantedMembers(t *testing.T) {
 	t.Parallel()
 	var members []rawMember
 	for i := range 1000 {
-		members = append(members, storedMember(fmt.Sprintf("lib/rocblas/library/%d/%03d", i/250, i), sample.Noise(uint64(i), 3000)))
+		members = append(members, storedMember(fmt.Sprintf("lib/rocblas/library/%d/%03d", i/250, i),
+			sample.Noise(uint64(i), 3000)))
 	}
 	source, server := served(t, "/a.ZIP", origin.Config{Content: rawZip(members...)})
 	offered, offsets := 0, map[string]int64{}
@@ -253,7 +256,8 @@ func TestAZipCostsItsWantedMembers(t *testing.T) {
 		return !strings.Contains(info.Name, "/1/") && !strings.HasSuffix(info.Name, "500"), nil
 	}}))
 	listed := r.Summary()
-	if offered != 1000 || !listed.IsListed || server.Requests.Load() > 4 || listed.ToRead < 749*3000 || listed.ToRead > 749*3090 {
+	if offered != 1000 || !listed.IsListed || server.Requests.Load() > 4 || listed.ToRead < 749*3000 ||
+		listed.ToRead > 749*3090 {
 		t.Errorf("%d members were offered after %d requests: %+v", offered, server.Requests.Load(), listed)
 	}
 	for _, err := range r.All() {
@@ -261,14 +265,16 @@ func TestAZipCostsItsWantedMembers(t *testing.T) {
 	}
 	// Two runs of neighbours take two requests, or a few more if a busy machine makes the link look slow.
 	read := r.Summary()
-	if read.BytesRead != listed.BytesRead+listed.ToRead || read.Arrived < read.BytesRead || server.Requests.Load() > 20 {
+	if read.BytesRead != listed.BytesRead+listed.ToRead || read.Arrived < read.BytesRead ||
+		server.Requests.Load() > 20 {
 		t.Errorf("after %d requests: %+v", server.Requests.Load(), read)
 	}
 	var again []byte
 	for e, err := range r.Reread([]int64{offsets["300"]}) {
 		again = must(io.ReadAll(must(e, err)))
 	}
-	if size := r.RereadSize([]int64{offsets["300"]}); !bytes.Equal(again, members[300].data) || size < 3000 || size > 3100 {
+	if size := r.RereadSize([]int64{offsets["300"]}); !bytes.Equal(again, members[300].data) || size < 3000 ||
+		size > 3100 {
 		t.Errorf("Reread gives %d bytes, and is said to cost %d", len(again), size)
 	}
 }
@@ -283,17 +289,20 @@ func TestAZipIsKnownByItsContent(t *testing.T) {
 		opts        ReadOptions
 		maxRequests int64
 	}{
-		"a tarball":                        {"/a.tar.gz", origin.Config{Content: tarball}, ReadOptions{}, 1},
-		"a tar that starts with PK":        {"/a", origin.Config{Content: sample.Tar(file)}, ReadOptions{}, 1},
-		"a tarball named zip":              {"/a.zip", origin.Config{Content: tarball}, ReadOptions{}, 2},
-		"the same without ranges":          {"/a.zip", origin.Config{Content: tarball, IgnoreRange: true}, ReadOptions{}, 5},
-		"a zip without a name":             {"/download?id=1", origin.Config{Content: zipped}, ReadOptions{}, 4},
-		"a zip with Seek":                  {"/a", origin.Config{Content: zipped}, ReadOptions{Seek: true}, 4},
-		"a zip with MakeIndex and its log": {"/a.whl", origin.Config{Content: zipped}, ReadOptions{MakeIndex: true, IndexLog: io.Discard}, 3},
+		"a tarball":                 {"/a.tar.gz", origin.Config{Content: tarball}, ReadOptions{}, 1},
+		"a tar that starts with PK": {"/a", origin.Config{Content: sample.Tar(file)}, ReadOptions{}, 1},
+		"a tarball named zip":       {"/a.zip", origin.Config{Content: tarball}, ReadOptions{}, 2},
+		"the same without ranges": {"/a.zip", origin.Config{Content: tarball, IgnoreRange: true},
+			ReadOptions{}, 5},
+		"a zip without a name": {"/download?id=1", origin.Config{Content: zipped}, ReadOptions{}, 4},
+		"a zip with Seek":      {"/a", origin.Config{Content: zipped}, ReadOptions{Seek: true}, 4},
+		"a zip with MakeIndex and its log": {"/a.whl", origin.Config{Content: zipped},
+			ReadOptions{MakeIndex: true, IndexLog: io.Discard}, 3},
 	} {
 		source, server := served(t, tt.path, tt.config)
 		got, read, err := contentsOf(t, source, tt.opts)
-		if err != nil || got["PKG-INFO"] != "content" || server.Requests.Load() > tt.maxRequests || read.Index != nil || read.HasSkipped {
+		if err != nil || got["PKG-INFO"] != "content" || server.Requests.Load() > tt.maxRequests || read.Index != nil ||
+			read.HasSkipped {
 			t.Errorf("%s: %v after %d requests; %v", why, got, server.Requests.Load(), err)
 		}
 	}
@@ -320,12 +329,14 @@ func TestAZipThatCannotBeReadFromItsEnd(t *testing.T) {
 
 func TestADigestCoversAllOfAZip(t *testing.T) {
 	t.Parallel()
-	entries := []sample.Entry{{Name: "a", Data: sample.Noise(1, 200_000)}, sample.File("b", "x"), {Name: "link", Symlink: "b"}}
+	entries := []sample.Entry{{Name: "a", Data: sample.Noise(1, 200_000)}, sample.File("b", "x"),
+		{Name: "link", Symlink: "b"}}
 	zipped := sample.Zip(entries...)
 	digest := fmt.Sprintf("%x", sha256.Sum256(zipped))
 	_, source := saved(t, zipped)
 	got, read, err := contentsOf(t, source, ReadOptions{Digest: true, Want: without("a")})
-	if err != nil || !maps.Equal(got, map[string]string{"b": "x", "link": "b"}) || read.SHA256 != digest || read.ToRead != source.Size() {
+	if err != nil || !maps.Equal(got, map[string]string{"b": "x", "link": "b"}) || read.SHA256 != digest ||
+		read.ToRead != source.Size() {
 		t.Errorf("got %v and %+v; %v", got, read, err)
 	}
 
@@ -341,7 +352,8 @@ func TestADigestCoversAllOfAZip(t *testing.T) {
 	unwantedPartDiffers := slices.Clone(zipped)
 	unwantedPartDiffers[1000]++
 	_, source = saved(t, unwantedPartDiffers)
-	if _, _, err := contentsOf(t, source, ReadOptions{SHA256: digest, Want: without("a")}); !errors.As(err, new(*DigestError)) {
+	if _, _, err := contentsOf(t, source, ReadOptions{SHA256: digest, Want: without("a")}); !errors.As(err,
+		new(*DigestError)) {
 		t.Errorf("another zip gives %v", err)
 	}
 
@@ -358,7 +370,8 @@ func TestADigestCoversWhatWasReadEarlier(t *testing.T) {
 	}
 	const target, sameCRC = "aaaaa", "\x20\x67\x10\xba\x60"
 	pinned := zipWith(target, 0o644)
-	for differing, earlier := range map[string][]byte{"nothing": pinned, "a mode": zipWith(target, 0o755), "a link": zipWith(sameCRC, 0o644)} {
+	for differing, earlier := range map[string][]byte{"nothing": pinned, "a mode": zipWith(target, 0o755),
+		"a link": zipWith(sameCRC, 0o644)} {
 		var isListed atomic.Bool
 		source, _ := served(t, "/a.zip", origin.Config{Content: earlier, Fault: func(int, *http.Request) origin.Fault {
 			if isListed.Load() {
@@ -367,7 +380,8 @@ func TestADigestCoversWhatWasReadEarlier(t *testing.T) {
 			return origin.Fault{}
 		}})
 		_, _, err := contentsOf(t, source, ReadOptions{
-			SHA256: fmt.Sprintf("%x", sha256.Sum256(pinned)), Want: func(Info) (bool, error) { isListed.Store(true); return true, nil },
+			SHA256: fmt.Sprintf("%x", sha256.Sum256(pinned)),
+			Want:   func(Info) (bool, error) { isListed.Store(true); return true, nil },
 		})
 		if (err == nil) != (differing == "nothing") {
 			t.Errorf("where %s differs: %v", differing, err)
@@ -378,25 +392,30 @@ func TestADigestCoversWhatWasReadEarlier(t *testing.T) {
 func TestADamagedMemberIsNeverYieldedWhole(t *testing.T) {
 	t.Parallel()
 	small, large := sample.Words(1, 50_000), sample.Words(2, 1<<20+1)
-	kinds := []rawMember{storedMember("m", small), storedMember("m", large), deflatedMember("m", small, 1), deflatedMember("m", large, 1)}
+	kinds := []rawMember{storedMember("m", small), storedMember("m", large), deflatedMember("m", small, 1),
+		deflatedMember("m", large, 1)}
 	for why, damage := range map[string]func(*rawMember){
 		"a flipped bit":  func(m *rawMember) { m.data[len(m.data)/2] ^= 4 },
 		"another CRC":    func(m *rawMember) { m.CRC32++ },
 		"a smaller size": func(m *rawMember) { m.UncompressedSize64-- },
 		"a larger size":  func(m *rawMember) { m.UncompressedSize64++ },
 		"a tiny size":    func(m *rawMember) { m.UncompressedSize64 = 0 },
-		"less data":      func(m *rawMember) { m.data, m.CompressedSize64 = m.data[:len(m.data)-1], m.CompressedSize64-1 },
-		"more data":      func(m *rawMember) { m.data, m.CompressedSize64 = append(m.data, 0), m.CompressedSize64+1 },
+		"less data": func(m *rawMember) {
+			m.data, m.CompressedSize64 = m.data[:len(m.data)-1], m.CompressedSize64-1
+		},
+		"more data": func(m *rawMember) { m.data, m.CompressedSize64 = append(m.data, 0), m.CompressedSize64+1 },
 	} {
 		for kind, m := range kinds {
 			m.data = slices.Clone(m.data)
 			damage(&m)
 			_, source := saved(t, rawZip(m, storedMember("next", small)))
 			got, _, err := contentsOf(t, source, ReadOptions{})
-			if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "member m ") || got["m"]+got["next"] != "" {
+			if !errors.Is(err, ErrDamaged) || !strings.Contains(err.Error(), "member m ") ||
+				got["m"]+got["next"] != "" {
 				t.Errorf("%s, in kind %d: %d entries, and %v", why, kind, len(got), err)
 			}
-			if got, _, err := contentsOf(t, source, ReadOptions{Want: without("m")}); err != nil || got["next"] != string(small) {
+			if got, _, err := contentsOf(t, source, ReadOptions{Want: without("m")}); err != nil ||
+				got["next"] != string(small) {
 				t.Errorf("%s, in kind %d, harms another member: %v", why, kind, err)
 			}
 		}
@@ -425,12 +444,16 @@ func TestBadZips(t *testing.T) {
 		"two names":             {bytes.Replace(good, []byte("name"), []byte("nome"), 1), ErrDamaged, "member name"},
 		"a NUL in a name":       {with(func(m *rawMember) { m.Name = "a\x00b" }), ErrDamaged, `"a\x00b"`},
 		"a folder with content": {bytes.ReplaceAll(good, []byte("name"), []byte("nam/")), ErrDamaged, "has content"},
-		"an empty symlink":      {with(func(m *rawMember) { *m = storedMember("l", nil); m.SetMode(fs.ModeSymlink) }), ErrDamaged, "symlink"},
-		"encrypted":             {with(func(m *rawMember) { m.Flags |= 1 }), nil, "encrypted"},
-		"bzip2":                 {with(func(m *rawMember) { m.Method = 12 }), nil, "method 12"},
-		"a long name":           {with(func(m *rawMember) { m.Name = strings.Repeat("a", 4097) }), ErrLimit, "4 KiB"},
-		"a long link":           {with(func(m *rawMember) { m.SetMode(fs.ModeSymlink); m.UncompressedSize64 = 1 << 30 }), ErrLimit, "4 KiB"},
-		"a huge member":         {with(func(m *rawMember) { m.UncompressedSize64 = 1 << 63 }), ErrLimit, "64 GiB"},
+		"an empty symlink": {with(func(m *rawMember) { *m = storedMember("l", nil); m.SetMode(fs.ModeSymlink) }),
+			ErrDamaged, "symlink"},
+		"encrypted":   {with(func(m *rawMember) { m.Flags |= 1 }), nil, "encrypted"},
+		"bzip2":       {with(func(m *rawMember) { m.Method = 12 }), nil, "method 12"},
+		"a long name": {with(func(m *rawMember) { m.Name = strings.Repeat("a", 4097) }), ErrLimit, "4 KiB"},
+		"a long link": {with(func(m *rawMember) {
+			m.SetMode(fs.ModeSymlink)
+			m.UncompressedSize64 = 1 << 30
+		}), ErrLimit, "4 KiB"},
+		"a huge member": {with(func(m *rawMember) { m.UncompressedSize64 = 1 << 63 }), ErrLimit, "64 GiB"},
 	} {
 		_, source := saved(t, tt.zipped)
 		_, _, err := contentsOf(t, source, ReadOptions{})
@@ -448,16 +471,23 @@ func TestAZipThatChangesBetweenTwoRanges(t *testing.T) {
 	for why, tt := range map[string]struct {
 		later     []byte
 		wantsFail bool
-	}{"the same size": {version(5, 50_000), true}, "another size": {version(1, 50_001), true}, "only its ETag": {version(1, 50_000), false}} {
+	}{"the same size": {version(5, 50_000), true}, "another size": {version(1, 50_001),
+		true}, "only its ETag": {version(1, 50_000), false}} {
 		var isLater atomic.Bool
-		source, _ := served(t, "/a.zip", origin.Config{Content: version(1, 50_000), Fault: func(request int, _ *http.Request) origin.Fault {
-			if isLater.Load() {
-				return origin.Fault{Content: tt.later, ETag: fmt.Sprintf(`"%d"`, request)}
-			}
-			return origin.Fault{}
+		source, _ := served(t, "/a.zip", origin.Config{Content: version(1, 50_000),
+			Fault: func(request int, _ *http.Request) origin.Fault {
+				if isLater.Load() {
+					return origin.Fault{Content: tt.later, ETag: fmt.Sprintf(`"%d"`, request)}
+				}
+				return origin.Fault{}
+			}})
+		got, _, err := contentsOf(t, source, ReadOptions{Want: func(Info) (bool,
+			error) {
+			isLater.Store(true)
+			return true, nil
 		}})
-		got, _, err := contentsOf(t, source, ReadOptions{Want: func(Info) (bool, error) { isLater.Store(true); return true, nil }})
-		if tt.wantsFail && (!strings.Contains(fmt.Sprint(err), "changed") || len(got) > 0) || !tt.wantsFail && len(got) != 2 {
+		if tt.wantsFail && (!strings.Contains(fmt.Sprint(err), "changed") || len(got) > 0) ||
+			!tt.wantsFail && len(got) != 2 {
 			t.Errorf("%s: %d entries, and %v", why, len(got), err)
 		}
 	}
@@ -490,7 +520,8 @@ func TestAMemberAsGzip(t *testing.T) {
 		m := rapid.SampledFrom(members).Draw(t, "member")
 		view := must(m.AsGzip(t.Context()))
 		whole := must(io.ReadAll(view.Open(t.Context())))
-		if got := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(whole))))); !bytes.Equal(got, content[:m.Size]) || int64(len(whole)) != view.Size() {
+		if got := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(whole))))); !bytes.Equal(got, content[:m.Size]) ||
+			int64(len(whole)) != view.Size() {
 			t.Fatalf("%s differs", m.Name)
 		}
 		var cuts []int64
@@ -499,7 +530,8 @@ func TestAMemberAsGzip(t *testing.T) {
 			cuts = append(cuts, min(max(0, near+rapid.Int64Range(-20, 20).Draw(t, "by")), view.Size()))
 		}
 		slices.Sort(cuts)
-		got := must(io.ReadAll(view.Ranges(t.Context(), []Range{{Start: cuts[0], End: cuts[1]}, {Start: cuts[2], End: cuts[3]}})))
+		got := must(io.ReadAll(view.Ranges(t.Context(),
+			[]Range{{Start: cuts[0], End: cuts[1]}, {Start: cuts[2], End: cuts[3]}})))
 		if !bytes.Equal(got, slices.Concat(whole[cuts[0]:cuts[1]], whole[cuts[2]:cuts[3]])) {
 			t.Fatalf("the ranges %v of %s differ", cuts, m.Name)
 		}

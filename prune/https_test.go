@@ -29,6 +29,7 @@ func TestATarballOverHTTPSTakesNoIndexOverHTTP(t *testing.T) {
 		Targets: []string{"gfx1151"}, OutputFile: filepath.Join(t.TempDir(), "out.tar"),
 	})
 	if err != nil || shelf.Requests.Load() > 0 || !strings.Contains(fmt.Sprint(report.Warnings), "from https to http") {
-		t.Errorf("got %v, with %d requests to the shelf and the warnings %q", err, shelf.Requests.Load(), report.Warnings)
+		t.Errorf("got %v, with %d requests to the shelf and the warnings %q", err, shelf.Requests.Load(),
+			report.Warnings)
 	}
 }

@@ -28,7 +28,8 @@ func TestRandomLives(t *testing.T) {
 	t.Parallel()
 	seen := map[string]int{}
 	rapid.Check(t, func(t *rapid.T) { live(t, seen) })
-	for _, event := range []string{"a reused file", "a kept download", "a saved file", "an inherited option", "a file reused by wheels"} {
+	for _, event := range []string{"a reused file", "a kept download", "a saved file", "an inherited option",
+		"a file reused by wheels"} {
 		if seen[event] == 0 && !testing.Short() {
 			t.Errorf("no life has had %s: %v", event, seen)
 		}

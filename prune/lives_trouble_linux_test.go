@@ -54,7 +54,8 @@ func (l *life) drawTrouble() runTrouble {
 }
 
 // cause arranges for a run's trouble. The function that it returns ends the trouble.
-func (l *life) cause(trouble runTrouble, opts *prune.Options, hooks *stage.Hooks, cancel context.CancelFunc, result *runResult) (end func()) {
+func (l *life) cause(trouble runTrouble, opts *prune.Options, hooks *stage.Hooks, cancel context.CancelFunc,
+	result *runResult) (end func()) {
 	count, afterKill := 0, filepath.Join(l.scratch, "killed")
 	atStep := func(happen func() error) {
 		hooks.BeforeChange = func() error {

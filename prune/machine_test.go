@@ -41,8 +41,10 @@ func TestMachinesAsTheyAre(t *testing.T) {
 	for _, tt := range []struct{ why, gpus, targets, tarball, warning, unfit string }{
 		{why: "beside one that is not built", gpus: "90002 110000", tarball: "gfx110X-all", warning: "has no tarball for this machine's gfx902"},
 		{why: "beside one that nobody knows", gpus: "130909 110000", tarball: "gfx110X-all", warning: "gfx1399"},
-		{why: "beside one that this release lacks", gpus: "90012 110000", tarball: "gfx110X-all", warning: "gfx90c; keep programs to gfx1100 with HIP_VISIBLE_DEVICES"},
-		{why: "beside a large one that this release lacks", gpus: "120001 110000", tarball: "multiarch", warning: "gfx1201; keep programs to its other GPUs with HIP_VISIBLE_DEVICES"},
+		{why: "beside one that this release lacks", gpus: "90012 110000", tarball: "gfx110X-all",
+			warning: "gfx90c; keep programs to gfx1100 with HIP_VISIBLE_DEVICES"},
+		{why: "beside a large one that this release lacks", gpus: "120001 110000", tarball: "multiarch",
+			warning: "gfx1201; keep programs to its other GPUs with HIP_VISIBLE_DEVICES"},
 		{why: "beside a small one", gpus: "100306 110000", tarball: "multiarch", warning: "-t gfx1100 would take gfx110X-all"},
 		{why: "newer than the rules", gpus: "130100", tarball: "gfx131X-all"},
 		{why: "none that is built", gpus: "90002 100103", unfit: "gfx902, gfx1013"},

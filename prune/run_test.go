@@ -145,7 +145,8 @@ func TestARootThatProvesWrongIsReported(t *testing.T) {
 
 func TestTargetsThatAreNotThere(t *testing.T) {
 	t.Parallel()
-	input := withKernel(sample.Kernel("gfx1299"), sample.Entry{Name: "lib/rocblas/library/gfx942/"}, sample.File(".kpack/fft_lib_gfx942.kpack", ""))
+	input := withKernel(sample.Kernel("gfx1299"), sample.Entry{Name: "lib/rocblas/library/gfx942/"},
+		sample.File(".kpack/fft_lib_gfx942.kpack", ""))
 	for _, tt := range []struct {
 		opts           prune.Options
 		unfit, warning string

@@ -128,7 +128,8 @@ func TestARepairNamesTheDownloadThatItDiscards(t *testing.T) {
 	}{{true, "would discard the stopped download of 10.1.0"}, {false, "discarding the stopped download of 10.1.0"}} {
 		var said string
 		repair := prune.Options{Directory: dir, DryRun: tt.isDryRun, OnMessage: func(m prune.Message) { said += m.Text + "\n" }}
-		if _, err := prune.Install(t.Context(), prune.InstallOptions{Options: withoutFlush(repair)}); err != nil || !strings.Contains(said, tt.want) {
+		if _, err := prune.Install(t.Context(), prune.InstallOptions{Options: withoutFlush(repair)}); err != nil ||
+			!strings.Contains(said, tt.want) {
 			t.Errorf("%v, and no %q in:\n%s", err, tt.want, said)
 		}
 	}
@@ -148,7 +149,8 @@ func TestADryRunWarnsIfTheRealRunDiscardsTheDownload(t *testing.T) {
 		for _, isDryRun := range []bool{true, false} {
 			var said string
 			again := prune.Options{Directory: opts.Directory, DryRun: isDryRun, OnMessage: func(m prune.Message) { said += m.Text + "\n" }}
-			if _, err := prune.Install(t.Context(), prune.InstallOptions{Options: withoutFlush(again)}); err != nil || strings.Contains(said, "discard") != losesIndex {
+			if _, err := prune.Install(t.Context(), prune.InstallOptions{Options: withoutFlush(again)}); err != nil ||
+				strings.Contains(said, "discard") != losesIndex {
 				t.Errorf("index lost: %v, dry run: %v, error: %v, messages:\n%s", losesIndex, isDryRun, err, said)
 			}
 		}

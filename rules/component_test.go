@@ -50,16 +50,21 @@ func TestOnly(t *testing.T) {
 func TestKindsOfNames(t *testing.T) {
 	r := parse(t, nil)
 	for component, paths := range map[string]string{
-		"tests": "bin/rocsolver-test bin/hipfft-bench.exe bin/hipsolver_gtest.data bin/test_block_scan bin/benchmark_warp_sort bin/sort.hip " +
-			"bin/broadcast_perf bin/layout_test bin/hipdnn_frontend_tests bin/hipdnn_sample_batchnorm bin/gemm_A_B-bench bin/rocblas_smoke.yaml " +
-			"bin/rocsparse-example-axpyi clients/matrices/a.csr tests/new/run.py share/new-tests/env.sh lib/libtest_linking_lib3.so",
-		"profiler": "lib/python/site-packages/rocprofsys/a.so lib/python3.15/site-packages/rocpd/a.so lib/python3/dist-packages/rocprofnew/a.so bin/rocprof-sys-sample",
+		"tests": "bin/rocsolver-test bin/hipfft-bench.exe bin/hipsolver_gtest.data bin/test_block_scan " +
+			"bin/benchmark_warp_sort bin/sort.hip " +
+			"bin/broadcast_perf bin/layout_test bin/hipdnn_frontend_tests bin/hipdnn_sample_batchnorm " +
+			"bin/gemm_A_B-bench bin/rocblas_smoke.yaml " +
+			"bin/rocsparse-example-axpyi clients/matrices/a.csr tests/new/run.py share/new-tests/env.sh " +
+			"lib/libtest_linking_lib3.so",
+		"profiler": "lib/python/site-packages/rocprofsys/a.so lib/python3.15/site-packages/rocpd/a.so " +
+			"lib/python3/dist-packages/rocprofnew/a.so bin/rocprof-sys-sample",
 		"smi":      "lib/python3.12/site-packages/amdsmi/a.py",
 		"fortran":  "lib/llvm/lib/clang/30/lib/amdgcn-amd-amdhsa/libflang_rt.runtime.a",
 		"llvm-dev": "lib/llvm/lib/libclang.so.30 lib/llvm/bin/lldb-tblgen",
 		"hip":      "lib/llvm/lib/libclang-cpp.so.30",
 		"compiler": "lib/llvm/lib/clang/30/lib/linux/libclang_rt.builtins-x86_64.a",
-		"":         "bin/llama-bench bin/test-backend-ops bin/rocm-bandwidth-test bin/latest lib/python/site-packages/numpy/a.so",
+		"": "bin/llama-bench bin/test-backend-ops bin/rocm-bandwidth-test bin/latest " +
+			"lib/python/site-packages/numpy/a.so",
 	} {
 		for path := range strings.FieldsSeq(paths) {
 			if got := strings.Join(r.ComponentsOf(path), " "); got != component {

@@ -126,7 +126,8 @@ func (r *Rules) add(more *Rules) {
 		return Pack{a.BLAS || b.BLAS, slices.Concat(a.Libraries, folded(b.Libraries))}
 	})
 	merge(r.Profiles, more.Profiles, func(a, b Profile) Profile {
-		return Profile{slices.Concat(a.Drop, b.Drop), slices.Concat(a.Keep, b.Keep), slices.Concat(a.DropComponents, folded(b.DropComponents))}
+		return Profile{slices.Concat(a.Drop, b.Drop), slices.Concat(a.Keep, b.Keep),
+			slices.Concat(a.DropComponents, folded(b.DropComponents))}
 	})
 	r.Places = append(r.Places, text.Without(more.Places, r.Places)...) // each counts once for every component
 	merge(r.Components, more.Components, func(a, b Component) Component {

@@ -44,7 +44,8 @@ func PackageName(name string) string {
 func (w Wheels) with(more Wheels) Wheels {
 	pick := func(old, added string) string { return PackageName(cmp.Or(added, old)) }
 	return Wheels{
-		Core: pick(w.Core, more.Core), Libraries: pick(w.Libraries, more.Libraries), Device: pick(w.Device, more.Device),
+		Core: pick(w.Core, more.Core), Libraries: pick(w.Libraries, more.Libraries),
+		Device:   pick(w.Device, more.Device),
 		Profiler: pick(w.Profiler, more.Profiler), Devel: pick(w.Devel, more.Devel),
 		Lack: slices.Concat(w.Lack, folded(more.Lack)),
 	}

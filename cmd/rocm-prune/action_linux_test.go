@@ -140,7 +140,8 @@ func TestTheDocumentedMatrixReadsTheTarballOnce(t *testing.T) {
 	expect(t, leg, "cat report.json; ls rocm/lib/rocblas/library", 0, `"indexed": true`, "multiarch-", "gfx1151")
 	for words, inputs := range map[string]map[string]string{
 		"it takes true or false":    {"cache": "maybe"},
-		"does not go with an index": {"cache": "True", "index": "x"}, "does not go with wheels": {"cache": "true", "wheels": "true"},
+		"does not go with an index": {"cache": "True", "index": "x"},
+		"does not go with wheels":   {"cache": "true", "wheels": "true"},
 	} {
 		if failure := runAction(t, leg, inputs); !strings.Contains(failure, words) {
 			t.Errorf("%v: %s", inputs, failure)
@@ -228,7 +229,8 @@ func TestActionWithNoSourceAndAnOldGo(t *testing.T) {
 	dir := t.TempDir()
 	expect(t, dir, `mkdir -p old cache/go/1.99.0/x64/bin; ln -s "$(go env GOROOT)/bin/go" cache/go/1.99.0/x64/bin/go
 		printf '#!/bin/sh\nexit 1\n' >old/go; chmod +x old/go`, 0)
-	failure := runAction(t, dir, map[string]string{"source": "None\n"}, "PATH="+dir+"/old:"+os.Getenv("PATH"), "RUNNER_TOOL_CACHE="+dir+"/cache",
+	failure := runAction(t, dir, map[string]string{"source": "None\n"}, "PATH="+dir+"/old:"+os.Getenv("PATH"),
+		"RUNNER_TOOL_CACHE="+dir+"/cache",
 		"GOFLAGS=-mod=vendor -race", "GO111MODULE=off")
 	if failure != "" {
 		t.Fatal(failure)

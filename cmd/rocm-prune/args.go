@@ -43,7 +43,8 @@ func oneSource(command *cobra.Command, args []string) error {
 		return err
 	}
 	if len(args) > 1 {
-		return fault.Usage("there can be one SOURCE, but there are %s and %s", fetch.Shown(args[0]), fetch.Shown(args[1])).
+		return fault.Usage("there can be one SOURCE, but there are %s and %s",
+			fetch.Shown(args[0]), fetch.Shown(args[1])).
 			WithHint("put -C before a directory, quote a list of targets, and give each flag its value")
 	}
 	return nil

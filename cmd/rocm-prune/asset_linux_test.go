@@ -45,8 +45,10 @@ func TestRunPathsOfAnyProgram(t *testing.T) {
 	runTrials(t, smallROCm, []trial{
 		{"none", "build app/run \"$CALL\" rocm/lib/librocblas.so.5" + moved + "; readelf -d moved/run", 0, "run: run path  => $ORIGIN\n|(RUNPATH)"},
 		{"none, and data at its end", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; echo payload >>app/run" + moved + "; test $(tail -c8 moved/run) = payload", 0, ""},
-		{"none, in a zip", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; flat app -o a.zip; unzip -q a.zip -d z; rocm-prune check z; z/run", 0, ""},
-		{"none is needed", "app app/run rocm/lib/librocblas.so.5; cp /bin/true app; flat app --report - -C out", 0, `"patches": []`},
+		{"none, in a zip", "build app/run \"$CALL\" rocm/lib/librocblas.so.5; flat app -o a.zip; unzip -q " +
+			"a.zip -d z; rocm-prune check z; z/run", 0, ""},
+		{"none is needed", "app app/run rocm/lib/librocblas.so.5; cp /bin/true app; flat app --report - -C out", 0,
+			`"patches": []`},
 		{
 			"into APP", `lib app/a/libplug.so '' rocm/lib/librocblas.so.5; mkdir app/empty
 			build app/run 'int main() {}' -Wl,-rpath,$PWD/app/empty:/gone:$PWD:$PWD/app/a:.:'$ORIGIN/later:$ORIGIN/../..'` + moved,
@@ -179,18 +181,21 @@ func TestRebundle(t *testing.T) {
 		{"a lost link", "rm out/librocblas.so.5; " + again, 3, "librocblas.so.5 is missing"},
 		{"a file that is a folder", "rm out/run; mkdir out/run; " + again, 3, "run has changed"},
 		{"a broken program", "truncate -s 900 out/run; " + again, 3, "run is damaged"},
-		{"one target", "rm out/kpacks/*1030*; " + again + " -t gfx1031" + unpack + "; find new -name '*gfx1030*' | wc -l", 0, "for gfx1031\n|\n0\n"},
+		{"one target", "rm out/kpacks/*1030*; " + again + " -t gfx1031" + unpack +
+			"; find new -name '*gfx1030*' | wc -l", 0, "for gfx1031\n|\n0\n"},
 		{"no target", again + " -t none" + unpack + "; find new -name '*gfx*' | wc -l", 0, "kernels of rocblas were left out on purpose|\n0\n"},
 		{"an absent target", again + " -t gfx1100", 3, "get a bundle that was made anew with -t gfx1100"},
 		{"as a zip, into itself", "cd out; for i in 1 2; do rocm-prune rebundle . -o a.zip; done; unzip -q a.zip -d ../z; cd ../z; ./run; rocm-prune check .; ls a.zip librocblas*", 2, "'a.zip': No such|\nlibrocblas.so.5\n"},
 		{"under its prefix", "flat app --prefix top/x -o first.tar; rm -r out; mkdir out; tar -xf first.tar -C out; " + same, 0, ""},
 		{"with a linked folder", "ln -s empty app/alias; echo >app/empty/f; flat app -o first.tar; tar -xf first.tar -C out; rm out/alias; cp -r out/{empty,alias}; " + same + "; rocm-prune rebundle out -o a.zip; unzip -l a.zip alias/f", 0, "link again: alias\n"},
 		{"over one of its files", "rocm-prune rebundle out --format tar -o out/run", 2, "the place of the bundle's own run"},
-		{"over one of its folders", "rocm-prune rebundle out --merge -C out/kpacks", 2, "the place of the bundle's own kpacks/"},
+		{"over one of its folders", "rocm-prune rebundle out --merge -C out/kpacks", 2,
+			"the place of the bundle's own kpacks/"},
 		{"over itself", "rocm-prune rebundle out -C out", 2, "DIR and --directory are the same"},
 		{"no bundle", "rocm-prune rebundle rocm -o a.tar", 2, "is not an unpacked bundle"},
 		{"by the main job", "rocm-prune first.tar -t gfx1031 --kpack keep -C new; new/run; rocm-prune check new; rocm-prune rebundle new -o a.tar; find new -name '*gfx1030*' | wc -l", 0, "\n0\n"},
-		{"by the main job, after a loss", "rm out/kpacks/*1031*; rocm-prune ./out -t gfx1031 --kpack keep --allow-missing -C new; rocm-prune check new", 3, "blas_lib_gfx1031.kpack is missing"},
+		{"by the main job, after a loss", "rm out/kpacks/*1031*; rocm-prune ./out -t gfx1031 --kpack keep " +
+			"--allow-missing -C new; rocm-prune check new", 3, "blas_lib_gfx1031.kpack is missing"},
 	})
 }
 

@@ -57,7 +57,8 @@ func buildForTargets(t *testing.T, targets ...string) (dir string) {
 	built := fixture(t, strings.Join(targets, "-"), func(dir string) {
 		must(t, os.WriteFile(filepath.Join(dir, "sample.tar.gz"), packed(sample.ROCm(targets...)), 0o644))
 		expect(t, dir, buildLibraries+`rocm-prune -t all --kpack keep -C rocm rocm.tar.gz; mkdir build
-			eval "$(rocm-prune env rocm)"; gcc app.c -Lrocm/lib -lhipblas -Wl,-rpath,'$ORIGIN' -o build/app; build/app; rm -r rocm`, 0, "6 calls")
+			eval "$(rocm-prune env rocm)"; gcc app.c -Lrocm/lib -lhipblas -Wl,-rpath,'$ORIGIN' -o build/app
+		build/app; rm -r rocm`, 0, "6 calls")
 	})
 	expect(t, dir, "cp -a "+built+"/* .; rocm-prune -t all --kpack keep -C rocm rocm.tar.gz", 0)
 	return dir
@@ -70,7 +71,8 @@ func TestABundleRunsAnywhereAndHoldsNoMore(t *testing.T) {
 		grep -q "$(sha256sum <a.tar.gz | cut -c-64)" report.json`, 0, "the system must provide: libc.so.6")
 	list := expect(t, dir, `rm -r rocm tree build; mkdir 'else where'; tar -xvf a.tar.gz -C 'else where'
 		rocm-prune check 'else where'; cd /; env -i "$OLDPWD/else where/top/bin/app"`, 0, "6 calls",
-		"top/bin/rocm_sysdeps/lib/librocm_sysdeps_z.so.1\n", "top/bin/librocsolver.so\n", "top/kpacks/blas_lib_gfx1151.kpack",
+		"top/bin/rocm_sysdeps/lib/librocm_sysdeps_z.so.1\n", "top/bin/librocsolver.so\n",
+		"top/kpacks/blas_lib_gfx1151.kpack",
 		"top/bin/rocblas/library/TensileLibrary_Type_SS_fallback.dat", "top/share/doc/rocblas/LICENSE.md")
 	if extra := regexp.MustCompile(`(?i).*(miopen|include|gfx90a|fft_lib|libomp|README).*`).FindString(list); extra != "" {
 		t.Errorf("the bundle holds %s", extra)
@@ -112,8 +114,11 @@ func TestBundlesThatCouldNotStartAreRefused(t *testing.T) {
 		status      int
 		words       []string
 	}{
-		{"a run path of the build", "link -Wl,-rpath,$PWD/rocm/lib; bundle --set-runpath=false", 3, []string{"bin/app cannot reach bin/libhipblas.so.1", "--set-runpath", `-Wl,-rpath,'$ORIGIN'`, "CMAKE_INSTALL_RPATH"}},
-		{"a library further down", `link -Wl,-rpath,'$ORIGIN' -Lrocm/lib/llvm/lib -lomp; bundle --set-runpath=false`, 3, []string{`-rpath,'$ORIGIN:$ORIGIN/llvm/lib'`}},
+		{"a run path of the build", "link -Wl,-rpath,$PWD/rocm/lib; bundle --set-runpath=false", 3,
+			[]string{"bin/app cannot reach bin/libhipblas.so.1", "--set-runpath", `-Wl,-rpath,'$ORIGIN'`,
+				"CMAKE_INSTALL_RPATH"}},
+		{"a library further down", `link -Wl,-rpath,'$ORIGIN' -Lrocm/lib/llvm/lib -lomp; bundle --set-runpath=false`, 3,
+			[]string{`-rpath,'$ORIGIN:$ORIGIN/llvm/lib'`}},
 		{"an unknown library", "vendor; bundle", 3, []string{"bin/app needs libvendor.so", "--system libvendor.so"}},
 		{"the system's library", "vendor; bundle --system vendor", 0, []string{"must provide: libc.so.6, libvendor.so"}},
 		{"a way through lib", `link -Wl,-rpath,'$ORIGIN/../lib'; bundle; unzip -q a.zip -d z; env -i z/bin/app`, 0, []string{"6 calls"}},

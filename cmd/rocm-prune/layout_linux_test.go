@@ -36,12 +36,14 @@ func TestAFlatBundleFindsItsPacksAnywhere(t *testing.T) {
 		build/app; tar -c -C rocm . | rocm-prune -t all --kpack keep -C installed; cp -a installed/lib before`, 0)
 	const bundle = "rocm-prune bundle build --rocm installed --layout FLAT "
 	run(bundle+"--set-runpath=false -o a.tar", 3, "app cannot reach librocblas.so.5", "leave out --set-runpath=false")
-	run(bundle+"--strict --prefix lib/my -o a.tar.gz; "+bundle+"--prefix lib/my -o b.tar.gz; cmp a.tar.gz b.tar.gz; "+bundle+"-o a.zip", 0,
+	run(bundle+"--strict --prefix lib/my -o a.tar.gz; "+bundle+"--prefix lib/my -o b.tar.gz; cmp a.tar.gz "+
+		"b.tar.gz; "+bundle+"-o a.zip", 0,
 		"changed the pack path in the copy of: librocblas.so.5.1", "changed the run path in the copy of: app, librocblas.so.5.1")
 	run(`diff -r before installed/lib; rm -r rocm installed; mkdir tar; tar -xf a.tar.gz -C tar; rocm-prune check --strict tar; mv tar/lib/my moved; env -i moved/app
 		cat moved/LICENSE moved/share/doc/rocm/LICENSE; readelf -d moved/app; grep -A3 patched moved/share/rocm-prune/bundle.json`, 0, "mine\ntheirs", "[$ORIGIN]", `"librocblas.so.5.1"`)
 	run("python3 -m zipfile -e a.zip zip; chmod +x zip/app; env -i zip/app; rocm-prune check zip; echo zip/librocblas*", 0, "\nzip/librocblas.so.5\n")
-	run("rm -r moved/share; cp before/librocblas.so.5.1 moved; rocm-prune check moved --system LLVM", 3, "cannot reach kpacks/blas_lib_gfx1151.kpack")
+	run("rm -r moved/share; cp before/librocblas.so.5.1 moved; rocm-prune check moved --system LLVM", 3,
+		"cannot reach kpacks/blas_lib_gfx1151.kpack")
 }
 
 func TestAFlatBundleForWindows(t *testing.T) {

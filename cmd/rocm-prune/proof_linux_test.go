@@ -96,7 +96,8 @@ func TestBlame(t *testing.T) {
 	run(`lib t/lib/libhiprtc.so.7 ''; lib t/lib/librocfft.so.0 "$GO" t/lib/libhiprtc.so.7; app build/app t/lib/librocfft.so.0
 		build t/lib/rocfft/1/helper 'int main() {}' t/lib/libhiprtc.so.7 -Wl,-rpath,'$ORIGIN/../lib'; tar -cf in -C t .`, 0)
 	run("rocm-prune in -t none -C rocm; rocm-prune bundle build --rocm rocm --strict -C b; b/bin/rocfft/1/helper", 0)
-	output := run("rocm-prune bundle build --rocm rocm --set-runpath=false -C b; rocm-prune check b", 0, "helper cannot reach", "programs start without it")
+	output := run("rocm-prune bundle build --rocm rocm --set-runpath=false -C b; rocm-prune check b", 0,
+		"helper cannot reach", "programs start without it")
 	if strings.Contains(output, "-Wl") {
 		t.Errorf("the user is to link a file of AMD's:\n%s", output)
 	}

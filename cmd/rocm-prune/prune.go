@@ -72,7 +72,8 @@ func (call *pruneCall) addFlags(command *cobra.Command) {
 	})
 	group(flags, "Where to put it", func() {
 		addOutputFlags(flags, o)
-		flags.BoolVar(&o.InPlace, "in-place", false, "delete the other files from the directory SOURCE; it cannot be undone")
+		flags.BoolVar(&o.InPlace, "in-place", false,
+			"delete the other files from the directory SOURCE; it cannot be undone")
 		flags.Var(number(&o.StripComponents, 0), "strip-components", "remove leading path components, as tar does")
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "write nothing; print the size of each component and target")
 	})

@@ -58,7 +58,8 @@ func newReleasesCommand(c *console) *cobra.Command {
 	flags.Var(number(&limit, 0), "limit", "list only the newest N")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.VarP(list(&o.Targets, "LIST"), "targets", "t", "show the tarball that a run for these GPUs would take (default: multiarch)")
-	flags.BoolVar(&wheels, "wheels", false, "list the releases that have all needed wheels; --mirror is then a package index")
+	flags.BoolVar(&wheels, "wheels", false, "list the releases that have all needed wheels; --mirror is "+
+		"then a package index")
 	addAllowUnknownFlag(flags, &o.AllowUnknown)
 	addLookupFlags(flags, &o)
 	addNetworkFlags(flags, &o, &headers)

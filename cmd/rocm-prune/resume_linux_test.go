@@ -157,7 +157,8 @@ func TestAStoppedRunIsRightWhateverHasChanged(t *testing.T) {
 			work, tt.change, tt.flags, cmp.Or(tt.source, server.URL), cmp.Or(tt.source, "same.tar.gz"), tt.why), 0, tt.said)
 	}
 	expect(t, dir, "rm -r rocm; cp -a stopped "+work+"; rocm-prune upgrade rocm; test -f rocm/lib/shared0", 0, "a stopped run")
-	expect(t, dir, "rm -r rocm; cp -a stopped "+work+"; rocm-prune -t gfx1151 -C rocm --retries 0 http://127.0.0.1:1/down", 1)
+	expect(t, dir, "rm -r rocm; cp -a stopped "+work+"; rocm-prune -t gfx1151 -C rocm --retries 0 "+
+		"http://127.0.0.1:1/down", 1)
 	expect(t, dir, "rocm-prune remove rocm; test ! -e "+work, 0, "MB of an unfinished download")
 }
 

@@ -92,7 +92,8 @@ func refuseCall(command *cobra.Command, cause error) error {
 		return cause
 	}
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](cause); ok {
-		return wrongCall(command, "--%s cannot be %q: %w", invalid.GetFlag().Name, fetch.Shown(invalid.GetValue()), invalid.Unwrap())
+		return wrongCall(command, "--%s cannot be %q: %w", invalid.GetFlag().Name, fetch.Shown(invalid.GetValue()),
+			invalid.Unwrap())
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](cause); ok {
 		return unknownFlag(command, unknown)

@@ -24,7 +24,8 @@ func treeNamed(t *testing.T, name string, dirs ...string) string {
 
 // withLists starts a test with no earlier env, and with only CMAKE_PREFIX_PATH set among the lists that it reads.
 func withLists(t *testing.T) {
-	for name, value := range map[string]string{activeInstall: "", "LD_LIBRARY_PATH": "", "PKG_CONFIG_PATH": "", "CMAKE_PREFIX_PATH": "/a:/b"} {
+	for name, value := range map[string]string{activeInstall: "", "LD_LIBRARY_PATH": "", "PKG_CONFIG_PATH": "",
+		"CMAKE_PREFIX_PATH": "/a:/b"} {
 		t.Setenv(name, value)
 	}
 }
@@ -44,15 +45,18 @@ func TestAnyNameSurvivesItsShellAndASecondEnv(t *testing.T) {
 			if _, err := exec.LookPath(shell); err != nil && shell == "pwsh" {
 				t.Skip("needs PowerShell")
 			}
-			first, second := treeNamed(t, odd, "lib", "include", "lib/pkgconfig", "share/pkgconfig"), treeNamed(t, odd, "lib")
+			first, second := treeNamed(t, odd, "lib", "include", "lib/pkgconfig", "share/pkgconfig"), treeNamed(t, odd,
+				"lib")
 			t.Setenv("FIRST", first)
 			t.Setenv("SECOND", second)
 			useFirst, useSecond := strings.ReplaceAll(use, "DIR", "FIRST")+"\n", strings.ReplaceAll(use, "DIR", "SECOND")+"\n"
-			const show = "printenv ROCM_PATH LD_LIBRARY_PATH CMAKE_PREFIX_PATH PKG_CONFIG_PATH HIP_INCLUDE_PATH; printenv FIRST\n"
+			const show = "printenv ROCM_PATH LD_LIBRARY_PATH CMAKE_PREFIX_PATH PKG_CONFIG_PATH " +
+				"HIP_INCLUDE_PATH; printenv FIRST\n"
 			removeFirst := "rm -r '" + filepath.Dir(first) + "'\n"
 			got := oracle.Run(t, nil, shell, "-c", useFirst+useFirst+show+useSecond+show+useFirst+removeFirst+useSecond+"printenv LD_LIBRARY_PATH")
 			want := strings.NewReplacer("1", first, "2", second).Replace(
-				"1\n1/lib\n1:/a:/b\n1/lib/pkgconfig:1/share/pkgconfig\n1/include\n1\n" + "2\n2/lib\n2:/a:/b\n1\n" + "2/lib\n")
+				"1\n1/lib\n1:/a:/b\n1/lib/pkgconfig:1/share/pkgconfig\n1/include\n1\n" + "2\n2/lib\n2:/a:/b\n1\n" +
+					"2/lib\n")
 			if string(got) != want {
 				t.Errorf("got %q, want %q", got, want)
 			}

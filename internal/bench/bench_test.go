@@ -53,7 +53,8 @@ func TestAWholeRunFillsTheSummary(t *testing.T) {
 	for _, j := range append(jobs(), fullSizeDownload()) {
 		measured := jobResults{Name: j.name}
 		for i, p := range j.pipelines {
-			measured.Measurements = append(measured.Measurements, measurement{Name: p.name, Seconds: float64(i + 1), Sent: 1e8, Kept: 1e8, Connections: 3})
+			measured.Measurements = append(measured.Measurements,
+				measurement{Name: p.name, Seconds: float64(i + 1), Sent: 1e8, Kept: 1e8, Connections: 3})
 		}
 		if !j.isExtra {
 			in.Jobs = append(in.Jobs, measured)
@@ -66,7 +67,8 @@ func TestAWholeRunFillsTheSummary(t *testing.T) {
 	for _, want := range []string{
 		"`curl \\| bsdtar -x` | 3.00 | 0.33 |", "at most 3 connections", "Ctrl-C loses 0.5 at 1 MB/s", "within 10% of the truth",
 		"left within 20%", "270,000 entries", "`runtime`", "serial share of 20%",
-		"| 1.00 s, 1.000 of the 100 MB that it keeps | 6.25 s, 1.03 | Met |", "| 2.00 times as fast as `uv` | 1.5 | Met |",
+		"| 1.00 s, 1.000 of the 100 MB that it keeps | 6.25 s, 1.03 | Met |",
+		"| 2.00 times as fast as `uv` | 1.5 | Met |",
 	} {
 		if !strings.Contains(summary, want) {
 			t.Errorf("the summary lacks %q:\n%s", want, summary)
@@ -92,14 +94,17 @@ func TestJobsOnATinyTarball(t *testing.T) {
 	}
 	oracle.Need(t, "tar")
 	oracle.Need(t, "bsdtar")
-	b := bench{cache: t.TempDir(), scratch: t.TempDir(), runs: 2, only: regexp.MustCompile(""), expected: map[expectation]treeDigest{}}
+	b := bench{cache: t.TempDir(), scratch: t.TempDir(), runs: 2, only: regexp.MustCompile(""),
+		expected: map[expectation]treeDigest{}}
 	_, err := b.time(`go build -ldflags=-w -o "$DIR" ../../cmd/rocm-prune`, "DIR="+b.scratch)
 	must(t, err)
 	t.Setenv("PATH", b.scratch+":"+os.Getenv("PATH"))
 	input := b.path("rocm.tar.gz")
 	must(t, os.WriteFile(input, sample.Gzip(sample.Tar(sample.ROCm(strings.Fields(sample.AllTargets)...)...)), 0o600))
 
-	chosen := slices.DeleteFunc(jobs(), func(j job) bool { return j.name != upkeepJob && j.name != fetchLessJob && j.name != wheelsLinkJob(100) })
+	chosen := slices.DeleteFunc(jobs(), func(j job) bool {
+		return j.name != upkeepJob && j.name != fetchLessJob && j.name != wheelsLinkJob(100)
+	})
 	for _, j := range chosen {
 		for i := range j.pipelines {
 			j.pipelines[i].reusesOutput = true // or else gigabytes would be warmed

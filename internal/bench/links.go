@@ -71,7 +71,8 @@ func fullSizeDownload() job {
 	j.name = fullSizeJob
 	j.pipelines[1].unchecked = true // no other result has the added GPU
 	j.pipelines = append(j.pipelines,
-		pipeline{name: "curl | tar -xz", script: `mkdir -p "$OUT"; ` + curl + "tar -z " + untar, once: true, unchecked: true})
+		pipeline{name: "curl | tar -xz", script: `mkdir -p "$OUT"; ` + curl + "tar -z " + untar, once: true,
+			unchecked: true})
 	return j
 }
 

@@ -68,7 +68,8 @@ func (b *bench) measureStop(input string, link origin.Config, signal syscall.Sig
 	defer server.Close()
 	url, size := server.URL+"/rocm.tar.gz", diskSize(input)
 
-	command := exec.Command("rocm-prune", "-t", sevenTargets, "--kpack", "drop", "--allow-missing", "--progress", "json", "-C", b.path("out"), url)
+	command := exec.Command("rocm-prune", "-t", sevenTargets, "--kpack", "drop", "--allow-missing", "--progress",
+		"json", "-C", b.path("out"), url)
 	events, err := command.StderrPipe()
 	if err != nil {
 		return stop{}, err

@@ -14,7 +14,8 @@ const (
 
 func upkeepJobs() []job {
 	const install = `rocm-prune install -q --allow-missing --kpack drop "$OUT" `
-	change := pipeline{name: "change the GPU", script: install + "-t " + otherTarget, keeps: "--kpack drop -t " + otherTarget, reusesOutput: true}
+	change := pipeline{name: "change the GPU", script: install + "-t " + otherTarget,
+		keeps: "--kpack drop -t " + otherTarget, reusesOutput: true}
 	upkeep := []pipeline{
 		// The setup installs in the first round, and undoes the change of GPU in the later ones.
 		{name: "find | xargs cksum", setup: install + `"$FILE" ` + keepSeven, script: `find "$OUT" -type f -print0 | xargs -0 cksum >/dev/null`, reusesOutput: true},

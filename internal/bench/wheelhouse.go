@@ -35,7 +35,8 @@ const (
 // cached returns a path in the cache for something that is made from input, and
 // calls build first if it is not there.
 func (b *bench) cached(kind, input string, build func(path string) error) (string, error) {
-	path, err := filepath.Abs(filepath.Join(b.cache, fmt.Sprintf("%s-%s-%d", kind, filepath.Base(input), diskSize(input))))
+	path, err := filepath.Abs(filepath.Join(b.cache,
+		fmt.Sprintf("%s-%s-%d", kind, filepath.Base(input), diskSize(input))))
 	if err != nil || diskSize(path) > 0 {
 		return path, err
 	}
@@ -138,7 +139,8 @@ func createWheel(house, name string) (w *wheelWriter, err error) {
 	w = &wheelWriter{name: name, stem: strings.ReplaceAll(name, "-", "_") + "-" + wheelVersion}
 	dir, fileName := filepath.Join(house, name), w.stem+"-"+wheelTag+".whl"
 	page := fmt.Appendf(nil, "<a href=%q>%s</a>\n", fileName, fileName)
-	if err := errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, "index.html"), page, 0o644)); err != nil {
+	if err := errors.Join(os.MkdirAll(dir, 0o755),
+		os.WriteFile(filepath.Join(dir, "index.html"), page, 0o644)); err != nil {
 		return nil, err
 	}
 	if w.file, err = os.Create(filepath.Join(dir, fileName)); err != nil {
@@ -216,14 +218,16 @@ func (b *bench) largeZipOf(input string) (string, error) {
 		if err != nil {
 			return err
 		}
-		return writeRepeatingZip(path, newMember(io.Discard).compress(content), repeats*stretchSize/max(1, len(content)))
+		return writeRepeatingZip(path, newMember(io.Discard).compress(content),
+			repeats*stretchSize/max(1, len(content)))
 	})
 }
 
 func writeRepeatingZip(path string, s stretch, repeats int) error {
 	header := &zip.FileHeader{
 		Name: "lib/liblarge.a", Method: zip.Deflate,
-		UncompressedSize64: uint64(repeats * len(s.plain)), CompressedSize64: uint64(repeats*len(s.packed) + len(emptyLastBlock)),
+		UncompressedSize64: uint64(repeats * len(s.plain)),
+		CompressedSize64:   uint64(repeats*len(s.packed) + len(emptyLastBlock)),
 	}
 	for range repeats {
 		header.CRC32 = crc32.Update(header.CRC32, crc32.IEEETable, s.plain)

@@ -142,7 +142,9 @@ func (b *body) connect() error {
 	client := b.file.client
 	attempt, cancel := context.WithCancelCause(b.ctx)
 	b.attempt, b.cancel = attempt, cancel
-	b.watchdog = time.AfterFunc(client.StallTimeout, func() { cancel(fmt.Errorf("the server was silent for %s", client.StallTimeout)) })
+	b.watchdog = time.AfterFunc(client.StallTimeout, func() {
+		cancel(fmt.Errorf("the server was silent for %s", client.StallTimeout))
+	})
 	defer b.watchdog.Stop()
 
 	var answered atomic.Bool // the peer has sent something, though perhaps not valid HTTP

@@ -36,7 +36,8 @@ func badRanges() map[string]func(start int64) origin.Fault {
 }
 
 // withRanges runs a test on a file whose server treats ranges in one way, and plain requests in another.
-func withRanges(t *testing.T, opts Options, ranged func(start int64) origin.Fault, plain func() origin.Fault, test func(*File, *origin.Server)) {
+func withRanges(t *testing.T, opts Options, ranged func(start int64) origin.Fault, plain func() origin.Fault,
+	test func(*File, *origin.Server)) {
 	t.Helper()
 	config := origin.Config{Content: largeContent()[:fileSize], TotalRate: linkRate, Delay: 20 * time.Millisecond}
 	config.Fault = func(_ int, r *http.Request) origin.Fault {
@@ -80,7 +81,8 @@ func TestBadRangesGiveWayToAPlainDownloadWithinSeconds(t *testing.T) {
 				return readAndCompare(t, why, f.Ranges(context.Background(), ranges), ranges...)
 			},
 			"a resume": func(f *File) time.Duration {
-				return readAndCompare(t, why, f.OpenAt(context.Background(), 25*linkRate), Range{Start: 25 * linkRate, End: fileSize})
+				return readAndCompare(t, why, f.OpenAt(context.Background(), 25*linkRate),
+					Range{Start: 25 * linkRate, End: fileSize})
 			},
 		} {
 			withRanges(t, Options{}, ranged, nil, func(f *File, _ *origin.Server) {
@@ -102,7 +104,8 @@ func TestACutDownloadGoesOnBehindSquid(t *testing.T) {
 		return origin.Fault{}
 	}
 	withRanges(t, Options{}, badRanges()["as by squid"], cutTwice, func(f *File, _ *origin.Server) {
-		if took := readAndCompare(t, "cut", f.Open(context.Background()), Range{End: fileSize}); took > 3*plainTime+20*time.Second {
+		if took := readAndCompare(t, "cut", f.Open(context.Background()),
+			Range{End: fileSize}); took > 3*plainTime+20*time.Second {
 			t.Errorf("took %s", took)
 		}
 	})
@@ -110,7 +113,8 @@ func TestACutDownloadGoesOnBehindSquid(t *testing.T) {
 
 func TestRangesInAnyOrderComeFromAPlainDownload(t *testing.T) {
 	t.Parallel()
-	ranges := []Range{{Start: 2 * linkRate, End: 3 * linkRate}, {Start: 2.5 * linkRate, End: 2.6 * linkRate}, {Start: 10, End: 20}}
+	ranges := []Range{{Start: 2 * linkRate, End: 3 * linkRate}, {Start: 2.5 * linkRate, End: 2.6 * linkRate},
+		{Start: 10, End: 20}}
 	withRanges(t, Options{Retries: -1}, badRanges()["unavailable"], nil, func(f *File, _ *origin.Server) {
 		readAndCompare(t, "backwards", f.Ranges(context.Background(), ranges), ranges...)
 	})
@@ -124,10 +128,12 @@ func TestAQueueAndAProbeFailWithinSecondsWhereOnlyPlainRequestsAreAnswered(t *te
 				start := time.Now()
 				queue := f.Queue(context.Background(), Range{Start: fileSize - 8, End: fileSize})
 				defer queue.Close()
-				if _, err := io.ReadAll(queue); !errors.Is(err, ErrNoRanges) || errors.Is(err, ErrGaveUp) || time.Since(start) > 8*time.Second {
+				if _, err := io.ReadAll(queue); !errors.Is(err, ErrNoRanges) || errors.Is(err, ErrGaveUp) ||
+					time.Since(start) > 8*time.Second {
 					t.Errorf("%s: got %v after %s", why, err, time.Since(start))
 				}
-				if probe, err := f.Probe(context.Background()); err != nil || probe.HasRanges != (why == "as by squid") || probe.Size != fileSize {
+				if probe, err := f.Probe(context.Background()); err != nil ||
+					probe.HasRanges != (why == "as by squid") || probe.Size != fileSize {
 					t.Errorf("%s: got %+v, %v", why, probe, err)
 				}
 			})
@@ -159,16 +165,17 @@ func TestGoodRangesDoNotGiveWay(t *testing.T) {
 				}
 				return origin.Fault{}
 			}
-			withRanges(t, Options{}, func(int64) origin.Fault { return outage() }, outage, func(f *File, server *origin.Server) {
-				if _, err := f.Probe(context.Background()); err != nil {
-					t.Error(err)
-				}
-				start = time.Now()
-				readAndCompare(t, "an outage", f.Ranges(context.Background(), ranges), ranges...)
-				if sent := server.Sent.Load(); sent > 1.03*25*linkRate {
-					t.Errorf("%+v for %s: %d bytes were sent", trouble, lasts, sent)
-				}
-			})
+			withRanges(t, Options{}, func(int64) origin.Fault { return outage() }, outage,
+				func(f *File, server *origin.Server) {
+					if _, err := f.Probe(context.Background()); err != nil {
+						t.Error(err)
+					}
+					start = time.Now()
+					readAndCompare(t, "an outage", f.Ranges(context.Background(), ranges), ranges...)
+					if sent := server.Sent.Load(); sent > 1.03*25*linkRate {
+						t.Errorf("%+v for %s: %d bytes were sent", trouble, lasts, sent)
+					}
+				})
 		}
 	}
 }
@@ -183,9 +190,11 @@ func TestNoPlainRequestIsMadeDuringRetryAfter(t *testing.T) {
 		return origin.Fault{}
 	}
 	withRanges(t, Options{}, busyOnce, nil, func(f *File, server *origin.Server) {
-		readAndCompare(t, "an index", f.Ranges(context.Background(), []Range{{Start: linkRate, End: 2 * linkRate}}), Range{Start: linkRate, End: 2 * linkRate})
+		readAndCompare(t, "an index", f.Ranges(context.Background(), []Range{{Start: linkRate, End: 2 * linkRate}}),
+			Range{Start: linkRate, End: 2 * linkRate})
 		requests.Store(0)
-		readAndCompare(t, "a resume", f.OpenAt(context.Background(), fileSize-1000), Range{Start: fileSize - 1000, End: fileSize})
+		readAndCompare(t, "a resume", f.OpenAt(context.Background(), fileSize-1000),
+			Range{Start: fileSize - 1000, End: fileSize})
 		if asked := server.Requests.Load(); asked != 4 {
 			t.Errorf("%d requests", asked)
 		}
@@ -196,7 +205,8 @@ func TestSlowRepliesDoNotShrinkTheRanges(t *testing.T) {
 	t.Parallel()
 	for _, rate := range []float64{2e6, 20e6} {
 		size := int64(9 * rate)
-		l := link{rates: origin.Rates{Total: rate}, delay: 2 * time.Second, size: size, ranges: []Range{{Start: size / 2, End: size}}}
+		l := link{rates: origin.Rates{Total: rate}, delay: 2 * time.Second, size: size,
+			ranges: []Range{{Start: size / 2, End: size}}}
 		if tr, whole := l.download(t), 9+l.delay.Seconds(); tr.seconds > 1.1*whole || tr.notes > 0 {
 			t.Errorf("at %.0f bytes a second, half of the file took %.1f s, with %d notes", rate, tr.seconds, tr.notes)
 		}

@@ -87,7 +87,8 @@ func TestAnyScheduleWithinTheBudgetHeals(t *testing.T) {
 		}), 0, 5).Draw(t, "faults")...)
 		server := origin.Start(config)
 		defer server.Close()
-		got, err := download(server.URL, Options{Retries: 20, StallTimeout: 150 * time.Millisecond, Connections: rapid.SampledFrom([]int{0, 1, 40}).Draw(t, "connections")})
+		got, err := download(server.URL, Options{Retries: 20, StallTimeout: 150 * time.Millisecond,
+			Connections: rapid.SampledFrom([]int{0, 1, 40}).Draw(t, "connections")})
 		if err != nil || !bytes.Equal(got, content) {
 			t.Fatalf("got %d of %d bytes: %v", len(got), len(content), err)
 		}

@@ -173,7 +173,8 @@ func (f *File) Confirm(ctx context.Context) error {
 		return fault.Failed("%s came in parts, and no ETag shows that they agree: perhaps %w", f.Name(), ErrChanged).
 			WithHint("run again, and read all of it")
 	}
-	f.client.OnNote("reading the file again: it came in several replies, and neither an ETag nor one checksum shows that they agree")
+	f.client.OnNote("reading the file again: it came in several replies, and neither an ETag nor one " +
+		"checksum shows that they agree")
 	again := f.OpenAt(ctx, from)
 	_, err := io.Copy(io.Discard, again)
 	return errors.Join(err, again.Close())

@@ -42,8 +42,9 @@ func Redact(u *url.URL) string {
 // before an @ counts only with a password or a domain, since "job@2/file" is a
 // plausible path.
 var (
-	bareCredentials = regexp.MustCompile(`^(?:\w*//)?(?:[^/\\:?]{2,}:.*@|[^/\\:?]+@([\w.-]+\.(?:[A-Za-z]+|\d+\.\d+\.\d+)[:/]))`)
-	bareQuery       = regexp.MustCompile(`^([\w-]+[.:][^?]*/[^?]*)\?.+|\?.*=.*`)
+	bareCredentials = regexp.MustCompile(`^(?:\w*//)?(?:[^/\\:?]{2,}:.*@|` +
+		`[^/\\:?]+@([\w.-]+\.(?:[A-Za-z]+|\d+\.\d+\.\d+)[:/]))`)
+	bareQuery = regexp.MustCompile(`^([\w-]+[.:][^?]*/[^?]*)\?.+|\?.*=.*`)
 )
 
 // Shown returns what a user gave as a path or URL in a form that is safe to
@@ -62,7 +63,8 @@ func Shown(given string) string {
 // its scheme. Call it for a path that does not exist, before any message repeats it.
 func CheckHasScheme(path string) error {
 	if shown := Shown(path); shown != path {
-		return fault.Usage("%s is neither a file nor a whole URL", shown).WithHint("a URL starts with https:// or http://")
+		return fault.Usage("%s is neither a file nor a whole URL", shown).
+			WithHint("a URL starts with https:// or http://")
 	}
 	return nil
 }

@@ -39,8 +39,9 @@ func TestAMalformedProxyVariableIsNamed(t *testing.T) {
 	defer server.Close()
 	t.Setenv("HTTP_PROXY", "")
 	for value, isGood := range map[string]bool{
-		"http://bob:50%SECRET@127.0.0.1:1": false, "bob:SECRET#@127.0.0.1:1": false, "http://bob:12/SECRET@127.0.0.1:1": false,
-		"htp://127.0.0.1:1": false, "http://": false,
+		"http://bob:50%SECRET@127.0.0.1:1": false, "bob:SECRET#@127.0.0.1:1": false,
+		"http://bob:12/SECRET@127.0.0.1:1": false,
+		"htp://127.0.0.1:1":                false, "http://": false,
 		"127.0.0.1:1": true, "http://bob:50%25@127.0.0.1:1/": true, "socks5://127.0.0.1:1": true,
 	} {
 		t.Setenv("http_proxy", value)

@@ -107,7 +107,8 @@ func (g *governor) pace() pace {
 	defer g.mu.Unlock()
 	const minPartSize, minLead = 128 << 10, 32 << 10
 	partSize := min(int64(g.connRate*g.partTime().Seconds()), maxPartSize, spanSize*3/4/int64(g.most))
-	return pace{g.limit, max(partSize, minPartSize), g.partTime(), g.delay(), max(int64(2*g.connRate*g.delay().Seconds()), minLead)}
+	return pace{g.limit, max(partSize, minPartSize), g.partTime(), g.delay(),
+		max(int64(2*g.connRate*g.delay().Seconds()), minLead)}
 }
 
 func (g *governor) partTime() time.Duration { return max(minPartTime, delaysPerPart*g.delay()) }

@@ -87,7 +87,8 @@ func TestEveryReadingEnds(t *testing.T) {
 		faults := rapid.SliceOfN(rapid.Custom(drawFault), 0, 12).Draw(t, "faults")
 		server := origin.Start(origin.Config{Content: content, Fault: firstRequests(faults...)})
 		defer server.Close()
-		client, file := smallClient(server.URL, Options{Retries: 20, StallTimeout: 100 * time.Millisecond, Connections: rapid.IntRange(1, 6).Draw(t, "connections")})
+		client, file := smallClient(server.URL, Options{Retries: 20, StallTimeout: 100 * time.Millisecond,
+			Connections: rapid.IntRange(1, 6).Draw(t, "connections")})
 		defer client.Close()
 		ctx, cancel := context.WithTimeout(context.Background(), hangLimit)
 		defer cancel()

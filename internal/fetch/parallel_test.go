@@ -127,7 +127,8 @@ func TestAStragglerIsAskedAgain(t *testing.T) {
 	t.Parallel()
 	for _, straggler := range []origin.Fault{{Rate: 100}, {Mishap: origin.Stall}} {
 		config := origin.Config{Content: sample.Noise(1, 4<<20), Delay: time.Millisecond, Fault: firstRequests(origin.Fault{}, straggler)}
-		if requests, _ := readRanges(t, config, Options{StallTimeout: time.Hour, Connections: 4}, 1<<20); requests != 5 {
+		if requests, _ := readRanges(t, config, Options{StallTimeout: time.Hour, Connections: 4},
+			1<<20); requests != 5 {
 			t.Errorf("%d requests for four ranges", requests)
 		}
 		var asked atomic.Int64
@@ -166,7 +167,8 @@ func TestWhatCannotHealIsTriedOnce(t *testing.T) {
 				_ = conn.Close()
 			}
 		})
-		client, u := NewClient(Options{OnNote: func(string) {}}), &url.URL{Scheme: tt.scheme, Host: listener.Addr().String()}
+		client, u := NewClient(Options{OnNote: func(string) {}}), &url.URL{Scheme: tt.scheme,
+			Host: listener.Addr().String()}
 		if client.backoff = time.Millisecond; tt.scheme == "proxy" {
 			u.Scheme, client.http.Transport.(*http.Transport).Proxy = "https", http.ProxyURL(&url.URL{Scheme: "http", Host: u.Host})
 		}

@@ -19,7 +19,8 @@ type standby struct {
 }
 
 func (s *stream) keepAlive() *standby {
-	k := &standby{body: s.first, isPartial: s.first.isPartial, stopping: make(chan struct{}), stopped: make(chan struct{})}
+	k := &standby{body: s.first, isPartial: s.first.isPartial, stopping: make(chan struct{}),
+		stopped: make(chan struct{})}
 	b := k.body
 	b.at, b.skip, b.once = b.at-b.skip, 0, true
 	k.at.Store(b.at)

@@ -16,7 +16,8 @@ func TestOnlyTheOwnerCanWriteToOurOwnFiles(t *testing.T) {
 	err := errors.Join( // as an earlier release has left them
 		os.MkdirAll(".rocm-prune/saved/1", 0o777), os.WriteFile(".rocm-prune/saved/1/edited", nil, 0o666),
 		os.Mkdir(".rocm-prune/indexes", 0o777), os.WriteFile(".rocm-prune/indexes/a.index", nil, 0o666),
-		os.WriteFile("outside", nil, 0o666), os.Symlink("../outside", ".rocm-prune/link"), os.Mkdir(Beside("old"), 0o777))
+		os.WriteFile("outside", nil, 0o666), os.Symlink("../outside", ".rocm-prune/link"), os.Mkdir(Beside("old"),
+			0o777))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,8 +32,9 @@ func TestOnlyTheOwnerCanWriteToOurOwnFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	for path, want := range map[string]fs.FileMode{
-		".rocm-prune": 0o755, ".rocm-prune/work": 0o755, ".rocm-prune/indexes": 0o755, ".rocm-prune/indexes/a.index": 0o644,
-		Beside("old"): 0o755, Beside("new"): 0o755, "receipt": 0o644,
+		".rocm-prune": 0o755, ".rocm-prune/work": 0o755, ".rocm-prune/indexes": 0o755,
+		".rocm-prune/indexes/a.index": 0o644,
+		Beside("old"):                 0o755, Beside("new"): 0o755, "receipt": 0o644,
 		".rocm-prune/saved/1/edited": 0o666, "outside": 0o666,
 	} {
 		if status, err := Lstat(path); err != nil || status.Mode.Perm() != want {

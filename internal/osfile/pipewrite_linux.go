@@ -52,7 +52,8 @@ type pipeWriter struct {
 func (w *pipeWriter) Write(p []byte) (int, error) {
 	if len(p) > atomicSize && len(p) <= w.usable && !w.fits(len(p)) {
 		var cancelled error
-		_ = w.conn.Control(func(fd uintptr) { cancelled = w.awaitRoom(int(fd), len(p)) }) // if it fails, so does the write
+		// If it fails, so does the write.
+		_ = w.conn.Control(func(fd uintptr) { cancelled = w.awaitRoom(int(fd), len(p)) })
 		if cancelled != nil {
 			return 0, cancelled
 		}

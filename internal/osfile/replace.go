@@ -13,7 +13,8 @@ import (
 // cannot leave an empty file.
 func Replace(path string, isDurable bool, write func(io.Writer) error) error {
 	path = followLinks(path)
-	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), "."+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	draft, err := os.OpenFile(filepath.Join(filepath.Dir(path), "."+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL,
+		0o644)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,8 @@ func newBundler(opts Options) *bundler {
 	b.destination = pipeline.Destination{
 		Writer: b.Output, File: b.OutputFile, Directory: b.Directory, Merge: b.Merge, DryRun: b.DryRun,
 		WriteOptions: archive.WriteOptions{
-			Format: b.Format, Level: b.Level, Threads: b.Threads, MaxSize: b.MaxSize, Digest: b.Digests, OnWarning: b.warn,
+			Format: b.Format, Level: b.Level, Threads: b.Threads, MaxSize: b.MaxSize, Digest: b.Digests,
+			OnWarning: b.warn,
 		},
 	}
 	return b
@@ -93,7 +94,8 @@ func (b *bundler) prepare(ctx context.Context, gather gatherer) (*packer, error)
 	if err := cmp.Or(explainWheels(b.ROCm, result.Err()), b.refuseWarnings(b.report.Warnings)); err != nil {
 		return nil, err
 	}
-	p := &packer{bundler: b, draft: d, move: move, format: format, list: receipt.Receipt{Recipe: b.listHead(d, demands)}}
+	p := &packer{bundler: b, draft: d, move: move, format: format,
+		list: receipt.Receipt{Recipe: b.listHead(d, demands)}}
 	p.count()
 	return p, nil
 }
@@ -115,7 +117,8 @@ func (b *bundler) gather(demands *check.Options) (*draft, error) {
 	}
 	d, policy := newDraft(layout, demands.Rules, filter, b.warn), filter.Policy()
 	demands.NewBundle = &check.NewBundle{Kpack: policy.Kpack, KeepsRunPaths: b.KeepRunPaths}
-	d.choices = receipt.Choices{Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep, Drop: policy.Drop}
+	d.choices = receipt.Choices{Kpack: string(policy.Kpack), Only: text.SplitList(b.Only), Keep: policy.Keep,
+		Drop: policy.Drop}
 	d.rocm, err = openSource(b.ROCm, demands.Rules)
 	if err != nil {
 		return nil, explainWheels(b.ROCm, err)

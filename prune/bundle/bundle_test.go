@@ -36,11 +36,13 @@ func TestEachLayoutPassesItsCheck(t *testing.T) {
 	for layout, want := range map[bundle.Layout][]bundle.Patch{
 		bundle.LayoutBin: {
 			{Path: "bin/app", What: "run path", Old: "/build/of/rocm/lib", New: "$ORIGIN"},
-			{Path: "bin/librocfft.so.0", What: "pack path", Old: "../.kpack/fft_lib_@GFXARCH@.kpack", New: "../kpacks/fft_lib_@GFXARCH@.kpack"},
+			{Path: "bin/librocfft.so.0", What: "pack path", Old: "../.kpack/fft_lib_@GFXARCH@.kpack",
+				New: "../kpacks/fft_lib_@GFXARCH@.kpack"},
 		},
 		bundle.LayoutFlat: {
 			{Path: "app", What: "run path", Old: "/build/of/rocm/lib", New: "$ORIGIN"},
-			{Path: "librocfft.so.0", What: "pack path", Old: "../.kpack/fft_lib_@GFXARCH@.kpack", New: ".//kpacks/fft_lib_@GFXARCH@.kpack"},
+			{Path: "librocfft.so.0", What: "pack path", Old: "../.kpack/fft_lib_@GFXARCH@.kpack",
+				New: ".//kpacks/fft_lib_@GFXARCH@.kpack"},
 			{Path: "rocfft/helper", What: "run path", Old: "$ORIGIN/../../lib", New: "$ORIGIN/.."},
 		},
 	} {
@@ -66,16 +68,19 @@ func TestAStoredBundleIsMadeAgain(t *testing.T) {
 	dir := t.TempDir()
 	oracle.Run(t, list, "bash", "-ec", `cd "$0"; mkdir -p share/rocm-prune; cat >share/rocm-prune/bundle.json; echo signed >notes`, dir)
 	report, err := bundle.Remake(t.Context(), dir, bundle.Options{DryRun: true})
-	if report.Tarball != "rocm.tar.gz" || report.TarballSHA256 != strings.Repeat("ab", 32) || report.ToolVersion != "devel" {
+	if report.Tarball != "rocm.tar.gz" || report.TarballSHA256 != strings.Repeat("ab", 32) ||
+		report.ToolVersion != "devel" {
 		t.Errorf("got %+v", report.Provenance)
 	}
-	if report.Version != "10.1.0" || !reflect.DeepEqual(report.Differences, []bundle.Difference{{Path: "notes", What: "changed"}}) {
+	if report.Version != "10.1.0" || !reflect.DeepEqual(report.Differences,
+		[]bundle.Difference{{Path: "notes", What: "changed"}}) {
 		t.Errorf("got %+v", report)
 	}
 	if !errors.Is(err, prune.ErrUnfit) || !strings.Contains(err.Error(), "app is missing") {
 		t.Errorf("got %v", err)
 	}
-	for _, opts := range []bundle.Options{{Apps: []string{"a"}}, {ROCm: "a"}, {Kpack: "blas"}, {Layout: "flat"}, {KeepRunPaths: true}} {
+	for _, opts := range []bundle.Options{{Apps: []string{"a"}}, {ROCm: "a"}, {Kpack: "blas"}, {Layout: "flat"},
+		{KeepRunPaths: true}} {
 		opts.DryRun = true
 		if _, err := bundle.Remake(t.Context(), dir, opts); !errors.Is(err, prune.ErrUsage) {
 			t.Errorf("%+v: got %v", opts, err)

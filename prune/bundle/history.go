@@ -11,7 +11,8 @@ import (
 // subject returns the draft as input for the check. It includes how ROCm was installed, so that
 // the check can tell AMD's flaws from the effects of the user's options.
 func (d *draft) subject() *check.Subject {
-	past := receipt.Recipe{Dropped: slices.Concat(d.rocm.Past.Dropped, d.dropped), LeftOut: d.rocm.Past.LeftOut, Bundle: d.facts()}
+	past := receipt.Recipe{Dropped: slices.Concat(d.rocm.Past.Dropped, d.dropped), LeftOut: d.rocm.Past.LeftOut,
+		Bundle: d.facts()}
 	past.Options.Targets, past.Options.Only = d.rocm.Past.Options.Targets, d.rocm.Past.Options.Only
 	past.Options.Kpack = d.rocm.Past.Options.Kpack
 	return &check.Subject{

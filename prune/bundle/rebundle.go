@@ -57,7 +57,8 @@ func (b *bundler) regather(ctx context.Context, dir string, demands *check.Optio
 	if err != nil {
 		return nil, err
 	}
-	facts := cmp.Or(old.Past.Bundle, &receipt.Bundle{Layout: string(LayoutBin)}) // early lists record no layout, and those bundles all had this one
+	// Early lists record no layout, and those bundles all had this one.
+	facts := cmp.Or(old.Past.Bundle, &receipt.Bundle{Layout: string(LayoutBin)})
 	d := newDraft(Layout(facts.Layout), demands.Rules, filter, b.warn)
 	d.place = func(name string) string { return name }
 	d.rocm = newSource(&check.Subject{Tree: u.asListed, Past: old.Past, IsRemade: true}, demands.Rules)
@@ -123,7 +124,9 @@ func (d *draft) takeUnpacked(u *unpacked, facts *receipt.Bundle) {
 		})
 		d.files[name] = from
 	}
-	d.lost = &receipt.Receipt{Files: slices.DeleteFunc(u.lost, func(f receipt.File) bool { return d.leavesOut(string(f.Path)) })}
+	d.lost = &receipt.Receipt{Files: slices.DeleteFunc(u.lost, func(f receipt.File) bool {
+		return d.leavesOut(string(f.Path))
+	})}
 	d.noteOpenedNames()
 }
 
@@ -188,7 +191,8 @@ func (d *draft) refuseLostBinaries(differences []Difference, u *unpacked, facts 
 	for _, difference := range differences {
 		name := difference.Path
 		listed, _ := u.listed.Resolve(name)
-		wasBinary := loader.IsLibraryFile(listed) || slices.Contains(slices.Concat(facts.Apps, facts.Optional), receipt.Name(listed))
+		wasBinary := loader.IsLibraryFile(listed) ||
+			slices.Contains(slices.Concat(facts.Apps, facts.Optional), receipt.Name(listed))
 		isReplaced := difference.What == DifferenceChanged || difference.What == DifferenceCopy
 		if o, damage := d.loader.Object(name); isReplaced && wasBinary && d.tree.At(name).IsFile() && o == nil && damage == nil {
 			return fault.Unfit("%s was a program or library, and is none any more", name).

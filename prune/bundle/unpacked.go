@@ -31,7 +31,9 @@ func newUnpacked(old *check.Subject, output string) *unpacked {
 	for _, f := range u.list.Files {
 		u.listed.Add(string(f.Path), &tree.Node{IsDir: f.Type == receipt.Directory, Link: string(f.Link)})
 	}
-	u.names = slices.DeleteFunc(old.Tree.NamesWithout(output), func(name string) bool { return name == receipt.BundlePath })
+	u.names = slices.DeleteFunc(old.Tree.NamesWithout(output), func(name string) bool {
+		return name == receipt.BundlePath
+	})
 	return u
 }
 

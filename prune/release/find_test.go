@@ -42,7 +42,8 @@ func TestTheProposedNamesAndTheirDigests(t *testing.T) {
 				if !strings.Contains(fmt.Sprint(err), tt.failure) {
 					t.Errorf("%s, %s: got %v", form, tt.targets, err)
 				}
-			} else if err != nil || f.Version != "10.3.0" || f.Tarball != tt.tarball || f.SHA256 != tt.digest || f.warnings != "" {
+			} else if err != nil || f.Version != "10.3.0" || f.Tarball != tt.tarball || f.SHA256 != tt.digest ||
+				f.warnings != "" {
 				t.Errorf("%s, %s: got %+v, %v", form, tt.targets, f, err)
 			}
 		}
@@ -104,9 +105,11 @@ func TestWheelsAreListedWithoutTheirSecrets(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	opts := Options{Wheels: true, Mirror: server.URL + "/?token=SECRET", Platform: "windows", Targets: []string{"gfx1151"}}
+	opts := Options{Wheels: true, Mirror: server.URL + "/?token=SECRET", Platform: "windows",
+		Targets: []string{"gfx1151"}}
 	found, err := List(t.Context(), "stable", opts)
-	if err != nil || len(found) != 2 || found[0].Version != "10.1.0" || found[0].URL != server.URL+"/" || len(found[0].Wheels) != 5 {
+	if err != nil || len(found) != 2 || found[0].Version != "10.1.0" || found[0].URL != server.URL+"/" ||
+		len(found[0].Wheels) != 5 {
 		t.Fatalf("got %+v, %v", found, err)
 	}
 	if want := server.URL + "/rocm-sdk-device-gfx1151/rocm_sdk_device_gfx1151-10.1.0-py3-none-win_amd64.whl"; found[0].Wheels[2] != want {

@@ -111,7 +111,8 @@ func lookUp(ctx context.Context, spec string, opts Options, withDigest bool) ([]
 		return nil, err
 	}
 	client := fetch.NewClient(fetch.Options{
-		Header: opts.Header, Retries: opts.Retries, StallTimeout: opts.StallTimeout, HTTPClient: opts.HTTPClient, OnNote: opts.OnNote,
+		Header: opts.Header, Retries: opts.Retries, StallTimeout: opts.StallTimeout, HTTPClient: opts.HTTPClient,
+		OnNote: opts.OnNote,
 	})
 	defer client.Close()
 	if opts.Wheels {
@@ -158,13 +159,15 @@ func listWheels(ctx context.Context, q *listing.Query, client *fetch.Client, pla
 }
 
 func newQuery(ctx context.Context, source string, opts Options) (q *listing.Query, err error) {
-	q = &listing.Query{AllowUnknown: opts.AllowUnknown, Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball), MaxAge: opts.MaxAge, Warn: text.OrSilence(opts.OnWarning)}
+	q = &listing.Query{AllowUnknown: opts.AllowUnknown, Mirror: opts.Mirror, Tarball: strings.TrimSpace(opts.Tarball),
+		MaxAge: opts.MaxAge, Warn: text.OrSilence(opts.OnWarning)}
 	q.Spec, err = listing.ParseSpec(source)
 	if err != nil {
 		return nil, err
 	}
 	if q.Spec == nil {
-		return nil, fault.Usage("%q is not a release", fetch.Shown(source)).WithHint("give stable, rc, nightly, dev, a line such as stable@7.14, or a version")
+		return nil, fault.Usage("%q is not a release", fetch.Shown(source)).
+			WithHint("give stable, rc, nightly, dev, a line such as stable@7.14, or a version")
 	}
 	if err := fetch.CheckHeader(opts.Header); err != nil {
 		return nil, err

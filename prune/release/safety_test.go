@@ -19,17 +19,20 @@ func TestAListingsLinksNeverLeaveHTTPS(t *testing.T) {
 	for links, isRefused := range map[string]bool{
 		"http://127.0.0.1:1/" + name:                     true,
 		name + " http://127.0.0.1:1/" + name + ".sha256": true,
-		"http://HOST/" + name:                            false, // as a server behind a TLS proxy writes its own address
-		name + " http://127.0.0.1:1/about.html":          false,
+		// As a server behind a TLS proxy writes its own address.
+		"http://HOST/" + name:                   false,
+		name + " http://127.0.0.1:1/about.html": false,
 	} {
 		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			for link := range strings.FieldsSeq(strings.ReplaceAll(links, "HOST", r.Host)) {
 				fmt.Fprintf(w, "<a href=%q>x</a>", link)
 			}
 		}))
-		found, err := Find(t.Context(), "stable", Options{Mirror: server.URL, Platform: "linux", HTTPClient: server.Client()})
+		found, err := Find(t.Context(), "stable",
+			Options{Mirror: server.URL, Platform: "linux", HTTPClient: server.Client()})
 		server.Close()
-		if isRefused && !strings.Contains(fmt.Sprint(err), "from https to http") || !isRefused && found.URL != server.URL+"/"+name {
+		if isRefused && !strings.Contains(fmt.Sprint(err), "from https to http") ||
+			!isRefused && found.URL != server.URL+"/"+name {
 			t.Errorf("%s: got %s, %v", links, found.URL, err)
 		}
 	}
@@ -44,7 +47,8 @@ func TestMaxAgeFailsWithoutADate(t *testing.T) {
 
 func TestALookupKeepsTheHintOfItsCause(t *testing.T) {
 	for status, want := range map[int]string{407: "HTTPS_PROXY", 401: "credentials", 503: "proxy", 404: "--mirror"} {
-		_, err := find(t, "stable", "", Options{}, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
+		_, err := find(t, "stable", "", Options{},
+			func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) })
 		if !strings.Contains(fault.Hint(err), want) {
 			t.Errorf("%d: got %v, with the hint %q", status, err, fault.Hint(err))
 		}
@@ -53,7 +57,8 @@ func TestALookupKeepsTheHintOfItsCause(t *testing.T) {
 	untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 	untrusted.StartTLS()
 	defer untrusted.Close()
-	if _, err := Find(t.Context(), "stable", Options{Mirror: untrusted.URL}); !strings.Contains(fault.Hint(err), "certificate") {
+	if _, err := Find(t.Context(), "stable", Options{Mirror: untrusted.URL}); !strings.Contains(fault.Hint(err),
+		"certificate") {
 		t.Errorf("got %v, with the hint %q", err, fault.Hint(err))
 	}
 }

@@ -15,14 +15,16 @@ import (
 
 // This test is not parallel, since the umask belongs to the whole process.
 func TestModesDoNotDependOnTheUmask(t *testing.T) {
-	modes := map[fs.FileMode]fs.FileMode{0o777: 0o755, 0o666: 0o644, 0o755: 0o755, 0o750: 0o750, 0o700: 0o700, 0o444: 0o444}
+	modes := map[fs.FileMode]fs.FileMode{0o777: 0o755, 0o666: 0o644, 0o755: 0o755, 0o750: 0o750, 0o700: 0o700,
+		0o444: 0o444}
 	for umask, needsChmod := range map[int]bool{0: false, 0o022: false, 0o027: true, 0o077: true} {
 		root := t.TempDir()
 		before := syscall.Umask(umask)
 		u := New(root, 1, func(string) {})
 		want := map[string]fs.FileMode{"implied": 0o755}
 		for mode, safe := range modes {
-			for name, info := range map[string]tarstream.Info{"folder": {Kind: tarstream.Directory}, "empty": {}, "large": {Size: 300_000}} {
+			for name, info := range map[string]tarstream.Info{"folder": {Kind: tarstream.Directory}, "empty": {},
+				"large": {Size: 300_000}} {
 				info.Name = fmt.Sprintf("implied/%s-%o", name, mode)
 				e, body, _ := tarstream.Make(info, mode, time.Time{}, bytes.NewReader(make([]byte, info.Size)))
 				if err := u.Put(e, body); err != nil {
@@ -39,7 +41,8 @@ func TestModesDoNotDependOnTheUmask(t *testing.T) {
 			t.Fatalf("umask %o: %d files are listed, and the top has %v: %v", umask, len(files), top, err)
 		}
 		for _, f := range files {
-			if info, err := os.Lstat(filepath.Join(root, f.Path)); err != nil || info.Mode().Perm() != want[f.Path] || f.Mode != want[f.Path] {
+			if info, err := os.Lstat(filepath.Join(root, f.Path)); err != nil || info.Mode().Perm() != want[f.Path] ||
+				f.Mode != want[f.Path] {
 				t.Errorf("umask %o: %s is listed with %v, and is %v: %v", umask, f.Path, f.Mode, info, err)
 			}
 		}

@@ -19,7 +19,8 @@ func openerOf(zipped []byte) Opener {
 
 // FuzzZip requires that whatever passes as a member's content is what archive/zip reads too.
 func FuzzZip(f *testing.F) {
-	f.Add(sample.Zip(sample.File("a", "aaaaaaaaaaaaaaaaaaaaaaaaaaab"), sample.Entry{Name: "d/"}, sample.Entry{Name: "l", Symlink: "a"}))
+	f.Add(sample.Zip(sample.File("a", "aaaaaaaaaaaaaaaaaaaaaaaaaaab"), sample.Entry{Name: "d/"},
+		sample.Entry{Name: "l", Symlink: "a"}))
 	f.Add(sample.Zip(sample.Entry{Name: "words", Data: bytes.Repeat(sample.Words(1, 300), 20)}))
 	f.Fuzz(func(t *testing.T, zipped []byte) {
 		d, err := ReadDirectory("a.zip", int64(len(zipped)), openerOf(zipped))
@@ -84,10 +85,12 @@ func TestRanges(t *testing.T) {
 	} {
 		var members []*Member
 		for i := range tt.count {
-			members = append(members, &Member{Extent: Range{Start: 7 + i*(tt.size+tt.gap), End: 7 + i*(tt.size+tt.gap) + tt.size}})
+			members = append(members, &Member{Extent: Range{Start: 7 + i*(tt.size+tt.gap),
+				End: 7 + i*(tt.size+tt.gap) + tt.size}})
 		}
 		ranges, positions := Ranges(members)
-		if wantLast := (tt.count-1)*tt.size + (tt.count-int64(tt.want))*tt.gap; len(ranges) != tt.want || positions[tt.count-1] != wantLast {
+		if wantLast := (tt.count-1)*tt.size + (tt.count-int64(tt.want))*tt.gap; len(ranges) != tt.want ||
+			positions[tt.count-1] != wantLast {
 			t.Errorf("%s: %d ranges, and the last member at %d", why, len(ranges), positions[tt.count-1])
 		}
 	}

@@ -101,7 +101,9 @@ func (s *Subject) loadReceipt(dir string, installed *receipt.Receipt) (err error
 // ROCm's root. The two differ if a bundle's directory looks like part of a ROCm tree, as lib/app does.
 func (s *Subject) bundlePrefix() (prefix string) {
 	for s.Tree.At(prefix+receipt.BundlePath) == nil {
-		children := slices.DeleteFunc(s.Tree.Children(strings.TrimSuffix(prefix, "/")), func(name string) bool { return name == receipt.OwnDir })
+		children := slices.DeleteFunc(s.Tree.Children(strings.TrimSuffix(prefix, "/")), func(name string) bool {
+			return name == receipt.OwnDir
+		})
 		if len(children) != 1 {
 			return s.Prefix
 		}

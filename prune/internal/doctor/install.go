@@ -60,7 +60,8 @@ func (e *exam) openInstalls(ctx context.Context, named string) error {
 			in.library = cmp.Or(in.library, tree.OnDisk(name))
 		}
 	}
-	if dir := cmp.Or(e.rootAbove(e.program.path, receipt.BundlePath), os.Getenv("ROCM_PATH")); e.installs == nil && dir != "" {
+	dir := cmp.Or(e.rootAbove(e.program.path, receipt.BundlePath), os.Getenv("ROCM_PATH"))
+	if e.installs == nil && dir != "" {
 		add(dir)
 	}
 	for i, in := range e.installs {

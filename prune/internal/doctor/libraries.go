@@ -125,7 +125,8 @@ func (e *exam) remedyFor(library string) string {
 		return search(tree.OnDisk(programDir))
 	case component == "":
 		return "install the system's package that has it, or add its directory to LD_LIBRARY_PATH"
-	case rocm.result != nil && slices.ContainsFunc(rocm.subject.Past.Dropped, func(name receipt.Name) bool { return path.Base(string(name)) == library }):
+	case rocm.result != nil && slices.ContainsFunc(rocm.subject.Past.Dropped,
+		func(name receipt.Name) bool { return path.Base(string(name)) == library }):
 		return rocm.subject.Undrop()
 	case rocm.result != nil && rocm.subject.Receipt.Find(rocm.subject.Prefix+"lib/"+library) != nil:
 		return "the install has lost it: " + rocm.subject.Change()

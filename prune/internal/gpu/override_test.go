@@ -10,7 +10,8 @@ func TestAnOverrideNamesTheTargetThatItIsFor(t *testing.T) {
 			t.Errorf("%s has no stand-in", target)
 		}
 		for _, standIn := range standIns {
-			if s := (Machine{Devices: []Device{d}}).OverrideTo(d, standIn); fromOverride(s.Value) != standIn || standIn == target {
+			if s := (Machine{Devices: []Device{d}}).OverrideTo(d, standIn); fromOverride(s.Value) != standIn ||
+				standIn == target {
 				t.Errorf("%s passes for %s with %v", target, standIn, s)
 			}
 		}

@@ -78,7 +78,8 @@ func refuseInstall(dir string, job pipeline.Job) error {
 			WithHint("%s makes one for fewer GPUs", text.Command("rebundle", dir, flags[0], flags[1], "-C", "NEW"))
 	}
 	return fault.Usage("%s is an install of rocm-prune, which --in-place would damage", dir).
-		WithHint("%s makes it an install of just that, and keeps its receipt true", text.Command("install", dir, flags...))
+		WithHint("%s makes it an install of just that, and keeps its receipt true",
+			text.Command("install", dir, flags...))
 }
 
 // flagsOf returns the flags that ask for the job's selection, beginning with -t and its value.

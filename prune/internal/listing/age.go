@@ -44,7 +44,8 @@ func (q *Query) checkAge(v version, date time.Time, isCurrent bool) error {
 		return fault.Unfit("%s is %s old, which is more than --max-age allows", v, old).
 			WithHint("check the release and the mirror, whose listing may have frozen, or raise --max-age")
 	case isCurrent && q.Spec.channel == nightlyChannel && q.Spec.exact == nil && age.Truncate(day) > staleAfter:
-		q.Warn(fmt.Sprintf("STALE: the newest nightly, %s, is %s old; the listing may have frozen (--max-age makes this an error)", v, old))
+		q.Warn(fmt.Sprintf("STALE: the newest nightly, %s, is %s old; the listing may have frozen "+
+			"(--max-age makes this an error)", v, old))
 	}
 	return nil
 }

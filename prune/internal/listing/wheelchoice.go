@@ -90,7 +90,9 @@ func (q *Query) missingTargets(available []string) (missing []string) {
 	}
 	servesMachine := false
 	for _, request := range q.Selection.Requests {
-		isServed := slices.ContainsFunc(request.Members, func(member string) bool { return slices.Contains(available, member) })
+		isServed := slices.ContainsFunc(request.Members, func(member string) bool {
+			return slices.Contains(available, member)
+		})
 		if request.Detected {
 			servesMachine = servesMachine || isServed
 		} else if !isServed {

@@ -137,7 +137,9 @@ func (q *Query) checkWheelsHaveComponents() error {
 // noteWhatWheelsLack says in one note what the same query would get only from a tarball.
 func (q *Query) noteWhatWheelsLack() {
 	var lacks []string
-	components := slices.DeleteFunc(slices.Clone(q.Rules.Wheels.Lack), func(c string) bool { return !q.wantsComponent(c) })
+	components := slices.DeleteFunc(slices.Clone(q.Rules.Wheels.Lack), func(c string) bool {
+		return !q.wantsComponent(c)
+	})
 	if len(components) > 0 {
 		lacks = append(lacks, fmt.Sprintf("some components (%s)", strings.Join(text.SortedSet(components), ", ")))
 	}

@@ -136,27 +136,40 @@ func TestWhichWheels(t *testing.T) {
 		want, warning      string
 	}{
 		{
-			why: "the order", targets: "gfx1201 gfx942", published: []string{"7.9.0" + whole, "10.0.0 profiler" + whole, "10.1.0rc0" + whole},
-			want: "10.0.0 core libraries gfx942 gfx1201 profiler devel",
+			why: "the order", targets: "gfx1201 gfx942",
+			published: []string{"7.9.0" + whole, "10.0.0 profiler" + whole, "10.1.0rc0" + whole},
+			want:      "10.0.0 core libraries gfx942 gfx1201 profiler devel",
 		},
-		{why: "runtime", policy: runtime, published: []string{"10.0.0 profiler" + whole}, want: "10.0.0 core libraries gfx1201"},
-		{why: "none", targets: "none", published: []string{"10.0.0 core libraries devel"}, want: "10.0.0 core libraries devel"},
-		{why: "all", targets: "all", published: []string{"10.0.0 gfx1399" + whole}, want: "10.0.0 core libraries gfx942 gfx1200 gfx1201 gfx1399 devel"},
-		{why: "all of nothing", targets: "all", published: []string{"10.0.0 core libraries devel"}, want: "10.0.0 has no linux wheel for any target"},
-		{why: "a family needs one member", targets: "dcgpu-all", published: []string{"10.0.0" + whole}, want: "10.0.0 core libraries gfx942 devel"},
-		{why: "an absent family", targets: "gfx110X", published: []string{"10.0.0" + whole}, want: "10.0.0 has no linux wheel for gfx110X-all"},
-		{why: "an absent target", targets: "gfx942 gfx1030", published: []string{"10.0.0" + whole}, want: "10.0.0 has no linux wheel for gfx1030"},
-		{why: "allowed", targets: "gfx942 gfx1030", allowMissing: true, published: []string{"10.0.0" + whole}, want: "10.0.0 core libraries gfx942 devel"},
-		{why: "one GPU of two", targets: "native", published: []string{"10.0.0" + whole}, want: "10.0.0 core libraries gfx1201 devel -gfx1036"},
-		{why: "neither GPU", targets: "native", published: []string{"10.0.0 core libraries devel"}, want: "10.0.0 has no linux wheel for gfx1036, gfx1201"},
+		{why: "runtime", policy: runtime, published: []string{"10.0.0 profiler" + whole},
+			want: "10.0.0 core libraries gfx1201"},
+		{why: "none", targets: "none", published: []string{"10.0.0 core libraries devel"},
+			want: "10.0.0 core libraries devel"},
+		{why: "all", targets: "all", published: []string{"10.0.0 gfx1399" + whole},
+			want: "10.0.0 core libraries gfx942 gfx1200 gfx1201 gfx1399 devel"},
+		{why: "all of nothing", targets: "all", published: []string{"10.0.0 core libraries devel"},
+			want: "10.0.0 has no linux wheel for any target"},
+		{why: "a family needs one member", targets: "dcgpu-all", published: []string{"10.0.0" + whole},
+			want: "10.0.0 core libraries gfx942 devel"},
+		{why: "an absent family", targets: "gfx110X", published: []string{"10.0.0" + whole},
+			want: "10.0.0 has no linux wheel for gfx110X-all"},
+		{why: "an absent target", targets: "gfx942 gfx1030", published: []string{"10.0.0" + whole},
+			want: "10.0.0 has no linux wheel for gfx1030"},
+		{why: "allowed", targets: "gfx942 gfx1030", allowMissing: true, published: []string{"10.0.0" + whole},
+			want: "10.0.0 core libraries gfx942 devel"},
+		{why: "one GPU of two", targets: "native", published: []string{"10.0.0" + whole},
+			want: "10.0.0 core libraries gfx1201 devel -gfx1036"},
+		{why: "neither GPU", targets: "native", published: []string{"10.0.0 core libraries devel"},
+			want: "10.0.0 has no linux wheel for gfx1036, gfx1201"},
 		{
 			why: "no devel yet", published: []string{"10.0.0" + whole, "10.1.0 core libraries gfx1201"},
 			want: "10.0.0 core libraries gfx1201 devel", warning: "10.1.0 has no linux wheel for rocm-sdk-devel",
 		},
-		{why: "devel is not needed", policy: runtime, published: []string{"10.0.0" + whole, "10.1.0 core libraries gfx1201"}, want: "10.1.0 core libraries gfx1201"},
+		{why: "devel is not needed", policy: runtime, published: []string{"10.0.0" + whole,
+			"10.1.0 core libraries gfx1201"}, want: "10.1.0 core libraries gfx1201"},
 		{
 			why: "no profiler yet", published: []string{"10.0.0 profiler" + whole, "10.1.0" + whole},
-			want: "10.0.0 core libraries gfx1201 profiler devel", warning: "10.1.0 has no linux wheel for rocm-profiler",
+			want:    "10.0.0 core libraries gfx1201 profiler devel",
+			warning: "10.1.0 has no linux wheel for rocm-profiler",
 		},
 		{
 			why: "a profiler that is named", policy: rules.Policy{Only: []string{"profiler"}},
@@ -167,17 +180,23 @@ func TestWhichWheels(t *testing.T) {
 			want: "10.0.0 core libraries gfx1201 devel", warning: "10.1.0 has no linux wheel for rocm-sdk-core",
 		},
 		{
-			why: "half of a family", targets: "gfx120X", published: []string{"10.0.0" + whole, "10.1.0 core libraries devel gfx1200"},
-			want: "10.0.0 core libraries gfx1200 gfx1201 devel", warning: "10.1.0 has no linux wheel for gfx1201",
+			why: "half of a family", targets: "gfx120X",
+			published: []string{"10.0.0" + whole, "10.1.0 core libraries devel gfx1200"},
+			want:      "10.0.0 core libraries gfx1200 gfx1201 devel", warning: "10.1.0 has no linux wheel for gfx1201",
 		},
 		{
-			why: "half of a family, pinned", spec: "10.1.0", targets: "gfx120X", published: []string{"10.0.0" + whole, "10.1.0 core libraries devel gfx1200"},
-			want: "10.1.0 core libraries gfx1200 devel",
+			why: "half of a family, pinned", spec: "10.1.0", targets: "gfx120X",
+			published: []string{"10.0.0" + whole, "10.1.0 core libraries devel gfx1200"},
+			want:      "10.1.0 core libraries gfx1200 devel",
 		},
-		{why: "pinned", spec: "10.1.0", published: []string{"10.0.0" + whole, "10.1.0 core libraries devel"}, want: "10.1.0 has no linux wheel for gfx1201"},
-		{why: "a line", spec: "stable@7", published: []string{"7.9.0" + whole, "7.14.0" + whole, "10.0.0" + whole}, want: "7.14.0 core libraries gfx1201 devel"},
-		{why: "another platform", published: []string{"10.0.0" + whole, "10.1.0 win" + whole}, want: "10.0.0 core libraries gfx1201 devel"},
-		{why: "an absent version", spec: "9.9.9", published: []string{"10.0.0" + whole}, want: "9.9.9 is not published as wheels for linux at INDEX/whl/"},
+		{why: "pinned", spec: "10.1.0", published: []string{"10.0.0" + whole, "10.1.0 core libraries devel"},
+			want: "10.1.0 has no linux wheel for gfx1201"},
+		{why: "a line", spec: "stable@7", published: []string{"7.9.0" + whole, "7.14.0" + whole, "10.0.0" + whole},
+			want: "7.14.0 core libraries gfx1201 devel"},
+		{why: "another platform", published: []string{"10.0.0" + whole, "10.1.0 win" + whole},
+			want: "10.0.0 core libraries gfx1201 devel"},
+		{why: "an absent version", spec: "9.9.9", published: []string{"10.0.0" + whole},
+			want: "9.9.9 is not published as wheels for linux at INDEX/whl/"},
 	} {
 		t.Run(tt.why, func(t *testing.T) {
 			x := startIndex(t, tt.published...)
@@ -187,10 +206,12 @@ func TestWhichWheels(t *testing.T) {
 			if got := strings.ReplaceAll(describe(releases, err), x.URL, "INDEX"); got != tt.want {
 				t.Errorf("got %s, want %s", got, tt.want)
 			}
-			if err != nil && (!errors.Is(err, fault.ErrUnfit) || !errors.Is(err, ErrNotPublished) || fault.Hint(err) == "") {
+			if err != nil && (!errors.Is(err, fault.ErrUnfit) || !errors.Is(err, ErrNotPublished) ||
+				fault.Hint(err) == "") {
 				t.Errorf("the error lacks its kinds or hint: %v", err)
 			}
-			if warned := strings.Join(q.warnings, "\n"); !strings.HasPrefix(warned, tt.warning) || (warned == "") != (tt.warning == "") {
+			if warned := strings.Join(q.warnings, "\n"); !strings.HasPrefix(warned, tt.warning) ||
+				(warned == "") != (tt.warning == "") {
 				t.Errorf("warned %q, want %q", warned, tt.warning)
 			}
 		})
@@ -198,7 +219,8 @@ func TestWhichWheels(t *testing.T) {
 }
 
 func TestOnlyNeededPagesAreFetchedAndLinksKeepTheMirrorsAccess(t *testing.T) {
-	x := startIndex(t, "10.1.0+b.1 core libraries devel profiler gfx1201 gfx942", "10.1.0.post10+b.1 gfx1201", "10.1.0.post2+b.1 gfx1201")
+	x := startIndex(t, "10.1.0+b.1 core libraries devel profiler gfx1201 gfx942", "10.1.0.post10+b.1 gfx1201",
+		"10.1.0.post2+b.1 gfx1201")
 	x.linkPrefix = "../"
 	q := newWheelQuery(t, "stable", "gfx1201", rules.Policy{Profile: "runtime", Only: []string{"blas"}})
 	withUser := strings.Replace(x.URL, "//", "//al:pw@", 1)
@@ -207,11 +229,13 @@ func TestOnlyNeededPagesAreFetchedAndLinksKeepTheMirrorsAccess(t *testing.T) {
 		t.Fatal(err)
 	}
 	slices.Sort(x.asked)
-	if want := "/whl/rocm-sdk-core/?token=t /whl/rocm-sdk-device-gfx1201/?token=t /whl/rocm-sdk-libraries/?token=t"; strings.Join(x.asked, " ") != want {
+	if want := "/whl/rocm-sdk-core/?token=t /whl/rocm-sdk-device-gfx1201/?token=t " +
+		"/whl/rocm-sdk-libraries/?token=t"; strings.Join(x.asked, " ") != want {
 		t.Errorf("asked for %v", x.asked)
 	}
 	const file = "/whl/rocm_sdk_device_gfx1201-10.1.0.post10%2Bb.1-py3-none-linux_x86_64.whl"
-	if device := releases[0].Wheels[2]; device.URL.String() != withUser+file+"?token=t" || device.String() != x.URL+file {
+	if device := releases[0].Wheels[2]; device.URL.String() != withUser+file+"?token=t" ||
+		device.String() != x.URL+file {
 		t.Errorf("got %s, shown as %s", device.URL, device)
 	}
 }
@@ -239,7 +263,8 @@ func TestAFailingPageIsNoAbsentWheel(t *testing.T) {
 }
 
 func TestAWheelsLinkNeverLeavesHTTPS(t *testing.T) {
-	server := httptest.NewTLSServer(&testIndex{files: wheelFiles("10.1.0 core libraries devel"), linkPrefix: "http://127.0.0.1:1/"})
+	server := httptest.NewTLSServer(&testIndex{files: wheelFiles("10.1.0 core libraries devel"),
+		linkPrefix: "http://127.0.0.1:1/"})
 	defer server.Close()
 	q := newWheelQuery(t, "stable", "none", rules.Policy{})
 	q.Mirror = server.URL + "/whl/"
@@ -252,9 +277,11 @@ func TestAWheelsLinkNeverLeavesHTTPS(t *testing.T) {
 func TestWheelsOfOldVersionsAreOnTheLegacyHost(t *testing.T) {
 	const whole = " core libraries devel"
 	current, legacy := startIndex(t, "10.0.0"+whole), startIndex(t, "7.14.1"+whole, "11.0.0"+whole)
-	for spec, want := range map[string]*testIndex{"stable": current, "10.0.0": current, "stable@7": legacy, "7.14.1": legacy} {
+	for spec, want := range map[string]*testIndex{"stable": current, "10.0.0": current, "stable@7": legacy,
+		"7.14.1": legacy} {
 		q := newWheelQuery(t, spec, "none", rules.Policy{})
-		q.Rules.Channels["stable"] = rules.Channel{WheelsURL: current.URL + "/whl/", LegacyWheelsURL: legacy.URL + "/whl/", LegacyBelow: "10.0.0"}
+		q.Rules.Channels["stable"] = rules.Channel{WheelsURL: current.URL + "/whl/",
+			LegacyWheelsURL: legacy.URL + "/whl/", LegacyBelow: "10.0.0"}
 		if releases, err := q.find(t, ""); err != nil || releases[0].Index.String() != want.URL+"/whl/" {
 			t.Errorf("%s: got %v, %v", spec, releases, err)
 		}
@@ -280,7 +307,8 @@ func TestWheelsForTwoPlatformsAndTheirAge(t *testing.T) {
 func TestWhatWheelsLack(t *testing.T) {
 	x := startIndex(t, "10.1.0 core libraries devel")
 	for _, tt := range []struct{ only, profile, want string }{
-		{"", "", "(ck, rdc, rocalution, tensor)"}, {"miopen", "", "(ck)"}, {"blas", "", ""}, {"blas", "runtime", "lack most licence files"},
+		{"", "", "(ck, rdc, rocalution, tensor)"}, {"miopen", "", "(ck)"}, {"blas", "", ""},
+		{"blas", "runtime", "lack most licence files"},
 	} {
 		q := newWheelQuery(t, "stable", "none", rules.Policy{Only: []string{tt.only}, Profile: tt.profile})
 		_, err := q.find(t, x.URL+"/whl/")
@@ -301,12 +329,14 @@ func TestAFolderOfWheels(t *testing.T) {
 		if _, err := q.FindWheelsIn(top, []string{"linux"}); !errors.Is(err, fault.ErrUnfit) {
 			t.Errorf("an empty folder: got %v", err)
 		}
-		for _, name := range wheelFiles("10.0.0 core libraries devel gfx942 gfx1100", "10.1.0rc1 core libraries devel gfx1100", "11.0.0 other") {
+		for _, name := range wheelFiles("10.0.0 core libraries devel gfx942 gfx1100",
+			"10.1.0rc1 core libraries devel gfx1100", "11.0.0 other") {
 			folder := top
 			if !isFlat {
 				folder = filepath.Join(top, rules.PackageName(strings.Split(name, "-")[0]))
 			}
-			if err := errors.Join(os.MkdirAll(folder, 0o755), os.WriteFile(filepath.Join(folder, name), nil, 0o644)); err != nil {
+			if err := errors.Join(os.MkdirAll(folder, 0o755),
+				os.WriteFile(filepath.Join(folder, name), nil, 0o644)); err != nil {
 				t.Fatal(err)
 			}
 		}

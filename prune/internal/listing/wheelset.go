@@ -40,7 +40,8 @@ type build struct {
 
 // wheelName matches PACKAGE-VERSION[.postN][+LOCAL][-BUILD]-PYTHON-ABI-PLATFORM.whl in lower case.
 var wheelName = regexp.MustCompile(
-	`^([\w.]+)-([0-9a-z.]+?)(?:\.post(\d{1,9}))?(\+[0-9a-z.]+)?(?:-(\d{1,9})\w*)?-[\w.]+-[\w.]+-([\w.]*linux[\w.]*_x86_64|win_amd64)\.whl$`)
+	`^([\w.]+)-([0-9a-z.]+?)(?:\.post(\d{1,9}))?(\+[0-9a-z.]+)?(?:-(\d{1,9})\w*)?` +
+		`-[\w.]+-[\w.]+-([\w.]*linux[\w.]*_x86_64|win_amd64)\.whl$`)
 
 // parseWheelName parses the file name of a wheel. It returns false for other
 // files, and for a version or platform that ROCm does not have.

@@ -23,8 +23,9 @@ type Environment struct {
 
 	Cache      map[string][]string // the system's libraries, by ld.so.cache
 	SystemDirs []string            // where the loader looks after ld.so.cache; see [Loader.UseInterpreter]
-	HasSystem  bool                // the tree is this machine's file system, so a library outside the tree does not exist
-	CPULevel   int                 // the x86-64 feature level, such as 3 for x86-64-v3
+	// The tree is this machine's file system, so a library outside the tree does not exist.
+	HasSystem bool
+	CPULevel  int // the x86-64 feature level, such as 3 for x86-64-v3
 }
 
 // ThisMachine returns the environment of this process, for a [tree.OnDemand].

@@ -49,7 +49,8 @@ func TestShortcutsAreSuggestedAfterASlowDownload(t *testing.T) {
 		opts  source.Options
 		want  bool
 	}{
-		{1000, time.Hour, source.Options{}, true}, {1000, time.Second, source.Options{}, false}, {100, time.Hour, source.Options{}, false},
+		{1000, time.Hour, source.Options{}, true}, {1000, time.Second, source.Options{}, false},
+		{100, time.Hour, source.Options{}, false},
 		{1000, time.Hour, source.Options{Seek: true}, false}, {1000, time.Hour, source.Options{Index: shelf}, false},
 	} {
 		if got := isWorthAShortcut(

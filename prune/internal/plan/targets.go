@@ -162,7 +162,8 @@ func (p *Planner) warnOfOtherTargets() {
 	}
 	if len(p.forced) > 0 {
 		forced := rules.SortTargets(slices.Collect(maps.Keys(p.forced)))
-		p.Warn(fmt.Sprintf("--keep also keeps files of %s, which -t does not name", text.List(forced, maxListedTargets)))
+		p.Warn(fmt.Sprintf("--keep also keeps files of %s, which -t does not name",
+			text.List(forced, maxListedTargets)))
 	}
 	if len(unknown) > 0 {
 		p.Warn(fmt.Sprintf("dropped the files of %s, which the rules do not know; -t with --allow-unknown keeps them",

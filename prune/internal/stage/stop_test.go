@@ -26,7 +26,8 @@ func TestWhatAStopKeepsAndSays(t *testing.T) {
 			words: "7.0 MB of the download is kept",
 		},
 		{
-			why: "little, on a slow link", took: time.Hour, read: archive.Summary{Arrived: mib, Resumable: 1e6, CanResume: true},
+			why: "little, on a slow link", took: time.Hour,
+			read:  archive.Summary{Arrived: mib, Resumable: 1e6, CanResume: true},
 			words: "1.0 MB of the download is kept",
 		},
 		{
@@ -34,11 +35,13 @@ func TestWhatAStopKeepsAndSays(t *testing.T) {
 			words: "nothing is kept: only 7.3 MB",
 		},
 		{
-			why: "next to nothing", took: time.Hour, read: archive.Summary{Arrived: mib - 1, Resumable: 1e6, CanResume: true},
+			why: "next to nothing", took: time.Hour,
+			read:  archive.Summary{Arrived: mib - 1, Resumable: 1e6, CanResume: true},
 			words: "nothing is kept: only 1.0 MB",
 		},
 		{
-			why: "little, and then retries", isFailure: true, took: time.Hour, read: archive.Summary{Arrived: mib, Resumable: 1e6, CanResume: true},
+			why: "little, and then retries", isFailure: true, took: time.Hour,
+			read: archive.Summary{Arrived: mib, Resumable: 1e6, CanResume: true},
 		},
 		{
 			why: "one large file", read: archive.Summary{Arrived: 40 * mib, CanResume: true},

@@ -20,7 +20,8 @@ func TestParseRecord(t *testing.T) {
 		"a short digest":      {"a,sha256=47DE,0", ""},
 	} {
 		got := parseRecord([]byte(tt.record))
-		if tt.wantName == "" && len(got) > 0 || tt.wantName != "" && (len(got) != 1 || got[tt.wantName] != sha256.Sum256(nil)) {
+		if tt.wantName == "" && len(got) > 0 ||
+			tt.wantName != "" && (len(got) != 1 || got[tt.wantName] != sha256.Sum256(nil)) {
 			t.Errorf("%s: got %x", why, got)
 		}
 	}

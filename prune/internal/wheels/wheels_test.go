@@ -144,7 +144,8 @@ func withDevel(entries ...sample.Entry) []sample.Wheel {
 func TestTheJoinedWheelsAreTheTree(t *testing.T) {
 	t.Parallel()
 	entries := sample.ROCm("gfx942", "gfx1151")
-	want := must(treeOf(must(archive.NewReader(t.Context(), archive.Stream(bytes.NewReader(sample.Tar(entries...))), archive.ReadOptions{})).All()))
+	want := must(treeOf(must(archive.NewReader(t.Context(), archive.Stream(bytes.NewReader(sample.Tar(entries...))),
+		archive.ReadOptions{})).All()))
 	delete(want, "")
 	got, err := read(t, sample.Wheels("10.1.0+abc", entries))
 	if err != nil || len(want) < 50 || !maps.Equal(got, want) {
@@ -160,7 +161,8 @@ func TestTheSameWheelsGiveTheSameTarball(t *testing.T) {
 	for threads, sources := range map[int][]archive.RangeSource{1: onDisk(t, wheels), 4: serve(t, wheels).sources} {
 		var out bytes.Buffer
 		w := must(archive.NewWriter(t.Context(), &out, archive.WriteOptions{Format: archive.FormatGzip}))
-		for e, err := range must(must(Open(t.Context(), sources)).Read(t.Context(), archive.ReadOptions{Threads: threads})).All() {
+		for e, err := range must(must(Open(t.Context(), sources)).Read(t.Context(),
+			archive.ReadOptions{Threads: threads})).All() {
 			must(0, err)
 			must(0, w.Put(e))
 		}
@@ -168,7 +170,8 @@ func TestTheSameWheelsGiveTheSameTarball(t *testing.T) {
 		w.Close()
 		outputs = append(outputs, out.Bytes())
 	}
-	again := must(treeOf(must(archive.NewReader(t.Context(), archive.Stream(bytes.NewReader(outputs[0])), archive.ReadOptions{})).All()))
+	again := must(treeOf(must(archive.NewReader(t.Context(), archive.Stream(bytes.NewReader(outputs[0])),
+		archive.ReadOptions{})).All()))
 	if !bytes.Equal(outputs[0], outputs[1]) || !maps.Equal(again, must(read(t, wheels))) {
 		t.Error("the tarballs differ from each other, or from the tree")
 	}
@@ -198,22 +201,29 @@ func TestDevelEntries(t *testing.T) {
 		"a folder without an entry": {devel: entries{sample.File("a/b/c", "x")}, path: "a/b", want: folder},
 		"a folder with two entries": {devel: entries{{Name: "a/"}, {Name: "a/"}}, path: "a", want: folder},
 		"a deeper __init__.py": {
-			devel: entries{sample.File("lib/__init__.py", "")}, path: "lib/__init__.py", want: describe(archive.File, 0o644, "", nil),
+			devel: entries{sample.File("lib/__init__.py", "")}, path: "lib/__init__.py",
+			want: describe(archive.File, 0o644, "", nil),
 		},
 		"a copy of another wheel's file": {
 			devel: entries{sample.File("lib/librocblas.so.5", "blas")},
 			path:  "lib/librocblas.so.5", want: describe(archive.File, 0o644, "", []byte("blas")),
 		},
-		"other bytes":                 {devel: entries{sample.File("lib/librocblas.so.5", "BLAS")}, wantFailure: "disagree about lib/librocblas.so.5"},
-		"another size":                {devel: entries{sample.File("lib/librocblas.so.5", "b")}, wantFailure: "disagree about lib/librocblas.so.5"},
-		"a link in place of a file":   {devel: entries{{Name: "lib/librocblas.so.5", Symlink: "x"}}, wantFailure: "disagree"},
-		"a link in place of a folder": {devel: entries{{Name: "lib", Symlink: "lib64"}}, wantFailure: "disagree about lib"},
-		"a file below a file":         {devel: entries{sample.File("lib/librocblas.so.5/x", "")}, wantFailure: "disagree about lib/librocblas.so.5"},
-		"a name that leads out":       {devel: entries{sample.File("../x", "")}, wantFailure: "not known"},
-		"a hard link that leads out":  {devel: entries{{Name: "b", HardLink: "other/a"}}, wantFailure: "not known"},
+		"other bytes": {devel: entries{sample.File("lib/librocblas.so.5", "BLAS")},
+			wantFailure: "disagree about lib/librocblas.so.5"},
+		"another size": {devel: entries{sample.File("lib/librocblas.so.5", "b")},
+			wantFailure: "disagree about lib/librocblas.so.5"},
+		"a link in place of a file": {devel: entries{{Name: "lib/librocblas.so.5", Symlink: "x"}},
+			wantFailure: "disagree"},
+		"a link in place of a folder": {devel: entries{{Name: "lib", Symlink: "lib64"}},
+			wantFailure: "disagree about lib"},
+		"a file below a file": {devel: entries{sample.File("lib/librocblas.so.5/x", "")},
+			wantFailure: "disagree about lib/librocblas.so.5"},
+		"a name that leads out":      {devel: entries{sample.File("../x", "")}, wantFailure: "not known"},
+		"a hard link that leads out": {devel: entries{{Name: "b", HardLink: "other/a"}}, wantFailure: "not known"},
 	} {
 		tree, err := read(t, withDevel(tt.devel...))
-		if tt.wantFailure != "" && (!strings.Contains(fmt.Sprint(err), tt.wantFailure) || !strings.Contains(fault.Hint(err), "--wheels")) {
+		if tt.wantFailure != "" && (!strings.Contains(fmt.Sprint(err), tt.wantFailure) ||
+			!strings.Contains(fault.Hint(err), "--wheels")) {
 			t.Errorf("%s: the error is %v", why, err)
 		}
 		if tt.wantFailure == "" && (err != nil || tree[tt.path] != tt.want) {
@@ -232,10 +242,12 @@ func TestWhatOpenRefuses(t *testing.T) {
 		change func([]sample.Wheel)
 		want   string // "" if it is accepted
 	}{
-		"the same file twice":         {add(device, librariesTop+"/lib/librocblas.so.5", "blas"), ""},
-		"a folder entry":              {add(core, coreTop+"/lib/", ""), ""},
-		"two contents":                {add(device, librariesTop+"/lib/librocblas.so.5", "BLAS"), "disagree about lib/librocblas.so.5"},
-		"a file and a folder":         {add(libraries, librariesTop+"/lib/libamdhip64.so.7/x", ""), "disagree about lib/libamdhip64.so.7"},
+		"the same file twice": {add(device, librariesTop+"/lib/librocblas.so.5", "blas"), ""},
+		"a folder entry":      {add(core, coreTop+"/lib/", ""), ""},
+		"two contents": {add(device, librariesTop+"/lib/librocblas.so.5", "BLAS"),
+			"disagree about lib/librocblas.so.5"},
+		"a file and a folder": {add(libraries, librariesTop+"/lib/libamdhip64.so.7/x", ""),
+			"disagree about lib/libamdhip64.so.7"},
 		"another top folder":          {add(core, "_rocm_sdk_new/lib/a.so", ""), "it has _rocm_sdk_new/lib/a.so"},
 		"a library among Python's":    {add(core, "rocm_sdk_core/a.so", ""), "it has rocm_sdk_core/a.so"},
 		"a name that leads out":       {add(core, coreTop+"/../"+coreTop+"/a", ""), "not known"},
@@ -251,7 +263,8 @@ func TestWhatOpenRefuses(t *testing.T) {
 		wheels := sample.Wheels("10.1.0", smallTree())
 		tt.change(wheels)
 		_, err := Open(t.Context(), serve(t, wheels).sources)
-		isRefused := err != nil && strings.Contains(err.Error(), tt.want) && strings.Contains(fault.Hint(err), "--wheels")
+		isRefused := err != nil && strings.Contains(err.Error(), tt.want) &&
+			strings.Contains(fault.Hint(err), "--wheels")
 		if tt.want == "" && err != nil || tt.want != "" && (!isRefused || errors.Is(err, archive.ErrUsage)) {
 			t.Errorf("%s: the error is %v", why, err)
 		}
@@ -260,11 +273,13 @@ func TestWhatOpenRefuses(t *testing.T) {
 
 // largeTree has files of 300 KB, but the devel wheel has 30 of 200 KB.
 func largeTree() (entries []sample.Entry) {
-	for i, name := range []string{"lib/libamdhip64.so.7", "lib/libLLVM.so", "lib/librocblas.so.5", "lib/librocfft.so.0"} {
+	for i, name := range []string{"lib/libamdhip64.so.7", "lib/libLLVM.so", "lib/librocblas.so.5",
+		"lib/librocfft.so.0"} {
 		entries = append(entries, sample.Entry{Name: name, Data: sample.Noise(uint64(i), 300_000)})
 	}
 	for i := range 30 {
-		entries = append(entries, sample.Entry{Name: fmt.Sprintf("lib/static%02d.a", i), Data: sample.Noise(uint64(10+i), 200_000)})
+		entries = append(entries, sample.Entry{Name: fmt.Sprintf("lib/static%02d.a", i),
+			Data: sample.Noise(uint64(10+i), 200_000)})
 	}
 	return sample.WithDirectories("./", entries)
 }
@@ -273,7 +288,8 @@ func TestFilesAreReusedByTheirRecord(t *testing.T) {
 	t.Parallel()
 	installed := map[archive.Checksums]bool{}
 	for _, e := range largeTree() {
-		installed[archive.Checksums{CRC32: crc32.ChecksumIEEE(e.Data), SHA256: sha256.Sum256(e.Data)}] = !strings.Contains(e.Name, "fft")
+		installed[archive.Checksums{CRC32: crc32.ChecksumIEEE(e.Data),
+			SHA256: sha256.Sum256(e.Data)}] = !strings.Contains(e.Name, "fft")
 	}
 	has := func(info archive.Info) bool { return info.Checksums != nil && installed[*info.Checksums] }
 	for why, tt := range map[string]struct {
@@ -325,7 +341,9 @@ func TestDevelIsIndexedResumedAndReused(t *testing.T) {
 		log.Reset()
 		totals = nil
 		return must(set.Read(t.Context(), archive.ReadOptions{
-			Index: index, IndexLog: &log, Has: has, OnProgress: func(p archive.Progress) { totals = append(totals, p.Total) },
+			Index: index, IndexLog: &log, Has: has, OnProgress: func(p archive.Progress) {
+				totals = append(totals, p.Total)
+			},
 		})), s
 	}
 
@@ -336,7 +354,8 @@ func TestDevelIsIndexedResumedAndReused(t *testing.T) {
 		}
 	}
 	first := stopped.Summary()
-	if first.IsListed || first.ToRead < 7.2e6 || first.Resumable < 3e6 || !slices.Equal(slices.Compact(totals), []int64{first.ToRead}) {
+	if first.IsListed || first.ToRead < 7.2e6 || first.Resumable < 3e6 ||
+		!slices.Equal(slices.Compact(totals), []int64{first.ToRead}) {
 		t.Errorf("the stopped run has %+v, and the totals %v", first, totals)
 	}
 
@@ -346,11 +365,14 @@ func TestDevelIsIndexedResumedAndReused(t *testing.T) {
 	tree := must(treeOf(resumed.All()))
 	if len(tree) != len(want) || len(omitted) < 10 || tree[archive.Clean(omitted[0].Name)] != "omitted" ||
 		resumed.Summary().IsListed || s.develSent.Load() > 4e6 {
-		t.Errorf("the resumed run has %d entries, omits %d, and fetches %d bytes", len(tree), len(omitted), s.develSent.Load())
+		t.Errorf("the resumed run has %d entries, omits %d, and fetches %d bytes", len(tree), len(omitted),
+			s.develSent.Load())
 	}
 
 	complete := resumed.Summary().Index
-	repair, s := start(complete, func(info archive.Info) bool { return isIndexed(info) && path.Base(info.Name) != "static07.a" })
+	repair, s := start(complete, func(info archive.Info) bool {
+		return isIndexed(info) && path.Base(info.Name) != "static07.a"
+	})
 	tree = must(treeOf(repair.All()))
 	if uncounted := s.sent.Load() - repair.Summary().BytesRead; uncounted > 10 {
 		t.Errorf("%d bytes were sent, but not counted", uncounted)
@@ -385,7 +407,8 @@ func TestRereadFindsMembersAndDevelsFiles(t *testing.T) {
 		}))
 		none, firstErr := treeOf(r.All())
 		got, err := treeOf(r.Reread(offsets))
-		if cmp.Or(firstErr, err) != nil || len(none) > 0 || len(got) != 2 || !maps.Equal(got, want) || r.RereadSize(offsets) == 0 {
+		if cmp.Or(firstErr, err) != nil || len(none) > 0 || len(got) != 2 || !maps.Equal(got, want) ||
+			r.RereadSize(offsets) == 0 {
 			t.Errorf("got %v, %v, and then %v, %v", none, firstErr, got, err)
 		}
 	}
@@ -400,7 +423,8 @@ func TestDamageInAnyWheelIsFoundAndNamed(t *testing.T) {
 		packed[len(packed)/2] ^= 1
 		must(0, os.WriteFile(sources[damaged].Name(), packed, 0o644))
 		_, err := treeOf(must(must(Open(t.Context(), sources)).Read(t.Context(), archive.ReadOptions{})).All())
-		if !errors.Is(err, archive.ErrDamaged) || strings.Count(err.Error(), wheel.FileName()) != 1 || fault.Hint(err) == "" {
+		if !errors.Is(err, archive.ErrDamaged) || strings.Count(err.Error(), wheel.FileName()) != 1 ||
+			fault.Hint(err) == "" {
 			t.Errorf("%s: %v", wheel.Package, err)
 		}
 	}
@@ -413,7 +437,8 @@ func TestAServerWithoutRangesIsRefused(t *testing.T) {
 	defer server.Close()
 	sources := must(archive.OpenURLs([]string{server.URL + "/" + core.FileName()}, archive.URLOptions{}))
 	defer sources[0].Close()
-	if _, err := Open(t.Context(), sources); !strings.Contains(fmt.Sprint(err), "byte ranges") || !strings.Contains(fault.Hint(err), "--wheels") {
+	if _, err := Open(t.Context(), sources); !strings.Contains(fmt.Sprint(err), "byte ranges") ||
+		!strings.Contains(fault.Hint(err), "--wheels") {
 		t.Errorf("the error is %v", err)
 	}
 }
