@@ -112,7 +112,8 @@ func TestWheelsAreListedWithoutTheirSecrets(t *testing.T) {
 		len(found[0].Wheels) != 5 {
 		t.Fatalf("got %+v, %v", found, err)
 	}
-	if want := server.URL + "/rocm-sdk-device-gfx1151/rocm_sdk_device_gfx1151-10.1.0-py3-none-win_amd64.whl"; found[0].Wheels[2] != want {
-		t.Errorf("got %s, want %s", found[0].Wheels[2], want)
+	wheel := server.URL + "/rocm-sdk-device-gfx1151/rocm_sdk_device_gfx1151-10.1.0-py3-none-win_amd64.whl"
+	if found[0].Wheels[2] != wheel {
+		t.Errorf("got %s, want %s", found[0].Wheels[2], wheel)
 	}
 }
