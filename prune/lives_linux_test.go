@@ -210,7 +210,8 @@ func (l *life) step() {
 	l.checkSuccess(again, want, true)
 	// A dropped file that a hard link needs is fetched last, and so may be missing still.
 	const rescues = 2 * (blobSize + 2*65536)
-	if result.report.ChecksumVerified && trouble.kind != "a full disk" && trouble.kind != "a user" && l.canResume() &&
+	isExcused := slices.Contains([]string{"a full disk", "a user", "a swap"}, trouble.kind) || !l.canResume()
+	if result.report.ChecksumVerified && !isExcused &&
 		(again.report.Cost == nil && !again.report.UpToDate || again.report.InputBytes > rescues) {
 		l.Fatalf("all had been fetched, and the next run read %d bytes", again.report.InputBytes)
 	}

@@ -115,9 +115,12 @@ func (w *Writer) begin() error {
 	w.hasBegun = true
 	w.Survey.Wait()
 	if w.earlier != nil && !w.origin.Resumes(w.earlier) {
-		w.Note("discarding the stopped download of " + w.earlier.Describe() + ", which this run cannot resume")
+		discarding := "discarding the stopped download of " + w.earlier.Describe()
 		w.earlier = nil
-		if !w.origin.HasDigests { // with digests, the old files may still be reused until the commit
+		if w.origin.HasDigests { // its files stay until the commit
+			w.Note(discarding + ", apart from any files that this run can reuse")
+		} else {
+			w.Note(discarding + ", which this run cannot resume")
 			w.discardDownload()
 		}
 	}
