@@ -200,5 +200,8 @@ func (u *user) clearTheWay(t failer) {
 	for _, path := range own {
 		away, err := os.MkdirTemp(u.home, "away")
 		check(t, errors.Join(err, os.Rename(path, filepath.Join(away, "file"))))
+		if filepath.Base(path) == "mine" { // its folder may have stayed only for its sake, and be in the way itself
+			_ = os.Remove(filepath.Dir(path))
+		}
 	}
 }
