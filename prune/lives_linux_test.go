@@ -260,6 +260,7 @@ type runResult struct {
 	err       error
 	fetched   int64
 	discards  bool // it has said that it gives up a stopped download
+	restarts  bool // it has said that it starts again without a stopped download
 	disturbed bool // the user has changed the install meanwhile
 }
 
@@ -270,6 +271,7 @@ func (l *life) run(trouble runTrouble) (result runResult) {
 	opts.OnMessage = func(m prune.Message) {
 		l.Logf("%s", m.Text)
 		result.discards = result.discards || strings.HasPrefix(m.Text, "discarding the stopped download")
+		result.restarts = result.restarts || strings.HasSuffix(m.Text, "starting again without the stopped download")
 	}
 	opts.OnProgress = func(p prune.Progress) {
 		if p.Total == 0 || p.Total > 0 && p.Done > p.Total {
@@ -317,6 +319,9 @@ func (l *life) checkSuccess(result runResult, want model, wasCalm bool) {
 	const recognising = 3 * 2 * 65536
 	if l.opts.Wheels {
 		want.fetched *= 2 // the directories are read again if the install's index is of another devel wheel
+	}
+	if l.wasSwapped && result.restarts {
+		return // the twin looks alike where the download stopped, so only gzip's checksum could tell it apart
 	}
 	if wasCalm && !l.opts.Seek && result.fetched > want.fetched+recognising {
 		l.Fatalf("it has fetched %d bytes, and a fresh install %d", result.fetched, want.fetched)
