@@ -23,8 +23,10 @@ type generated struct {
 }
 
 var (
-	smallFiles = &generated{"headers-27000", func() []sample.Entry { return headers(27_000, 8000) }}
-	manyFiles  = &generated{"headers-270000", func() []sample.Entry { return headers(270_000, 400) }}
+	smallFiles = &generated{"headers-27000-indexed", func() []sample.Entry {
+		return append(headers(27_000, 8000), tensileIndexes()...)
+	}}
+	manyFiles = &generated{"headers-270000", func() []sample.Entry { return headers(270_000, 400) }}
 
 	// In the release before manyFiles, every tenth file differs.
 	manyOlderFiles = &generated{"headers-270000-older", func() []sample.Entry {
@@ -43,6 +45,15 @@ func headers(count, maxSize int) (files []sample.Entry) {
 	for i := range count {
 		name := fmt.Sprintf("lib/llvm/include/library%d/module%d/declarations%d.h", i/900, i/13, i)
 		files = append(files, sample.Entry{Name: name, Data: code[random.IntN(len(code)-maxSize):][:1+random.IntN(maxSize)]})
+	}
+	return files
+}
+
+// tensileIndexes returns an empty index of kernels for each target, without which a tree fails check.
+func tensileIndexes() (files []sample.Entry) {
+	for target := range strings.SplitSeq(sevenTargets+","+otherTarget, ",") {
+		name := "lib/rocblas/library/TensileLibrary_lazy_" + target + ".dat"
+		files = append(files, sample.Entry{Name: name, Data: sample.LazyIndex()})
 	}
 	return files
 }
