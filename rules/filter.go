@@ -119,6 +119,11 @@ func (f *Filter) Policy() Policy { return f.policy }
 // dependencies, in sorted order.
 func (f *Filter) Components() []string { return slices.Sorted(maps.Keys(f.components)) }
 
+// WantsComponent reports whether Policy.Only keeps a component, as it does any if it is empty.
+func (f *Filter) WantsComponent(name string) bool {
+	return f.policy.Only == nil || slices.Contains(f.Components(), name)
+}
+
 // Judge returns the verdict on a clean path relative to ROCm's root, such as
 // lib/libamdhip64.so. The same path always gets the same verdict.
 func (f *Filter) Judge(name string) Verdict {

@@ -185,7 +185,7 @@ func printSizes(sizes map[string]int64) error {
 // built for.
 func noteVariable(c *console, opts bundle.Options, bundled []string) {
 	lists, variable := targetLists(nil)
-	builtin, err := rules.Parse(nil) // the user's rules may be a pipe, which has been read
+	builtin, err := rules.Load(context.Background(), "") // the user's rules may be a pipe, which has been read
 	if err != nil {
 		return
 	}

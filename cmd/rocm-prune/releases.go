@@ -30,7 +30,6 @@ func newReleasesCommand(c *console) *cobra.Command {
 		headers []string
 		limit   int
 		asJSON  bool
-		wheels  bool
 	)
 	command := &cobra.Command{
 		Use:     "releases [SPEC]",
@@ -44,7 +43,7 @@ func newReleasesCommand(c *console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			found, err := listReleases(command.Context(), c, &o, wheels)
+			found, err := listReleases(command.Context(), c, &o)
 			if err != nil {
 				return err
 			}
@@ -58,8 +57,8 @@ func newReleasesCommand(c *console) *cobra.Command {
 	flags.Var(number(&limit, 0), "limit", "list only the newest N")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")
 	flags.VarP(list(&o.Targets, "LIST"), "targets", "t", "show the tarball that a run for these GPUs would take (default: multiarch)")
-	flags.BoolVar(&wheels, "wheels", false, "list the releases that have all needed wheels; --mirror is "+
-		"then a package index")
+	flags.BoolVar(&o.Wheels, "wheels", false,
+		"list the releases that have all needed wheels; --mirror is then a package index")
 	addAllowUnknownFlag(flags, &o.AllowUnknown)
 	addLookupFlags(flags, &o)
 	addNetworkFlags(flags, &o, &headers)
@@ -67,10 +66,10 @@ func newReleasesCommand(c *console) *cobra.Command {
 	return command
 }
 
-func listReleases(ctx context.Context, c *console, o *prune.Options, wheels bool) ([]release.Release, error) {
+func listReleases(ctx context.Context, c *console, o *prune.Options) ([]release.Release, error) {
 	return release.List(ctx, o.Source, release.Options{
 		Targets: o.Targets, RulesFile: o.RulesFile, AllowUnknown: o.AllowUnknown,
-		Mirror: mirror(o.Mirror), Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge, Wheels: wheels,
+		Mirror: mirror(o.Mirror), Platform: o.Platform, Tarball: o.Tarball, MaxAge: o.MaxAge, Wheels: o.Wheels,
 		Retries: o.Retries, StallTimeout: o.StallTimeout, Header: o.Header, OnNote: c.note, OnWarning: c.warn,
 	})
 }

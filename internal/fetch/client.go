@@ -25,6 +25,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/internal/text"
 )
 
 // The defaults and limits of [Options].
@@ -79,9 +80,7 @@ func NewClient(opts Options) *Client {
 	c := &Client{Options: opts, retriesThroughOutages: opts.Retries == 0, backoff: firstBackoff, memory: heldSize, hosts: map[string]*host{}, governor: newGovernor(opts)}
 	c.Retries = max(0, cmp.Or(opts.Retries, defaultRetries))
 	c.StallTimeout = cmp.Or(opts.StallTimeout, defaultStall)
-	if opts.OnNote == nil {
-		c.OnNote = func(string) {}
-	}
+	c.OnNote = text.OrSilence(opts.OnNote)
 	if opts.LimitRate > 0 {
 		const burstsPerSecond = 20
 		c.limiter = rate.NewLimiter(rate.Limit(opts.LimitRate), int(min(opts.LimitRate/burstsPerSecond+1, 4<<20)))

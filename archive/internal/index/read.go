@@ -57,15 +57,7 @@ func (r *Reader) Next() (*piece.Piece, error) {
 }
 
 // Finish checks the rest of what was fetched, after the last entry that was needed.
-func (r *Reader) Finish() error {
-	for {
-		if _, err := r.Next(); err == io.EOF {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-}
+func (r *Reader) Finish() error { return piece.Drain(r) }
 
 // Close implements [piece.Source].
 func (r *Reader) Close() {

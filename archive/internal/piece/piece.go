@@ -3,6 +3,8 @@
 // [OrderedWriter] makes parts in parallel and writes them in order.
 package piece
 
+import "io"
+
 // A Piece is a stretch of a decoded stream.
 type Piece struct {
 	Data   []byte
@@ -55,6 +57,17 @@ type Source interface {
 
 	// Close stops all work. It waits for any Read of the input to return.
 	Close()
+}
+
+// Drain discards the rest of a source, so that its checksums are verified.
+func Drain(source Source) error {
+	for {
+		if _, err := source.Next(); err == io.EOF {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
 }
 
 // A Tap is a callback that sees each piece before any of its bytes is used. The

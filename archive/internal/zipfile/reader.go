@@ -125,15 +125,7 @@ func (r *Reader) ReadContent(size int64) ([]byte, error) {
 }
 
 // Finish reads and verifies all that is left.
-func (r *Reader) Finish() error {
-	for {
-		if _, err := r.Next(); err == io.EOF {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-}
+func (r *Reader) Finish() error { return piece.Drain(r) }
 
 // Close implements [piece.Source].
 func (r *Reader) Close() {

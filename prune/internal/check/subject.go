@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -55,8 +54,8 @@ func Open(dir string, rs *rules.Rules) (*Subject, error) {
 		root.See(name)
 	}
 	s.Prefix = root.Prefix()
-	if _, err := os.Stat(filepath.Join(dir, receipt.JournalPath)); err == nil {
-		return nil, fault.Unfit("an update of %s was interrupted", dir).WithHint("%s completes it", text.Command("install", dir))
+	if err := receipt.CheckNotInterrupted(dir); err != nil {
+		return nil, err
 	}
 	if err := s.loadReceipt(dir, installed); err != nil {
 		return nil, fault.Unfit("%w", err).WithHint("install or bundle it again")

@@ -12,7 +12,8 @@ import (
 // maxNamedGaps limits the absent wheels that a message names.
 const maxNamedGaps = 8
 
-const useTheTarball = "leave out --wheels (an install takes --wheels=false), to read the tarball"
+// UseTheTarball is the remedy for whatever wheels cannot do.
+const UseTheTarball = "leave out --wheels (an install takes --wheels=false), to read the tarball"
 
 // A gap is what one build lacks of the wheels that a query needs.
 type gap struct {
@@ -153,10 +154,10 @@ func (q *Query) wheelRelease(published wheelSet, b build) WheelRelease {
 }
 
 func (q *Query) explainGap(g gap) error {
-	remedies := []string{"choose another release", "or " + useTheTarball}
+	remedies := []string{"choose another release", "or " + UseTheTarball}
 	switch {
 	case len(g.packages) == 0:
-		remedies = []string{"choose another release or target", "add --allow-missing", "or " + useTheTarball}
+		remedies = []string{"choose another release or target", "add --allow-missing", "or " + UseTheTarball}
 	case slices.Equal(g.packages, []string{q.Rules.Wheels.Devel}):
 		remedies = slices.Insert(remedies, 1, "add --profile runtime to do without it")
 	}

@@ -101,7 +101,7 @@ func (q *Query) wantsAllTargets() bool { return q.Selection == nil || q.Selectio
 func (q *Query) wantsDevel() bool { return q.Filter == nil || q.Filter.Policy().Profile != "runtime" }
 
 func (q *Query) wantsComponent(name string) bool {
-	return q.Filter == nil || q.Filter.Policy().Only == nil || slices.Contains(q.Filter.Components(), name)
+	return q.Filter == nil || q.Filter.WantsComponent(name)
 }
 
 // packages returns the packages that the query takes for some targets, in the
@@ -129,7 +129,7 @@ func (q *Query) checkWheelsHaveComponents() error {
 	only := q.Filter.Policy().Only
 	if absent := text.Without(only, text.Without(only, q.Rules.Wheels.Lack)); len(absent) > 0 {
 		return fault.Unfit("AMD's wheels lack %s, which --only names", strings.Join(absent, ", ")).
-			WithHint(useTheTarball)
+			WithHint(UseTheTarball)
 	}
 	return nil
 }

@@ -50,7 +50,8 @@ func (p *Planner) Present() []string {
 // checkTargets fails if the input cannot serve a selected target, and warns of files that the user may miss.
 func (p *Planner) checkTargets() error {
 	withKernels := p.Present()
-	if len(withKernels) == 0 && len(p.seen) > 0 && !p.wantsBLAS() { // an earlier --only has left it out too
+	// An earlier --only may have left rocBLAS out too.
+	if len(withKernels) == 0 && len(p.seen) > 0 && !p.Filter.WantsComponent("blas") {
 		return p.requireTargets("files", rules.SortTargets(slices.Collect(maps.Keys(p.seen))))
 	}
 	if err := p.requireTargets("rocBLAS kernels", withKernels); err != nil {
@@ -64,10 +65,6 @@ func (p *Planner) checkTargets() error {
 	}
 	p.warnOfOtherTargets()
 	return nil
-}
-
-func (p *Planner) wantsBLAS() bool {
-	return p.Filter.Policy().Only == nil || slices.Contains(p.Filter.Components(), "blas")
 }
 
 // requireBLASPacks checks that the targets with kernels have their BLAS pack too. An input without any

@@ -12,15 +12,22 @@ import (
 	"github.com/rocm-prune/rocm-prune/rules"
 )
 
+// CheckNotInterrupted refuses an install whose files are partly those of an update that did not end.
+func CheckNotInterrupted(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, JournalPath)); err != nil {
+		return nil
+	}
+	return fault.Unfit("an update of %s was interrupted", dir).WithHint("%s completes it", text.Command("install", dir))
+}
+
 // VetSource refuses to copy an install in which a file that filter keeps is missing or modified. Otherwise the
 // copy's receipt would record the damaged file as correct. It returns the install's version, or "" if dir is no
 // install.
 func VetSource(
 	ctx context.Context, dir string, rs *rules.Rules, filter *rules.Filter, warn func(string),
 ) (version string, err error) {
-	repair := text.Command("install", dir)
-	if _, err := os.Stat(filepath.Join(dir, JournalPath)); err == nil {
-		return "", fault.Unfit("an update of %s was interrupted", dir).WithHint("%s completes it", repair)
+	if err := CheckNotInterrupted(dir); err != nil {
+		return "", err
 	}
 	r, err := Load(dir, Path)
 	if err != nil {
@@ -46,7 +53,7 @@ func VetSource(
 		if difference != nil && !errors.Is(difference, ErrMode) {
 			return "", fault.Unfit("%s is not as it was installed: %s %w", dir, kept[i].Path, difference).
 				WithHint("%s repairs it; if the change is yours, add --drop %s, or delete %s",
-					repair, text.GlobWord(names[i]), filepath.Join(dir, Path))
+					text.Command("install", dir), text.GlobWord(names[i]), filepath.Join(dir, Path))
 		}
 	}
 	return r.Version, nil

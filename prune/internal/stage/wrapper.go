@@ -43,8 +43,11 @@ func isLinkBesideCore(f archive.Unpacked, wrapper string) bool {
 // stripWrapper makes the wrapper directory the new stage, if the stage holds
 // nothing else.
 func (tx *Transaction) stripWrapper(files []archive.Unpacked) ([]archive.Unpacked, error) {
+	if !tx.StripWrapper {
+		return files, nil
+	}
 	wrapper := findWrapper(files)
-	if !tx.StripWrapper || wrapper == "" {
+	if wrapper == "" {
 		return files, nil
 	}
 	inside := slices.DeleteFunc(files, func(f archive.Unpacked) bool { return !strings.HasPrefix(f.Path, wrapper) })

@@ -18,10 +18,6 @@ type Origin struct {
 	Seeks     bool
 	IsOffline bool // all files come from the disk, so the run continues no download
 
-	// HasDigests is set if the input tells the content of its files before they are fetched, as by an index.
-	// Files on disk can then be reused.
-	HasDigests bool
-
 	// ChecksEachFile is set if the input itself has a digest for each file, so that damage to one spares the others.
 	ChecksEachFile bool
 
@@ -29,10 +25,14 @@ type Origin struct {
 	IndexPath string         // the file of Index, if it belongs to the download or the install
 }
 
+// hasDigests reports whether the input tells the content of its files before they are fetched. Files on disk can
+// then be reused.
+func (o Origin) hasDigests() bool { return o.Index != nil || o.ChecksEachFile }
+
 // Resumes reports whether a run from this origin continues a stopped download. Any other run discards it.
 func (o Origin) Resumes(earlier *Download) bool {
 	isByItsIndex := filepath.Base(o.IndexPath) == indexName
-	return isByItsIndex || o.HasDigests && !o.IsOffline && earlier.Recipe.Source == o.Recipe.Source
+	return isByItsIndex || o.hasDigests() && !o.IsOffline && earlier.Recipe.Source == o.Recipe.Source
 }
 
 // A Writer unpacks one run's entries into the stage, and reuses the files that are on disk. Call Commit to
@@ -56,14 +56,14 @@ func (s *State) NewWriter(ctx context.Context, opts Options, origin Origin) (*Wr
 	if err != nil {
 		return nil, err
 	}
-	if origin.HasDigests {
+	if origin.hasDigests() {
 		s.Survey.ReadForReuse(ctx, s.Download)
 	}
 	return &Writer{Transaction: tx, ctx: ctx, origin: origin, earlier: s.Download, start: time.Now()}, nil
 }
 
 // Has reports whether an entry can be put without being fetched.
-func (w *Writer) Has(info archive.Info) bool { return w.origin.HasDigests && w.Survey.Has(info) }
+func (w *Writer) Has(info archive.Info) bool { return w.origin.hasDigests() && w.Survey.Has(info) }
 
 // NeedsCopy reports whether reusing an entry under a name takes more disk space.
 func (w *Writer) NeedsCopy(name string, info archive.Info) bool {
@@ -117,7 +117,7 @@ func (w *Writer) begin() error {
 	if w.earlier != nil && !w.origin.Resumes(w.earlier) {
 		discarding := "discarding the stopped download of " + w.earlier.Describe()
 		w.earlier = nil
-		if w.origin.HasDigests { // its files stay until the commit
+		if w.origin.hasDigests() { // its files stay until the commit
 			w.Note(discarding + ", apart from any files that this run can reuse")
 		} else {
 			w.Note(discarding + ", which this run cannot resume")

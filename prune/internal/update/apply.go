@@ -92,7 +92,7 @@ func originOf(dir *stage.State, p Plan, way *source.Way) stage.Origin {
 	origin := stage.Origin{
 		Recipe:   recipeFor(way.Input, dir.Installed(), p.Request, p.Job, targets),
 		FileName: way.FileName, IsRemote: way.IsRemote(), IsOffline: way.Kind == source.Offline,
-		Seeks: way.Seeks, HasDigests: way.HasDigests(), ChecksEachFile: way.ChecksEachFile, Index: way.Index,
+		Seeks: way.Seeks, ChecksEachFile: way.ChecksEachFile, Index: way.Index,
 	}
 	if way.Stored != nil {
 		origin.IndexPath = way.Stored.Path

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
 )
 
 // The top folders, below which paths are the tarball's.
@@ -173,5 +174,5 @@ func unknownMember(wheelName, member string) error {
 }
 
 func unknownLayout(wheelName, why string) error {
-	return fault.Failed("%s has a layout that is not known: %s", wheelName, why).WithHint(useTheTarball)
+	return fault.Failed("%s has a layout that is not known: %s", wheelName, why).WithHint(listing.UseTheTarball)
 }

@@ -14,12 +14,11 @@ import (
 
 	"github.com/rocm-prune/rocm-prune/archive"
 	"github.com/rocm-prune/rocm-prune/internal/fault"
+	"github.com/rocm-prune/rocm-prune/prune/internal/listing"
 )
 
 // maxParallel limits how many wheels are asked at once.
 const maxParallel = 16
-
-const useTheTarball = "leave out --wheels (an install takes --wheels=false), to read the tarball"
 
 // A Set is some wheels of one release. It is not safe for concurrent use.
 type Set struct {
@@ -60,7 +59,8 @@ func Open(ctx context.Context, sources []archive.RangeSource) (*Set, error) {
 	for _, w := range s.wheels {
 		zips = append(zips, w.zip)
 	}
-	s.union = archive.NewUnion(zips, "the wheels may be of different builds: run again later, or "+useTheTarball)
+	const conflictHint = "the wheels may be of different builds: run again later, or " + listing.UseTheTarball
+	s.union = archive.NewUnion(zips, conflictHint)
 	for i, w := range s.wheels {
 		for _, file := range w.tree {
 			if err := s.union.Add(file.Member, file.path); err != nil {
@@ -86,7 +86,7 @@ func openWheel(ctx context.Context, source archive.RangeSource) (*wheel, error) 
 	}
 	if !probe.HasRanges {
 		return nil, fault.Failed("the server of %s does not serve byte ranges, which wheels need", source.Name()).
-			WithHint("download the wheels and give their folder, or " + useTheTarball)
+			WithHint("download the wheels and give their folder, or " + listing.UseTheTarball)
 	}
 	w := new(wheel)
 	if w.zip, err = archive.OpenZip(ctx, source); err != nil {
